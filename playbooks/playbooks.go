@@ -30,6 +30,12 @@ type Options struct {
 	Tags, SkipTags []string
 	// Forks is the most hosts that work at once; 0 means 512.
 	Forks int
+	// RolesPath and CollectionsPath are roles_path and collections_path of
+	// ansible.cfg. ANSIBLE_ROLES_PATH and ANSIBLE_COLLECTIONS_PATH override them,
+	// and without either Ansible's default folders are searched.
+	RolesPath, CollectionsPath []string
+	// ForceHandlers is the default of the play keyword force_handlers.
+	ForceHandlers bool
 
 	User, KeyFile, Password, SSHOptions string
 	Local                               bool
@@ -70,6 +76,7 @@ func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer
 	return load.Settings{
 		Inventory: inv, Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
+		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
 		Forks: o.Forks, Verbosity: o.Verbosity, Check: o.Check, Diff: o.Diff,
 		Defaults: scope.Defaults{
 			Target: transport.Target{

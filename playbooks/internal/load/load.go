@@ -31,6 +31,9 @@ type Settings struct {
 	ExtraVars, Tags, SkipTags []string
 	Forks, Verbosity          int
 	Check, Diff               bool
+
+	RolesPath, CollectionsPath []string
+	ForceHandlers              bool
 }
 
 const (

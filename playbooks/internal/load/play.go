@@ -123,9 +123,9 @@ func (f fields) pacing(play *Play, context *Inherited) {
 }
 
 func (f fields) sections(play *Play, context Inherited) []Step {
-	gather, force := true, false
+	gather, force := true, f.Settings.ForceHandlers
 	f.now("gather_facts", play, &context, func(r *scope.Reader, k scope.Keyword) { gather = r.Bool(k, true) })
-	f.now("force_handlers", play, &context, func(r *scope.Reader, k scope.Keyword) { force = r.Bool(k, false) })
+	f.now("force_handlers", play, &context, func(r *scope.Reader, k scope.Keyword) { force = r.Bool(k, force) })
 	var steps []Step
 	if gather {
 		steps = append(steps, f.gatherFacts(play, context))

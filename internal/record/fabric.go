@@ -12,6 +12,16 @@ type Port struct {
 	PSID       string `json:"psid,omitempty"`
 	PCIAddress string `json:"pci_address,omitempty"`
 	Netdev     string `json:"netdev,omitempty"`
+	Model      string `json:"model,omitempty"`
+	// GUID is the card's node GUID, which tells one card from another.
+	GUID string `json:"guid,omitempty"`
+	// PCIe is the link as it trained, as in "16 GT/s x16".
+	PCIe      string       `json:"pcie,omitempty"`
+	NUMANode  *int         `json:"numa_node,omitempty"`
+	MTU       int          `json:"mtu,omitempty"`
+	Addresses List[string] `json:"addresses,omitempty"`
+	// Counters holds the error counters that could be read.
+	Counters map[string]uint64 `json:"counters,omitempty"`
 }
 
 // TestStatus is how one test ended.
@@ -89,6 +99,11 @@ type Finding struct {
 	Fix      string       `json:"fix"`
 	// SwitchPorts are where the culprit ports are cabled, or the ends of a faulty link between switches.
 	SwitchPorts List[Attachment] `json:"switch_ports,omitempty"`
+	// New marks a finding that the previous run lacked. Since is the run that first had a lasting one.
+	New   bool    `json:"new,omitempty"`
+	Since *RunRef `json:"since,omitempty"`
+	// Acknowledged is set on a finding whose Severity was lowered for that reason.
+	Acknowledged *Acknowledgement `json:"acknowledged,omitempty"`
 }
 
 // Untested is a port that was selected and not measured. Port is "" for a host

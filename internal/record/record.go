@@ -22,6 +22,13 @@ type Record struct {
 	Topology *Topology      `json:"topology,omitempty"`
 	// Diagnostics are the paths of the archives that rdma_diagnostics wrote on the control machine.
 	Diagnostics List[string] `json:"diagnostics,omitempty"`
+
+	Comparison *Comparison `json:"comparison,omitempty"`
+	Trend      *Trend      `json:"trend,omitempty"`
+
+	Recheck *Recheck `json:"recheck,omitempty"`
+
+	Slurm List[NodeAction] `json:"slurm,omitempty"`
 }
 
 // Kind is the command that made a record.
@@ -31,6 +38,7 @@ type Kind string
 const (
 	KindPlaybook Kind = "playbook"
 	KindValidate Kind = "validate"
+	KindRecheck  Kind = "recheck"
 )
 
 // Verdict is the outcome of a whole run.
@@ -90,4 +98,16 @@ type Host struct {
 	// Error says why the host failed or was unreachable.
 	Error string     `json:"error,omitempty"`
 	Ports List[Port] `json:"ports"`
+	// System is known for a host whose ports were read.
+	System *System `json:"system,omitempty"`
+}
+
+// System is the software of a host. An empty field is unknown.
+type System struct {
+	Distribution string `json:"distribution,omitempty"`
+	Kernel       string `json:"kernel,omitempty"`
+	Driver       string `json:"driver,omitempty"`
+	Perftest     string `json:"perftest,omitempty"`
+	// BootID differs after each boot.
+	BootID string `json:"boot_id,omitempty"`
 }

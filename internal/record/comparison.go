@@ -1,0 +1,96 @@
+package record
+
+import "time"
+
+// RunRef names another run.
+type RunRef struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Status  Verdict   `json:"status"`
+}
+
+// Comparison is what changed since earlier runs.
+type Comparison struct {
+	// Previous is the run whose findings, hardware and counters are compared.
+	Previous RunRef `json:"previous"`
+	// Pinned is set when the user named Previous as the baseline.
+	Pinned bool `json:"pinned"`
+	// Figures are the measurements that moved by more than noise.
+	Figures List[FigureChange] `json:"figures"`
+	// Mended are the earlier findings whose culprits were examined again and are well.
+	Mended List[Finding] `json:"mended"`
+	// Unconfirmed are the earlier findings whose culprits were not examined again.
+	Unconfirmed List[Finding] `json:"unconfirmed"`
+	// Changes are the versions, cards, cables and hosts that differ.
+	Changes  List[Change]      `json:"changes"`
+	Counters List[CounterRise] `json:"counters"`
+	// Notes say what could not be compared, and why.
+	Notes List[string] `json:"notes"`
+}
+
+// Measure is a kind of figure that a port has.
+type Measure string
+
+// The measures. Latency is in microseconds, the others in 10^9 bit/s.
+const (
+	MeasureSend    Measure = "send"
+	MeasureReceive Measure = "receive"
+	MeasureLatency Measure = "latency"
+)
+
+// FigureChange is one figure of a port against its baseline.
+type FigureChange struct {
+	Port    string  `json:"port"`
+	Tool    string  `json:"tool"`
+	Measure Measure `json:"measure"`
+	Before  float64 `json:"before"`
+	After   float64 `json:"after"`
+	// Worse tells a regression from a gain.
+	Worse bool `json:"worse"`
+	// Baseline is the id of the run that measured Before.
+	Baseline string `json:"baseline"`
+}
+
+// Change is one thing that differs between two runs. Before is "" for what came,
+// and After for what went.
+type Change struct {
+	// What is "host", "port", "card", "cable", "firmware", "driver", "kernel" and so on.
+	What   string `json:"what"`
+	Host   string `json:"host"`
+	Port   string `json:"port,omitempty"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// CounterRise is an error counter that rose between two runs.
+type CounterRise struct {
+	Port    string `json:"port"`
+	Counter string `json:"counter"`
+	Rise    uint64 `json:"rise"`
+	// Reset marks a counter that began again in between, so that Rise is a lower bound.
+	Reset bool `json:"reset,omitempty"`
+}
+
+// Trend is each port's figures over recent runs with the same settings.
+type Trend struct {
+	// Runs are oldest first, and end with this one.
+	Runs  List[RunRef]    `json:"runs"`
+	Ports List[PortTrend] `json:"ports"`
+}
+
+// PortTrend has an entry for each run, which is null where the port was not measured.
+type PortTrend struct {
+	Port string `json:"port"`
+	// Gbps is the lower of the port's two directions.
+	Gbps      List[*float64] `json:"gbps"`
+	LatencyUs List[*float64] `json:"latency_us,omitempty"`
+}
+
+// Acknowledgement is an operator's word that a finding is known.
+type Acknowledgement struct {
+	Reason string `json:"reason"`
+	// Until is the last day that it holds, as 2006-01-02.
+	Until string `json:"until"`
+	// Severity is what the finding would have without it.
+	Severity Severity `json:"severity"`
+}

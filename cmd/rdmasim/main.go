@@ -28,7 +28,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	app := &cli.App{
 		Name: "rdmasim", Usage: "a simulated RDMA cluster for rdmarun",
 		Writer: stdout, ErrWriter: stderr,
-		Commands:       []*cli.Command{demoCommand(), upCommand()},
+		Commands:       append([]*cli.Command{demoCommand(), upCommand()}, controlCommands()...),
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	for _, command := range app.Commands {
@@ -43,7 +43,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 }
 
 func refuseOperands(c *cli.Context) error {
-	if c.Args().Present() {
+	if c.Args().Present() && c.Command.ArgsUsage == "" {
 		return fmt.Errorf("%s takes only flags, not %q", c.Command.Name, c.Args().First())
 	}
 	return nil

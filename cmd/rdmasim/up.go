@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,13 +46,21 @@ func describeCluster(c *cli.Context) (hardware.Description, error) {
 	card.DualPort = c.Bool("dual-port")
 	cluster.Hosts = hardware.Alike(hosts, slices.Repeat([]hardware.Card{card}, cards)...)
 	for _, text := range c.StringSlice("fault") {
-		kind, at, found := strings.Cut(text, ":")
-		if !found {
-			return cluster, fmt.Errorf("--fault takes KIND:PLACE, as in slow:node02/mlx5_0/1, not %q", text)
+		fault, err := parseFault("--fault", text)
+		if err != nil {
+			return cluster, err
 		}
-		cluster.Faults = append(cluster.Faults, hardware.Fault{Kind: hardware.FaultKind(kind), At: at})
+		cluster.Faults = append(cluster.Faults, fault)
 	}
 	return cluster, nil
+}
+
+func parseFault(taker, text string) (hardware.Fault, error) {
+	kind, at, found := strings.Cut(text, ":")
+	if !found {
+		return hardware.Fault{}, fmt.Errorf("%s takes KIND:PLACE, as in slow:node02/mlx5_0/1, not %q", taker, text)
+	}
+	return hardware.Fault{Kind: hardware.FaultKind(kind), At: at}, nil
 }
 
 func up(c *cli.Context) error {
@@ -63,6 +74,10 @@ func up(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	listener, err := net.Listen("unix", filepath.Join(s.Folder(), controlSocket))
+	if err != nil {
+		return errors.Join(err, s.Close())
+	}
 	commands := []string{transport.Quote(append([]string{rdmarun}, s.validateArgs()...)...)}
 	if s.confined() {
 		commands = append(commands,
@@ -71,6 +86,7 @@ func up(c *cli.Context) error {
 	}
 	fmt.Fprintf(out, "%d hosts are up. Their hardware is simulated. In another terminal, try:\n\n  %s\n\nCtrl-C ends them and removes their files.\n",
 		len(cluster.Hosts), strings.Join(commands, "\n  "))
-	<-c.Done()
+	defer context.AfterFunc(c.Context, func() { listener.Close() })()
+	s.takeOrders(listener)
 	return s.Close()
 }

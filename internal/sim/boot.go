@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/jail"
 	"rdmarun/internal/sim/perftest"
 )
@@ -121,12 +123,19 @@ func files(config hostConfig) map[string]string {
 		"/etc/os-release": "PRETTY_NAME=\"Ubuntu 22.04 (simulated)\"\nNAME=\"Ubuntu\"\nVERSION_ID=\"22.04\"\n" +
 			"VERSION_CODENAME=jammy\nID=ubuntu\nID_LIKE=debian\n",
 	}
-	for i := range config.Machine.Ports {
-		files[fmt.Sprintf("/dev/infiniband/uverbs%d", i)] = ""
-		files["/dev/infiniband/rdma_cm"] = ""
-	}
+	maps.Copy(files, deviceFiles(config.Machine))
 	if !config.Confined {
 		files["/proc/net/tcp"], files["/proc/net/tcp6"] = socketTable(nil), socketTable(nil)
+	}
+	return files
+}
+
+const deviceFolder = "/dev/infiniband"
+
+func deviceFiles(machine *hardware.Machine) map[string]string {
+	files := map[string]string{}
+	for i := range machine.Ports {
+		files[fmt.Sprint(deviceFolder, "/uverbs", i)], files[deviceFolder+"/rdma_cm"] = "", ""
 	}
 	return files
 }

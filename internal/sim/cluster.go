@@ -50,12 +50,17 @@ type Cluster struct {
 	hosts   []*Host
 	janitor *janitor
 	fabric  net.Listener
+	traffic *perftest.Fabric
 	closed  func() error
+
+	changing    sync.Mutex
+	description hardware.Description
 }
 
 // Start boots the hosts. They end with Close, or with this process.
 func Start(options Options) (*Cluster, error) {
-	machines, err := hardware.Description{Hosts: options.Hosts, Faults: options.Faults}.Build()
+	description := hardware.Description{Hosts: options.Hosts, Faults: options.Faults}
+	machines, err := description.Build()
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +68,14 @@ func Start(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{}
+	c := &Cluster{description: description}
 	c.closed = sync.OnceValue(c.close)
 	if c.janitor, err = startJanitor(executable); err != nil {
 		return nil, err
 	}
 	shared := hostConfig{
 		Hosts: hostsFile(machines), Vendor: options.Vendor, Confined: !options.Unconfined,
-		Executable: executable, Fabric: c.path("fabric"), Switches: c.path("switches.json"),
+		Executable: executable, Fabric: c.path("fabric"), Switches: c.path(switchesFile),
 	}
 	if err := c.boot(machines, shared); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -93,9 +98,9 @@ func (c *Cluster) boot(machines []*hardware.Machine, shared hostConfig) error {
 	if !shared.Confined {
 		listening = c.showListeners
 	}
-	fabric := perftest.NewFabric(machines, listening)
-	fabric.Sys = func(host string) string { return c.Host(host).Root() + "/sys" }
-	go fabric.Serve(c.fabric)
+	c.traffic = perftest.NewFabric(machines, listening)
+	c.traffic.Sys = func(host string) string { return c.Host(host).Root() + "/sys" }
+	go c.traffic.Serve(c.fabric)
 
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.NumCPU())

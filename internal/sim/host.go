@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/crypto/ssh"
@@ -23,7 +24,9 @@ import (
 
 // Host is a running host, seen from outside.
 type Host struct {
-	config    hostConfig
+	config hostConfig
+	// machine is the hardware as it is now, and config has it as it was at boot.
+	machine   atomic.Pointer[hardware.Machine]
 	clientKey ssh.Signer
 	port      int
 	// socket is kept for an unreachable host, so that no stranger gets its port.
@@ -36,7 +39,9 @@ func newHost(config hostConfig, machine *hardware.Machine, folder string, client
 	config.Machine, config.Folder, config.ClientKey = machine, folder, clientKey.PublicKey().Marshal()
 	config.HostKeySeed = make([]byte, ed25519.SeedSize)
 	_, _ = rand.Read(config.HostKeySeed) // It never fails.
-	return &Host{config: config, clientKey: clientKey}
+	h := &Host{config: config, clientKey: clientKey}
+	h.machine.Store(machine)
+	return h
 }
 
 func (c hostConfig) hostKey() (ssh.Signer, error) {
@@ -75,6 +80,10 @@ func (h *Host) start() error {
 	if h.config.Machine.Unreachable {
 		return nil
 	}
+	return h.boot()
+}
+
+func (h *Host) boot() error {
 	cmd := program(h.config.Executable, initProgram)
 	// Only pipes go in: through /proc, a host could write to any file of ours that it held.
 	var complaints bytes.Buffer
@@ -124,10 +133,10 @@ func (h *Host) stop() {
 }
 
 // Name is the host's name in the inventory.
-func (h *Host) Name() string { return h.config.Machine.Name }
+func (h *Host) Name() string { return h.Machine().Name }
 
 // Machine is the host's hardware and addresses.
-func (h *Host) Machine() *hardware.Machine { return h.config.Machine }
+func (h *Host) Machine() *hardware.Machine { return h.machine.Load() }
 
 // Root is where this process sees the host's files. An absolute link below it
 // leads back to the real machine, so write there with Run.

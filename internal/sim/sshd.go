@@ -51,7 +51,23 @@ func serve(config hostConfig) error {
 	if err := json.NewEncoder(os.Stdout).Encode(bootReport{}); err != nil {
 		return err
 	}
-	return server.Serve(listener)
+	return server.Serve(gate{listener, config.Folder})
+}
+
+// A gate hangs up on callers while its host is unreachable.
+type gate struct {
+	net.Listener
+	root string
+}
+
+func (g gate) Accept() (net.Conn, error) {
+	for {
+		conn, err := g.Listener.Accept()
+		if config, unread := readConfig(g.root); err != nil || unread != nil || !config.Machine.Unreachable {
+			return conn, err
+		}
+		conn.Close()
+	}
 }
 
 func (c hostConfig) command(_ ssh.ConnMetadata, line string) *exec.Cmd {

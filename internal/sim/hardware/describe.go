@@ -11,6 +11,7 @@ import (
 type Description struct {
 	Hosts  []Host
 	Faults []Fault
+	Work   []Work
 }
 
 // Host is one machine.

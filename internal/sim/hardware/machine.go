@@ -32,6 +32,8 @@ type Port struct {
 	// Serial is unique in the cluster. LID, GUID, MAC and Address follow from it.
 	Serial  int
 	Address netip.Addr
+	// Swaps counts the cards that the slot had before this one.
+	Swaps int
 
 	Trained                 PCIe
 	SendShare, ReceiveShare float64
@@ -83,6 +85,9 @@ func (d Description) Build() ([]*Machine, error) {
 		if err := fault.plant(machines); err != nil {
 			return nil, fmt.Errorf("fault %s at %s: %w", fault.Kind, fault.At, err)
 		}
+	}
+	if err := doWork(machines, d.Work); err != nil {
+		return nil, err
 	}
 	for _, machine := range machines {
 		machine.settle()
@@ -162,7 +167,7 @@ func (p *Port) LID() int {
 }
 
 func (p *Port) mac() [6]byte {
-	return [6]byte{0xb8, 0xce, 0xf6, 0x10, byte(p.Serial >> 8), byte(p.Serial)}
+	return [6]byte{0xb8, 0xce, 0xf6, byte(0x10 + p.Swaps), byte(p.Serial >> 8), byte(p.Serial)}
 }
 
 func (p *Port) guid() [8]byte {

@@ -27,13 +27,13 @@ type Fabric struct {
 	// Sys, if set before Serve, returns the folder of a host's /sys, whose counters traffic raises.
 	Sys func(host string) string
 
-	machines []*hardware.Machine
 	// listening, if set, is told a host's listening TCP ports whenever they change.
 	listening func(host string, ports []int)
 
-	mutex   sync.Mutex
-	servers map[service]*server
-	flows   map[*flow]bool
+	mutex    sync.Mutex
+	machines []*hardware.Machine
+	servers  map[service]*server
+	flows    map[*flow]bool
 }
 
 type service struct {
@@ -54,6 +54,13 @@ type server struct {
 // NewFabric returns the fabric between the machines. listening may be nil.
 func NewFabric(machines []*hardware.Machine, listening func(host string, ports []int)) *Fabric {
 	return &Fabric{machines: machines, listening: listening, servers: map[service]*server{}, flows: map[*flow]bool{}}
+}
+
+// SetMachines replaces the machines, whose hardware has changed.
+func (f *Fabric) SetMachines(machines []*hardware.Machine) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.machines = machines
 }
 
 // Serve answers stand-ins until the listener is closed.
@@ -160,6 +167,8 @@ func (f *Fabric) connect(conn net.Conn, caller end) {
 
 // resolve returns the host that a client's address leads to, if any.
 func (f *Fabric) resolve(client end) string {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	address := client.Settings.Server
 	if client.Settings.Shared.RDMACM {
 		for _, machine := range f.machines {

@@ -1,0 +1,52 @@
+package hardware
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// Work is what a technician did to a port. It mends no fault.
+type Work struct {
+	// Port is its id before any work.
+	Port string
+	// SwapCard gives the card new GUIDs and MACs, and Device, if set, is the port's new device name.
+	SwapCard bool
+	Device   string
+	// MoveCable takes the cable to a free port of the same leaf.
+	MoveCable bool
+}
+
+var deviceName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,30}$`)
+
+func doWork(machines []*Machine, jobs []Work) error {
+	ports, owners := map[string]*Port{}, map[*Port]*Machine{}
+	lastSocket := map[string]int{}
+	for _, machine := range machines {
+		for _, port := range machine.Ports {
+			ports[port.ID()], owners[port] = port, machine
+			lastSocket[port.leaf()] = max(lastSocket[port.leaf()], port.LeafPort)
+		}
+	}
+	for _, job := range jobs {
+		port := ports[job.Port]
+		if port == nil {
+			return fmt.Errorf("there is no port %q; a port is HOST/DEVICE/1, by the name that it started with", job.Port)
+		}
+		if job.SwapCard {
+			cardEffect(func(p *Port) { p.Swaps++ }).onPort(owners[port], port, Fault{})
+		}
+		if job.Device != "" {
+			taken := slices.ContainsFunc(owners[port].Ports, func(p *Port) bool { return p != port && p.Device == job.Device })
+			if taken || !deviceName.MatchString(job.Device) {
+				return fmt.Errorf("%q is not a valid and unused device name", job.Device)
+			}
+			port.Device = job.Device
+		}
+		if job.MoveCable {
+			lastSocket[port.leaf()]++
+			port.LeafPort = lastSocket[port.leaf()]
+		}
+	}
+	return nil
+}

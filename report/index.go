@@ -1,0 +1,55 @@
+package report
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/record"
+)
+
+// indexHistory is how many verdicts the index shows in a row.
+const indexHistory = 100
+
+// runSummary is what the index shows of a run. New and Mended count findings.
+type runSummary struct {
+	Run         record.Run
+	Counts      record.Counts
+	New, Mended int
+}
+
+type indexView struct {
+	Assets        assets
+	Runs, History []runSummary
+}
+
+// renderIndex draws the page of a folder's runs, which come newest first.
+func renderIndex(runs []runSummary) (string, error) {
+	loaded, err := loadAssets("page/css/base.css", "")
+	if err != nil {
+		return "", err
+	}
+	recent, _ := head(runs, indexHistory)
+	history := slices.Clone(recent)
+	slices.Reverse(history)
+	return renderDocument("index.html", indexView{loaded, runs, history})
+}
+
+func (s runSummary) Link() string { return "./" + url.PathEscape(s.Run.ID) + "/" + htmlName }
+
+func (s runSummary) Seconds() float64 { return runSeconds(&record.Record{Run: s.Run}) }
+
+// Tally writes "30 of 32 ports measured, 1 fault, 0 warnings, 1 new".
+func (s runSummary) Tally() string {
+	if s.Counts.Ports == 0 && s.Counts.Fail+s.Counts.Warn == 0 {
+		return count(s.Counts.Hosts, "host") + "; the fabric was not measured"
+	}
+	parts := []string{thousands(s.Counts.Measured) + " of " + count(s.Counts.Ports, "port") + " measured", count(s.Counts.Fail, "fault"), count(s.Counts.Warn, "warning")}
+	if s.New > 0 {
+		parts = append(parts, thousands(s.New)+" new")
+	}
+	if s.Mended > 0 {
+		parts = append(parts, thousands(s.Mended)+" mended")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/value"
+	"rdmarun/internal/vault"
 )
 
 // The two groups that every inventory has.
@@ -23,6 +24,7 @@ type Inventory struct {
 	hostOrder  []*host
 	groupOrder []*group
 	members    *value.Dict
+	options    Options
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir
 }
@@ -47,6 +49,9 @@ type group struct {
 	// members names the hosts of the group and of its descendants.
 	members []string
 }
+
+// Vault returns the keyring that the inventory was read with, which a run uses for its other files.
+func (inv *Inventory) Vault() *vault.Keyring { return inv.options.Vault }
 
 // Hosts returns every host, in the order of the group all.
 func (inv *Inventory) Hosts() []string {

@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
+	"rdmarun/internal/vault"
 	"rdmarun/internal/yamlfile"
 )
 
@@ -23,11 +24,20 @@ type loader struct {
 	origin *value.Dict
 }
 
+// Options say how sources are read.
+type Options struct {
+	// Vault decrypts files and values. It may be nil.
+	Vault *vault.Keyring
+}
+
+// Load is Options.Load with the defaults.
+func Load(sources []string) (*Inventory, source.Problems) { return Options{}.Load(sources) }
+
 // Load reads YAML or JSON files and comma lists of hosts. A later source adds to
 // an earlier one and wins over it. The inventory is never nil; despite errors it
 // holds what could be read.
-func Load(sources []string) (*Inventory, source.Problems) {
-	l := loader{Inventory: &Inventory{hosts: map[string]*host{}, groups: map[string]*group{}}}
+func (o Options) Load(sources []string) (*Inventory, source.Problems) {
+	l := loader{Inventory: &Inventory{options: o, hosts: map[string]*host{}, groups: map[string]*group{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})
 	var dirs []string
 	for _, name := range sources {
@@ -67,7 +77,7 @@ func (l *loader) readCommaList(list string) {
 var iniStart = regexp.MustCompile(`^(?:\s*[#;].*\n)*\s*(?:\[[\w.:-]+\]\s*(?:[#;\n]|$)|[\w.\[\]:-]*[\w\]][ \t]+\w+=)`)
 
 func (l *loader) readFile(path string) {
-	file, err := yamlfile.ReadText(path)
+	file, err := source.ReadText(path)
 	if err != nil {
 		l.report(source.Position{}, missingFileHint(path), "%v", err)
 		return

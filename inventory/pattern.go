@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/source"
 )
 
 // Match returns the hosts that a play's pattern or a limit selects, and the
@@ -56,7 +56,7 @@ func termsOf(pattern string) ([]string, error) {
 			terms = append(terms, term)
 			continue
 		}
-		file, err := yamlfile.ReadText(path)
+		file, err := source.ReadText(path)
 		if err != nil {
 			return nil, err
 		}

@@ -74,7 +74,7 @@ func planOf(plan *load.Plan, problems source.Problems) (*Plan, source.Problems) 
 
 func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer *transport.Dialer) load.Settings {
 	return load.Settings{
-		Inventory: inv, Modules: modules, Dialer: dialer, Builtin: builtin,
+		Inventory: inv, Vault: inv.Vault(), Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
 		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
 		Forks: o.Forks, Verbosity: o.Verbosity, Check: o.Check, Diff: o.Diff,

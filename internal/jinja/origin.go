@@ -75,6 +75,9 @@ func (o *origin) run(template value.Template, how reading) any {
 	e := &evaluator{origin: inner, reading: how, source: &inner.template}
 	return e.located(func() any {
 		o.step()
+		if template.Sealed != nil {
+			return unsealed(template)
+		}
 		for outer := o; outer.parent != nil; outer = outer.parent {
 			if outer.template == template {
 				panic(python.Failf("this template needs its own value, directly or through other variables"))
@@ -91,6 +94,15 @@ func (o *origin) run(template value.Template, how reading) any {
 		}
 		return result
 	})
+}
+
+// unsealed decrypts a value. As in Ansible, the result is no template.
+func unsealed(template value.Template) string {
+	text, err := template.Sealed.Open()
+	if err != nil {
+		panic(python.Failf("%v", err))
+	}
+	return text
 }
 
 const withoutBraces = "write the condition without {{ }}"

@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
+	"rdmarun/internal/vault"
 	"rdmarun/transport"
 )
 
@@ -24,6 +25,8 @@ type Host struct {
 	Verbosity           int
 	Variables           Variables
 	Files               SearchPath
+	// Vault decrypts files on the control machine. It may be nil.
+	Vault *vault.Keyring
 	// Memo is shared by all hosts and tasks of the run.
 	Memo     *Memo
 	Progress record.Progress

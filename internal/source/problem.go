@@ -21,7 +21,7 @@ type Problem struct {
 
 // Error returns the problem on one line.
 func (p Problem) Error() string {
-	text := p.Message
+	text := p.At.discreet(p.Message)
 	if p.At.File != nil {
 		text = p.At.String() + ": " + text
 	}
@@ -34,14 +34,31 @@ func (p Problem) Error() string {
 // secretValue finds the value in lines such as "ansible_password: hunter2".
 var secretValue = regexp.MustCompile(`(?i)((?:pass|password|passphrase|secret|token)["']?\s*[:=]\s*)\S.*`)
 
+// discreet masks what a message repeats of the value on a decrypted line. A
+// file that does not parse has no values that could be masked later.
+func (p Position) discreet(message string) string {
+	line, ok := p.lineText()
+	if !ok || !p.File.Secret {
+		return message
+	}
+	for _, found := range lineWord.FindAllString(line[strings.IndexAny(line, ":=")+1:], -1) {
+		if !strings.HasPrefix(found, "{{") {
+			message = regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(found, ""))+`($|\W)`).ReplaceAllString(message, "$1********$2")
+		}
+	}
+	return message
+}
+
+var lineWord = regexp.MustCompile(`\{\{.*?\}\}|\w{4,}`)
+
 // Detail returns the problem with its line quoted and its column marked.
 func (p Problem) Detail() string {
 	var out strings.Builder
 	if p.At.File != nil {
 		out.WriteString(p.At.String() + ": ")
 	}
-	out.WriteString(p.Message)
-	if line, ok := p.At.lineText(); ok {
+	out.WriteString(p.At.discreet(p.Message))
+	if line, ok := p.At.lineText(); ok && !p.At.File.Secret {
 		line = secretValue.ReplaceAllString(strings.ReplaceAll(line, "\t", " "), "$1********")
 		fmt.Fprintf(&out, "\n%5d | %s", p.At.Line, line)
 		if p.At.Column > 0 {

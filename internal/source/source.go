@@ -10,6 +10,8 @@ import (
 type File struct {
 	Path string
 	Text string
+	// Secret marks text that was decrypted, which no message quotes.
+	Secret bool
 }
 
 // Position is a place in a file. Lines and columns count from 1; 0 is unknown.

@@ -21,6 +21,9 @@ import (
 type Template struct {
 	Text string
 	At   source.Position
+	// Sealed is set for an encrypted value, and Text is then its vault text. Like
+	// a template it is worked out only when it is used.
+	Sealed interface{ Open() (string, error) }
 }
 
 // Omitted is the value of Jinja's omit: the argument that gets it is not given.

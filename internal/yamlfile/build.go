@@ -22,6 +22,7 @@ const (
 
 // builder turns the parser's nodes into ours.
 type builder struct {
+	reader   Reader
 	file     *source.File
 	lines    []string
 	isJSON   bool
@@ -117,7 +118,7 @@ func (b *builder) tag(raw *yaml.Node) string {
 	if raw.Style&yaml.TaggedStyle == 0 {
 		return ""
 	}
-	allowed := []string{"!unsafe", "!!str", "!!int", "!!float", "!!bool", "!!null"}
+	allowed := []string{"!unsafe", vaultTag, "!!str", "!!int", "!!float", "!!bool", "!!null"}
 	switch raw.Kind {
 	case yaml.SequenceNode:
 		allowed = []string{"!unsafe", "!!seq"}
@@ -128,8 +129,8 @@ func (b *builder) tag(raw *yaml.Node) string {
 	switch {
 	case slices.Contains(allowed, raw.Tag):
 		return raw.Tag
-	case strings.HasPrefix(raw.Tag, "!vault"):
-		b.report(b.position(raw), false, vaultHint, "!vault: Ansible Vault is not supported")
+	case raw.Kind == yaml.ScalarNode && raw.Tag == "!vault-encrypted":
+		return vaultTag
 	default:
 		hint := source.Suggest(raw.Tag, allowed)
 		if hint == "" {

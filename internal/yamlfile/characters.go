@@ -15,7 +15,6 @@ import (
 const (
 	unquotedTemplate  = "a value that starts with {{ must be in quotes, or YAML reads it as a mapping"
 	quoteTemplateHint = `write "{{ name }}", with the quotes around the whole value`
-	vaultHint         = "decrypt it with ansible-vault and pass the values with -e @FILE"
 	noBreakSpace      = "this is a no-break space (U+00A0), which YAML does not take for a space"
 	retypeSpaceHint   = "it usually comes from a web page: type the space again"
 	curlyQuote        = "this is a curly quote, which YAML takes for ordinary text"
@@ -24,9 +23,6 @@ const (
 
 // unreadable finds what makes a text no YAML at all.
 func unreadable(file *source.File, text string) (source.Problem, bool) {
-	if strings.HasPrefix(text, "$ANSIBLE_VAULT;") {
-		return source.Problem{At: source.Position{File: file}, Message: "the file is encrypted, and Ansible Vault is not supported", Hint: vaultHint}, true
-	}
 	for offset, r := range text {
 		var message string
 		switch {

@@ -1,51 +1,41 @@
 package yamlfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
 	"gopkg.in/yaml.v3"
 
 	"rdmarun/internal/source"
+	"rdmarun/internal/vault"
 )
 
-const byteOrderMark = "\ufeff"
+// Reader reads files that may be encrypted, or hold encrypted values.
+type Reader struct{ Vault *vault.Keyring }
+
+// Read is Reader.Read without vault passwords.
+func Read(path string) (*Node, source.Problems) { return Reader{}.Read(path) }
+
+// Parse is Reader.Parse without vault passwords.
+func Parse(file *source.File) (*Node, source.Problems) { return Reader{}.Parse(file) }
 
 // Read reads and parses a file. The node is nil for an empty document or a syntax error.
-func Read(path string) (*Node, source.Problems) {
-	file, err := ReadText(path)
+func (r Reader) Read(path string) (*Node, source.Problems) {
+	file, err := r.Vault.ReadText(path)
 	if err != nil {
-		return nil, source.Problems{{Message: err.Error()}}
+		var problems source.Problems
+		problems.Add(source.Position{}, err)
+		return nil, problems
 	}
-	return Parse(file)
-}
-
-// ReadText reads a text file, dropping a byte order mark and decoding UTF-16.
-func ReadText(path string) (*source.File, error) {
-	data, err := os.ReadFile(path)
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	if err == nil && (bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})) {
-		data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return &source.File{Path: path, Text: strings.TrimPrefix(string(data), byteOrderMark)}, nil
+	return r.Parse(file)
 }
 
 // Parse parses a file of one document. The node is nil for an empty document or a syntax error.
-func Parse(file *source.File) (*Node, source.Problems) {
-	text := strings.ReplaceAll(strings.TrimPrefix(file.Text, byteOrderMark), "\r\n", "\n")
+func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
+	text := strings.ReplaceAll(strings.TrimPrefix(file.Text, "\ufeff"), "\r\n", "\n")
 	if problem, found := unreadable(file, text); found {
 		return nil, source.Problems{problem}
 	}
@@ -60,7 +50,7 @@ func Parse(file *source.File) (*Node, source.Problems) {
 	if len(documents) == 0 {
 		return nil, nil
 	}
-	b := builder{file: file, lines: strings.Split(text, "\n"), isJSON: isJSON, anchors: map[anchorUse]*anchored{}}
+	b := builder{reader: r, file: file, lines: strings.Split(text, "\n"), isJSON: isJSON, anchors: map[anchorUse]*anchored{}}
 	root := b.node(documents[0], false)
 	if len(documents) > 1 {
 		b.problems = append(b.problems, source.Problem{At: b.position(documents[1]),
@@ -69,6 +59,9 @@ func Parse(file *source.File) (*Node, source.Problems) {
 	}
 	if b.aliased > aliasLimit {
 		return nil, b.problems
+	}
+	if file.Secret {
+		conceal(root, r.Vault.Secrets(), root.Kind == List)
 	}
 	return root, b.problems
 }

@@ -25,6 +25,8 @@ func (b *builder) scalar(raw *yaml.Node, tag string) any {
 	switch {
 	case tag == "!!str" || tag == "!unsafe":
 		return raw.Value
+	case tag == vaultTag:
+		return b.sealed(raw)
 	case tag != "":
 		return b.tagged(raw, tag)
 	case raw.Style != 0:

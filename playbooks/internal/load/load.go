@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
+	"rdmarun/internal/vault"
 	"rdmarun/internal/yamlfile"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/scope"
@@ -24,6 +25,7 @@ type Settings struct {
 	Modules   module.Table
 	Dialer    *transport.Dialer
 	Defaults  scope.Defaults
+	Vault     *vault.Keyring
 	// Builtin holds the playbooks that come with rdmarun, as builtin/NAME.yaml.
 	Builtin fs.FS
 
@@ -78,7 +80,8 @@ func newLoader(settings Settings) *loader {
 	if settings.Forks == 0 {
 		settings.Forks = defaultForks
 	}
-	l.Plan = &Plan{Settings: settings, Globals: scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())}
+	l.Plan = &Plan{Settings: settings}
+	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
 	l.readLimit()
 	return l
 }
@@ -189,7 +192,7 @@ func (l *loader) read(path string, from source.Position) (root *yamlfile.Node, o
 	if root := l.documents[path]; root != nil {
 		return root, true
 	}
-	root, problems := yamlfile.Read(path)
+	root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Read(path)
 	if l.problems.Add(from, problems); problems.Err() == nil {
 		l.documents[path] = root
 	}

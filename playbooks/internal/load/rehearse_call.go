@@ -2,7 +2,6 @@ package load
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"rdmarun/internal/jinja"
@@ -124,9 +123,8 @@ func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error
 	}
 	paths, err := files.Find(input)
 	if err == nil && input.Template {
-		var text []byte
-		if text, err = os.ReadFile(paths[0]); err == nil {
-			file := &source.File{Path: paths[0], Text: string(text)}
+		var file *source.File
+		if file, err = r.Settings.Vault.ReadContent(paths[0]); err == nil {
 			r.checkJinja(value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}})
 		}
 	}

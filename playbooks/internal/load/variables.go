@@ -35,7 +35,7 @@ func (l *loader) extraVars(options []string) *value.Dict {
 			root, _ := l.read(trimmed[1:], source.Position{})
 			extra.Update(l.variables(root, "a file of variables"))
 		case strings.HasPrefix(trimmed, "{"), strings.HasPrefix(trimmed, "["):
-			root, problems := yamlfile.Parse(file)
+			root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Parse(file)
 			l.problems = append(l.problems, problems...)
 			extra.Update(l.variables(root, "--extra-vars"))
 		default:

@@ -41,7 +41,7 @@ func (t *turn) describe(h *host, o *outcome, took time.Duration) record.TaskResu
 		result.Output = t.failureOutput(o)
 	}
 	for _, diff := range o.diffs {
-		result.Diff += t.secrets.hide(unified(diff))
+		result.Diff += t.secrets.hideInDiff(diff)
 	}
 	return result
 }

@@ -29,7 +29,7 @@ type runner struct {
 
 // Run runs the plan. If ctx ends first, the record tells how far it got.
 func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress record.Progress) {
-	secrets := newSecrets(plan.Passwords)
+	secrets := newSecrets(plan)
 	r := &runner{
 		plan: plan, record: rec, progress: discreetProgress{progress, secrets}, secrets: secrets,
 		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},

@@ -1,116 +1,34 @@
 package run
 
 import (
-	"cmp"
-	"maps"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 
+	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/internal/value"
+	"rdmarun/internal/secret"
+	"rdmarun/playbooks/internal/load"
 )
 
-const mask = "********"
+// secrets keeps the run's passwords and decrypted values out of what it shows and records.
+type secrets struct{ set *secret.Set }
 
-// secrets keeps the run's passwords out of what it shows and records.
-type secrets struct {
-	mutex sync.Mutex
-	// A password that reads as an ordinary word or number is common. To mask it
-	// everywhere would garble paths and figures, and so give it away.
-	distinct, common map[string]bool
-	// replacer is nil when distinct has changed.
-	replacer *strings.Replacer
-}
-
-// A common password up to this length is masked only where it is named as one.
-const tinyPassword = 3
-
-var (
-	commonPassword = regexp.MustCompile(`^([a-z]{1,8}|[0-9]{1,8}|[A-Za-z0-9]{1,3})$`)
-	// word takes a path, a decimal or a host's name as one, and \n as none of it.
-	word          = regexp.MustCompile(`\\[nrt]|/?[\pL\pN]+([._/-]+[\pL\pN]+)*`)
-	passwordLabel = regexp.MustCompile(`(?i)pass(word|wd)?\W+$`)
-)
-
-func newSecrets(passwords []string) *secrets {
-	s := &secrets{distinct: map[string]bool{}, common: map[string]bool{}}
-	s.add(passwords...)
+func newSecrets(plan *load.Plan) *secrets {
+	s := &secrets{plan.Settings.Vault.Secrets()}
+	s.set.Spare(plan.Settings.Inventory.Hosts())
+	s.add(plan.Passwords...)
 	return s
 }
 
-func (s *secrets) add(passwords ...string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for _, password := range passwords {
-		switch {
-		case password == "" || s.distinct[password] || s.common[password]:
-		case commonPassword.MatchString(password):
-			// Copied, so that readers need not hold the lock.
-			s.common = maps.Clone(s.common)
-			s.common[password] = true
-		default:
-			s.distinct[password], s.replacer = true, nil
-		}
-	}
-}
+func (s *secrets) add(passwords ...string)         { s.set.AddPasswords(passwords...) }
+func (s *secrets) hide(text string) string         { return s.set.Hide(text) }
+func (s *secrets) hideDistinct(text string) string { return s.set.HideDistinct(text) }
 
-// hide masks every password in text that may come from a variable or a host.
-func (s *secrets) hide(text string) string {
-	text = s.hideDistinct(text)
-	s.mutex.Lock()
-	common := s.common
-	s.mutex.Unlock()
-	if len(common) == 0 {
-		return text
+func (s *secrets) hideInDiff(diff module.Diff) string {
+	if diff.Before != diff.After && (s.set.IsContent(diff.After) || s.set.IsContent(diff.Before)) {
+		diff.Before, diff.After = "", "(the content is from a vault, and is not shown)\n"
+		return s.hideDistinct(unified(diff))
 	}
-	var out strings.Builder
-	done := 0
-	for _, span := range word.FindAllStringIndex(text, -1) {
-		start, found := span[0], text[span[0]:span[1]]
-		if common[found] && (len(found) > tinyPassword || found == text || passwordLabel.MatchString(text[max(0, start-24):start])) {
-			out.WriteString(text[done:start] + mask)
-			done = span[1]
-		}
-	}
-	return out.String() + text[done:]
-}
-
-// hideDistinct is for wording in which a common password is there by chance.
-func (s *secrets) hideDistinct(text string) string {
-	if text == "" {
-		return ""
-	}
-	s.mutex.Lock()
-	if s.replacer == nil {
-		s.replacer = replacerOf(slices.Collect(maps.Keys(s.distinct)))
-	}
-	replacer := s.replacer
-	s.mutex.Unlock()
-	return replacer.Replace(text)
-}
-
-// replacerOf masks passwords as they are, and as they look within quotes.
-func replacerOf(passwords []string) *strings.Replacer {
-	forms := slices.Clone(passwords)
-	for range 2 { // -v quotes what debug has quoted already
-		for _, form := range forms {
-			for _, quoted := range []string{value.JSON(form, ""), value.Repr(form), strconv.Quote(form)} {
-				if inner := quoted[1 : len(quoted)-1]; inner != form {
-					forms = append(forms, inner)
-				}
-			}
-		}
-	}
-	// The longest first, or one that starts another would leave its end showing.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, form := range slices.Compact(forms) {
-		pairs = append(pairs, form, mask)
-	}
-	return strings.NewReplacer(pairs...)
+	return s.set.HideInDiff(unified(diff))
 }
 
 func (s *secrets) hideInTests(tests []record.Test) []record.Test {

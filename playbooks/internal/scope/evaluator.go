@@ -3,13 +3,13 @@ package scope
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
+	"rdmarun/internal/vault"
 )
 
 // Evaluator evaluates Jinja in one scope. It implements module.Variables.
@@ -19,7 +19,9 @@ type Evaluator struct {
 }
 
 // Evaluator returns an evaluator that follows later changes to s.
-func (s *Scope) Evaluator() Evaluator { return Evaluator{Variables: s, Files: searchPath(s.Files)} }
+func (s *Scope) Evaluator() Evaluator {
+	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}}
+}
 
 func (e Evaluator) environment() jinja.Environment {
 	return jinja.Environment{Scope: e.Variables, Files: e.Files}
@@ -89,18 +91,21 @@ func (o overlay) Lookup(name string) (any, bool) {
 
 func (o overlay) Names() []string { return slices.Concat(o.added.Names(), o.scope.Names()) }
 
-type searchPath module.SearchPath
+type searchPath struct {
+	folders module.SearchPath
+	vault   *vault.Keyring
+}
 
 func (s searchPath) Read(folder, name string) (*source.File, error) {
-	paths, err := module.SearchPath(s).Find(module.Input{Path: name, Folder: folder})
+	paths, err := s.folders.Find(module.Input{Path: name, Folder: folder})
 	if err != nil {
 		return nil, notFound{err}
 	}
-	text, err := os.ReadFile(paths[0])
-	if err != nil {
-		return nil, err
+	file, err := s.vault.ReadContent(paths[0])
+	if err == nil && file.Secret && folder == "templates" {
+		s.vault.Secrets().AddTemplate(file.Text)
 	}
-	return &source.File{Path: paths[0], Text: string(text)}, nil
+	return file, err
 }
 
 // notFound lets Jinja's "ignore missing" tell a missing file from a forbidden one.

@@ -23,6 +23,7 @@ type copyArgs struct {
 	RemoteSrc     bool          `arg:"remote_src" doc:"src is on the host."`
 	DirectoryMode hostfile.Mode `arg:"directory_mode" doc:"The permissions of the folders that are created."`
 	LocalFollow   bool          `arg:"local_follow" default:"true" doc:"Copy what the symbolic links in a folder on the control machine lead to, rather than the links."`
+	Decrypt       bool          `arg:"decrypt" default:"true" doc:"Decrypt a src that Ansible Vault encrypted."`
 	Checksum      string        `arg:"checksum" doc:"The SHA-1 that the file must have."`
 }
 
@@ -69,7 +70,7 @@ func copyModule() *module.Module {
 - copy:
     content: "options mlx5_core num_of_groups=4\n"
     dest: /etc/modprobe.d/mlx5.conf`,
-		Unsupported: hostfile.Unsupported("decrypt"),
+		Unsupported: hostfile.Unsupported(),
 	}, planCopy)
 }
 
@@ -89,13 +90,13 @@ func planCopy(ctx context.Context, host *module.Host, args copyArgs) (module.Pla
 			return module.Plan{}, err
 		}
 		if info.IsDir() {
-			items, err := localItems(host, local, args.LocalFollow)
+			items, err := localItems(host, local, args.LocalFollow, args.Decrypt)
 			if err != nil {
 				return module.Plan{}, err
 			}
 			return planTree(ctx, host, args, items)
 		}
-		if file.content.Source, err = host.Source(local); err != nil {
+		if file.content.Source, err = localSource(host, local, args.Decrypt); err != nil {
 			return module.Plan{}, err
 		}
 		file.name, file.sourceMode = path.Base(local), modeBits(info.Mode())

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/vault"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/transport"
 )
@@ -22,6 +23,24 @@ func findLocal(host *module.Host, input module.Input) (string, fs.FileInfo, erro
 	}
 	info, err := os.Stat(paths[0])
 	return paths[0], info, err
+}
+
+// localSource is host.Source for a file that may be encrypted. Its plain text is kept in memory only.
+func localSource(host *module.Host, path string, decrypt bool) (*transport.Source, error) {
+	source, err := host.Source(path)
+	if err != nil || !decrypt {
+		return source, err
+	}
+	return module.Once(host.Memo, "plain text of "+path+" "+source.SHA256(), func() (*transport.Source, error) {
+		if !vault.IsEncryptedFile(path) {
+			return source, nil
+		}
+		file, err := host.Vault.ReadContent(path)
+		if err != nil {
+			return nil, err
+		}
+		return transport.BytesSource([]byte(file.Text)), nil
+	})
 }
 
 // digest hashes a source. A large one is read once for all hosts.

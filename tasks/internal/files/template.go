@@ -64,9 +64,9 @@ type loadedTemplate struct {
 	variables *value.Dict
 }
 
-func loadTemplate(path string, info fs.FileInfo) (loadedTemplate, error) {
+func loadTemplate(host *module.Host, path string, info fs.FileInfo) (loadedTemplate, error) {
 	const layout = "2006-01-02 15:04:05.000000"
-	text, err := os.ReadFile(path)
+	file, err := host.Vault.ReadContent(path)
 	if err != nil {
 		return loadedTemplate{}, err
 	}
@@ -79,7 +79,6 @@ func loadTemplate(path string, info fs.FileInfo) (loadedTemplate, error) {
 			owner = account.Username
 		}
 	}
-	file := &source.File{Path: path, Text: string(text)}
 	return loadedTemplate{
 		text: value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}},
 		variables: value.NewDict("template_fullpath", fullPath, "template_host", machine, "template_uid", owner,
@@ -109,7 +108,7 @@ func planTemplate(ctx context.Context, host *module.Host, args templateArgs) (mo
 
 func render(host *module.Host, args templateArgs, path string, info fs.FileInfo) (string, error) {
 	key := fmt.Sprintf("%s %d %d", path, info.Size(), info.ModTime().UnixNano())
-	loaded, err := module.Once(host.Memo, key, func() (loadedTemplate, error) { return loadTemplate(path, info) })
+	loaded, err := module.Once(host.Memo, key, func() (loadedTemplate, error) { return loadTemplate(host, path, info) })
 	if err != nil {
 		return "", err
 	}
@@ -124,6 +123,9 @@ func render(host *module.Host, args templateArgs, path string, info fs.FileInfo)
 	text, err := host.Variables.Render(loaded.text, module.RenderOptions{TrimBlocks: args.TrimBlocks, LstripBlocks: args.LstripBlocks, Extra: extra})
 	if end := args.lineEnd(); end != "\n" {
 		text = strings.NewReplacer("\r\n", end, "\n", end).Replace(text)
+	}
+	if loaded.text.At.File.Secret {
+		host.Vault.Secrets().AddContent(text)
 	}
 	return text, err
 }

@@ -27,7 +27,7 @@ type item struct {
 	linkText string
 }
 
-func localItems(host *module.Host, root string, follow bool) ([]item, error) {
+func localItems(host *module.Host, root string, follow, decrypt bool) ([]item, error) {
 	var items []item
 	var walk func(name string, above []fs.FileInfo) error
 	walk = func(name string, above []fs.FileInfo) error {
@@ -47,7 +47,7 @@ func localItems(host *module.Host, root string, follow bool) ([]item, error) {
 			found.linkText, err = os.Readlink(local)
 		case 0:
 			found.kind = hostfile.Regular
-			found.content.Source, err = host.Source(local)
+			found.content.Source, err = localSource(host, local, decrypt)
 		default:
 			err = fmt.Errorf("%s is a device, pipe or socket, and cannot be copied", local)
 		}

@@ -1,0 +1,118 @@
+package secret
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
+)
+
+var (
+	// word takes a path, a decimal or a host's name as one, and \n as none of it.
+	word          = regexp.MustCompile(`\\[nrt]|/?[\pL\pN]+([._/-]+[\pL\pN]+)*`)
+	passwordLabel = regexp.MustCompile(`(?i)(pass(word|wd)?|secret|token)\W+$`)
+)
+
+// Hide masks every secret in text that may come from a variable or a host.
+func (s *Set) Hide(text string) string {
+	text = s.HideDistinct(text)
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	if len(s.common) == 0 {
+		return text
+	}
+	if s.common[text] {
+		return Mask
+	}
+	var out strings.Builder
+	done := 0
+	for _, span := range word.FindAllStringIndex(text, -1) {
+		start, found := span[0], text[span[0]:span[1]]
+		if s.common[found] && (len(found) > tiny || passwordLabel.MatchString(text[max(0, start-24):start])) {
+			out.WriteString(text[done:start] + Mask)
+			done = span[1]
+		}
+	}
+	return out.String() + text[done:]
+}
+
+// HideDistinct is for wording in which a common secret is there by chance.
+func (s *Set) HideDistinct(text string) string {
+	if text == "" {
+		return ""
+	}
+	s.mutex.Lock()
+	if s.replacer == nil {
+		s.replacer = replacerOf(slices.Collect(maps.Keys(s.distinct)))
+	}
+	replacer := s.replacer
+	s.mutex.Unlock()
+	return replacer.Replace(text)
+}
+
+// HideInProblems masks the secrets in messages and hints.
+func (s *Set) HideInProblems(problems source.Problems) source.Problems {
+	problems = slices.Clone(problems)
+	for i := range problems {
+		problems[i].Message, problems[i].Hint = s.Hide(problems[i].Message), s.HideDistinct(problems[i].Hint)
+	}
+	return problems
+}
+
+// HideInDiff masks a unified diff. Where a new line holds a secret, the lines
+// that it replaces are masked whole, since they hold the secret's old value.
+func (s *Set) HideInDiff(diff string) string {
+	lines := strings.SplitAfter(diff, "\n")
+	replacing := false
+	for i, line := range slices.Backward(lines) {
+		if line == "" || i < 2 || line[0] == '@' || line[0] == '\\' {
+			lines[i] = s.HideDistinct(line)
+			continue
+		}
+		text := strings.TrimSuffix(line[1:], "\n")
+		hidden := s.Hide(text)
+		switch line[0] {
+		case '+':
+			replacing = replacing || hidden != text
+		case '-':
+			if replacing {
+				hidden = Mask
+			}
+		default:
+			replacing = false
+		}
+		lines[i] = line[:1] + hidden + line[1+len(text):]
+	}
+	return strings.Join(lines, "")
+}
+
+// replacerOf masks secrets as they are, and as they look within quotes.
+func replacerOf(secrets []string) *strings.Replacer {
+	forms := slices.Clone(secrets)
+	for _, text := range secrets {
+		if strings.Contains(text, "'") {
+			forms = append(forms, strings.ReplaceAll(text, "'", `'"'"'`), strings.ReplaceAll(text, "'", `'\''`))
+		}
+	}
+	for range 2 { // -v quotes what debug has quoted already
+		for _, form := range forms {
+			for _, quoted := range []string{value.JSON(form, ""), value.Repr(form), strconv.Quote(form)} {
+				if inner := quoted[1 : len(quoted)-1]; inner != form {
+					forms = append(forms, inner)
+				}
+			}
+		}
+	}
+	// The longest first, or one that starts another would leave its end showing.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, Mask)
+	}
+	return strings.NewReplacer(pairs...)
+}

@@ -51,7 +51,12 @@ type group struct {
 }
 
 // Vault returns the keyring that the inventory was read with, which a run uses for its other files.
-func (inv *Inventory) Vault() *vault.Keyring { return inv.options.Vault }
+func (inv *Inventory) Vault() *vault.Keyring {
+	if inv == nil {
+		return nil
+	}
+	return inv.options.Vault
+}
 
 // Hosts returns every host, in the order of the group all.
 func (inv *Inventory) Hosts() []string {

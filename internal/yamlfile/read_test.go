@@ -84,7 +84,7 @@ func TestEncodingsAgree(t *testing.T) {
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, text := range []string{clean, crlf, byteOrderMark + clean, little, big} {
+	for _, text := range []string{clean, crlf, "\ufeff" + clean, little, big} {
 		path := filepath.Join(t.TempDir(), "f")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

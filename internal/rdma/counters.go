@@ -55,6 +55,15 @@ var counters = map[string]counter{
 // CounterFiles names the counters that are worth reading from sysfs.
 func CounterFiles() []string { return slices.Sorted(maps.Keys(counters)) }
 
+// StandingCounters names the counters that a report keeps, to be compared with
+// the next run's. The others rise under any job's traffic.
+func StandingCounters() []string {
+	return []string{
+		"link_downed", "link_error_recovery", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
+		"symbol_error", "port_rcv_errors", "port_rcv_remote_physical_errors", "port_xmit_discards",
+	}
+}
+
 func counterNamed(name string) (counter, bool) {
 	// Drivers name the frames in many ways, and also count their duration.
 	if (strings.Contains(name, "pause") || strings.Contains(name, "xoff")) && !strings.Contains(name, "duration") && !strings.Contains(name, "transition") {

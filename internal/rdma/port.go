@@ -30,6 +30,8 @@ type Host struct {
 	PerftestVersion string
 	// SSHAddress is the host's own end of the SSH connection.
 	SSHAddress netip.Addr
+	// Software lacks the version of perftest, which is above.
+	Software record.System
 }
 
 // Port is one port of an RDMA device. A zero field is unknown.
@@ -52,7 +54,10 @@ type Port struct {
 	// QoS is read on RoCE cards only.
 	QoS QoS
 
-	Firmware, PSID, Model string
+	// Counters are the StandingCounters that could be read.
+	Counters Counters
+
+	Firmware, PSID, Model, GUID string
 	// Soft marks rxe and siw, and Virtual an SR-IOV virtual function.
 	Soft, Virtual, IWARP bool
 	PCI                  PCI
@@ -122,6 +127,16 @@ func (h *Host) manages(port *Port) bool {
 // kind is equal for ports of the same make of card on the same kind of link.
 func (p *Port) kind() string { return p.PSID + " " + p.Model + " " + p.LinkLayer }
 
+// Enter adds the host's ports and software to what a task has learnt.
+func (h *Host) Enter(learnt *record.Fabric) {
+	if learnt.Systems == nil {
+		learnt.Ports, learnt.Systems = map[string][]record.Port{}, map[string]*record.System{}
+	}
+	system := h.Software
+	system.Perftest = h.PerftestVersion
+	learnt.Ports[h.Name], learnt.Systems[h.Name] = h.Records(), &system
+}
+
 // Records returns the host's ports as the report lists them.
 func (h *Host) Records() []record.Port {
 	records := make([]record.Port, len(h.Ports))
@@ -129,6 +144,14 @@ func (h *Host) Records() []record.Port {
 		records[i] = record.Port{
 			ID: port.ID(), State: port.State, Firmware: port.Firmware,
 			LinkLayer: port.LinkLayer, PSID: port.PSID, PCIAddress: port.PCI.Address, Netdev: port.Netdev,
+			Model: port.Model, GUID: port.GUID, NUMANode: port.PCI.NUMANode, MTU: port.MTU,
+			Soft: port.Soft, Virtual: port.Virtual, Counters: port.Counters,
+		}
+		if port.PCI.Trained.Width > 0 {
+			records[i].PCIe = port.PCI.Trained.String()
+		}
+		for _, address := range port.Addresses {
+			records[i].Addresses = append(records[i].Addresses, address.String())
 		}
 		if port.State == "" {
 			records[i].State = "UNKNOWN"

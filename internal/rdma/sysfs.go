@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/record"
 )
 
 // Dump holds a host's answers by key. A key that starts with "ib/" is a file
@@ -53,7 +54,7 @@ func ParseHost(name, text string) (*Host, error) {
 	if files["end"] == nil {
 		return nil, errors.New("the list of RDMA devices was cut short")
 	}
-	host := &Host{Name: name, Tools: files["tool"]}
+	host := &Host{Name: name, Tools: files["tool"], Software: files.software()}
 	for _, line := range files["perftest"] {
 		if match := perftestVersion.FindStringSubmatch(line); match != nil {
 			host.PerftestVersion = match[1]
@@ -81,6 +82,32 @@ func ParseHost(name, text string) (*Host, error) {
 	return host, nil
 }
 
+func (d Dump) software() record.System {
+	var drivers []string
+	for _, device := range d["device"] {
+		if at := "ib/" + device + "/device/driver/module"; d[at] != nil {
+			drivers = append(drivers, d.DriverVersion(at+"/"))
+		}
+	}
+	slices.Sort(drivers)
+	return record.System{
+		Distribution: strings.Trim(d.Text("distribution"), `"'`), Driver: strings.Join(slices.Compact(drivers), ", "),
+		Kernel: d.Text("kernel/osrelease"), BootID: d.Text("kernel/random/boot_id"),
+	}
+}
+
+// Inbox is the version of a driver that came with the kernel.
+const Inbox = "inbox"
+
+// DriverVersion reads the files of a kernel module, whose keys start with at.
+func (d Dump) DriverVersion(at string) string {
+	// Some of the kernel's own modules have a version too, but none taints it.
+	if taint := d[at+"taint"]; d.Text(at+"version") == "" || taint != nil && !strings.Contains(taint[0], "O") {
+		return Inbox
+	}
+	return d.Text(at + "version")
+}
+
 func inPCIOrder(a, b *Port) int {
 	return cmp.Or(cmp.Compare(a.PCI.Address, b.PCI.Address), hostlist.Compare(a.Device, b.Device), a.Number-b.Number)
 }
@@ -104,6 +131,10 @@ func (d Dump) card(host, device string) *Port {
 		Virtual: d[at+"device/physfn"] != nil,
 		IWARP:   strings.Contains(d.Text(at+"node_type"), "RNIC"),
 		Netdev:  d.Text(at + "parent"),
+	}
+	// A virtual function has zeros until it is given a GUID.
+	if guid := d.Text(at + "node_guid"); strings.Trim(guid, "0:") != "" {
+		port.GUID = guid
 	}
 	// A card's description starts with its host's name, which may be anything.
 	port.Soft = port.PSID == "" && (port.Netdev != "" || softName.MatchString(device) || softName.MatchString(d.Text(at+"node_desc")))
@@ -163,6 +194,12 @@ func (d Dump) readPort(port *Port, number int, network network) {
 			gid.Subnet = network.subnet(gid.Address, gid.Netdev)
 			port.GIDs = append(port.GIDs, gid)
 			port.Netdev = cmp.Or(port.Netdev, gid.Netdev)
+		}
+	}
+	port.Counters = Counters{}
+	for _, name := range StandingCounters() {
+		if count, err := strconv.ParseUint(d.Text(at+"counters/"+name), 10, 64); err == nil {
+			port.Counters[name] = count
 		}
 	}
 	physical := d.PhysicalNetdev(port)

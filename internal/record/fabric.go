@@ -20,6 +20,9 @@ type Port struct {
 	NUMANode  *int         `json:"numa_node,omitempty"`
 	MTU       int          `json:"mtu,omitempty"`
 	Addresses List[string] `json:"addresses,omitempty"`
+	// Soft marks rxe and siw, and Virtual an SR-IOV virtual function.
+	Soft    bool `json:"soft,omitempty"`
+	Virtual bool `json:"virtual,omitempty"`
 	// Counters holds the error counters that could be read.
 	Counters map[string]uint64 `json:"counters,omitempty"`
 }
@@ -49,6 +52,8 @@ type Test struct {
 	// Pattern is how the ports were paired, and Variant names the test's settings among several.
 	Pattern string `json:"pattern,omitempty"`
 	Variant string `json:"variant,omitempty"`
+	// Settings is equal for tests whose figures can be compared.
+	Settings string `json:"settings,omitempty"`
 	// Bidirectional marks Gbps and MinGbps as sums of both directions.
 	Bidirectional bool `json:"bidirectional,omitempty"`
 	// The tail of the latencies, whose median is LatencyUs.
@@ -117,7 +122,9 @@ type Untested struct {
 // Fabric is what one task learnt of the fabric.
 type Fabric struct {
 	// Ports replaces the known ports of each host that it names.
-	Ports    map[string][]Port
+	Ports map[string][]Port
+	// Systems describes the same hosts.
+	Systems  map[string]*System
 	Tests    []Test
 	Findings []Finding
 	Untested []Untested

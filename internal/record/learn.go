@@ -9,7 +9,7 @@ import (
 
 // Learn adds what a task learnt of the fabric.
 func (r *Record) Learn(fabric Fabric) {
-	r.learnPorts(fabric.Ports)
+	r.learnPorts(fabric.Ports, fabric.Systems)
 	r.learnFindings(fabric.Findings)
 	r.Tests = append(r.Tests, fabric.Tests...)
 	r.Untested = append(r.Untested, fabric.Untested...)
@@ -19,16 +19,16 @@ func (r *Record) Learn(fabric Fabric) {
 }
 
 // learnPorts adds any host that is in the run only as a test's partner.
-func (r *Record) learnPorts(ports map[string][]Port) {
+func (r *Record) learnPorts(ports map[string][]Port, systems map[string]*System) {
 	unplaced := maps.Clone(ports)
 	for i := range r.Hosts {
 		if found, ok := ports[r.Hosts[i].Name]; ok {
-			r.Hosts[i].Ports = found
+			r.Hosts[i].Ports, r.Hosts[i].System = found, systems[r.Hosts[i].Name]
 			delete(unplaced, r.Hosts[i].Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unplaced)) {
-		r.Hosts = append(r.Hosts, Host{Name: name, Status: HostOK, Ports: ports[name]})
+		r.Hosts = append(r.Hosts, Host{Name: name, Status: HostOK, Ports: ports[name], System: systems[name]})
 	}
 }
 

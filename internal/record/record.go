@@ -63,6 +63,10 @@ type Run struct {
 	Status    Verdict      `json:"status"`
 	Playbooks List[string] `json:"playbooks"`
 	CheckMode bool         `json:"check_mode"`
+	// Limit is the pattern of --limit.
+	Limit string `json:"limit,omitempty"`
+	// NewBaseline is set when the user accepted this run's figures and hardware as the baseline.
+	NewBaseline bool `json:"new_baseline,omitempty"`
 	// CoverageShort is set when a test measured fewer ports than min_coverage.
 	CoverageShort bool `json:"coverage_short"`
 	// Error is what stopped the run early, if no host is to blame.

@@ -64,8 +64,6 @@ type linkHealth struct {
 	errorRate *float64
 }
 
-const inbox = "inbox"
-
 // ParseSystem reads the lines that the checks add to a host's dump.
 func ParseSystem(text string) System {
 	d := rdma.ParseDump(text)
@@ -117,11 +115,7 @@ func (s *System) readDevice(d rdma.Dump, name string, mtus map[int]int) device {
 	at := "driver/" + name + "/"
 	v := device{activeMTU: mtus}
 	if folder := d.Text(at + "module"); folder != "" {
-		v.module, v.driverVersion = path.Base(folder), d.Text(at+"version")
-		// Some of the kernel's own modules have a version too, but none taints it.
-		if taint := d[at+"taint"]; v.driverVersion == "" || taint != nil && !strings.Contains(taint[0], "O") {
-			v.driverVersion = inbox
-		}
+		v.module, v.driverVersion = path.Base(folder), d.DriverVersion(at)
 	}
 	if v.stored = storedFirmware(d["devlink/"+name], d["flint/"+name]); v.stored == "" {
 		v.storedGap = s.whyNot(d, "flint/"+name, "flint or mstflint")

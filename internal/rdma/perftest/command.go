@@ -50,6 +50,9 @@ type End struct {
 	TrafficClass, ServiceLevel, GPU int
 }
 
+// SmallestJudged is the least message size whose bandwidth is the port's rather than the processor's.
+const SmallestJudged = 64 << 10
+
 // NoGID leaves the GID to the program.
 const NoGID = -1
 

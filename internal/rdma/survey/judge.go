@@ -6,11 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"rdmarun/internal/rdma/perftest"
 )
 
 const (
 	// SmallestJudged is the least message size at which a port can be held to its ceiling.
-	SmallestJudged = 64 << 10
+	SmallestJudged = perftest.SmallestJudged
 	// softFloor is the share of the reference that a pair without a ceiling must reach.
 	softFloor = 0.70
 	// Below these shares of the reference a port gets a warning.

@@ -183,9 +183,9 @@ func (t *turn) judge(h *host, o *outcome, result record.TaskResult) (f failure, 
 func mergeFabric(into *record.Fabric, more record.Fabric) {
 	for name, ports := range more.Ports {
 		if into.Ports == nil {
-			into.Ports = map[string][]record.Port{}
+			into.Ports, into.Systems = map[string][]record.Port{}, map[string]*record.System{}
 		}
-		into.Ports[name] = ports
+		into.Ports[name], into.Systems[name] = ports, more.Systems[name]
 	}
 	into.Tests = append(into.Tests, more.Tests...)
 	into.Findings = append(into.Findings, more.Findings...)

@@ -112,7 +112,7 @@ func explore(ctx context.Context, hosts []*host, kept *memory) (record.Fabric, e
 	learnt := record.Fabric{Ports: map[string][]record.Port{}}
 	for _, h := range hosts {
 		candidates, described = append(candidates, h.candidate), append(described, h.described)
-		learnt.Ports[h.Name] = h.candidate.Records()
+		h.candidate.Enter(&learnt)
 	}
 	for _, s := range subnets {
 		found = append(found, s.Subnet)

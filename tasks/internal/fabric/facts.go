@@ -43,10 +43,12 @@ func factsModule() *module.Module {
 		if err != nil {
 			return module.Plan{}, err
 		}
+		var learnt record.Fabric
+		facts.Enter(&learnt)
 		return module.Plan{Result: module.Result{
 			Facts:    value.NewDict("rdma", factValue(facts)),
 			Warnings: unreadable(facts),
-			Fabric:   record.Fabric{Ports: map[string][]record.Port{host.Name: facts.Records()}},
+			Fabric:   learnt,
 		}}, nil
 	})
 }
@@ -77,7 +79,8 @@ func Inspect(ctx context.Context, host *module.Host, more string) (candidate rdm
 }
 
 func runFacts(ctx context.Context, host *module.Host, root, more string) (string, error) {
-	text := script.SystemPath + assign("root", root) + assign("tools", strings.Join(perftest.Tools(), " ")) + factsScript + more + "wait\nprintf 'end\\t\\n'\n"
+	text := script.SystemPath + assign("root", root) + assign("tools", strings.Join(perftest.Tools(), " ")) +
+		assign("counters", strings.Join(rdma.StandingCounters(), " ")) + factsScript + more + "wait\nprintf 'end\\t\\n'\n"
 	result, err := host.Run(ctx, transport.Command{Script: text, Timeout: factsTimeout, Environment: []string{"LC_ALL=C"}})
 	switch {
 	case err != nil:

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Prints a key, a tab and a value for each fact. It forks for nothing that sysfs
-# tells. Expects $root and $tools. A script that follows may use its functions.
+# tells. Expects $root, $tools and $counters. A script that follows may use its functions.
 exec 2>/dev/null
 
 has() { command -v "$1" >/dev/null; }
@@ -80,12 +80,13 @@ for device in "$root"/sys/class/infiniband/*; do
 	[ -d "$device" ] || continue
 	key=ib/${device##*/}
 	printf 'device\t%s\n' "${device##*/}"
-	for file in fw_ver board_id hca_type node_type node_desc device/device device/numa_node device/local_cpulist \
+	for file in fw_ver board_id hca_type node_type node_desc node_guid device/device device/numa_node device/local_cpulist \
 		device/current_link_speed device/current_link_width device/max_link_speed device/max_link_width \
-		device/../max_link_speed device/../max_link_width; do
+		device/../max_link_speed device/../max_link_width device/driver/module/version device/driver/module/taint; do
 		show "$key/$file" "$device/$file"
 	done
 	show "$key/parent" "$device/parent" && show_netdev "$content"
+	[ -d "$device/device/driver/module" ] && printf '%s\t\n' "$key/device/driver/module"
 	[ -e "$device/device/physfn" ] && printf '%s\t\n' "$key/device/physfn"
 	if cd -P -- "$device/device" >/dev/null; then
 		printf '%s\t%s\n' "$key/device" "$PWD"
@@ -103,6 +104,9 @@ for device in "$root"/sys/class/infiniband/*; do
 	for port in "$device"/ports/*; do
 		[ -d "$port" ] || continue
 		printf '%s\t%s\n' "$key/ports" "${port##*/}"
+		for file in $counters; do
+			show "$key/ports/${port##*/}/counters/$file" "$port/counters/$file"
+		done
 		for file in state phys_state rate lid sm_lid link_layer; do
 			show "$key/ports/${port##*/}/$file" "$port/$file"
 		done
@@ -119,6 +123,17 @@ for device in "$root"/sys/class/infiniband/*; do
 		done
 	fi
 	found=yes
+done
+
+for file in osrelease random/boot_id; do
+	show "kernel/$file" "$root/proc/sys/kernel/$file" || show "kernel/$file" "/proc/sys/kernel/$file"
+done
+for file in "$root/etc/os-release" /etc/os-release /usr/lib/os-release; do
+	[ -r "$file" ] || continue
+	while IFS='=' read -r name content; do
+		[ "$name" = PRETTY_NAME ] && printf 'distribution\t%s\n' "$content"
+	done <"$file"
+	break
 done
 
 first=

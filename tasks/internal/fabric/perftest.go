@@ -73,10 +73,10 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	if err != nil {
 		return module.FleetResult{}, err
 	}
-	ports := map[string][]record.Port{}
+	var read record.Fabric
 	for _, h := range chosen.hosts {
 		if h.facts != nil {
-			ports[h.Name] = h.facts.Records()
+			h.facts.Enter(&read)
 		}
 	}
 	var ledger survey.Ledger
@@ -87,7 +87,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 		r.runSize(ctx, &ledger, variants)
 	}
 	fabric := ledger.Fabric(shared.MinCoverage)
-	fabric.Ports = ports
+	fabric.Ports, fabric.Systems = read.Ports, read.Systems
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
 	return result, ctx.Err()

@@ -77,7 +77,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 			learnt.Untested = append(learnt.Untested, record.Untested{Host: member.Name, Reason: outcome.Err.Error()})
 			continue
 		}
-		learnt.Ports[member.Name] = hosts[i].Records()
+		hosts[i].Enter(learnt)
 		outcome.Result.Set("findings", append([]any{}, own[member.Name].findings...))
 		for _, stray := range hosts[i].Strays() {
 			outcome.Result.Warnings = append(outcome.Result.Warnings, fmt.Sprintf("ignore: there is no port %s", stray))

@@ -3,7 +3,7 @@
 package report
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +18,7 @@ const (
 	jsonName   = "report.json"
 	htmlName   = "report.html"
 	latestName = "latest"
+	indexName  = "index.html"
 )
 
 // Folder is a folder of runs. Several processes may use one at once.
@@ -67,8 +68,8 @@ func (f *Folder) Begin(started time.Time) (string, error) {
 	}
 }
 
-// Save writes the record under its run's id, and then points latest at it. A
-// reader never sees part of a file. The path is set if the page was written.
+// Save writes the record under its run's id, points latest at it and lists it in
+// the index. A reader never sees part of a file. The path is set if the page was written.
 func (f *Folder) Save(rec *record.Record) (htmlPath string, err error) {
 	id := rec.Run.ID
 	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." || id == latestName {
@@ -78,10 +79,11 @@ func (f *Folder) Save(rec *record.Record) (htmlPath string, err error) {
 	if err := writeForms(dir, rec); err != nil {
 		return "", fmt.Errorf("cannot save the report: %w", err)
 	}
+	defer f.lock()()
 	if err = f.pointLatestAt(id); err != nil {
 		err = fmt.Errorf("cannot point %s at the report: %w", latestName, err)
 	}
-	return filepath.Join(dir, htmlName), err
+	return filepath.Join(dir, htmlName), errors.Join(err, f.writeIndex())
 }
 
 // writeForms writes the JSON first, because the page can be drawn from it again.
@@ -89,11 +91,11 @@ func writeForms(dir string, rec *record.Record) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(rec, "", "  ")
+	text, err := renderJSON(rec)
 	if err != nil {
 		return err
 	}
-	if err := writeAtomically(filepath.Join(dir, jsonName), append(data, '\n')); err != nil {
+	if err := writeAtomically(filepath.Join(dir, jsonName), []byte(text)); err != nil {
 		return err
 	}
 	page, err := renderPage(rec)
@@ -104,7 +106,7 @@ func writeForms(dir string, rec *record.Record) error {
 }
 
 func (f *Folder) pointLatestAt(id string) error {
-	staged := filepath.Join(f.dir, id, "."+latestName) // a relative target is right once the link has moved up
+	staged := stagedBeside(filepath.Join(f.dir, id, latestName)) // a relative target is right once the link has moved up
 	if err := os.Symlink(id, staged); err != nil {
 		return err
 	}
@@ -112,17 +114,26 @@ func (f *Folder) pointLatestAt(id string) error {
 	return os.Rename(staged, filepath.Join(f.dir, latestName))
 }
 
-// writeAtomically stages under a fixed name, as only one run writes to path's folder.
-func writeAtomically(path string, data []byte) error {
-	staged := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
-	file, err := os.Create(staged)
+// indexMark ends the index, and tells it from a page of the user's that has its name.
+const indexMark = "<!-- rdmarun rewrites this index after every run -->\n"
+
+func (f *Folder) writeIndex() (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write the index of runs: %w", err)
+		}
+	}()
+	path := filepath.Join(f.dir, indexName)
+	if present, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) && !bytes.HasSuffix(present, []byte(indexMark)) {
+		return nil
+	}
+	runs, err := f.summaries()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(staged)
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	page, err := renderIndex(runs)
+	if err != nil {
 		return err
 	}
-	return os.Rename(staged, path)
+	return writeAtomically(path, []byte(page+indexMark))
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,9 +55,10 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if diff := cmp.Diff(append(slices.Sorted(slices.Values(ids)), "latest"), namesIn(dir)); diff != "" {
+	if diff := cmp.Diff(append(slices.Sorted(slices.Values(ids)), "index.html", "latest"), namesIn(dir)); diff != "" {
 		t.Error(diff)
 	}
+	wantAll(t, string(must(os.ReadFile(filepath.Join(dir, "index.html")))), mapped(ids, func(id string) string { return id + "/report.html" })...)
 	if target := must(os.Readlink(filepath.Join(dir, "latest"))); !slices.Contains(ids, target) {
 		t.Errorf("latest points at %q", target)
 	}
@@ -102,22 +104,31 @@ func TestFailedSaveLeavesLatestAlone(t *testing.T) {
 	}
 }
 
-// testdata/format1.json stands for the reports that users have kept. Never edit it.
-func TestFormat1LosesNothing(t *testing.T) {
-	kept := must(os.ReadFile("testdata/format1.json"))
-	var rec record.Record
-	var before, after any
-	if err := json.Unmarshal(kept, &rec); err != nil {
-		t.Fatal(err)
+// keptReports stand for those that users have kept, in each format. Never edit one.
+func keptReports(t *testing.T) []string {
+	t.Helper()
+	paths := must(filepath.Glob("testdata/format*.json"))
+	if !slices.Contains(paths, fmt.Sprintf("testdata/format%d.json", record.Schema)) {
+		t.Fatalf("format %d has no sample among %v", record.Schema, paths)
 	}
-	dir := save(t, &rec)
-	if json.Unmarshal(kept, &before) != nil || json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "report.json"))), &after) != nil {
-		t.Fatal("not JSON")
+	return paths
+}
+
+func TestKeptReportsLoseNothing(t *testing.T) {
+	for _, path := range keptReports(t) {
+		rec := must(Read(path))
+		var before, after any
+		if json.Unmarshal(must(os.ReadFile(path)), &before) != nil || json.Unmarshal([]byte(exported(rec, "json")), &after) != nil {
+			t.Fatal("not JSON")
+		}
+		if diff := cmp.Diff(before, withoutNewFields(before, after)); diff != "" {
+			t.Errorf("%s: %s", path, diff)
+		}
+		for _, format := range []string{"html", "junit", "csv", "prom", "md"} {
+			text := strings.ReplaceAll(exported(rec, format), `\_`, "_")
+			wantAll(t, text, mapped(filtered(rec.Findings, isGrave), func(f record.Finding) string { return f.Code })...)
+		}
 	}
-	if diff := cmp.Diff(before, withoutNewFields(before, after)); diff != "" {
-		t.Error(diff)
-	}
-	wantAll(t, string(must(os.ReadFile(filepath.Join(dir, "report.html")))), "pcie_degraded", "49.2 Gb/s", "extra.yaml", "memlock unlimited")
 }
 
 // withoutNewFields drops what later releases have added, which they may.

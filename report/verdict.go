@@ -26,6 +26,7 @@ func headline(rec *record.Record) string {
 	}
 	failed, unreachable := hostsWith(rec, record.HostFailed), hostsWith(rec, record.HostUnreachable)
 	add(rec.Run.Status == record.VerdictInterrupted, "the run was stopped, so its results are partial")
+	add(rec.Run.TimedOut, "the time limit stopped the run, so its results are partial")
 	add(rec.Run.Status == "", "the run has no verdict")
 	add(rec.Run.Error != "", "an error stopped the run")
 	add(rec.Counts.Fail > 0, count(rec.Counts.Fail, "fault")+" found"+cmp.Or(soleFault(rec), inShort(faultyParts(rec))))

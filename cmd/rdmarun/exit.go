@@ -37,7 +37,7 @@ func outcome(rec *record.Record, saved bool) exitStatus {
 		return exitFault
 	case rec.AnyHost(record.HostUnreachable):
 		return exitUnreachable
-	case rec.Run.CoverageShort:
+	case rec.Run.CoverageShort || rec.Run.TimedOut:
 		return exitIncomplete
 	}
 	return exitWell

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -31,7 +32,7 @@ func inventoryFlag() cli.Flag {
 }
 
 func runFlags() []cli.Flag {
-	return []cli.Flag{
+	flags := []cli.Flag{
 		inventoryFlag(),
 		textFlag("limit", "run only on the hosts that match `PATTERN`", "l"),
 		newListFlag("extra-vars", "set `VARS`: name=value, YAML, JSON or @FILE; may be repeated", "e"),
@@ -57,6 +58,7 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "become-user", Usage: "the `USER` to become", DefaultText: "root"},
 		switchFlag("ask-become-pass", "ask for the sudo password", "K"),
 	}
+	return slices.Concat(flags, unattendedFlags())
 }
 
 func runOptions(c *cli.Context) (playbooks.Options, error) {

@@ -59,6 +59,7 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 				UsageText: "rdmarun inventory -i hosts.yaml --list", Action: inventoryCommand,
 				Flags: []cli.Flag{inventoryFlag(), switchFlag("list", "print all groups and hosts, as ansible-inventory does")},
 			},
+			reportCommand(),
 			{Name: "init", Usage: "write a commented hosts.yaml and site.yaml", UsageText: "rdmarun init [DIR]", Action: initCommand},
 			{Name: "doc", Usage: "list the modules, or describe one", UsageText: "rdmarun doc [MODULE]", Action: docCommand},
 		},

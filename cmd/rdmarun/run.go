@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-
 	"fmt"
 	"io"
 	"os"
@@ -48,7 +47,14 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 	}
 }
 
-func loadAndRun(c *cli.Context, kind record.Kind) error {
+func loadAndRun(c *cli.Context, kind record.Kind) (err error) {
+	alone, err := readUnattended(c)
+	if err != nil {
+		return err
+	}
+	if !c.Bool("syntax-check") && !c.Bool("list-hosts") && !c.Bool("list-tasks") {
+		defer func() { alone.notifyOfRefusal(c.App.ErrWriter, record.Run{Kind: kind, Version: version}, err) }()
+	}
 	options, err := runOptions(c)
 	if err != nil {
 		return err
@@ -73,7 +79,7 @@ func loadAndRun(c *cli.Context, kind record.Kind) error {
 	if listing := listings(c, plan); listing != "" {
 		return show(c, report.Printable(listing))
 	}
-	return execute(c, plan, record.Run{Kind: kind, Version: version, Playbooks: c.Args().Slice(), CheckMode: options.Check})
+	return execute(c, plan, alone, record.Run{Kind: kind, Version: version, Playbooks: c.Args().Slice(), CheckMode: options.Check})
 }
 
 func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
@@ -89,7 +95,7 @@ func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
 	return text
 }
 
-func execute(c *cli.Context, plan *playbooks.Plan, run record.Run) error {
+func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run) error {
 	folder, err := report.OpenFolder(c.String("report-dir"))
 	if err != nil {
 		return err
@@ -103,7 +109,9 @@ func execute(c *cli.Context, plan *playbooks.Plan, run record.Run) error {
 	defer stop()
 
 	rec := &record.Record{Run: run}
-	plan.Run(ctx, rec, terminal)
+	limited, release := alone.limit(ctx, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
+	plan.Run(limited, rec, terminal)
+	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
 	rec.Conclude(time.Now(), interruption != nil)
 	page, err := folder.Save(rec)
@@ -111,6 +119,8 @@ func execute(c *cli.Context, plan *playbooks.Plan, run record.Run) error {
 	if err != nil {
 		showProblems(c.App.ErrWriter, source.Problems{{Message: err.Error()}})
 	}
+	stop() // a signal may now end the wait for a webhook
+	alone.finish(c.App.ErrWriter, folder, rec, page)
 	if interruption != nil {
 		return interruption
 	}

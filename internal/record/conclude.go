@@ -13,12 +13,15 @@ func (r *Record) Conclude(finished time.Time, interrupted bool) {
 	r.Schema = Schema
 	r.Run.Finished = finished
 	r.Counts = r.count()
+	if r.Comparison != nil && r.Comparison.Pinned {
+		r.Run.Baseline = r.Comparison.Previous.ID
+	}
 	switch {
 	case interrupted:
 		r.Run.Status = VerdictInterrupted
 	case r.Run.Error != "" || r.AnyHost(HostFailed) || r.Counts.Fail > 0:
 		r.Run.Status = VerdictFail
-	case r.AnyHost(HostUnreachable) || r.Run.CoverageShort:
+	case r.AnyHost(HostUnreachable) || r.Run.CoverageShort || r.Run.TimedOut:
 		r.Run.Status = VerdictIncomplete
 	case r.Counts.Warn > 0:
 		r.Run.Status = VerdictWarn
@@ -51,6 +54,12 @@ func (r *Record) count() Counts {
 			counts.Warn++
 		case SeverityInfo:
 		}
+		if finding.New && finding.Severity != SeverityInfo {
+			counts.New++
+		}
+	}
+	if r.Comparison != nil {
+		counts.Mended = len(slices.DeleteFunc(slices.Clone(r.Comparison.Mended), func(f Finding) bool { return f.Severity == SeverityInfo }))
 	}
 	return counts
 }

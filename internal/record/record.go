@@ -69,6 +69,10 @@ type Run struct {
 	NewBaseline bool `json:"new_baseline,omitempty"`
 	// CoverageShort is set when a test measured fewer ports than min_coverage.
 	CoverageShort bool `json:"coverage_short"`
+	// TimedOut is set when the time limit stopped the run.
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Baseline is the id of the run that was pinned as the baseline.
+	Baseline string `json:"baseline,omitempty"`
 	// Error is what stopped the run early, if no host is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -80,6 +84,9 @@ type Counts struct {
 	Measured int `json:"measured"`
 	Fail     int `json:"fail"`
 	Warn     int `json:"warn"`
+	// New and Mended count the warnings and failures that came and went since the previous run.
+	New    int `json:"new,omitempty"`
+	Mended int `json:"mended,omitempty"`
 }
 
 // HostStatus is how a host came out of a run.

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/source"
+	"rdmarun/report"
+)
+
+func reportCommand() *cli.Command {
+	const usage = "rdmarun report REPORT.json --format FORMAT"
+	return &cli.Command{
+		Name: "report", Usage: "write a saved report in another form", UsageText: usage,
+		Description: "Writes to standard output, and exits 0 whatever the run's verdict was.",
+		Flags:       []cli.Flag{textFlag("format", "the `FORMAT`: html, junit, csv, prom, md or json")},
+		Action: func(c *cli.Context) error {
+			var missing error
+			if c.NArg() == 0 || !c.IsSet("format") {
+				missing = source.Problem{Message: "name a report and a format: html, junit, csv, prom, md or json", Hint: "usage: " + usage}
+			}
+			if err := cmp.Or(missing, atMostOperands(c, 1)); err != nil {
+				return err
+			}
+			rec, err := report.Read(c.Args().First())
+			if err != nil {
+				return err
+			}
+			return report.Write(c.App.Writer, rec, c.String("format"))
+		},
+	}
+}

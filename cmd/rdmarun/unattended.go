@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/record"
+	"rdmarun/internal/source"
+	"rdmarun/report"
+)
+
+// webhookVariable keeps the URL, which is a secret, off the command line.
+const webhookVariable = "RDMARUN_WEBHOOK"
+
+func unattendedFlags() []cli.Flag {
+	return []cli.Flag{
+		textFlag("time-limit", "stop with a partial report after `TIME`: seconds, or as in 45m or 2h"),
+		&cli.IntFlag{Name: "keep-runs", Usage: "remove all but the newest `N` runs and the baselines", DefaultText: "all"},
+		&cli.IntFlag{Name: "keep-days", Usage: "remove the runs older than `N` days, but not the baselines", DefaultText: "all"},
+		textFlag("webhook", "post the outcome to `URL`; "+webhookVariable+" keeps it off the command line"),
+		&cli.StringFlag{Name: "webhook-format", Value: "json", Usage: "the `FORM` of the post: json or slack"},
+		&cli.StringFlag{Name: "webhook-on", Value: "failure,change", Usage: "`WHEN` to post: failure, change or always"},
+	}
+}
+
+// unattended is what a run that nobody watches does besides running.
+type unattended struct {
+	// deadline is zero without a time limit.
+	deadline time.Time
+	keep     report.Retention
+	webhook  *report.Webhook
+}
+
+func readUnattended(c *cli.Context) (u unattended, err error) {
+	address := os.Getenv(webhookVariable)
+	if c.IsSet("webhook") {
+		address = c.String("webhook")
+	}
+	if address != "" || c.IsSet("webhook") || c.IsSet("webhook-format") || c.IsSet("webhook-on") {
+		if u.webhook, err = report.NewWebhook(address, c.String("webhook-format"), c.String("webhook-on")); err != nil {
+			return u, source.Problem{Message: err.Error(), Hint: "--webhook or " + webhookVariable + " gives the URL"}
+		}
+	}
+	const mostDays = 100 * 365
+	for _, name := range []string{"keep-runs", "keep-days"} {
+		if c.IsSet(name) && c.Int(name) < 1 {
+			return u, fmt.Errorf("--%s must be at least 1", name)
+		}
+	}
+	u.keep = report.Retention{Runs: c.Int("keep-runs"), Age: time.Duration(min(c.Int("keep-days"), mostDays)) * 24 * time.Hour}
+	if c.IsSet("time-limit") {
+		text := c.String("time-limit")
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			text += "s"
+		}
+		limit, err := time.ParseDuration(text)
+		if err != nil || limit <= 0 {
+			return u, fmt.Errorf("--time-limit must be a number of seconds, or a time such as 45m or 2h, not %q", c.String("time-limit"))
+		}
+		u.deadline = time.Now().Add(limit)
+	}
+	return u, nil
+}
+
+// limit returns a context that ends at the time limit, as a signal would end it.
+// release reports whether it did.
+func (u unattended) limit(parent context.Context, onLimit func()) (ctx context.Context, release func() (reached bool)) {
+	if u.deadline.IsZero() {
+		return parent, func() bool { return false }
+	}
+	ctx, cancel := context.WithCancel(parent)
+	timer := time.AfterFunc(time.Until(u.deadline), func() {
+		onLimit()
+		cancel()
+	})
+	return ctx, func() bool {
+		defer cancel()
+		return !timer.Stop()
+	}
+}
+
+// finish tells of the run and removes old ones. Neither changes its exit status.
+func (u unattended) finish(stderr io.Writer, folder *report.Folder, rec *record.Record, page string) {
+	u.notify(stderr, rec, page)
+	_, err := folder.Prune(u.keep, time.Now())
+	warn(stderr, err)
+}
+
+// notifyOfRefusal posts a run that could not start, as silence would pass for good news.
+func (u unattended) notifyOfRefusal(stderr io.Writer, run record.Run, cause error) {
+	if _, shown := errors.AsType[exitStatus](cause); shown || cause == nil {
+		return
+	}
+	firstLine, _, _ := strings.Cut(cause.Error(), "\n")
+	run.Started, run.Error = time.Now(), "the run did not start: "+firstLine
+	rec := &record.Record{Run: run}
+	rec.Conclude(run.Started, false)
+	u.notify(stderr, rec, "")
+}
+
+func (u unattended) notify(stderr io.Writer, rec *record.Record, page string) {
+	if u.webhook != nil {
+		warn(stderr, u.webhook.Notify(context.Background(), rec, page))
+	}
+}
+
+func warn(stderr io.Writer, err error) {
+	if err != nil {
+		showProblems(stderr, source.Problems{{Message: err.Error(), Warning: true}})
+	}
+}

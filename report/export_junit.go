@@ -1,0 +1,149 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"strings"
+
+	"rdmarun/internal/record"
+)
+
+type junitTally struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Time     string `xml:"time,attr"`
+}
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitTally
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitTally
+	Skipped   int         `xml:"skipped,attr"`
+	Timestamp string      `xml:"timestamp,attr"`
+	Cases     []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitTrouble `xml:"failure"`
+	Error   *junitTrouble `xml:"error"`
+	Skipped *junitTrouble `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitTrouble struct {
+	Type    string `xml:"type,attr,omitempty"`
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func newTrouble(kind, message, text string) *junitTrouble {
+	return &junitTrouble{oneLine(kind), oneLine(message), Printable(text)}
+}
+
+// renderJUnit has a case for the verdict, so that it is red exactly when the run exits with an error.
+func renderJUnit(rec *record.Record) (string, error) {
+	all := junitReport{junitTally: junitTally{Name: "rdmarun " + oneLine(rec.Run.ID), Time: fmt.Sprintf("%.3f", runSeconds(rec))}}
+	add := func(name, seconds string, cases []junitCase) {
+		suite := junitSuite{
+			junitTally: junitTally{Name: name, Tests: len(cases), Time: seconds},
+			Timestamp:  rec.Run.Started.UTC().Format("2006-01-02T15:04:05"), Cases: cases,
+		}
+		suite.Failures = len(filtered(cases, func(c junitCase) bool { return c.Failure != nil }))
+		suite.Errors = len(filtered(cases, func(c junitCase) bool { return c.Error != nil }))
+		suite.Skipped = len(filtered(cases, func(c junitCase) bool { return c.Skipped != nil }))
+		if len(cases) > 0 {
+			all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
+			all.Suites = append(all.Suites, suite)
+		}
+	}
+	add("run", all.Time, []junitCase{verdictCase(rec)})
+	add("hosts", "0", mapped(rec.Hosts, hostCase))
+	add("ports", "0", mapped(filtered(exportRows(rec), func(r exportRow) bool { return r.ID != "" || len(r.findings)+len(r.reasons) > 0 }), portCase))
+	add("fabric", "0", mapped(filtered(unplacedFindings(rec), isGrave), fabricCase))
+	data, err := xml.MarshalIndent(all, "", "  ")
+	return xml.Header + string(data) + "\n", err
+}
+
+func verdictCase(rec *record.Record) junitCase {
+	c := junitCase{Class: "run", Name: "verdict", Output: Printable(verdictLine(rec))}
+	if !isWell(rec) {
+		c.Failure = newTrouble(string(rec.Run.Status), headline(rec), rec.Run.Error)
+	}
+	return c
+}
+
+func hostCase(host record.Host) junitCase {
+	c := junitCase{Class: oneLine(host.Name), Name: "tasks"}
+	switch trouble := newTrouble(string(host.Status), host.Error, host.Error); host.Status {
+	case record.HostOK:
+	case record.HostFailed:
+		c.Failure = trouble
+	case record.HostSkipped:
+		c.Skipped = newTrouble("", cmp.Or(host.Error, "the host ran no task"), "")
+	default:
+		c.Error = trouble
+	}
+	return c
+}
+
+func portCase(row exportRow) junitCase {
+	c := junitCase{Class: oneLine(row.host.Name), Name: oneLine(cmp.Or(row.name(), "ports"))}
+	var lines []string
+	for _, measured := range []struct {
+		format string
+		number *float64
+	}{{"sends %s Gb/s", row.Send}, {"receives %s Gb/s", row.Receive}, {"latency %s µs", row.LatencyUs}} {
+		if measured.number != nil {
+			lines = append(lines, fmt.Sprintf(measured.format, figure(*measured.number)))
+		}
+	}
+	details := strings.Join(append(lines, mapped(row.findings, findingText)...), "\n")
+	switch row.result {
+	case resultFail:
+		c.Failure = newTrouble(row.findings[0].Code, row.findings[0].Summary, details)
+		return c
+	case resultUntested:
+		c.Skipped = newTrouble("", cmp.Or(strings.Join(row.reasons, "; "), "not measured"), "")
+	case resultSuspect:
+		c.Skipped = newTrouble("", "its tests did not pass, and it was not proved at fault", "")
+	default:
+	}
+	c.Output = Printable(details)
+	return c
+}
+
+func fabricCase(finding record.Finding) junitCase {
+	c := junitCase{Class: "fabric", Name: oneLine(finding.Code + ": " + cmp.Or(switchPorts(finding), finding.Summary))}
+	if finding.Severity == record.SeverityFail {
+		c.Failure = newTrouble(finding.Code, finding.Summary, findingText(finding))
+	} else {
+		c.Output = Printable(findingText(finding))
+	}
+	return c
+}
+
+func findingText(f record.Finding) string {
+	// A finding of a thousand ports is repeated in each one's case.
+	const mostEvidence = 10
+	lines := []string{fmt.Sprintf("%s %s: %s", f.Severity, f.Code, summaryWithStanding(f))}
+	evidence, left := head(f.Evidence, mostEvidence)
+	for _, line := range evidence {
+		lines = append(lines, "  - "+line)
+	}
+	if left > 0 {
+		lines = append(lines, "  - and "+thousands(left)+" more in the report")
+	}
+	if f.Fix != "" {
+		lines = append(lines, "  fix: "+f.Fix)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -53,7 +53,7 @@ func parseHosts(pattern string) (names []string, port int, err error) {
 func checkHostName(name string) error {
 	switch {
 	case strings.ContainsFunc(name, unicode.IsSpace):
-		return fmt.Errorf("the host name %q holds a space; each host needs its own line and a colon", name)
+		return fmt.Errorf("the host name %q holds a space; each host needs its own line, and in YAML a colon", name)
 	case strings.Contains(name, ":") && !isIPv6(name):
 		return fmt.Errorf("the host name %q holds a colon, but is neither NAME:PORT nor an IPv6 address", name)
 	case strings.HasPrefix(name, "-") || strings.Trim(name, ".") == "" || strings.Contains(name, "/") ||

@@ -20,29 +20,48 @@ func (l *loader) group(name string) *group {
 	return g
 }
 
+// mostMentions bounds the sum of all ranges, each of which hostlist.Limit bounds.
+const mostMentions = 1_000_000
+
 func (l *loader) addHosts(g *group, pattern string, vars *value.Dict, at source.Position) {
+	if l.mentions > mostMentions {
+		return
+	}
 	names, port, err := parseHosts(pattern)
 	l.problems.Add(at, err)
+	if l.mentions += len(names); l.mentions > mostMentions {
+		l.problems.Addf(at, "the inventory expands to more than %d names, which is the limit", mostMentions)
+		return
+	}
 	initial := []*value.Dict{l.origin}
 	if port != 0 {
 		initial = append(initial, value.NewDict("ansible_port", port))
 	}
+	portUnused := ""
 	for _, name := range names {
-		h, known := l.hosts[name]
-		if !known {
-			h = &host{name: name, vars: slices.Clip(initial)}
-			l.hosts[name] = h
-			l.hostOrder = append(l.hostOrder, h)
-		} else if port != 0 && !h.hasPort(port) {
-			l.problems = append(l.problems, source.Problem{At: at, Warning: true,
-				Message: "this port is not used, because the host " + name + " was mentioned before",
-				Hint:    "give each host its own name, with ansible_host and ansible_port"})
+		h := l.addHost(g, name, initial)
+		if port != 0 && !h.hasPort(port) {
+			portUnused = cmp.Or(portUnused, name)
 		}
 		if vars.Len() > 0 {
 			h.vars = append(h.vars, vars)
 		}
-		h.join(g)
 	}
+	if portUnused != "" {
+		l.warn(at, "give each host its own name, with ansible_host and ansible_port", "this port is not used, because the host %s was mentioned before", portUnused)
+	}
+}
+
+// addHost puts a host in a group, creating it with the initial variables at its first mention.
+func (l *loader) addHost(g *group, name string, initial []*value.Dict) *host {
+	h, known := l.hosts[name]
+	if !known {
+		h = &host{name: name, vars: slices.Clip(initial)}
+		l.hosts[name] = h
+		l.hostOrder = append(l.hostOrder, h)
+	}
+	h.join(g)
+	return h
 }
 
 func (h *host) hasPort(port int) bool {

@@ -5,6 +5,7 @@ package inventory
 import (
 	"slices"
 
+	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
 )
@@ -24,7 +25,9 @@ type Inventory struct {
 	hostOrder  []*host
 	groupOrder []*group
 	members    *value.Dict
-	options    Options
+	// places says where the variables were set that are Ansible's own or were encrypted.
+	places  map[slot]source.Position
+	options Options
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir
 }
@@ -76,33 +79,6 @@ func (inv *Inventory) GroupNames(name string) []string {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// List returns the inventory in the form of ansible-inventory --list.
-func (inv *Inventory) List() *value.Dict {
-	hostvars := value.NewDict()
-	for _, h := range inv.hostOrder {
-		vars := inv.Variables(h.name)
-		vars.Delete(fileVariable)
-		vars.Delete(dirVariable)
-		if vars.Len() > 0 {
-			hostvars.Set(h.name, vars)
-		}
-	}
-	list := value.NewDict("_meta", value.NewDict("hostvars", hostvars))
-	for _, g := range inv.groupOrder {
-		entry := value.NewDict()
-		if len(g.children) > 0 {
-			entry.Set("children", namesOf(g.children, func(child *group) string { return child.name }))
-		}
-		if len(g.hosts) > 0 && g.name != allGroup {
-			entry.Set("hosts", namesOf(g.hosts, func(h *host) string { return h.name }))
-		}
-		if entry.Len() > 0 {
-			list.Set(g.name, entry)
-		}
-	}
-	return list
 }
 
 func namesOf[T any](items []T, name func(T) string) []string {

@@ -1,13 +1,18 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/program"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
@@ -22,22 +27,30 @@ type loader struct {
 	problems source.Problems
 	// origin holds inventory_file and inventory_dir of the source being read.
 	origin *value.Dict
+	// mentions counts the names that the sources have expanded to.
+	mentions int
 }
 
 // Options say how sources are read.
 type Options struct {
 	// Vault decrypts files and values. It may be nil.
 	Vault *vault.Keyring
+	// ScriptTimeout bounds each call of an inventory script; 0 means 5 minutes.
+	ScriptTimeout time.Duration
+	// IgnoredEndings replaces Ansible's list of the files to pass over in a
+	// folder, and IgnoredNames adds to it.
+	IgnoredEndings []string
+	IgnoredNames   []*regexp.Regexp
 }
 
 // Load is Options.Load with the defaults.
 func Load(sources []string) (*Inventory, source.Problems) { return Options{}.Load(sources) }
 
-// Load reads YAML or JSON files and comma lists of hosts. A later source adds to
-// an earlier one and wins over it. The inventory is never nil; despite errors it
-// holds what could be read.
+// Load reads INI, YAML or JSON files, scripts, folders of these, and comma lists
+// of hosts. A later source adds to an earlier one and wins over it. The
+// inventory is never nil; despite errors it holds what could be read.
 func (o Options) Load(sources []string) (*Inventory, source.Problems) {
-	l := loader{Inventory: &Inventory{options: o, hosts: map[string]*host{}, groups: map[string]*group{}}}
+	l := loader{Inventory: &Inventory{options: o, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})
 	var dirs []string
 	for _, name := range sources {
@@ -46,7 +59,8 @@ func (o Options) Load(sources []string) (*Inventory, source.Problems) {
 		case err != nil && strings.Contains(name, ","):
 			l.readCommaList(name)
 		case err == nil && info.IsDir():
-			l.report(wholeFile(name), "name each file with its own -i", "a folder is not supported as an inventory")
+			l.readFolder(name, nil)
+			dirs = append(dirs, name)
 		default:
 			l.readFile(name)
 			dirs = append(dirs, filepath.Dir(name))
@@ -54,12 +68,18 @@ func (o Options) Load(sources []string) (*Inventory, source.Problems) {
 	}
 	l.finish()
 	for _, dir := range dirs {
-		l.inventoryDirs = append(l.inventoryDirs, l.readVarsDir(dir, &l.problems))
+		l.inventoryDirs = append(l.inventoryDirs, l.readVarsDir(dir))
 	}
 	if len(sources) > 0 && len(l.hosts) == 0 && l.problems.Err() == nil {
-		l.problems.Warnf(wholeFile(sources[0]), "the inventory has no hosts")
+		l.problems.Warnf(source.Whole(sources[0]), "the inventory has no hosts")
 	}
 	return l.Inventory, l.problems.Sorted()
+}
+
+func (l *loader) yaml() yamlfile.Reader { return yamlfile.Reader{Vault: l.options.Vault} }
+
+func (l *loader) warn(at source.Position, hint, format string, args ...any) {
+	l.problems = append(l.problems, source.Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint, Warning: true})
 }
 
 func (l *loader) report(at source.Position, hint, format string, args ...any) {
@@ -73,42 +93,57 @@ func (l *loader) readCommaList(list string) {
 	}
 }
 
-// iniStart matches a text whose first significant line is "[group]" or "host name=value".
-var iniStart = regexp.MustCompile(`^(?:\s*[#;].*\n)*\s*(?:\[[\w.:-]+\]\s*(?:[#;\n]|$)|[\w.\[\]:-]*[\w\]][ \t]+\w+=)`)
-
 func (l *loader) readFile(path string) {
-	file, err := source.ReadText(path)
-	if err != nil {
-		l.report(source.Position{}, missingFileHint(path), "%v", err)
+	absolute, err := filepath.Abs(path)
+	l.problems.Add(source.Whole(path), err)
+	l.origin = value.NewDict(fileVariable, absolute, dirVariable, filepath.Dir(absolute))
+	if program.Is(path) {
+		l.readScript(path)
 		return
 	}
-	at := source.Position{File: file}
-	switch extension := filepath.Ext(path); {
-	case strings.HasPrefix(file.Text, "#!") && isExecutable(path):
-		l.report(at, convertHint, "inventory scripts are not supported")
-	case extension == ".toml":
+	file, err := l.options.Vault.ReadText(path)
+	switch at := source.Whole(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		l.report(source.Position{}, missingFileHint(path), "%v", err)
+	case err != nil:
+		l.problems.Add(source.Position{}, err)
+	case strings.HasPrefix(file.Text, "#!/"):
+		l.report(at, "chmod +x "+path, "this is a script, but it is not executable")
+	case filepath.Ext(path) == ".toml":
 		l.report(at, convertHint, "TOML inventories are not supported")
-	case extension == ".ini" || iniStart.MatchString(file.Text):
-		l.report(at, convertHint, "INI inventories are not supported")
-	default:
-		absolute, err := filepath.Abs(path)
-		l.problems.Add(at, err)
-		l.origin = value.NewDict(fileVariable, absolute, dirVariable, filepath.Dir(absolute))
-		root, problems := yamlfile.Parse(file)
+	case isYAML(file):
+		root, problems := l.yaml().Parse(file)
 		l.problems = append(l.problems, problems...)
 		l.readDocument(root)
+	default:
+		l.readINI(file)
 	}
 }
 
-func isExecutable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&0o111 != 0
+var (
+	yamlLine = regexp.MustCompile(`^(---|%YAML|\{|\[\s*["{]|-(\s|$)|[^=#]*:([\s\x{a0}]|$))`)
+	iniLine  = regexp.MustCompile(`^(;|\[[^\s,]+\]\s*(#|$)|[^:#]*=)`)
+)
+
+// isYAML goes by the first line that shows the format, since Ansible tries both
+// whatever the name. Names alone are a list of hosts.
+func isYAML(file *source.File) bool {
+	extension := filepath.Ext(file.Path)
+	for line := range strings.Lines(file.Text) {
+		switch line = strings.TrimSpace(line); {
+		case line == "" || line[0] == '#':
+		case iniLine.MatchString(line) && extension != ".json":
+			return false
+		case yamlLine.MatchString(line) && !isIPv6(line):
+			return true
+		case !slices.Contains(varsExtensions()[1:], extension):
+			return false
+		}
+	}
+	return extension == ".json"
 }
 
 func missingFileHint(path string) string {
-	if _, err := os.Stat(path); err == nil {
-		return ""
-	}
 	neighbours, _ := os.ReadDir(filepath.Dir(path)) // an unreadable folder has nothing to suggest
 	if hint := source.Suggest(filepath.Base(path), namesOf(neighbours, os.DirEntry.Name)); hint != "" || strings.ContainsAny(path, "/") {
 		return hint

@@ -52,12 +52,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"a: {children: {all: }}":                                 `"all" holds every other group`,
 		"- hosts: all\n  tasks: []\n":                            "this is a playbook",
 		"- n1\n- n2\n":                                           "not a list",
-		"n1\nn2\n":                                               "plain lists of hosts are not supported",
-		"# cluster\n\n[gpu]\nn1\n":                               "INI inventories are not supported",
-		"n1 ansible_host=10.0.0.1\n":                             "INI inventories are not supported",
-		"#!/bin/sh\necho {}\n":                                   "inventory scripts are not supported",
 		"plugin: amazon.aws.aws_ec2\n":                           `plugin "amazon.aws.aws_ec2" is not supported`,
-		`{"_meta": {"hostvars": {}}}`:                            "ansible-inventory --list is not supported",
 	} {
 		if _, problems := load(t, "hosts", text); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%q gave %q, want an error with %q", text, problems.Error(), want)
@@ -66,7 +61,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestMistakesAreReportedTogether(t *testing.T) {
-	_, problems := load(t, "hosts.yaml", "a:\n  host: {}\nb:\n  hosts: [n1]\n", "group_vars/a.yml", "- x\n", "group_vars/b", "x: !vault y\n")
+	_, problems := load(t, "hosts.yaml", "a:\n  host: {}\nb:\n  hosts: [n1]\n", "group_vars/a.yml", "- x\n", "group_vars/b", "x: !secret y\n")
 	if len(problems) != 4 {
 		t.Errorf("got %d problems, want 4: %v", len(problems), problems)
 	}
@@ -74,7 +69,7 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 
 func TestSourcesThatAreNoFiles(t *testing.T) {
 	_, _ = load(t, "hosts.yaml", "")
-	for name, want := range map[string]string{"host.yaml": `did you mean "hosts.yaml"?`, "node01": "-i node01,", ".": "a folder is not supported", "a,n[1:": "brackets"} {
+	for name, want := range map[string]string{"host.yaml": `did you mean "hosts.yaml"?`, "node01": "-i node01,", "a,n[1:": "brackets"} {
 		if _, problems := inventory.Load([]string{name}); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%q gave %q, want an error with %q", name, problems.Error(), want)
 		}

@@ -2,7 +2,10 @@ package inventory
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
+	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
 
@@ -11,6 +14,42 @@ const (
 	fileVariable = "inventory_file"
 	dirVariable  = "inventory_dir"
 )
+
+// slot is one variable of one mapping.
+type slot struct {
+	layer *value.Dict
+	name  string
+}
+
+func (l *loader) set(vars *value.Dict, key, v any, at source.Position) {
+	vars.Set(key, v)
+	if name := value.Text(key); at.File.Secret || strings.HasPrefix(name, "ansible_") {
+		l.places[slot{vars, name}] = at
+	} else {
+		delete(l.places, slot{vars, name})
+	}
+}
+
+func (l *loader) setGroupVariable(g *group, key, v any, at source.Position) {
+	if key != priorityVariable {
+		l.set(g.vars, key, v, at)
+		return
+	}
+	var err error
+	if g.priority, err = strconv.ParseInt(value.Text(v), 10, 64); err != nil {
+		l.problems.Addf(at, "%s must be an integer, not %s", priorityVariable, value.Repr(v))
+	}
+}
+
+// Place returns where a host's variable is set, if its name starts with ansible_.
+func (inv *Inventory) Place(host, name string) (at source.Position) {
+	inv.eachLayer(host, func(layer *value.Dict) {
+		if layer.Has(name) {
+			at = inv.places[slot{layer, name}]
+		}
+	})
+	return at
+}
 
 // Variable returns one variable of a host. The value is shared.
 func (inv *Inventory) Variable(host, name string) (any, bool) {

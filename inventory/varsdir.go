@@ -3,6 +3,7 @@ package inventory
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,6 @@ import (
 
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
 )
 
 // varsDir is the group_vars and host_vars of one folder.
@@ -26,21 +26,22 @@ func varsExtensions() []string { return []string{"", ".yml", ".yaml", ".json"} }
 // WithPlaybookDir returns the inventory with the group_vars and host_vars
 // beside a playbook, which win over those beside the inventory.
 func (inv *Inventory) WithPlaybookDir(dir string) (*Inventory, source.Problems) {
-	var problems source.Problems
 	extended := *inv
-	extended.playbookDirs = []varsDir{inv.readVarsDir(dir, &problems)}
-	return &extended, problems
+	extended.places = maps.Clone(inv.places)
+	l := loader{Inventory: &extended}
+	extended.playbookDirs = []varsDir{l.readVarsDir(dir)}
+	return &extended, l.problems
 }
 
-func (inv *Inventory) readVarsDir(path string, problems *source.Problems) varsDir {
-	for _, known := range inv.inventoryDirs {
+func (l *loader) readVarsDir(path string) varsDir {
+	for _, known := range l.inventoryDirs {
 		if sameFile(known.path, path) {
 			return known
 		}
 	}
-	groups := namesOf(inv.groupOrder, func(g *group) string { return g.name })
-	hosts := append(inv.Hosts(), localhostNames()...)
-	reader := varsReader{problems}
+	groups := namesOf(l.groupOrder, func(g *group) string { return g.name })
+	hosts := append(l.Hosts(), localhostNames()...)
+	reader := varsReader{l}
 	return varsDir{
 		path:   path,
 		groups: reader.readNamed(filepath.Join(path, "group_vars"), groups),
@@ -54,9 +55,9 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-type varsReader struct{ problems *source.Problems }
+type varsReader struct{ *loader }
 
-func wholeFile(path string) source.Position { return source.Position{File: &source.File{Path: path}} }
+const linkLoop = "this link leads back to a folder that holds it"
 
 // readNamed reads the file or folder that dir has for each of names.
 func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict {
@@ -79,7 +80,7 @@ func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict
 			delete(unused, name+extension)
 			path := filepath.Join(dir, name+extension)
 			if first != "" {
-				r.problems.Warnf(wholeFile(path), "this is not read, because %s comes first", first)
+				r.problems.Warnf(source.Whole(path), "this is not read, because %s comes first", first)
 				continue
 			}
 			first, found[name] = path, value.NewDict()
@@ -120,8 +121,7 @@ func (r varsReader) warnOfMisspelt(dir string, entries, names []string) {
 			continue
 		}
 		if hint := source.Suggest(name, samples); hint != "" {
-			*r.problems = append(*r.problems, source.Problem{At: wholeFile(filepath.Join(dir, entry)), Warning: true,
-				Message: "this is not read, because the inventory has nothing of that name", Hint: hint})
+			r.warn(source.Whole(filepath.Join(dir, entry)), hint, "this is not read, because the inventory has nothing of that name")
 		}
 	}
 }
@@ -140,13 +140,13 @@ func (r varsReader) list(dir string) []string {
 // read adds a file, or every file under a folder, to vars. above lists the folders it is in.
 func (r varsReader) read(path string, vars *value.Dict, above []string) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		root, problems := yamlfile.Read(path)
-		*r.problems = append(*r.problems, problems...)
-		vars.Update(variablesOf(root, "a file of variables", r.problems))
+		root, problems := r.yaml().Read(path)
+		r.problems = append(r.problems, problems...)
+		r.addVariables(vars, root, "a file of variables")
 		return
 	}
 	if slices.ContainsFunc(above, func(dir string) bool { return sameFile(dir, path) }) {
-		r.problems.Addf(wholeFile(path), "this link leads back to a folder that holds it")
+		r.problems.Addf(source.Whole(path), linkLoop)
 		return
 	}
 	for _, name := range r.list(path) {
@@ -154,17 +154,4 @@ func (r varsReader) read(path string, vars *value.Dict, above []string) {
 			r.read(filepath.Join(path, name), vars, append(above, path))
 		}
 	}
-}
-
-// variablesOf returns the mapping at node, which is what the message calls what.
-func variablesOf(node *yamlfile.Node, what string, problems *source.Problems) *value.Dict {
-	if node.IsNull() {
-		return nil
-	}
-	vars, ok := node.Value().(*value.Dict)
-	if !ok {
-		*problems = append(*problems, source.Problem{At: node.At,
-			Message: what + " must be a mapping, not " + value.Kind(node.Value()), Hint: `write each variable as "name: value"`})
-	}
-	return vars
 }

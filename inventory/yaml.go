@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"slices"
-	"strconv"
 
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -22,13 +21,13 @@ func (l *loader) readDocument(root *yamlfile.Node) {
 	case root.Kind == yamlfile.List && slices.ContainsFunc(root.Items, isPlay):
 		l.report(root.At, "-i takes the inventory; the playbook follows it without a flag", "this is a playbook, not an inventory")
 	case root.Kind == yamlfile.Scalar:
-		l.report(root.At, shapeHint, "this is not a YAML inventory; INI inventories and plain lists of hosts are not supported")
+		l.report(root.At, shapeHint, "an inventory in YAML must be a mapping of groups, not text")
 	case root.Kind == yamlfile.List:
 		l.report(root.At, shapeHint, "an inventory must be a mapping of groups, not a list")
 	case !root.Get("plugin").IsNull() && root.Get("plugin").Kind == yamlfile.Scalar:
 		l.report(root.Get("plugin").At, convertHint, "the inventory plugin %q is not supported", root.Get("plugin").Text)
 	case root.Get("_meta").Get("hostvars") != nil:
-		l.report(root.At, "add --export --yaml to ansible-inventory", "the output of an inventory script or of ansible-inventory --list is not supported as an inventory")
+		l.readListing(root)
 	default:
 		for _, entry := range root.Entries {
 			if slices.Contains(groupKeys(), entry.Key.Text) && !isGroup(entry.Value) {
@@ -106,18 +105,34 @@ func (l *loader) hostVariables(entry yamlfile.Entry) *value.Dict {
 	if slices.Contains(groupKeys(), entry.Key.Text) && entry.Value.Kind == yamlfile.Mapping {
 		l.report(entry.Key.At, `line it up with "hosts:"`, "%q is indented as if it were a host", entry.Key.Text)
 	}
-	return variablesOf(entry.Value, "the variables of "+entry.Key.Text, &l.problems)
+	return l.variables(entry.Value, "the variables of "+entry.Key.Text)
 }
 
 func (l *loader) readGroupVariables(g *group, node *yamlfile.Node) {
-	g.vars.Update(variablesOf(node, `"vars"`, &l.problems))
-	given := node.Get(priorityVariable)
-	if given == nil {
-		return
+	for _, entry := range l.variableEntries(node, `"vars"`) {
+		l.setGroupVariable(g, entry.Key.Scalar, entry.Value.Value(), entry.Value.At)
 	}
-	g.vars.Delete(priorityVariable)
-	var err error
-	if g.priority, err = strconv.ParseInt(value.Text(given.Value()), 10, 64); err != nil {
-		l.problems.Addf(given.At, "%s must be an integer, not %s", priorityVariable, value.Repr(given.Value()))
+}
+
+// variables returns the mapping at node, which is what a message calls what.
+func (l *loader) variables(node *yamlfile.Node, what string) *value.Dict {
+	vars := value.NewDict()
+	l.addVariables(vars, node, what)
+	return vars
+}
+
+func (l *loader) addVariables(vars *value.Dict, node *yamlfile.Node, what string) {
+	for _, entry := range l.variableEntries(node, what) {
+		l.set(vars, entry.Key.Scalar, entry.Value.Value(), entry.Value.At)
 	}
+}
+
+func (l *loader) variableEntries(node *yamlfile.Node, what string) []yamlfile.Entry {
+	if node.IsNull() {
+		return nil
+	}
+	if node.Kind != yamlfile.Mapping {
+		l.report(node.At, `write each variable as "name: value"`, "%s must be a mapping, not %s", what, value.Kind(node.Value()))
+	}
+	return node.Entries
 }

@@ -36,9 +36,14 @@ type Options struct {
 	RolesPath, CollectionsPath []string
 	// ForceHandlers is the default of the play keyword force_handlers.
 	ForceHandlers bool
+	// PlayKeywords is a YAML mapping of the keywords that a play gets unless it has them.
+	PlayKeywords string
 
 	User, KeyFile, Password, SSHOptions string
 	Local                               bool
+	Port                                int
+	// SSHArguments holds the defaults of ansible_ssh_args, ansible_ssh_common_args and ansible_ssh_extra_args.
+	SSHArguments map[string]string
 	// Timeout bounds the making of a connection.
 	Timeout time.Duration
 
@@ -74,15 +79,15 @@ func planOf(plan *load.Plan, problems source.Problems) (*Plan, source.Problems) 
 
 func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer *transport.Dialer) load.Settings {
 	return load.Settings{
-		Inventory: inv, Vault: inv.Vault(), Modules: modules, Dialer: dialer, Builtin: builtin,
+		Inventory: inv, Vault: inv.Vault(), PlayKeywords: o.PlayKeywords, Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
 		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
 		Forks: o.Forks, Verbosity: o.Verbosity, Check: o.Check, Diff: o.Diff,
 		Defaults: scope.Defaults{
 			Target: transport.Target{
-				User: o.User, KeyFile: o.KeyFile, Password: o.Password, Options: o.SSHOptions, Timeout: o.Timeout, Local: o.Local,
+				Port: o.Port, User: o.User, KeyFile: o.KeyFile, Password: o.Password, Options: o.SSHOptions, Timeout: o.Timeout, Local: o.Local,
 			},
-			Become: o.Become, BecomeUser: o.BecomeUser, BecomePassword: o.BecomePassword,
+			SSHArguments: o.SSHArguments, Become: o.Become, BecomeUser: o.BecomeUser, BecomePassword: o.BecomePassword,
 		},
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,38 +13,15 @@ import (
 
 	"rdmarun/internal/manual"
 	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/inventory"
 	"rdmarun/report"
 	"rdmarun/tasks"
 )
-
-func needInventory(c *cli.Context) error {
-	if c.IsSet("inventory") {
-		return nil
-	}
-	return source.Problem{Message: c.Command.Name + " needs an inventory: -i hosts.yaml", Hint: "rdmarun init writes one"}
-}
 
 func atMostOperands(c *cli.Context, most int) error {
 	if c.NArg() <= most {
 		return nil
 	}
 	return source.Problem{Message: fmt.Sprintf("unexpected argument %q", c.Args().Get(most)), Hint: "usage: " + c.Command.UsageText}
-}
-
-func inventoryCommand(c *cli.Context) error {
-	if err := cmp.Or(needInventory(c), atMostOperands(c, 0)); err != nil {
-		return err
-	}
-	if !c.Bool("list") {
-		return errors.New("say what to print: --list")
-	}
-	hosts, problems := inventory.Load(c.StringSlice("inventory"))
-	if err := checked(c.App.ErrWriter, problems); err != nil {
-		return err
-	}
-	return show(c, value.JSON(hosts.List(), "    ")+"\n")
 }
 
 func docCommand(c *cli.Context) error {

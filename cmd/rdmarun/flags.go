@@ -27,13 +27,8 @@ func newListFlag(name, usage string, aliases ...string) cli.Flag {
 	return listFlag{&cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}}
 }
 
-func inventoryFlag() cli.Flag {
-	return newListFlag("inventory", "inventory `FILE`, or hosts with commas; may be repeated", "i")
-}
-
 func runFlags() []cli.Flag {
 	flags := []cli.Flag{
-		inventoryFlag(),
 		textFlag("limit", "run only on the hosts that match `PATTERN`", "l"),
 		newListFlag("extra-vars", "set `VARS`: name=value, YAML, JSON or @FILE; may be repeated", "e"),
 		newListFlag("tags", "run only the tasks with these `TAGS`", "t"),
@@ -58,7 +53,7 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "become-user", Usage: "the `USER` to become", DefaultText: "root"},
 		switchFlag("ask-become-pass", "ask for the sudo password", "K"),
 	}
-	return slices.Concat(flags, unattendedFlags())
+	return slices.Concat(inventoryFlags(), flags, unattendedFlags())
 }
 
 func runOptions(c *cli.Context) (playbooks.Options, error) {
@@ -84,11 +79,8 @@ func runOptions(c *cli.Context) (playbooks.Options, error) {
 	case c.String("report-dir") == "":
 		err = errors.New("--report-dir is empty")
 	}
-	if err == nil && c.Bool("ask-pass") {
-		options.Password, err = askPassword("SSH password: ")
-	}
-	if err == nil && c.Bool("ask-become-pass") {
-		options.BecomePassword, err = askPassword("sudo password: ")
+	if err == nil {
+		err = configure(c, &options)
 	}
 	return options, err
 }

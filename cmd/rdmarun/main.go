@@ -54,11 +54,7 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 				Flags:     runFlags(), Action: builtinCommand(record.KindPlaybook),
 				Description: "Either variable may be left out. docs/rollouts.md lists the others.",
 			},
-			{
-				Name: "inventory", Usage: "print the inventory as JSON",
-				UsageText: "rdmarun inventory -i hosts.yaml --list", Action: inventoryCommand,
-				Flags: []cli.Flag{inventoryFlag(), switchFlag("list", "print all groups and hosts, as ansible-inventory does")},
-			},
+			inventoryCommand(),
 			reportCommand(),
 			{Name: "init", Usage: "write a commented hosts.yaml and site.yaml", UsageText: "rdmarun init [DIR]", Action: initCommand},
 			{Name: "doc", Usage: "list the modules, or describe one", UsageText: "rdmarun doc [MODULE]", Action: docCommand},

@@ -12,7 +12,6 @@ import (
 
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
-	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/report"
 	"rdmarun/tasks"
@@ -65,7 +64,10 @@ func loadAndRun(c *cli.Context, kind record.Kind) (err error) {
 	}
 	defer dialer.Close()
 
-	hosts, problems := inventory.Load(c.StringSlice("inventory"))
+	hosts, problems, err := loadInventory(c)
+	if err != nil {
+		return err
+	}
 	var plan *playbooks.Plan
 	var more source.Problems
 	if c.NArg() > 0 {

@@ -12,7 +12,13 @@ const Limit = 100_000
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-var errTooMany = fmt.Errorf("it expands to more than %d names, which is the limit", Limit)
+// longestName is the most that DNS allows.
+const longestName = 255
+
+var (
+	errTooMany = fmt.Errorf("it expands to more than %d names, which is the limit", Limit)
+	errTooLong = fmt.Errorf("a name is longer than %d bytes, which is the limit", longestName)
+)
 
 // Expand returns the names that a pattern stands for. It reads Ansible's ranges
 // (node[01:16], node[0:8:2], rack[a:d]), Slurm's (node[01-04,07]), several of
@@ -72,6 +78,9 @@ func expandName(rest string) ([]string, error) {
 		}
 		if len(choices) > Limit/len(names) {
 			return nil, errTooMany
+		}
+		if len(names[0])+len(literal)+len(choices[0]) > longestName {
+			return nil, errTooLong
 		}
 		longer := make([]string, 0, len(names)*len(choices))
 		for _, name := range names {
@@ -137,6 +146,8 @@ func numberRange(first, last string, stride int) ([]string, error) {
 	switch {
 	case !fromOK || !toOK:
 		return nil, fmt.Errorf("%q to %q is not a range such as [01:16], [a:f] or [01-04,07]", first, last)
+	case len(first) > longestName:
+		return nil, errTooLong
 	case from > to:
 		return nil, fmt.Errorf("%s comes after %s", first, last)
 	case (isPadded(first) || isPadded(last)) && len(first) != len(last):

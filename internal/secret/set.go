@@ -90,12 +90,20 @@ func (s *Set) AddValue(text string) {
 	}
 }
 
-// AddScalar adds a decrypted string, number or template.
-func (s *Set) AddScalar(v any) {
+// AddNested adds the strings, numbers and templates within a decrypted value.
+func (s *Set) AddNested(v any) {
 	switch v := v.(type) {
 	case nil, bool:
 	case value.Template:
 		s.AddTemplate(v.Text)
+	case []any:
+		for _, item := range v {
+			s.AddNested(item)
+		}
+	case *value.Dict:
+		for _, item := range v.All() {
+			s.AddNested(item)
+		}
 	default:
 		s.AddValue(value.Text(v))
 	}

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 )
 
 // ReadText reads a text file as NewFile does.
@@ -24,10 +26,32 @@ func ReadText(path string) (*File, error) {
 func NewFile(path string, data []byte) *File {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		// With the mark there, it cannot fail: what is malformed becomes U+FFFD.
-		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
+		data, _ = encoding.UTF16(encoding.LittleEndian, encoding.ExpectBOM).NewDecoder().Bytes(data)
 	}
 	return &File{Path: path, Text: strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")}
 }
 
 // Whole returns the place of a problem with a whole file.
 func Whole(path string) Position { return Position{File: &File{Path: path}} }
+
+// CurlyQuotes are what word processors make of straight ones.
+const CurlyQuotes = "“”‘’„"
+
+// NotText finds the first byte that shows a file to be binary, or in another encoding.
+func NotText(file *File) (Problem, bool) {
+	for offset, r := range file.Text {
+		var message string
+		switch {
+		case r == utf8.RuneError && !strings.HasPrefix(file.Text[offset:], string(utf8.RuneError)):
+			message = fmt.Sprintf("the byte 0x%02x is not UTF-8", file.Text[offset])
+		case unicode.IsControl(r) && !unicode.IsSpace(r) || r == '\v' || r == '\f':
+			message = fmt.Sprintf("the control character %U is not allowed", r)
+		default:
+			continue
+		}
+		start := strings.LastIndexByte(file.Text[:offset], '\n') + 1
+		at := Position{File: file, Line: strings.Count(file.Text[:start], "\n") + 1, Column: utf8.RuneCountInString(file.Text[start:offset]) + 1}
+		return Problem{At: at, Message: message, Hint: "save the file as plain UTF-8 text"}, true
+	}
+	return Problem{}, false
+}

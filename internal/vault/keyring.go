@@ -120,11 +120,7 @@ type Value struct {
 }
 
 // Seal returns vault text as a value to be decrypted when it is first used.
-// It fails only for text that no password could decrypt.
-func (k *Keyring) Seal(text string) (*Value, error) {
-	_, err := parse(text)
-	return &Value{text, k}, err
-}
+func (k *Keyring) Seal(text string) *Value { return &Value{text, k} }
 
 // Open decrypts the value, which becomes a secret.
 func (v *Value) Open() (string, error) {

@@ -103,6 +103,9 @@ func (b *builder) build(raw *yaml.Node, unsafe bool) *Node {
 			break
 		}
 		node.Kind, node.Entries = Mapping, b.entries(raw, unsafe)
+		if b.isJSON {
+			return b.unwrapped(node)
+		}
 	default:
 		node.Text, node.TextAt = raw.Value, b.textPosition(raw)
 		node.Scalar = b.scalar(raw, tag)

@@ -1,10 +1,8 @@
 package yamlfile
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
@@ -20,25 +18,6 @@ const (
 	curlyQuote        = "this is a curly quote, which YAML takes for ordinary text"
 	straightQuoteHint = `use a straight quote, " or '`
 )
-
-// unreadable finds what makes a text no YAML at all.
-func unreadable(file *source.File, text string) (source.Problem, bool) {
-	for offset, r := range text {
-		var message string
-		switch {
-		case r == utf8.RuneError && !strings.HasPrefix(text[offset:], string(utf8.RuneError)):
-			message = fmt.Sprintf("the byte 0x%02x is not UTF-8", text[offset])
-		case unicode.IsControl(r) && !unicode.IsSpace(r) || r == '\v' || r == '\f':
-			message = fmt.Sprintf("YAML does not allow the control character %U", r)
-		default:
-			continue
-		}
-		start := strings.LastIndexByte(text[:offset], '\n') + 1
-		at := source.Position{File: file, Line: strings.Count(text[:start], "\n") + 1, Column: columnOf(text[start:], offset-start)}
-		return source.Problem{At: at, Message: message, Hint: "save the file as plain UTF-8 text"}, true
-	}
-	return source.Problem{}, false
-}
 
 // visibleCause looks for the usual causes on a line that does not parse.
 func visibleCause(at source.Position, line string) (source.Problem, bool) {
@@ -61,7 +40,7 @@ func visibleCause(at source.Position, line string) (source.Problem, bool) {
 // as part of an unquoted text.
 func (b *builder) checkPastedCharacters(raw *yaml.Node) {
 	at := b.position(raw)
-	if first, _ := utf8.DecodeRuneInString(raw.Value); strings.ContainsRune("“”‘’„", first) {
+	if first, _ := utf8.DecodeRuneInString(raw.Value); strings.ContainsRune(source.CurlyQuotes, first) {
 		b.report(at, true, straightQuoteHint, curlyQuote)
 	}
 	before, _, found := strings.Cut(raw.Value, "\u00a0")

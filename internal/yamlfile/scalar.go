@@ -26,7 +26,7 @@ func (b *builder) scalar(raw *yaml.Node, tag string) any {
 	case tag == "!!str" || tag == "!unsafe":
 		return raw.Value
 	case tag == vaultTag:
-		return b.sealed(raw)
+		return b.sealed(raw.Value, b.position(raw))
 	case tag != "":
 		return b.tagged(raw, tag)
 	case raw.Style != 0:

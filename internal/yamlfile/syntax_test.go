@@ -39,7 +39,6 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"a: &a [*a]\n", "f:1:8:", "inside the value"},
 		{"a: {<<: 1}\n", "f:1:5:", "merges a mapping"},
 		{"[a]: 1\n", "f:1:1:", "key cannot be a list"},
-		{"a: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n", "f:1:4:", "damaged or cut short"},
 		{"a: !unsfae x\n", "f:1:4:", `did you mean "!unsafe"`},
 		{"a: !!set {x}\n", "f:1:4:", "!!set is not supported"},
 		{"a: !!int x\n", "f:1:4:", "not a valid !!int"},

@@ -1,8 +1,6 @@
 package yamlfile
 
 import (
-	"gopkg.in/yaml.v3"
-
 	"rdmarun/internal/secret"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -10,16 +8,26 @@ import (
 
 const vaultTag = "!vault"
 
-// Sealed returns vault text as a value that is decrypted when it is first used.
-func (r Reader) Sealed(text string, at source.Position) (value.Template, error) {
-	sealed, err := r.Vault.Seal(text)
-	return value.Template{Text: text, At: at, Sealed: sealed}, err
+// sealed returns vault text as a value that is decrypted when it is first used.
+func (b *builder) sealed(text string, at source.Position) value.Template {
+	return value.Template{Text: text, At: at, Sealed: b.reader.Vault.Seal(text)}
 }
 
-func (b *builder) sealed(raw *yaml.Node) value.Template {
-	sealed, err := b.reader.Sealed(raw.Value, b.position(raw))
-	b.problems.Add(sealed.At, err)
-	return sealed
+// unwrapped reads the objects that stand for !vault and !unsafe in JSON.
+func (b *builder) unwrapped(node *Node) *Node {
+	if len(node.Entries) != 1 || node.Entries[0].Value.Kind != Scalar {
+		return node
+	}
+	inner := *node.Entries[0].Value
+	switch node.Entries[0].Key.Text {
+	case "__ansible_vault":
+		inner.Scalar = b.sealed(inner.Text, inner.At)
+	case "__ansible_unsafe":
+		inner.Scalar = inner.Text
+	default:
+		return node
+	}
+	return &inner
 }
 
 // conceal makes secrets of the values of an encrypted file. In a playbook or a
@@ -38,7 +46,7 @@ func conceal(node *Node, secrets *secret.Set, isStep bool) {
 		}
 	}
 	if _, isBool := node.Scalar.(bool); node.Scalar != nil && !isBool {
-		secrets.AddScalar(node.Scalar)
+		secrets.AddNested(node.Scalar)
 		secrets.AddTemplate(node.Text) // 0644 as well as 420
 	}
 }

@@ -21,11 +21,12 @@ import (
 
 // Settings are the inputs of a run besides its playbooks.
 type Settings struct {
-	Inventory *inventory.Inventory
-	Modules   module.Table
-	Dialer    *transport.Dialer
-	Defaults  scope.Defaults
-	Vault     *vault.Keyring
+	Inventory    *inventory.Inventory
+	Modules      module.Table
+	Dialer       *transport.Dialer
+	Defaults     scope.Defaults
+	PlayKeywords string
+	Vault        *vault.Keyring
 	// Builtin holds the playbooks that come with rdmarun, as builtin/NAME.yaml.
 	Builtin fs.FS
 
@@ -108,7 +109,7 @@ func (l *loader) finish() (*Plan, source.Problems) {
 	l.selectByTags()
 	l.checkInventory()
 	l.rehearse()
-	problems := l.problems.Sorted()
+	problems := l.Settings.Vault.Secrets().HideInProblems(l.problems).Sorted()
 	if problems.Err() != nil {
 		return nil, problems
 	}

@@ -42,7 +42,7 @@ func (l *loader) playbook(root *yamlfile.Node, dir string, context Inherited) {
 		if key := f.spelling("import_playbook"); key != "" {
 			f.importPlaybook(key, dir, play, context)
 		} else {
-			f.play(play, context)
+			f.withPlayKeywords().play(play, context)
 		}
 	}
 }

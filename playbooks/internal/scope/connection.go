@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 	"rdmarun/transport"
 )
 
@@ -16,6 +17,7 @@ type Login struct {
 // Defaults are the command line's settings, which keywords and variables override.
 type Defaults struct {
 	Target                     transport.Target
+	SSHArguments               map[string]string
 	Become                     bool
 	BecomeUser, BecomePassword string
 }
@@ -36,7 +38,7 @@ func (r *Reader) Route(host string, variables Evaluator, login Login, defaults D
 		fallback.Address = host
 		fallback.User = r.Text(login.User, fallback.User)
 		fallback.Port = r.Port(login.Port, fallback.Port)
-		route.Target = there.sshTarget(fallback)
+		route.Target = there.sshTarget(fallback, defaults.SSHArguments)
 	}
 	if there.Bool(there.Variable("ansible_become"), r.Bool(login.Become, defaults.Become)) {
 		if method := there.Variable("ansible_become_method"); method.Given() {
@@ -50,7 +52,7 @@ func (r *Reader) Route(host string, variables Evaluator, login Login, defaults D
 	return route
 }
 
-func (r *Reader) sshTarget(fallback transport.Target) transport.Target {
+func (r *Reader) sshTarget(fallback transport.Target, arguments map[string]string) transport.Target {
 	var options []string
 	if checking := r.Variable("ansible_ssh_host_key_checking", "ansible_host_key_checking"); checking.Given() {
 		answer := "no"
@@ -60,7 +62,11 @@ func (r *Reader) sshTarget(fallback transport.Target) transport.Target {
 		options = append(options, "-o StrictHostKeyChecking="+answer)
 	}
 	for _, name := range []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"} {
-		if text := r.Text(r.Variable(name), ""); text != "" {
+		text := arguments[name]
+		if variable := r.Variable(name); variable.Given() {
+			text = r.Text(variable, "")
+		}
+		if text != "" {
 			options = append(options, text)
 		}
 	}
@@ -102,6 +108,16 @@ func (e Evaluator) Passwords() []string {
 		}
 	}
 	return passwords
+}
+
+// placeInInventory returns the line of a variable whose value v comes from the inventory.
+func (s *Scope) placeInInventory(name string, v any) source.Position {
+	if s.Host != "" && value.CanBeKey(v) {
+		if given, _ := s.Inventory.Variable(s.Host, name); given == v {
+			return s.Inventory.Place(s.Host, name)
+		}
+	}
+	return source.Position{}
 }
 
 func (r *Reader) refuse(names ...string) {

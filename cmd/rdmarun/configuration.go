@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/source"
+	"rdmarun/internal/vault"
+	"rdmarun/playbooks"
+)
+
+// configuration returns what ansible.cfg and the environment set, and shows its warnings once.
+func configuration(c *cli.Context) (*ansiblecfg.Config, error) {
+	const key = "ansible.cfg"
+	if config, ok := c.App.Metadata[key].(*ansiblecfg.Config); ok {
+		return config, nil
+	}
+	config, problems := ansiblecfg.Load()
+	if err := checked(c.App.ErrWriter, problems); err != nil {
+		return nil, err
+	}
+	c.App.Metadata[key] = config
+	return config, nil
+}
+
+// configure fills in what the flags leave open.
+func configure(c *cli.Context, o *playbooks.Options) error {
+	config, err := configuration(c)
+	if err != nil {
+		return err
+	}
+	o.RolesPath, o.CollectionsPath = config.RolesPath, config.CollectionsPath
+	o.User, o.KeyFile, o.Port = cmp.Or(o.User, config.User), cmp.Or(o.KeyFile, config.KeyFile), config.Port
+	o.Timeout, o.Forks = cmp.Or(o.Timeout, time.Duration(config.Timeout)*time.Second), cmp.Or(o.Forks, config.Forks)
+	o.Local = o.Local || !c.IsSet("connection") && config.Connection == "local"
+	o.Become, o.BecomeUser = o.Become || config.Become, cmp.Or(o.BecomeUser, config.BecomeUser)
+	o.Diff, o.ForceHandlers = o.Diff || config.Diff, o.ForceHandlers || config.ForceHandlers
+	o.SSHArguments = map[string]string{"ansible_ssh_args": config.SSHArgs, "ansible_ssh_extra_args": config.SSHExtraArgs}
+	if o.SSHOptions == "" {
+		o.SSHArguments["ansible_ssh_common_args"] = config.SSHCommonArgs
+	}
+	if config.AnyHostKey != nil && !c.IsSet("host-key-checking") {
+		showProblems(c.App.ErrWriter, source.Problems{*config.AnyHostKey})
+		o.SSHOptions = strings.TrimSpace(o.SSHOptions + " -o StrictHostKeyChecking=no")
+	}
+	// These were written for the user's playbooks, and would make a built-in one skip its work.
+	if c.Command.Name == c.App.Name {
+		o.Tags, o.SkipTags, o.PlayKeywords = append(o.Tags, config.Tags...), append(o.SkipTags, config.SkipTags...), config.PlayKeywords
+	}
+	if o.Password, err = password("SSH password: ", c.Bool("ask-pass") || config.AskPassword, config.PasswordFile); err != nil {
+		return err
+	}
+	o.BecomePassword, err = password("sudo password: ", c.Bool("ask-become-pass") || config.AskBecomePassword, config.BecomePasswordFile)
+	o.BecomePassword = cmp.Or(o.BecomePassword, config.BecomePassword)
+	return err
+}
+
+func password(prompt string, ask bool, file string) (string, error) {
+	switch {
+	case ask:
+		return askPassword(prompt)
+	case file != "":
+		return vault.ReadPassword(file, "")
+	}
+	return "", nil
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
+	"rdmarun/inventory"
+	"rdmarun/report"
+)
+
+// inventoryFlags are the flags that loadInventory reads.
+func inventoryFlags() []cli.Flag {
+	return append([]cli.Flag{
+		newListFlag("inventory", "inventory `SOURCE`: a file, folder or script, or hosts with commas; may be repeated", "i"),
+		&cli.IntFlag{Name: "inventory-timeout", Value: 300, Usage: "give up on an inventory script after `SECONDS`"},
+	}, vaultFlags()...)
+}
+
+func inventorySources(c *cli.Context, config *ansiblecfg.Config) []string {
+	const systemInventory = "/etc/ansible/hosts"
+	if c.IsSet("inventory") {
+		return c.StringSlice("inventory")
+	}
+	if _, err := os.Stat(systemInventory); err == nil && config.Inventory == nil {
+		return []string{systemInventory}
+	}
+	return config.Inventory
+}
+
+func needInventory(c *cli.Context) error {
+	if c.IsSet("inventory") {
+		return nil
+	}
+	config, err := configuration(c)
+	if err != nil || len(inventorySources(c, config)) > 0 {
+		return err
+	}
+	return source.Problem{Message: c.Command.Name + " needs an inventory: -i hosts.yaml", Hint: "rdmarun init writes one"}
+}
+
+// loadInventory reads the inventory with the vault passwords. After an error there is none.
+func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error) {
+	config, err := configuration(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.Int("inventory-timeout") < 1 {
+		return nil, nil, errors.New("--inventory-timeout must be at least 1")
+	}
+	keys, err := keyring(c, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	hosts, problems := inventory.Options{
+		Vault: keys, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
+		IgnoredEndings: config.IgnoredEndings, IgnoredNames: config.IgnoredNames,
+	}.Load(inventorySources(c, config))
+	return hosts, keys.Secrets().HideInProblems(problems), nil
+}
+
+func inventoryCommand() *cli.Command {
+	return &cli.Command{
+		Name: "inventory", Usage: "show the hosts, groups and variables that were read",
+		UsageText: "rdmarun inventory -i hosts.yaml --list | --host HOST | --graph [--vars] [GROUP]", Action: showInventory,
+		Flags: append([]cli.Flag{
+			switchFlag("list", "print all groups and hosts as JSON, as ansible-inventory does"),
+			textFlag("host", "print the variables of `HOST` as JSON"),
+			switchFlag("graph", "draw the groups, or one group, as a tree"),
+			switchFlag("vars", "add the variables to --graph"),
+		}, inventoryFlags()...),
+	}
+}
+
+func showInventory(c *cli.Context) error {
+	operands := min(c.Count("graph"), 1)
+	if err := cmp.Or(needInventory(c), atMostOperands(c, operands)); err != nil {
+		return err
+	}
+	if forms := operands + min(c.Count("list"), 1); c.IsSet("host") && forms != 0 || !c.IsSet("host") && forms != 1 {
+		return errors.New("say what to print: one of --list, --host and --graph")
+	}
+	hosts, problems, err := loadInventory(c)
+	if err == nil {
+		err = checked(c.App.ErrWriter, problems)
+	}
+	if err != nil {
+		return err
+	}
+	if c.Bool("graph") {
+		graph, err := hosts.Graph(c.Args().First(), c.Bool("vars"))
+		if err != nil {
+			return err
+		}
+		return show(c, report.Printable(graph))
+	}
+	var shown *value.Dict
+	if c.Bool("list") {
+		shown = hosts.List()
+	} else if shown, err = hosts.ShowHost(c.String("host")); err != nil {
+		return err
+	}
+	return show(c, value.JSON(shown, "    ")+"\n")
+}

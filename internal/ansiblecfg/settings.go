@@ -1,0 +1,218 @@
+package ansiblecfg
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/source"
+)
+
+// setting is one thing that can be configured.
+type setting struct {
+	// names are its keys and then its variables, weakest first.
+	names string
+	apply func(*Config, reader)
+}
+
+const (
+	// Ansible's own default. A number below it was chosen to spare the hosts, not the control machine.
+	ansibleForks = 5
+	ownForks     = 512
+	longestWait  = 1 << 30
+)
+
+func settings() []setting { return slices.Concat(honoured(), lacking()) }
+
+func honoured() []setting {
+	return []setting{
+		{"defaults.inventory ANSIBLE_INVENTORY", func(c *Config, r reader) { c.Inventory = r.paths(",") }},
+		{"defaults.inventory_ignore_extensions inventory.ignore_extensions ANSIBLE_INVENTORY_IGNORE", func(c *Config, r reader) { c.IgnoredEndings = r.list(",") }},
+		{"defaults.inventory_ignore_patterns inventory.ignore_patterns ANSIBLE_INVENTORY_IGNORE_REGEX", func(c *Config, r reader) { c.IgnoredNames = r.patterns() }},
+		{"defaults.roles_path ANSIBLE_ROLES_PATH", func(c *Config, r reader) { c.RolesPath = r.paths(":") }},
+		{"defaults.collections_paths defaults.collections_path ANSIBLE_COLLECTIONS_PATH", func(c *Config, r reader) { c.CollectionsPath = r.paths(":") }},
+
+		{"defaults.transport ANSIBLE_TRANSPORT", func(c *Config, r reader) {
+			if r.choice("ssh", "smart", "paramiko", "paramiko_ssh", "local") == "local" {
+				c.Connection = "local"
+			}
+		}},
+		{"defaults.remote_user ANSIBLE_REMOTE_USER", func(c *Config, r reader) { c.User = r.word() }},
+		{"defaults.remote_port ANSIBLE_REMOTE_PORT", func(c *Config, r reader) { c.Port = r.number(1, 65535) }},
+		{"defaults.private_key_file ANSIBLE_PRIVATE_KEY_FILE", func(c *Config, r reader) { c.KeyFile = r.path() }},
+		{"defaults.ask_pass ANSIBLE_ASK_PASS", func(c *Config, r reader) { c.AskPassword = r.truth() }},
+		{"defaults.connection_password_file ANSIBLE_CONNECTION_PASSWORD_FILE", func(c *Config, r reader) { c.PasswordFile = r.path() }},
+		{"defaults.timeout ssh_connection.timeout ANSIBLE_TIMEOUT ANSIBLE_SSH_TIMEOUT", func(c *Config, r reader) { c.Timeout = r.number(1, longestWait) }},
+		{"defaults.forks ANSIBLE_FORKS", func(c *Config, r reader) {
+			if forks := r.number(1, longestWait); forks < ansibleForks || forks > ownForks {
+				c.Forks = forks
+			}
+		}},
+		{"defaults.host_key_checking ssh_connection.host_key_checking ANSIBLE_HOST_KEY_CHECKING ANSIBLE_SSH_HOST_KEY_CHECKING", func(c *Config, r reader) {
+			if !r.truth() {
+				c.acceptAnyHostKey(r)
+			}
+		}},
+		{"ssh_connection.ssh_args ANSIBLE_SSH_ARGS", func(c *Config, r reader) { c.SSHArgs = r.sshArguments() }},
+		{"ssh_connection.ssh_common_args ANSIBLE_SSH_COMMON_ARGS", func(c *Config, r reader) { c.SSHCommonArgs = r.sshArguments() }},
+		{"ssh_connection.ssh_extra_args ANSIBLE_SSH_EXTRA_ARGS", func(c *Config, r reader) { c.SSHExtraArgs = r.sshArguments() }},
+
+		{"privilege_escalation.become ANSIBLE_BECOME", func(c *Config, r reader) { c.Become = r.truth() }},
+		{"privilege_escalation.become_user sudo_become_plugin.user ANSIBLE_BECOME_USER ANSIBLE_SUDO_USER", func(c *Config, r reader) { c.BecomeUser = r.word() }},
+		{"privilege_escalation.become_ask_pass ANSIBLE_BECOME_ASK_PASS", func(c *Config, r reader) { c.AskBecomePassword = r.truth() }},
+		{"sudo_become_plugin.password ANSIBLE_BECOME_PASS ANSIBLE_SUDO_PASS", func(c *Config, r reader) { c.BecomePassword = r.words() }},
+		{"defaults.become_password_file ANSIBLE_BECOME_PASSWORD_FILE", func(c *Config, r reader) { c.BecomePasswordFile = r.path() }},
+
+		{"defaults.vault_password_file ANSIBLE_VAULT_PASSWORD_FILE", func(c *Config, r reader) { c.VaultPasswordFile = r.path() }},
+		{"defaults.vault_identity_list ANSIBLE_VAULT_IDENTITY_LIST", func(c *Config, r reader) {
+			for _, id := range r.list(",") {
+				cut := strings.Index(id, "@") + 1
+				c.VaultIDs = append(c.VaultIDs, id[:cut]+expand(id[cut:]))
+			}
+		}},
+		{"defaults.vault_identity ANSIBLE_VAULT_IDENTITY", func(c *Config, r reader) { c.VaultLabel = r.word() }},
+		{"defaults.vault_id_match ANSIBLE_VAULT_ID_MATCH", func(c *Config, r reader) { c.MatchVaultID = r.truth() }},
+		{"defaults.ask_vault_pass ANSIBLE_ASK_VAULT_PASS", func(c *Config, r reader) { c.AskVaultPassword = r.truth() }},
+
+		{"diff.always ANSIBLE_DIFF_ALWAYS", func(c *Config, r reader) { c.Diff = r.truth() }},
+		{"tags.run ANSIBLE_RUN_TAGS", func(c *Config, r reader) { c.Tags = r.list(",") }},
+		{"tags.skip ANSIBLE_SKIP_TAGS", func(c *Config, r reader) { c.SkipTags = r.list(",") }},
+		{"defaults.force_handlers ANSIBLE_FORCE_HANDLERS", func(c *Config, r reader) { c.ForceHandlers = r.truth() }},
+		{"defaults.any_errors_fatal ANSIBLE_ANY_ERRORS_FATAL", func(c *Config, r reader) { c.setKeyword("any_errors_fatal", r.truth()) }},
+		{"defaults.no_log ANSIBLE_NO_LOG", func(c *Config, r reader) { c.setKeyword("no_log", r.truth()) }},
+		{"defaults.task_timeout ANSIBLE_TASK_TIMEOUT", func(c *Config, r reader) { c.setKeyword("timeout", r.number(0, longestWait)) }},
+		{"defaults.gathering ANSIBLE_GATHERING", func(c *Config, r reader) {
+			c.setKeyword("gather_facts", r.choice("implicit", "explicit", "smart") != "explicit")
+		}},
+		{"defaults.strategy ANSIBLE_STRATEGY", func(c *Config, r reader) {
+			// Mitogen only makes the same strategies faster.
+			r.text = strings.TrimPrefix(r.text[strings.LastIndex(r.text, ".")+1:], "mitogen_")
+			c.setKeyword("strategy", r.choice("linear", "free", "host_pinned"))
+		}},
+	}
+}
+
+func (c *Config) setKeyword(name string, v any) { c.PlayKeywords += fmt.Sprintf("%s: %v\n", name, v) }
+
+const unchecked = "turns off the checking of host keys, so that any machine can pose as a host"
+
+func (c *Config) acceptAnyHostKey(r reader) {
+	r.problems = new(source.Problems)
+	r.report(true, "--host-key-checking strict or accept-new overrides it", unchecked)
+	c.AnyHostKey = &(*r.problems)[0]
+}
+
+var laxOption = regexp.MustCompile(`(?i)StrictHostKeyChecking[= ]+"?(no|off|false)`)
+
+func (r reader) sshArguments() string {
+	if laxOption.MatchString(r.text) {
+		r.report(true, "", unchecked)
+	}
+	return strings.ReplaceAll(r.words(), "\n", " ")
+}
+
+// lacking lists what changes Ansible's results, and rdmarun cannot do. What
+// would make a run do other things to hosts is refused. What can at worst make
+// it stop, or go on, with a message draws a warning.
+func lacking() []setting {
+	return []setting{
+		refused("defaults.hash_behaviour ANSIBLE_HASH_BEHAVIOUR", "replace", "merge mappings with the filter combine"),
+		refused("defaults.precedence ANSIBLE_PRECEDENCE", "all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play", ""),
+		refused("defaults.playbook_vars_root ANSIBLE_PLAYBOOK_VARS_ROOT", "top", ""),
+		refused("defaults.private_role_vars ANSIBLE_PRIVATE_ROLE_VARS", "false", ""),
+		refused("defaults.force_valid_group_names ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", "never|ignore|false", ""),
+		refused("defaults.yaml_valid_extensions ANSIBLE_YAML_FILENAME_EXT", ".yml,.yaml,.json|.yaml,.yml,.json", ""),
+		refused("defaults.vars_plugins_enabled ANSIBLE_VARS_ENABLED", "host_group_vars|ansible.builtin.host_group_vars", ""),
+		refused("defaults.null_representation ANSIBLE_NULL_REPRESENTATION", "none", ""),
+		refused("privilege_escalation.become_method ANSIBLE_BECOME_METHOD", "sudo|ansible.builtin.sudo", ""),
+		refused("privilege_escalation.become_exe sudo_become_plugin.executable ANSIBLE_BECOME_EXE ANSIBLE_SUDO_EXE", "sudo|/usr/bin/sudo|/bin/sudo", ""),
+		refused("privilege_escalation.become_flags sudo_become_plugin.flags ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS", "-H -S -n|-H -S|-H", ""),
+		refused("sudo_become_plugin.chdir ANSIBLE_SUDO_CHDIR", "", "give the task a chdir"),
+
+		warned("defaults.executable ANSIBLE_EXECUTABLE", "/bin/sh", "give a shell task that needs another shell the argument executable"),
+		warned("defaults.ansible_managed", "Ansible managed", "set the variable ansible_managed, or files that hold it will change"),
+		warned("defaults.fact_caching ANSIBLE_CACHE_PLUGIN", "memory", "only the facts gathered in a run are known to it"),
+		warned("defaults.error_on_undefined_vars ANSIBLE_ERROR_ON_UNDEFINED_VARS", "true", "an undefined variable is an error"),
+		warned("defaults.error_on_missing_handler ANSIBLE_ERROR_ON_MISSING_HANDLER", "true", "a missing handler is an error"),
+		warned("defaults.invalid_task_attribute_failed ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED", "true", "an unknown keyword is an error"),
+		warned("defaults.allow_broken_conditionals ANSIBLE_ALLOW_BROKEN_CONDITIONALS", "false", "a condition that gives text is an error"),
+		warned("defaults.allow_unsafe_lookups", "false", "what a lookup returns is never a template"),
+		warned("defaults.inject_facts_as_vars ANSIBLE_INJECT_FACT_VARS", "true", "facts are variables too, as ansible_NAME"),
+		warned("defaults.duplicate_dict_key ANSIBLE_DUPLICATE_YAML_DICT_KEY", "warn|ignore", "a repeated key draws a warning"),
+		warned("defaults.jinja2_extensions ANSIBLE_JINJA2_EXTENSIONS", "", "a tag that rdmarun lacks is refused by name"),
+		warned("defaults.facts_modules ANSIBLE_FACTS_MODULES", "smart|setup", "facts come from setup"),
+		warned("defaults.log_path ANSIBLE_LOG_PATH", "", "each run is recorded in its report"),
+		warned("inventory.host_pattern_mismatch ANSIBLE_HOST_PATTERN_MISMATCH", "warning|ignore", ""),
+		warned("ssh_connection.ssh_executable ANSIBLE_SSH_EXECUTABLE", "ssh|/usr/bin/ssh", "rdmarun has its own SSH client"),
+		warned("ssh_connection.pkcs11_provider ANSIBLE_PKCS11_PROVIDER", "", "put the key in an agent"),
+		warned("ANSIBLE_PRIVATE_KEY", "", "put the key in a file or an agent"),
+		{"defaults.library ANSIBLE_LIBRARY", warnOfPlugins},
+		{"defaults.action_plugins ANSIBLE_ACTION_PLUGINS", warnOfPlugins},
+		{"defaults.vars_plugins ANSIBLE_VARS_PLUGINS", warnOfPlugins},
+	}
+}
+
+func refused(names, harmless, hint string) setting { return lack(false, names, harmless, hint) }
+func warned(names, harmless, hint string) setting  { return lack(true, names, harmless, hint) }
+
+// lack is a setting that only the harmless values, which | separates, may have.
+func lack(warning bool, names, harmless, hint string) setting {
+	return setting{names, func(_ *Config, r reader) {
+		given := strings.ReplaceAll(r.words(), ", ", ",")
+		if truth, ok := parseTruth(given); ok {
+			given = fmt.Sprint(truth)
+		}
+		first, _, _ := strings.Cut(harmless, "|")
+		switch {
+		case slices.ContainsFunc(strings.Split(harmless, "|"), func(text string) bool { return strings.EqualFold(text, given) }):
+		case warning:
+			r.report(true, hint, "is not supported, and has no effect")
+		case first == "":
+			r.report(false, hint, "is not supported")
+		default:
+			r.report(false, hint, "is supported only as %s", first)
+		}
+	}}
+}
+
+// warnOfPlugins speaks of the plugins that act without being named, or may stand in for a module of rdmarun's.
+func warnOfPlugins(_ *Config, r reader) {
+	for _, dir := range r.paths(":") {
+		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+			r.report(true, "", "has no effect: rdmarun runs none of the plugins in %s", dir)
+		}
+	}
+}
+
+// ignoredKeys concern only Ansible's own machinery and output, or are gone from it.
+func ignoredKeys() (keys []string) {
+	for _, section := range [][2]string{
+		{"defaults", `action_warnings admin_users allow_embedded_templates allow_world_readable_tmpfiles async_dir become_plugins bin_ansible_callbacks
+			cache_plugins callback_plugins callback_whitelist callbacks_enabled callback_result_format callback_format_pretty callback_result_indentation
+			check_mode_markers cliconf_plugins collections_on_ansible_version_mismatch collections_scan_sys_path command_warnings common_remote_group
+			connection_plugins cow_selection cow_whitelist cowpath cowsay_enabled_stencils debug deprecation_warnings devel_warning display_args_to_stdout
+			display_failed_stderr display_ok_hosts display_skipped_hosts display_traceback doc_fragment_plugins docsite_root_url editor enable_task_debugger
+			fact_caching_connection fact_caching_prefix fact_caching_timeout filter_plugins force_color gather_subset gather_timeout home httpapi_plugins
+			internal_poll_interval interpreter_python inventory_plugins jinja2_native keep_remote_files local_tmp localhost_warning log_filter log_verbosity
+			lookup_plugins max_diff_size module_args module_compression module_ignore_exts module_lang module_name module_set_locale
+			module_strict_utf8_response module_utils netconf_plugins network_group_modules no_target_syslog nocolor nocows old_plugin_cache_clear pager
+			pipelining playbook_dir plugin_filters_cfg poll_interval python_module_rlimit_nofile remote_tmp retry_files_enabled retry_files_save_path
+			run_vars_plugins show_custom_stats show_per_host_start show_task_path_on_failure stdout_callback strategy_plugins su syslog_facility
+			system_tmpdirs system_warnings target_log_info task_debugger_ignore_errors terminal_plugins test_plugins use_persistent_connections
+			validate_action_group_metadata vault_encrypt_identity vault_encrypt_salt verbose_to_stderr verbosity win_async_startup_timeout`},
+		{"privilege_escalation", "agnostic_become_prompt become_allow_same_user"},
+		{"ssh_connection", `control_path control_path_dir password_mechanism pipelining retries scp_executable scp_extra_args scp_if_ssh sftp_batch_mode
+			sftp_executable sftp_extra_args sshpass_prompt transfer_method usetty verbosity`},
+		{"connection", "pipelining retries ssh_agent ssh_agent_executable ssh_agent_key_lifetime"},
+		{"inventory", `any_unparsed_is_failed cache cache_connection cache_plugin cache_prefix cache_timeout enable_plugins export
+			inventory_unparsed_warning unparsed_is_failed`},
+		{"diff", "context"},
+	} {
+		for key := range strings.FieldsSeq(section[1]) {
+			keys = append(keys, section[0]+"."+key)
+		}
+	}
+	return keys
+}

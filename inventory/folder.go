@@ -1,0 +1,47 @@
+package inventory
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/source"
+)
+
+func ignoredEndings() []string {
+	return strings.Fields(".pyc .pyo .swp .bak ~ .rpm .md .txt .rst .orig .cfg .retry")
+}
+
+// readFolder reads every source below a folder, in order of name. above lists the folders it is in.
+func (l *loader) readFolder(dir string, above []string) {
+	if slices.ContainsFunc(above, func(other string) bool { return sameFile(other, dir) }) {
+		l.problems.Addf(source.Whole(dir), linkLoop)
+		return
+	}
+	entries, err := os.ReadDir(dir)
+	l.problems.Add(source.Position{}, err)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch info, err := os.Stat(path); {
+		case l.options.ignores(entry.Name()):
+		case err == nil && info.IsDir():
+			l.readFolder(path, append(above, dir))
+		case err == nil && !info.Mode().IsRegular():
+			l.problems.Addf(source.Whole(path), "this is a device, pipe or socket, not an inventory")
+		default:
+			l.readFile(path)
+		}
+	}
+}
+
+func (o Options) ignores(name string) bool {
+	endings := o.IgnoredEndings
+	if endings == nil {
+		endings = ignoredEndings()
+	}
+	return strings.HasPrefix(name, ".") || name == "group_vars" || name == "host_vars" || name == "vars_plugins" ||
+		slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
+		slices.ContainsFunc(o.IgnoredNames, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+}

@@ -1,0 +1,161 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/secret"
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
+)
+
+// List returns the inventory in the form of ansible-inventory --list. Like
+// ShowHost and Graph, it shows nothing that is encrypted on disk.
+func (inv *Inventory) List() *value.Dict {
+	hostvars := value.NewDict()
+	for _, h := range inv.hostOrder {
+		if vars := inv.shownVariables(h.name); vars.Len() > 0 {
+			hostvars.Set(h.name, vars)
+		}
+	}
+	list := value.NewDict("_meta", value.NewDict("hostvars", hostvars))
+	for _, g := range inv.groupOrder {
+		entry := value.NewDict()
+		if len(g.children) > 0 {
+			entry.Set("children", namesOf(g.children, func(child *group) string { return child.name }))
+		}
+		if len(g.hosts) > 0 && g.name != allGroup {
+			entry.Set("hosts", namesOf(g.hosts, func(h *host) string { return h.name }))
+		}
+		if entry.Len() > 0 {
+			list.Set(g.name, entry)
+		}
+	}
+	return list
+}
+
+// ShowHost returns the variables of the one host that a pattern selects, as ansible-inventory --host does.
+func (inv *Inventory) ShowHost(pattern string) (*value.Dict, error) {
+	hosts, _, err := inv.Match(pattern)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(hosts) == 0:
+		return nil, source.Problem{Message: fmt.Sprintf("the inventory has no host %q", pattern), Hint: source.Suggest(pattern, inv.Hosts())}
+	case len(hosts) > 1:
+		return nil, fmt.Errorf("%q selects %d hosts; name one", pattern, len(hosts))
+	}
+	return inv.shownVariables(hosts[0]), nil
+}
+
+// Graph draws a group, or with "" all of them, as ansible-inventory --graph does.
+func (inv *Inventory) Graph(name string, withVariables bool) (string, error) {
+	top, ok := inv.groups[cmp.Or(name, allGroup)]
+	if !ok {
+		return "", source.Problem{Message: fmt.Sprintf("the inventory has no group %q", name), Hint: source.Suggest(name, inv.members.Names())}
+	}
+	d := drawing{Inventory: inv, withVariables: withVariables}
+	d.group(top, 0)
+	if d.out.Len() > largestGraph {
+		return "", fmt.Errorf("the graph is larger than %d MiB; name a smaller group", largestGraph>>20)
+	}
+	return d.out.String(), nil
+}
+
+// largestGraph stops groups that share children, level after level, from doubling it without end.
+const largestGraph = 256 << 20
+
+type drawing struct {
+	*Inventory
+	withVariables bool
+	out           strings.Builder
+}
+
+func (d *drawing) line(depth int, text string) {
+	if depth > 0 {
+		d.out.WriteString(strings.Repeat("  |", depth) + "--")
+	}
+	d.out.WriteString(text + "\n")
+}
+
+func (d *drawing) group(g *group, depth int) {
+	if d.out.Len() > largestGraph {
+		return
+	}
+	d.line(depth, "@"+g.name+":")
+	for _, child := range g.children {
+		d.group(child, depth+1)
+	}
+	if g.name != allGroup {
+		for _, h := range g.hosts {
+			if d.line(depth+1, h.name); d.withVariables {
+				d.variables(depth+2, d.shownVariables(h.name))
+			}
+		}
+	}
+	if !d.withVariables {
+		return
+	}
+	vars := value.NewDict()
+	d.reveal(vars, g.vars)
+	for _, dir := range d.inventoryDirs {
+		d.reveal(vars, dir.groups[g.name])
+	}
+	if g.priority != 1 {
+		vars.Set(priorityVariable, g.priority)
+	}
+	d.variables(depth+1, vars)
+}
+
+func (d *drawing) variables(depth int, vars *value.Dict) {
+	for _, name := range slices.Sorted(slices.Values(vars.Names())) {
+		v, _ := vars.Get(name)
+		d.line(depth, fmt.Sprintf("{%s = %s}", name, value.Text(v)))
+	}
+}
+
+func (inv *Inventory) shownVariables(host string) *value.Dict {
+	vars := value.NewDict()
+	inv.eachLayer(host, func(layer *value.Dict) { inv.reveal(vars, layer) })
+	vars.Delete(fileVariable)
+	vars.Delete(dirVariable)
+	return vars
+}
+
+// reveal copies what may be shown of a layer.
+func (inv *Inventory) reveal(shown, layer *value.Dict) {
+	for name, v := range layer.All() {
+		if at := inv.places[slot{layer, value.Text(name)}]; at.File != nil && at.File.Secret {
+			v = secret.Mask
+		}
+		shown.Set(name, withVaultText(v))
+	}
+}
+
+// withVaultText writes encrypted values as Ansible does in JSON.
+func withVaultText(v any) any {
+	if !value.HasTemplate(v) {
+		return v
+	}
+	switch v := v.(type) {
+	case value.Template:
+		if v.Sealed != nil {
+			return value.NewDict("__ansible_vault", v.Text)
+		}
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = withVaultText(item)
+		}
+		return items
+	case *value.Dict:
+		dict := value.NewDict()
+		for key, item := range v.All() {
+			dict.Set(key, withVaultText(item))
+		}
+		return dict
+	}
+	return v
+}

@@ -70,6 +70,11 @@ func LoadBuiltin(name string, inv *inventory.Inventory, modules module.Table, di
 	return planOf(load.Builtin(name, options.settings(inv, modules, dialer)))
 }
 
+// LoadTask is Load for one call of a module, with no arguments, on the hosts of a pattern.
+func LoadTask(pattern string, inv *inventory.Inventory, task *module.Module, dialer *transport.Dialer, options Options) (*Plan, source.Problems) {
+	return planOf(load.Single(pattern, task.Name, options.settings(inv, module.Table{task}, dialer)))
+}
+
 func planOf(plan *load.Plan, problems source.Problems) (*Plan, source.Problems) {
 	if plan == nil {
 		return nil, problems

@@ -28,8 +28,8 @@ type Command struct {
 	// Timeout, if set, ends the script's whole process group. The host enforces
 	// it too, so it holds if the control machine dies.
 	Timeout time.Duration
-	// Stdout, if set, receives standard output as it comes, in place of the Result.
-	Stdout io.Writer
+	// Stdout and Stderr, if set, receive the outputs as they come, in place of the Result.
+	Stdout, Stderr io.Writer
 }
 
 // Become names the user to act as, through sudo. The zero value is the login user.
@@ -108,6 +108,10 @@ func (c Command) runOn(ctx context.Context, sh *shell.Shell) (Result, error) {
 	if c.Stdout != nil {
 		job.Stdout = stream
 	}
+	errStream := &abortingWriter{to: c.Stderr, abort: cancel}
+	if c.Stderr != nil {
+		job.Stderr = errStream
+	}
 	if c.Timeout > 0 {
 		job.Backstop = c.Timeout + backstopDelay
 		timer := time.AfterFunc(c.Timeout, func() { cancel(fmt.Errorf("%w after %v", ErrTimeout, c.Timeout)) })
@@ -118,7 +122,7 @@ func (c Command) runOn(ctx context.Context, sh *shell.Shell) (Result, error) {
 		err = marked{err, ErrNoStatus}
 	}
 	result := Result{Stdout: stdout.Data, Stderr: stderr.Data, Status: status, Truncated: stdout.Truncated || stderr.Truncated}
-	return result, cmp.Or(stream.err, err)
+	return result, cmp.Or(stream.err, errStream.err, err)
 }
 
 // abortingWriter ends the command when its output has nowhere to go.

@@ -23,10 +23,11 @@ var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vaul
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "inventory", "tasks", "transport", "report", "manual", "ansiblecfg"},
+	"rdmarun":   {"playbooks", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg"},
 	"playbooks": {"module", "jinja", "inventory", "transport"},
 	"tasks":     {"module", "rdma", "jinja", "transport"},
 	"module":    {"transport"},
+	"adhoc":     {"module", "transport", "report"},
 	"manual":    {"module"},
 	"inventory": {"jinja"},
 	"report":    {"rdma"},

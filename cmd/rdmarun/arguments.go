@@ -26,6 +26,9 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		args = args[1:]
 		switch {
 		case word == "--":
+			if len(operands) > 0 && operands[0] == "exec" {
+				operands = append(operands, word) // it tells the hosts from the command
+			}
 			operands, args = append(operands, args...), nil
 		case word == "-" || !strings.HasPrefix(word, "-"):
 			operands = append(operands, word)

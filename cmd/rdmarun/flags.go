@@ -27,21 +27,12 @@ func newListFlag(name, usage string, aliases ...string) cli.Flag {
 	return listFlag{&cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}}
 }
 
-func runFlags() []cli.Flag {
-	flags := []cli.Flag{
+// hostFlags choose the hosts, and say how to reach them.
+func hostFlags() []cli.Flag {
+	return append(inventoryFlags(),
 		textFlag("limit", "run only on the hosts that match `PATTERN`", "l"),
 		newListFlag("extra-vars", "set `VARS`: name=value, YAML, JSON or @FILE; may be repeated", "e"),
-		newListFlag("tags", "run only the tasks with these `TAGS`", "t"),
-		newListFlag("skip-tags", "skip the tasks with these `TAGS`"),
-		switchFlag("check", "change nothing, and say what would change", "C"),
-		switchFlag("diff", "show the changes to files", "D"),
-		switchFlag("verbose", "show each task's whole result", "v"),
-		switchFlag("syntax-check", "check the inventory and playbooks, and stop"),
-		switchFlag("list-hosts", "list each play's hosts, and stop"),
-		switchFlag("list-tasks", "list the selected tasks, and stop"),
-		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 		&cli.IntFlag{Name: "forks", Aliases: []string{"f"}, Usage: "work on at most `N` hosts at once", DefaultText: "512"},
-
 		textFlag("user", "log in as `USER`", "u"),
 		textFlag("private-key", "log in with the key in `FILE`", "key-file"),
 		switchFlag("ask-pass", "ask for the login password", "k"),
@@ -52,8 +43,22 @@ func runFlags() []cli.Flag {
 		switchFlag("become", "run tasks through sudo", "b"),
 		&cli.StringFlag{Name: "become-user", Usage: "the `USER` to become", DefaultText: "root"},
 		switchFlag("ask-become-pass", "ask for the sudo password", "K"),
+	)
+}
+
+func runFlags() []cli.Flag {
+	flags := []cli.Flag{
+		newListFlag("tags", "run only the tasks with these `TAGS`", "t"),
+		newListFlag("skip-tags", "skip the tasks with these `TAGS`"),
+		switchFlag("check", "change nothing, and say what would change", "C"),
+		switchFlag("diff", "show the changes to files", "D"),
+		switchFlag("verbose", "show each task's whole result", "v"),
+		switchFlag("syntax-check", "check the inventory and playbooks, and stop"),
+		switchFlag("list-hosts", "list each play's hosts, and stop"),
+		switchFlag("list-tasks", "list the selected tasks, and stop"),
+		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 	}
-	return slices.Concat(inventoryFlags(), flags, unattendedFlags())
+	return slices.Concat(hostFlags(), flags, unattendedFlags())
 }
 
 func runOptions(c *cli.Context) (playbooks.Options, error) {
@@ -76,7 +81,7 @@ func runOptions(c *cli.Context) (playbooks.Options, error) {
 		err = errors.New("--timeout must be at least 1")
 	case !options.Local && c.String("connection") != "ssh":
 		err = errors.New("--connection is ssh or local")
-	case c.String("report-dir") == "":
+	case c.IsSet("report-dir") && c.String("report-dir") == "":
 		err = errors.New("--report-dir is empty")
 	}
 	if err == nil {

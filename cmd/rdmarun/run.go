@@ -111,7 +111,7 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	defer stop()
 
 	rec := &record.Record{Run: run}
-	limited, release := alone.limit(ctx, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
+	limited, release := limitTime(ctx, alone.deadline, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
 	plan.Run(limited, rec, terminal)
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)

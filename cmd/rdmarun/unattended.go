@@ -56,28 +56,33 @@ func readUnattended(c *cli.Context) (u unattended, err error) {
 		}
 	}
 	u.keep = report.Retention{Runs: c.Int("keep-runs"), Age: time.Duration(min(c.Int("keep-days"), mostDays)) * 24 * time.Hour}
-	if c.IsSet("time-limit") {
-		text := c.String("time-limit")
-		if _, err := strconv.ParseFloat(text, 64); err == nil {
-			text += "s"
-		}
-		limit, err := time.ParseDuration(text)
-		if err != nil || limit <= 0 {
-			return u, fmt.Errorf("--time-limit must be a number of seconds, or a time such as 45m or 2h, not %q", c.String("time-limit"))
-		}
-		u.deadline = time.Now().Add(limit)
-	}
-	return u, nil
+	u.deadline, err = readDeadline(c)
+	return u, err
 }
 
-// limit returns a context that ends at the time limit, as a signal would end it.
+func readDeadline(c *cli.Context) (time.Time, error) {
+	if !c.IsSet("time-limit") {
+		return time.Time{}, nil
+	}
+	text := c.String("time-limit")
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	limit, err := time.ParseDuration(text)
+	if err != nil || limit <= 0 {
+		return time.Time{}, fmt.Errorf("--time-limit must be a number of seconds, or a time such as 45m or 2h, not %q", c.String("time-limit"))
+	}
+	return time.Now().Add(limit), nil
+}
+
+// limitTime returns a context that ends at the deadline, as a signal would end it.
 // release reports whether it did.
-func (u unattended) limit(parent context.Context, onLimit func()) (ctx context.Context, release func() (reached bool)) {
-	if u.deadline.IsZero() {
+func limitTime(parent context.Context, deadline time.Time, onLimit func()) (ctx context.Context, release func() (reached bool)) {
+	if deadline.IsZero() {
 		return parent, func() bool { return false }
 	}
 	ctx, cancel := context.WithCancel(parent)
-	timer := time.AfterFunc(time.Until(u.deadline), func() {
+	timer := time.AfterFunc(time.Until(deadline), func() {
 		onLimit()
 		cancel()
 	})

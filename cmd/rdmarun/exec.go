@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/adhoc"
+	"rdmarun/internal/record"
+	"rdmarun/internal/source"
+	"rdmarun/playbooks"
+	"rdmarun/transport"
+)
+
+const execUsage = "rdmarun exec -i hosts.yaml [flags] PATTERN -- COMMAND"
+
+func execCommand() *cli.Command {
+	return &cli.Command{
+		Name: "exec", Usage: "run one command on many hosts, and fold equal outputs", UsageText: execUsage,
+		Description: "A COMMAND of one word is run by sh, so quote it to use pipes, patterns or variables.\nSeveral words are a program and its arguments, taken as they are.",
+		Flags: slices.Concat(hostFlags(), []cli.Flag{
+			switchFlag("lines", "show each line as it comes, behind its host's name"),
+			textFlag("time-limit", "end the command after `TIME`: seconds, or as in 45m or 2h"),
+		}),
+		Action: runExec,
+	}
+}
+
+func runExec(c *cli.Context) error {
+	args := c.Args().Slice()
+	if len(args) < 3 || args[1] != "--" || strings.TrimSpace(strings.Join(args[2:], "")) == "" {
+		return source.Problem{Message: "name the hosts, then --, then the command", Hint: "usage: " + execUsage}
+	}
+	pattern, words := args[0], args[2:]
+	if err := needInventory(c); err != nil {
+		return err
+	}
+	deadline, err := readDeadline(c)
+	if err != nil {
+		return err
+	}
+	options, err := runOptions(c)
+	if err != nil {
+		return err
+	}
+	dialer, err := transport.NewDialer(transport.Settings{HostKeyChecking: c.String("host-key-checking"), Passphrase: askPassphrase})
+	if err != nil {
+		return err
+	}
+	defer dialer.Close()
+	hosts, problems, err := loadInventory(c)
+	if err != nil {
+		return err
+	}
+
+	ctx, abort := context.WithCancel(c.Context)
+	defer abort()
+	command := adhoc.New(adhoc.Script(words), c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
+	plan, more := playbooks.LoadTask(pattern, hosts, command.Module(), dialer, options)
+	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx, func() {})
+	defer stop()
+	limited, release := limitTime(ctx, deadline, func() {})
+	rec := &record.Record{}
+	plan.Run(limited, rec, command)
+	rec.Run.TimedOut = release()
+	interruption, interrupted := errors.AsType[exitStatus](context.Cause(ctx))
+	rec.Conclude(time.Now(), interrupted)
+
+	switch err := command.Conclude(rec); {
+	case interrupted:
+		return interruption
+	case errors.Is(err, syscall.EPIPE):
+		return exitSignal + exitStatus(syscall.SIGPIPE)
+	case err != nil:
+		command.Warn(fmt.Sprintf("cannot write the output: %v", err))
+		return exitTaskFailed
+	case rec.AnyHost(record.HostFailed) && len(words) > 1 && strings.ContainsAny(strings.Join(words, ""), "*?|$;&<>"):
+		command.Warn("the words were taken as they are; quote the whole command to have sh read it")
+	}
+	return outcome(rec, true)
+}

@@ -1,0 +1,53 @@
+package adhoc
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"rdmarun/report"
+)
+
+// longestLine bounds what is held of a line that does not end.
+const longestLine = 64 << 10
+
+// lineWriter shows whole lines behind their host's name, so that those of several hosts never mix.
+type lineWriter struct {
+	prefix  string
+	show    func(text string)
+	partial []byte
+}
+
+func (c *Command) lineWriter(host string, to io.Writer) *lineWriter {
+	return &lineWriter{prefix: report.Printable(host) + ": ", show: func(text string) { c.write(to, text) }}
+}
+
+func (w *lineWriter) Write(data []byte) (int, error) {
+	w.partial = append(w.partial, data...)
+	end := bytes.LastIndexByte(w.partial, '\n') + 1
+	if len(w.partial)-end > longestLine {
+		end = len(w.partial) - 1
+		for end > len(w.partial)-utf8.UTFMax && !utf8.RuneStart(w.partial[end]) {
+			end--
+		}
+	}
+	w.show(behind(w.prefix, string(w.partial[:end])))
+	w.partial = append(w.partial[:0], w.partial[end:]...)
+	return len(data), nil
+}
+
+func (w *lineWriter) Close() error {
+	w.show(behind(w.prefix, string(w.partial)))
+	return nil
+}
+
+// behind returns a host's text with every line printable, ended, and behind prefix.
+func behind(prefix, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		out.WriteString(prefix + report.Printable(line) + "\n")
+	}
+	return out.String()
+}

@@ -90,6 +90,9 @@ func checkCall(n *syntax.Call, bound []string) *python.Failure {
 		if slices.Contains([]string{"cycle", "changed", "next", "reset"}, callee.Name) { // of loop and cycler
 			return nil
 		}
+		if owner, ok := callee.Of.(*syntax.Name); ok && slices.Contains(bound, owner.Name) { // perhaps an imported file
+			return nil
+		}
 		_, failure := library.Methods.Find(callee.Name)
 		return failure
 	}

@@ -90,6 +90,8 @@ func (e *evaluator) compute(node syntax.Expr, f *frame) any {
 		return e.call(n, f)
 	case *syntax.Apply:
 		return e.apply(n, f)
+	case *syntax.Macro:
+		return e.macro(n, f)
 	case *syntax.Capture:
 		return e.capture(n.Body, f.child())
 	}
@@ -263,7 +265,7 @@ func (e *evaluator) callee(node syntax.Expr, f *frame) any {
 			return found
 		}
 		_, failure := library.Globals.Find(n.Name)
-		if failure != nil {
+		if failure != nil && !f.has(n.Name) {
 			panic(failure)
 		}
 	case *syntax.Attribute:

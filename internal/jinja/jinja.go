@@ -44,13 +44,7 @@ type Environment struct {
 }
 
 // Options are the settings of the template module, where TrimBlocks defaults to true.
-type Options struct {
-	TrimBlocks, LstripBlocks bool
-}
-
-func (o Options) reading() reading {
-	return reading{options: syntax.Options{TrimBlocks: o.TrimBlocks, LstripBlocks: o.LstripBlocks}}
-}
+type Options = syntax.Options
 
 var library = builtin.NewLibrary()
 
@@ -83,7 +77,7 @@ func (e Environment) Condition(expression value.Template) (bool, error) {
 // Render returns the text of a template file.
 func (e Environment) Render(file value.Template, options Options) (string, error) {
 	return attempt(e, file, func(o *origin) string {
-		result := python.Export(o.run(file, options.reading()))
+		result := python.Export(o.run(file, reading{options: options}))
 		if result == (value.Omitted{}) {
 			panic(python.Failf("the whole file is omit"))
 		}

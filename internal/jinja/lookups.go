@@ -106,7 +106,7 @@ func lookUpTemplate(e *evaluator, name string, c *builtin.Call) any {
 	}
 	scope := overlay{python.Mapping(c.Or("template_vars", python.NewMap())), e.scope}
 	options := Options{TrimBlocks: c.Flag("trim_blocks", true), LstripBlocks: c.Flag("lstrip_blocks", false)}
-	return e.within(scope).run(wholeFile(file), options.reading())
+	return e.within(scope).run(wholeFile(file), reading{options: options})
 }
 
 // overlay is a scope with more variables, which are already evaluated.

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"strings"
 
 	"rdmarun/internal/jinja/builtin"
@@ -87,10 +88,13 @@ func (o *origin) run(template value.Template, how reading) any {
 			panic(python.Failf("this template needs its own value, or variables refer to others more than %d deep", maxNesting))
 		}
 		tree := parse(e.source, how)
-		result := e.capture(tree.Body, &frame{})
+		e.options = tree.Options // included files are read as the header says
+		var out output
+		e.whole(tree, &frame{}, &out)
+		result := out.result()
 		if text, ok := result.(string); ok && tree.TrailingNewlines > 0 {
 			missing := tree.TrailingNewlines - (len(text) - len(strings.TrimRight(text, "\n")))
-			return text + python.Repeat("\n", missing)
+			return text + python.Repeat(cmp.Or(e.options.Newline, "\n"), missing)
 		}
 		return result
 	})

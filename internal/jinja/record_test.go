@@ -13,25 +13,32 @@ import (
 	"testing"
 
 	"rdmarun/internal/jinja"
+	"rdmarun/internal/lab"
 	"rdmarun/internal/value"
 )
 
 var update = flag.Bool("update", false, "record the cases again with the ansible-playbook on PATH")
 
-// TestRecord rewrites the outcomes in testdata/cases; git diff shows what moved.
+// TestRecord holds the outcomes in testdata/cases to what Ansible says today.
+// With -update it rewrites them instead.
 func TestRecord(t *testing.T) {
-	if !*update {
-		t.Skip("recording needs -update")
-	}
+	lab.Ansible(t)
 	for _, path := range caseFiles(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
 			recordings := readRecordings(t, path)
 			results := runAnsible(t, recordings)
 			var text strings.Builder
 			for i, c := range recordings {
-				fmt.Fprintf(&text, "%s\n=> %s\n", c.input, ansibleOutcome(t, c.input, results[i]))
+				got := ansibleOutcome(t, c.input, results[i])
+				if got != c.outcome && !*update {
+					t.Errorf("%s\nAnsible gives %s (%s)\n     recorded %s", c.input, got, results[i].Msg, c.outcome)
+				}
+				fmt.Fprintf(&text, "%s\n=> %s\n", c.input, got)
 			}
-			write(t, path, text.String())
+			if *update {
+				write(t, path, text.String())
+			}
 		})
 	}
 }

@@ -1,9 +1,6 @@
 package jinja
 
 import (
-	"errors"
-	"io/fs"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/jinja/python"
@@ -14,13 +11,14 @@ import (
 
 // output gathers what a body emits. A lone value keeps its type; several become text.
 type output struct {
+	muted bool // by extends, for the rest of the file
 	count int
 	first any
 	text  strings.Builder
 }
 
 func (o *output) emit(v any) {
-	if python.Defined(v) == nil {
+	if o.muted || python.Defined(v) == nil {
 		return
 	}
 	if o.count++; o.count == 1 {
@@ -64,7 +62,9 @@ func (e *evaluator) execute(body []syntax.Statement, f *frame, out *output) {
 		case *syntax.Text:
 			out.emit(s.Text)
 		case *syntax.Output:
-			out.emit(e.eval(s.Value, f))
+			if !out.muted {
+				out.emit(e.eval(s.Value, f))
+			}
 		case *syntax.If:
 			if python.Truth(e.eval(s.Test, f)) {
 				e.execute(s.Then, f, out)
@@ -85,6 +85,12 @@ func (e *evaluator) execute(body []syntax.Statement, f *frame, out *output) {
 			f.assigned.Set(s.Name, e.macro(s, f))
 		case *syntax.Include:
 			e.include(s, f, out)
+		case *syntax.Import:
+			e.importFile(s, f)
+		case *syntax.Extends:
+			e.extend(s, f, out)
+		case *syntax.Block:
+			f.page.place(s, f, out)
 		}
 	}
 }
@@ -131,6 +137,14 @@ func bindArguments(m *syntax.Macro, arguments python.Arguments, f *frame) (absen
 			absent = append(absent, parameter)
 		}
 	}
+	if m.Caller {
+		caller, ok := keywords.Get("caller")
+		if !ok {
+			caller = python.Undefinedf("the macro %s was not called from a call block", m.Name)
+		}
+		f.assigned.Set("caller", caller)
+		keywords.Delete("caller")
+	}
 	surplus := arguments.Positional[min(len(m.Parameters), len(arguments.Positional)):]
 	if m.Varargs {
 		f.assigned.Set("varargs", python.NewTuple(surplus...))
@@ -155,36 +169,4 @@ func (j *job) read(folder, name string) (*source.File, error) {
 		panic(python.Failf("files cannot be read here"))
 	}
 	return j.files.Read(folder, name)
-}
-
-func wholeFile(file *source.File) value.Template {
-	return value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}
-}
-
-func (e *evaluator) include(s *syntax.Include, f *frame, out *output) {
-	names := []any{e.eval(s.Name, f)}
-	if several, ok := names[0].(*python.List); ok {
-		names = several.Items()
-	}
-	var file *source.File
-	err := errors.New("the list of files is empty")
-	found := slices.ContainsFunc(names, func(name any) bool {
-		file, err = e.read("templates", python.String(name))
-		return !errors.Is(err, fs.ErrNotExist)
-	})
-	if !found && s.IgnoreMissing {
-		return
-	}
-	if err != nil {
-		panic(python.Failf("include: %v", err))
-	}
-	included, how := wholeFile(file), e.reading
-	how.options.RawStrings = false
-	if s.WithoutContext {
-		e, f = &evaluator{origin: e.within(nil), reading: how}, nil
-	}
-	e.inFile(&included, func() any {
-		e.execute(parse(&included, how).Body, f.child(), out)
-		return nil
-	})
 }

@@ -14,9 +14,15 @@ import (
 type frame struct {
 	parent   *frame
 	assigned value.Dict
+	page     *page // nil unless the template has blocks or extends another
 }
 
-func (f *frame) child() *frame { return &frame{parent: f} }
+func (f *frame) child() *frame {
+	if f == nil {
+		return &frame{}
+	}
+	return &frame{parent: f, page: f.page}
+}
 
 func (e *evaluator) variable(name string, f *frame) any {
 	key := any(name)
@@ -24,6 +30,9 @@ func (e *evaluator) variable(name string, f *frame) any {
 		if found, ok := inner.assigned.Get(key); ok {
 			return found
 		}
+	}
+	if f.page != nil && name == "self" {
+		return f.page
 	}
 	if found, ok := e.variables[name]; ok {
 		return found
@@ -104,4 +113,8 @@ func (e *evaluator) assign(target syntax.Expr, v any, f *frame) {
 		}
 		namespace.Members.Set(t.Name, v)
 	}
+}
+
+func (f *frame) has(name string) bool {
+	return f != nil && (f.assigned.Has(name) || f.parent.has(name))
 }

@@ -118,8 +118,11 @@ func (l *lexer) textUpTo(end int, sign string) {
 			text = text[:line]
 		}
 	}
+	if text = unixNewlines(text); l.Newline != "" {
+		text = strings.ReplaceAll(text, "\n", l.Newline)
+	}
 	if text != "" {
-		l.tokens = append(l.tokens, token{kind: tokenText, offset: l.offset, text: unixNewlines(text)})
+		l.tokens = append(l.tokens, token{kind: tokenText, offset: l.offset, text: text})
 	}
 	l.offset = end
 }

@@ -13,9 +13,15 @@ type Options struct {
 	// RawStrings makes a backslash stand for itself in the string literals of
 	// {{ }}, though not of {% %}, as Ansible has it in playbooks.
 	RawStrings bool
+	// Newline ends the lines of the template's own text. Empty means "\n".
+	Newline string
+	// The delimiters; an empty one is the usual one.
+	VariableStart, VariableEnd, BlockStart, BlockEnd, CommentStart, CommentEnd string
+
+	keepNewline bool
 }
 
-// dialect is the options as a "#jinja2:" header leaves them.
+// dialect is the options with their defaults filled in.
 type dialect struct {
 	Options
 	output, block, comment delimiters
@@ -25,11 +31,19 @@ type delimiters struct{ open, close string }
 
 const headerPrefix = "#jinja2:"
 
-// readHeader returns the dialect of text and the offset where its body starts.
-func readHeader(text string, options Options) (dialect, int) {
-	d := dialect{options, delimiters{"{{", "}}"}, delimiters{"{%", "%}"}, delimiters{"{#", "#}"}}
+func (o Options) dialect() dialect {
+	return dialect{
+		Options: o,
+		output:  delimiters{cmp.Or(o.VariableStart, "{{"), cmp.Or(o.VariableEnd, "}}")},
+		block:   delimiters{cmp.Or(o.BlockStart, "{%"), cmp.Or(o.BlockEnd, "%}")},
+		comment: delimiters{cmp.Or(o.CommentStart, "{#"), cmp.Or(o.CommentEnd, "#}")},
+	}
+}
+
+// readHeader returns the options as a "#jinja2:" header leaves them, and the offset where the body starts.
+func readHeader(text string, o Options) (Options, int) {
 	if !strings.HasPrefix(text, headerPrefix) {
-		return d, 0
+		return o, 0
 	}
 	line, _, found := strings.Cut(text, "\n")
 	if !found {
@@ -38,18 +52,19 @@ func readHeader(text string, options Options) (dialect, int) {
 	offset := len(headerPrefix)
 	for setting := range strings.SplitSeq(line[offset:], ",") {
 		name, given, _ := strings.Cut(setting, ":")
-		d.set(offset, strings.TrimSpace(name), strings.TrimSpace(given))
+		o.set(offset, strings.TrimSpace(name), strings.TrimSpace(given))
 		offset += len(setting) + 1
 	}
-	return d, len(line) + 1
+	return o, len(line) + 1
 }
 
-func (d *dialect) set(offset int, name, given string) {
-	switches := map[string]*bool{"trim_blocks": &d.TrimBlocks, "lstrip_blocks": &d.LstripBlocks}
+func (o *Options) set(offset int, name, given string) {
+	switches := map[string]*bool{"trim_blocks": &o.TrimBlocks, "lstrip_blocks": &o.LstripBlocks, "keep_trailing_newline": &o.keepNewline}
 	texts := map[string]*string{
-		"variable_start_string": &d.output.open, "variable_end_string": &d.output.close,
-		"block_start_string": &d.block.open, "block_end_string": &d.block.close,
-		"comment_start_string": &d.comment.open, "comment_end_string": &d.comment.close,
+		"variable_start_string": &o.VariableStart, "variable_end_string": &o.VariableEnd,
+		"block_start_string": &o.BlockStart, "block_end_string": &o.BlockEnd,
+		"comment_start_string": &o.CommentStart, "comment_end_string": &o.CommentEnd,
+		"newline_sequence": &o.Newline,
 	}
 	switch {
 	case switches[name] != nil:
@@ -64,7 +79,7 @@ func (d *dialect) set(offset int, name, given string) {
 		*texts[name] = unescape(offset, given[1:len(given)-1])
 	default:
 		hint := source.Suggest(name, append(keys(switches), keys(texts)...))
-		failHint(offset, cmp.Or(hint, "trim_blocks, lstrip_blocks and the delimiters can be set"),
+		failHint(offset, cmp.Or(hint, "trim_blocks, lstrip_blocks, newline_sequence and the delimiters can be set"),
 			"the #jinja2: setting %q is not supported", name)
 	}
 }

@@ -12,15 +12,16 @@ const maxDepth = 1000
 // Parse reads a template. An error is an *Error.
 func Parse(text string, options Options) (_ *Template, err error) {
 	defer recoverError(&err)
-	d, start := readHeader(text, options)
+	options, start := readHeader(text, options)
 	// Jinja drops the last newline; Ansible puts it back if the result is text.
 	body := text[start:]
-	if trimmed, found := strings.CutSuffix(body, "\n"); found {
+	if trimmed, found := strings.CutSuffix(body, "\n"); found && !options.keepNewline {
 		body = strings.TrimSuffix(trimmed, "\r")
 	}
-	l := &lexer{dialect: d, text: text[:start+len(body)], start: start, offset: start}
+	l := &lexer{dialect: options.dialect(), text: text[:start+len(body)], start: start, offset: start}
 	l.template()
 	p := newParser(l)
+	p.template.Options = options
 	p.template.Body, _ = p.body(token{})
 	p.template.TrailingNewlines = len(text[start:]) - len(strings.TrimRight(text[start:], "\n"))
 	return p.template, nil

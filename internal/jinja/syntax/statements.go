@@ -58,6 +58,21 @@ func (p *parser) statement(tag token, ends []string) Statement {
 		return p.macroTag(tag)
 	case "include":
 		return p.includeTag()
+	case "import":
+		return p.importTag()
+	case "from":
+		return p.fromTag()
+	case "extends":
+		p.template.Extends = true
+		return &Extends{p.at(), p.expression()}
+	case "block":
+		return p.blockTag(tag)
+	case "call":
+		return p.callTag(tag)
+	case "print":
+		return p.printTag(tag)
+	case "autoescape":
+		return p.autoescapeTag(tag)
 	case "filter":
 		capture := &Capture{At: At(tag.offset)}
 		output := &Output{capture.At, p.filters(p.apply(capture, false))}
@@ -74,16 +89,16 @@ func refuseTag(tag token, ends []string) {
 		failHint(tag.offset, "write {% set _ = … %}", `the tag "do" is not supported`)
 	case tag.is("break", "continue"):
 		failHint(tag.offset, "filter the loop: {% for x in items if … %}", "the tag %q is not supported", tag.text)
-	case tag.is("import", "from", "extends", "block", "call", "autoescape", "trans", "print", "debug"):
+	case tag.is("trans", "debug"):
 		failf(tag.offset, "the tag %q is not supported", tag.text)
-	case tag.is("else", "elif", "endif", "endfor", "endset", "endwith", "endmacro", "endfilter", "endraw"):
+	case tag.is("else", "elif", "endif", "endfor", "endset", "endwith", "endmacro", "endfilter", "endraw", "endblock", "endcall"):
 		hint := "no block is open"
 		if len(ends) > 0 {
 			hint = "expected " + strings.Join(ends, " or ")
 		}
 		failHint(tag.offset, hint, "unexpected %s", tag.text)
 	}
-	known := append([]string{"if", "for", "set", "with", "macro", "include", "filter", "raw"}, ends...)
+	known := append([]string{"if", "for", "set", "with", "macro", "include", "filter", "raw", "import", "from", "extends", "block", "call"}, ends...)
 	failHint(tag.offset, source.Suggest(tag.text, known), "unknown tag %q", tag.text)
 }
 
@@ -175,6 +190,12 @@ func (p *parser) withTag(tag token) Statement {
 
 func (p *parser) macroTag(tag token) Statement {
 	macro := &Macro{At: p.at(), Name: p.boundName()}
+	p.parameters(macro)
+	p.macroBody(tag, macro)
+	return macro
+}
+
+func (p *parser) parameters(macro *Macro) {
 	p.expect("(")
 	p.commaSeparated(")", func() {
 		parameter := Keyword{At: p.at(), Name: p.boundName()}
@@ -183,22 +204,17 @@ func (p *parser) macroTag(tag token) Statement {
 		}
 		macro.Parameters = append(macro.Parameters, parameter)
 	})
-	start := p.index
-	macro.Body, _ = p.block(tag)
-	mentions := func(name string) bool {
-		return slices.ContainsFunc(p.tokens[start:p.index], func(t token) bool { return t.is(name) })
-	}
-	macro.Varargs, macro.Kwargs = mentions("varargs"), mentions("kwargs")
-	return macro
 }
 
-func (p *parser) includeTag() Statement {
-	include := &Include{At: p.at(), Name: p.expression()}
-	if include.IgnoreMissing = p.accept("ignore"); include.IgnoreMissing {
-		p.expect("missing")
+func (p *parser) macroBody(tag token, macro *Macro) {
+	start := p.index
+	macro.Body, _ = p.block(tag)
+	uses := func(name string) bool {
+		return slices.ContainsFunc(p.tokens[start:p.index], func(t token) bool { return t.is(name) }) &&
+			!slices.ContainsFunc(macro.Parameters, func(parameter Keyword) bool { return parameter.Name == name })
 	}
-	if include.WithoutContext = p.accept("without"); include.WithoutContext || p.accept("with") {
-		p.expect("context")
+	macro.Varargs, macro.Kwargs, macro.Caller = uses("varargs"), uses("kwargs"), uses("caller")
+	if macro.Caller {
+		p.template.Bound = append(p.template.Bound, "caller")
 	}
-	return include
 }

@@ -11,6 +11,10 @@ type Template struct {
 	Bound []string
 	// TrailingNewlines counts the newlines that end the text.
 	TrailingNewlines int
+	// Options are those given, as a "#jinja2:" header leaves them.
+	Options Options
+	Blocks  map[string]*Block
+	Extends bool
 }
 
 // Error is a mistake at a byte offset of the text.
@@ -168,14 +172,14 @@ type (
 		Assignments []*Set
 		Body        []Statement
 	}
-	// Macro defines a function.
+	// Macro defines a function. As an expression it is the body of a call block.
 	Macro struct {
 		At
 		Name       string
 		Parameters []Keyword
 		Body       []Statement
-		// Varargs and Kwargs say that the body takes surplus arguments.
-		Varargs, Kwargs bool
+		// These say which of the special arguments the body uses.
+		Varargs, Kwargs, Caller bool
 	}
 	// Include outputs another file.
 	Include struct {
@@ -183,4 +187,30 @@ type (
 		Name                          Expr
 		IgnoreMissing, WithoutContext bool
 	}
+	// Import binds another file to the name As, or some of its Members.
+	Import struct {
+		At
+		Name        Expr
+		As          string
+		Members     []Member
+		WithContext bool
+	}
+	// Extends names the file whose blocks this one overrides.
+	Extends struct {
+		At
+		Name Expr
+	}
+	// Block is a part that an extending file may override.
+	Block struct {
+		At
+		Name             string
+		Body             []Statement
+		Scoped, Required bool
+	}
 )
+
+// Member is one name of a from tag.
+type Member struct {
+	At
+	Name, As string
+}

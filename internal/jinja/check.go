@@ -116,7 +116,7 @@ func checkFunction(table builtin.Table, name string, arguments syntax.Arguments)
 	if failure != nil || spreads(arguments) {
 		return failure
 	}
-	return function.CheckArguments(name, constants(arguments))
+	return function.CheckConstants(name, constants(arguments))
 }
 
 func spreads(arguments syntax.Arguments) bool {

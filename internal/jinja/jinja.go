@@ -77,11 +77,11 @@ func (e Environment) Condition(expression value.Template) (bool, error) {
 // Render returns the text of a template file.
 func (e Environment) Render(file value.Template, options Options) (string, error) {
 	return attempt(e, file, func(o *origin) string {
-		result := python.Export(o.run(file, reading{options: options}))
-		if result == (value.Omitted{}) {
+		result := o.run(file, reading{options: options})
+		if _, omitted := result.(value.Omitted); omitted {
 			panic(python.Failf("the whole file is omit"))
 		}
-		return outputText(python.Data(result))
+		return outputText(result)
 	})
 }
 

@@ -3,6 +3,7 @@ package jinja
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"rdmarun/internal/jinja/builtin"
 	"rdmarun/internal/jinja/python"
@@ -60,6 +61,8 @@ func (o *origin) Load(member any) any {
 		return python.LazyList(member, o)
 	case *value.Dict:
 		return python.LazyMap(member, o)
+	case time.Time:
+		return python.Naive(member)
 	case Namespace:
 		return python.LazyNames(member, o.within(member))
 	}
@@ -94,7 +97,7 @@ func (o *origin) run(template value.Template, how reading) any {
 		result := out.result()
 		if text, ok := result.(string); ok && tree.TrailingNewlines > 0 {
 			missing := tree.TrailingNewlines - (len(text) - len(strings.TrimRight(text, "\n")))
-			return text + python.Repeat(cmp.Or(e.options.Newline, "\n"), missing)
+			return text + python.Repeat(cmp.Or(how.options.Newline, "\n"), missing)
 		}
 		return result
 	})

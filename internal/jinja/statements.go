@@ -46,6 +46,8 @@ func outputText(v any) string {
 		return v
 	case nil, value.Omitted, python.Blank:
 		return ""
+	case python.Time, python.Duration:
+		return python.Text(v)
 	}
 	return python.Text(python.Data(python.Export(v)))
 }

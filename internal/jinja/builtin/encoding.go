@@ -1,31 +1,38 @@
 package builtin
 
 import (
-	"crypto/md5"
+	"crypto"
+	_ "crypto/md5" // the hashes register themselves
 	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
+	_ "crypto/sha256"
+	_ "crypto/sha3"
+	_ "crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"net/url"
 	"regexp"
 	"strings"
+
+	_ "golang.org/x/crypto/blake2b" // as above
+	_ "golang.org/x/crypto/blake2s"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"rdmarun/internal/jinja/python"
 )
 
 func encodingFilters() functions {
-	const base64Options = "encoding=utf-8|UTF-8|utf8 urlsafe="
+	const base64Options = "encoding=utf-8|UTF-8|utf8|utf-16-le|utf-16le urlsafe="
 	return functions{
 		"b64encode": Define(base64Options, func(c *Call) any {
-			return base64Alphabet(c).EncodeToString([]byte(python.Text(c.Input)))
+			return base64Alphabet(c).EncodeToString(recode(textEncoding(c).NewEncoder().Bytes([]byte(python.Text(c.Input)))))
 		}),
 		"b64decode":     Define(base64Options, base64Decode),
-		"hash":          Define("hashtype=sha1|md5|sha224|sha256|sha384|sha512", func(c *Call) any { return digest(c.Choice("hashtype"), python.Text(c.Input)) }),
+		"hash":          Define("hashtype=sha1|md5|sha224|sha256|sha384|sha512|sha3_224|sha3_256|sha3_384|sha3_512|blake2b|blake2s", func(c *Call) any { return digest(c.Choice("hashtype"), python.Text(c.Input)) }),
 		"checksum sha1": ofText(func(text string) string { return digest("sha1", text) }),
 		"md5":           ofText(func(text string) string { return digest("md5", text) }),
+		"password_hash": Define("hashtype="+PasswordSchemes+" salt= salt_size= rounds=", passwordHash),
 		"to_uuid":       Define("namespace=", toUUID),
 		"urlencode":     unary(urlEncode),
 		"urldecode":     ofString(urlDecode),
@@ -44,14 +51,29 @@ func base64Decode(c *Call) any {
 	if err != nil {
 		panic(python.Failf("%v", err))
 	}
-	return string(decoded)
+	return string(recode(textEncoding(c).NewDecoder().Bytes(decoded)))
+}
+
+func textEncoding(c *Call) encoding.Encoding {
+	if strings.HasPrefix(c.Choice("encoding"), "utf-16") {
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	}
+	return encoding.Nop
+}
+
+func recode(text []byte, err error) []byte {
+	if err != nil {
+		panic(python.Failf("%v", err))
+	}
+	return text
 }
 
 func digest(algorithm, text string) string {
-	state := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New,
-		"sha384": sha512.New384, "sha512": sha512.New,
-	}[algorithm]()
+	state := map[string]crypto.Hash{
+		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
+		"sha3_224": crypto.SHA3_224, "sha3_256": crypto.SHA3_256, "sha3_384": crypto.SHA3_384, "sha3_512": crypto.SHA3_512,
+		"blake2b": crypto.BLAKE2b_512, "blake2s": crypto.BLAKE2s_256,
+	}[algorithm].New()
 	state.Write([]byte(text))
 	return hex.EncodeToString(state.Sum(nil))
 }

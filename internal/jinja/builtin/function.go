@@ -13,6 +13,9 @@ import (
 
 // Function is a filter, test, method, global function or lookup.
 type Function struct {
+	// ReadsFiles marks one whose result an earlier task may change.
+	ReadsFiles bool
+
 	parameters         []string
 	required           int // how many of the parameters must be given
 	positional         int // how many may be given without their names
@@ -20,6 +23,8 @@ type Function struct {
 	variadic, keywords bool
 	takesUndefined     bool
 	body               func(*Call) any
+	// checkConstants, if set, fails on arguments that are wrong whatever the input.
+	checkConstants func(*Call)
 }
 
 // Define returns a function with a signature such as "old new count= * **":
@@ -85,6 +90,14 @@ func (f *Function) CheckArguments(name string, arguments python.Arguments) *pyth
 		}
 	}
 	return nil
+}
+
+// CheckConstants is CheckArguments before the run, when more than their names is worth a look.
+func (f *Function) CheckConstants(name string, arguments python.Arguments) *python.Failure {
+	if failure := f.CheckArguments(name, arguments); failure != nil || f.checkConstants == nil {
+		return failure
+	}
+	return python.Catch(func() { f.checkConstants(&Call{function: f, arguments: arguments}) })
 }
 
 // offer lists the known words, or the nearest if the given one is long enough to tell.

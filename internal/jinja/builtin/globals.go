@@ -10,6 +10,7 @@ func globals() functions {
 		"dict":      Define("pairs= **", func(c *Call) any { return updated(python.NewMap(), c) }).TakingUndefined(),
 		"namespace": Define("pairs= **", func(c *Call) any { return Namespace{updated(python.NewMap(), c)} }).TakingUndefined(),
 		"cycler":    Define("first *", func(c *Call) any { return &cycler{items: append([]any{c.Arg("first")}, c.Rest()...)} }),
+		"now":       Define("utc= fmt=", now),
 		"joiner":    Define("sep=", joiner),
 		"undef":     Define("hint=", func(c *Call) any { return python.Undefinedf("%s", c.text("hint", "a mandatory variable has no value")) }),
 	}

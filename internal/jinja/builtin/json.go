@@ -51,6 +51,8 @@ func (w *jsonWriter) write(v any, depth int) {
 	switch v := v.(type) {
 	case string:
 		w.quote(v)
+	case python.Time:
+		w.quote(v.ISO("T"))
 	case *python.List:
 		w.members("[", "]", v.Items(), depth, func(item any) { w.write(item, python.Deeper(depth)) })
 	case *python.Map:

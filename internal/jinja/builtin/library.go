@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -37,9 +38,15 @@ func NewTable(kind string, supported map[string]*Function, missing string) Table
 	return Table{kind, supported, missing}
 }
 
-// ShortName returns name without the prefix of Ansible's own collection.
+// ShortName returns name without the prefix of a collection that this engine draws on.
 func ShortName(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		switch name[:dot] {
+		case "ansible.builtin", "ansible.legacy", "ansible.utils", "ansible.netcommon", "community.general":
+			return name[dot+1:]
+		}
+	}
+	return name
 }
 
 // Find returns a function, or the failure that refuses its name.
@@ -48,7 +55,7 @@ func (t Table) Find(name string) (*Function, *python.Failure) {
 	if function, ok := t.functions[short]; ok {
 		return function, nil
 	}
-	if strings.Contains(short, ".") || slices.Contains(strings.Fields(t.missing), short) {
+	if strings.Contains(name, ".") || slices.Contains(strings.Fields(t.missing), short) {
 		return nil, python.Failf("the %s %q is not supported", t.kind, name)
 	}
 	return nil, python.Failf("unknown %s %q", t.kind, name).Suggesting(short, t.Names)
@@ -73,19 +80,25 @@ func (t Table) Names() []string { return slices.Sorted(maps.Keys(t.functions)) }
 type Library struct {
 	Filters, Tests, Globals Table
 	// Methods holds those of all types, for when the owner is not yet known.
-	Methods                     Table
-	ofString, ofList, ofMapping functions
+	Methods                      Table
+	ofString, ofList, ofMapping  functions
+	ofNumber, ofDate, ofDuration functions
 }
 
 // NewLibrary returns the library.
 func NewLibrary() *Library {
-	l := &Library{ofString: merge(stringMethods()), ofList: merge(listMethods()), ofMapping: merge(mappingMethods())}
-	l.Methods = Table{"method", merge(l.ofString, l.ofList, l.ofMapping), missingMethods}
+	l := &Library{
+		ofString: merge(stringMethods(), rareStringMethods()), ofList: merge(listMethods()), ofMapping: merge(mappingMethods(), rareMappingMethods()),
+		ofNumber: numberMethods(), ofDate: dateMethods(), ofDuration: durationMethods(),
+	}
+	l.Methods = Table{"method", merge(l.ofString, l.ofList, l.ofMapping, l.ofNumber, l.ofDate, l.ofDuration), missingMethods}
 	l.Filters = Table{"filter", merge(logicFilters(), textFilters(), numberFilters(), sizeFilters(), listFilters(),
 		selectionFilters(), setFilters(), mappingFilters(), regexFilters(), pathFilters(), encodingFilters(),
-		jsonFilters(), yamlFilters()), missingFilters}
-	l.Tests = Table{"test", merge(valueTests(), comparisonTests(), resultTests(), regexTests(), versionTests()), missingTests}
-	l.Globals = Table{"function", merge(globals()), "lipsum now"}
+		jsonFilters(), yamlFilters(), randomFilters(), dateFilters(), machineFilters(), webFilters(), communityFilters(),
+		addressFilters(), hardwareAddressFilters()), missingFilters}
+	l.Tests = Table{"test", merge(valueTests(), comparisonTests(), resultTests(), regexTests(), versionTests(),
+		machineTests(), webTests(), addressTests()), missingTests}
+	l.Globals = Table{"function", merge(globals()), "lipsum"}
 	return l
 }
 
@@ -101,6 +114,12 @@ func (l *Library) Method(owner any, name string) (python.Function, bool) {
 		}
 	case *python.Map:
 		method = l.ofMapping[name]
+	case int64, float64, *big.Int:
+		method = l.ofNumber[name]
+	case python.Time:
+		method = l.ofDate[name]
+	case python.Duration:
+		method = l.ofDuration[name]
 	}
 	if method == nil {
 		return nil, false
@@ -108,13 +127,8 @@ func (l *Library) Method(owner any, name string) (python.Function, bool) {
 	return func(arguments python.Arguments) any { return l.Invoke(method, name, owner, arguments) }, true
 }
 
-const missingFilters = `ipaddr ipv4 ipv6 ipmath ipsubnet ipwrap ip4_hex hwaddr macaddr nthhost network_in_network
-	network_in_usable next_nth_usable previous_nth_usable reduce_on_network slaac cidr_merge json_query
-	attr e escape forceescape safe striptags urlize xmlattr pprint wordwrap expanduser expandvars fileglob realpath
-	from_yaml_all urlsplit password_hash vault unvault to_datetime strftime win_basename win_dirname win_splitdrive`
-
-const missingTests = `directory is_dir file is_file link is_link exists link_exists mount is_mount same_file
-	is_same_file escaped uri url urn vault_encrypted vaulted_file`
-
-const missingMethods = `encode decode casefold expandtabs format_map maketrans translate isidentifier isprintable
-	istitle fromkeys bit_length to_bytes is_integer hex strftime total_seconds`
+const (
+	missingFilters = "urlize vault unvault"
+	missingTests   = "escaped vault_encrypted"
+	missingMethods = "to_bytes hex astimezone time timetuple utcoffset isocalendar"
+)

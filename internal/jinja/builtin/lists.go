@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"rdmarun/internal/jinja/python"
@@ -34,12 +33,6 @@ func listFilters() functions {
 			return arrangements(c.items(), c.integer("r", len(c.items())), true)
 		}),
 		"combinations": Define("r", func(c *Call) any { return arrangements(c.items(), c.integer("r", 0), false) }),
-		"random":       Define("start= step=", random),
-		"shuffle": Define("", func(c *Call) any {
-			items := slices.Clone(c.items())
-			rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-			return python.NewList(items)
-		}),
 	}
 }
 
@@ -234,18 +227,4 @@ func arrangements(items []any, size int, ordered bool) any {
 	}
 	extend(nil, items)
 	return python.NewList(rows)
-}
-
-func random(c *Call) any {
-	if !python.IsInteger(c.Input) {
-		if items := c.items(); len(items) > 0 && len(c.arguments.Positional)+c.arguments.Keywords.Len() == 0 {
-			return items[rand.IntN(len(items))]
-		}
-		panic(python.Failf("expected a number, or a list that is not empty and no arguments"))
-	}
-	start, step := c.integer("start", 0), c.positive("step")
-	if python.Int(c.Input) <= start {
-		panic(python.Failf("the range is empty"))
-	}
-	return int64(start + step*rand.IntN((python.Int(c.Input)-start+step-1)/step))
 }

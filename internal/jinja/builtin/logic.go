@@ -62,6 +62,13 @@ func typeName(v any) string {
 		return "str"
 	case *python.Map:
 		return "dict"
+	case python.Time:
+		if v.DateOnly {
+			return "date"
+		}
+		return "datetime"
+	case python.Duration:
+		return "timedelta"
 	case *python.List:
 		if v.Tuple {
 			return "tuple"

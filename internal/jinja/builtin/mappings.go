@@ -165,9 +165,13 @@ func subelements(c *Call) any {
 }
 
 func rekey(c *Call) any {
-	overwrite, result := c.Choice("duplicates") == "overwrite", python.NewMap()
-	for _, element := range elements(c.Input) {
-		key := required(python.Mapping(element), c.Arg("key"))
+	return keyedBy(elements(c.Input), c.Arg("key"), c.Choice("duplicates") == "overwrite")
+}
+
+func keyedBy(mappings []any, member any, overwrite bool) *python.Map {
+	result := python.NewMap()
+	for _, element := range mappings {
+		key := required(python.Mapping(element), member)
 		if result.Has(key) && !overwrite {
 			panic(python.Failf("the key %s is not unique", python.Repr(key)))
 		}

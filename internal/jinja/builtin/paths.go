@@ -1,7 +1,9 @@
 package builtin
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,10 +17,23 @@ func pathFilters() functions {
 		"splitext":   ofString(splitExtension),
 		"normpath":   ofString(normalPath),
 		"path_join":  unary(joinPath),
-		"relpath":    Define("start", relativePath),
+		"relpath":    Define("start=", relativePath),
 		"commonpath": unary(commonPath),
+
+		"win_splitdrive": ofString(func(name string) any {
+			parts := windowsPath.FindStringSubmatch(name)
+			return python.NewTuple(parts[1], parts[2]+parts[3])
+		}),
+		"win_basename": ofString(func(name string) string { return windowsPath.FindStringSubmatch(name)[3] }),
+		"win_dirname": ofString(func(name string) string {
+			parts := windowsPath.FindStringSubmatch(name)
+			return parts[1] + cmp.Or(strings.TrimRight(parts[2], `\/`), parts[2])
+		}),
 	}
 }
+
+// windowsPath finds the drive or share, the folder and the file.
+var windowsPath = regexp.MustCompile(`(?s)^(.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)?(.*[\\/])?(.*)$`)
 
 func baseName(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
 
@@ -74,11 +89,7 @@ func sharedParts(a, b []string) int {
 }
 
 func relativePath(c *Call) any {
-	name, start := c.owner(), c.text("start", "")
-	if !path.IsAbs(name) || !path.IsAbs(start) {
-		panic(python.Failf("only absolute paths are supported"))
-	}
-	to, from := pathParts(path.Clean(name)), pathParts(path.Clean(start))
+	to, from := pathParts(absolutePath(c.owner())), pathParts(absolutePath(c.text("start", ".")))
 	shared := sharedParts(to, from)
 	return path.Clean(strings.Repeat("../", len(from)-shared) + strings.Join(to[shared:], "/"))
 }

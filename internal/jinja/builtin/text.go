@@ -19,6 +19,9 @@ func textFilters() functions {
 		"center":     padder(centering),
 		"split":      Define("sep= maxsplit=", split),
 		"quote":      unary(shellQuote),
+		"wordwrap":   Define("width= break_long_words= wrapstring= break_on_hyphens=", wordWrap),
+		"pprint":     unary(python.Repr),
+		"attr":       Define("name", attribute),
 		"replace":    Define("old new count=", replaceFilter),
 		"format":     Define("* **", format),
 		"indent":     Define("width= first= blank=", indent),
@@ -33,6 +36,18 @@ var (
 	word      = regexp.MustCompile(`[\pL\pN_]+`)
 	shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
+
+// attribute is a method or an object's attribute, and never a mapping's member.
+func attribute(c *Call) any {
+	name := c.text("name", "")
+	if method, ok := c.library.Method(c.Input, name); ok {
+		return method
+	}
+	if is[python.Object](c.Input) {
+		return Member(c.Input, name)
+	}
+	return python.Undefinedf("%s has no attribute %q", python.Kind(c.Input), name)
+}
 
 func shellQuote(v any) string {
 	if v == nil {

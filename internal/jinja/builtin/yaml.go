@@ -1,22 +1,39 @@
 package builtin
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"rdmarun/internal/jinja/python"
 	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 	"rdmarun/internal/yamlfile"
 )
 
 func yamlFilters() functions {
 	const options = "/ width= sort_keys= default_flow_style= explicit_start="
 	return functions{
-		"to_yaml":      Define(options+" indent=", func(c *Call) any { return toYAML(c, 2, nil) }),
-		"to_nice_yaml": Define("indent= "+options, func(c *Call) any { return toYAML(c, 4, false) }),
-		"from_yaml":    unary(fromYAML),
+		"to_yaml":       Define(options+" indent=", func(c *Call) any { return toYAML(c, 2, nil) }),
+		"to_nice_yaml":  Define("indent= "+options, func(c *Call) any { return toYAML(c, 4, false) }),
+		"from_yaml":     unary(fromYAML),
+		"from_yaml_all": unary(fromYAMLDocuments),
 	}
+}
+
+var documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
+
+func fromYAMLDocuments(v any) any {
+	text, ok := v.(string)
+	if !ok {
+		return v
+	}
+	documents := each(value.Strings(documentStart.Split(text, -1)), fromYAML).Items()
+	if documents[0] == nil { // only comments stand before the first marker
+		documents = documents[1:]
+	}
+	return python.NewList(documents)
 }
 
 func fromYAML(v any) any {

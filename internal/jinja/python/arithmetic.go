@@ -90,6 +90,11 @@ func Arithmetic(operator string, a, b any) any {
 		return integerArithmetic(operator, BigInt(a), BigInt(b))
 	case IsNumber(a) && IsNumber(b):
 		return floatArithmetic(operator, Float(a), Float(b))
+	}
+	if result, ok := timeArithmetic(operator, a, b); ok {
+		return result
+	}
+	switch {
 	case operator == "+":
 		return concatenate(a, b)
 	case operator == "*" && IsInteger(b):

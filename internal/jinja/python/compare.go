@@ -47,6 +47,9 @@ func equal(a, b any, depth int) bool {
 	case *Map:
 		other, ok := b.(*Map)
 		return ok && (a == other || equalMaps(a, other, Deeper(depth)))
+	case Time:
+		other, ok := b.(Time)
+		return ok && a.Aware == other.Aware && a.Equal(other.Time)
 	case Function:
 		return false
 	}
@@ -76,6 +79,14 @@ func order(a, b any, depth int) int {
 	case string:
 		if other, ok := b.(string); ok {
 			return strings.Compare(a, other)
+		}
+	case Time:
+		if other, ok := b.(Time); ok {
+			return cmp.Compare(a.since(other), 0)
+		}
+	case Duration:
+		if other, ok := b.(Duration); ok {
+			return cmp.Compare(a, other)
 		}
 	case *List:
 		if other, ok := b.(*List); ok && a.Tuple == other.Tuple {

@@ -25,6 +25,8 @@ func (e *exporter) export(v any, depth int) any {
 		return e.mapping(v, Deeper(depth))
 	case value.Omitted:
 		return v
+	case Time:
+		return v.ISO("T")
 	}
 	if !isScalar(Defined(v)) {
 		panic(Failf("%s cannot be used as a value", Kind(v)))
@@ -100,6 +102,10 @@ func Text(v any) string {
 		return v
 	case Blank:
 		return ""
+	case Time:
+		return v.String()
+	case Duration:
+		return v.String()
 	}
 	return Repr(v)
 }

@@ -85,6 +85,8 @@ func Truth(v any) bool {
 		return v
 	case int64:
 		return v != 0
+	case Duration:
+		return v != 0
 	case float64:
 		return v != 0
 	case string:

@@ -26,7 +26,7 @@ var mayImport = map[string][]string{
 	"rdmarun":   {"playbooks", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg"},
 	"playbooks": {"module", "jinja", "inventory", "transport"},
 	"tasks":     {"module", "rdma", "jinja", "transport"},
-	"module":    {"transport"},
+	"module":    {"jinja", "transport"},
 	"adhoc":     {"module", "transport", "report"},
 	"manual":    {"module"},
 	"inventory": {"jinja"},

@@ -30,6 +30,11 @@ func Check(v any) source.Problems {
 	return problems
 }
 
+// CheckFile is Check for a template file that is read with options.
+func CheckFile(file *source.File, options Options) source.Problems {
+	return check(wholeFile(file), reading{options: options})
+}
+
 // CheckExpression is Check for a condition or an expression without braces.
 func CheckExpression(expression value.Template) source.Problems {
 	how := conditionReading(expression.Text)

@@ -233,7 +233,11 @@ func tableOf(n *syntax.Apply) builtin.Table {
 
 func (e *evaluator) apply(n *syntax.Apply, f *frame) any {
 	input := e.operand(n, n.Input, f)
-	return library.Invoke(tableOf(n).Get(n.Name), n.Name, input, e.arguments(n, n.Arguments, f))
+	function := tableOf(n).Get(n.Name)
+	if function.ReadsFiles && e.files != nil {
+		e.folders()
+	}
+	return library.Invoke(function, n.Name, input, e.arguments(n, n.Arguments, f))
 }
 
 func (e *evaluator) call(n *syntax.Call, f *frame) any {

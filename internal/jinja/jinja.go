@@ -34,6 +34,9 @@ type Namespace interface {
 // "templates". The error for a file that is not there should wrap fs.ErrNotExist.
 type Files interface {
 	Read(folder, name string) (*source.File, error)
+	// Folders returns the search path, with the playbook's folder last. Its
+	// error keeps lookups from running commands and from looking at the disk.
+	Folders() ([]string, error)
 }
 
 // Environment is what templates are evaluated in. Its methods' errors unwrap to
@@ -41,6 +44,8 @@ type Files interface {
 type Environment struct {
 	Scope Scope
 	Files Files // may be nil
+	// Hosts returns those that match a pattern. It may be nil.
+	Hosts func(pattern string) ([]string, error)
 }
 
 // Options are the settings of the template module, where TrimBlocks defaults to true.
@@ -80,6 +85,8 @@ func (e Environment) Render(file value.Template, options Options) (string, error
 		result := o.run(file, reading{options: options})
 		if _, omitted := result.(value.Omitted); omitted {
 			panic(python.Failf("the whole file is omit"))
+		} else if result == any(python.Blank{}) {
+			panic(python.Failf("the whole file is an if without an else"))
 		}
 		return outputText(result)
 	})
@@ -93,7 +100,9 @@ func attempt[T any](e Environment, place value.Template, action func(*origin) T)
 			err = source.Problem{At: place.At, Message: fmt.Sprint("internal error in evaluating a template: ", fault)}
 		}
 	}()
-	failure := python.Catch(func() { result = action(&origin{job: &job{files: e.Files, lookups: lookups}, scope: e.Scope}) })
+	failure := python.Catch(func() {
+		result = action(&origin{job: &job{files: e.Files, hosts: e.Hosts, lookups: lookups}, scope: e.Scope})
+	})
 	if failure == nil {
 		return result, nil
 	}

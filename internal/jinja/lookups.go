@@ -8,6 +8,8 @@ import (
 
 	"rdmarun/internal/jinja/builtin"
 	"rdmarun/internal/jinja/python"
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 )
 
 func isLookup(function string) bool {
@@ -15,30 +17,75 @@ func isLookup(function string) bool {
 }
 
 var lookups = builtin.NewTable("lookup", map[string]*builtin.Function{
-	"env":      defineLookup(lookUpEnv, "default="),
-	"vars":     defineLookup(lookUpVariable, "default="),
-	"file":     defineLookup(lookUpFile, "lstrip= rstrip="),
-	"template": defineLookup(lookUpTemplate, "template_vars= trim_blocks= lstrip_blocks="),
-}, `config csvfile dict fileglob first_found indexed_items ini inventory_hostnames items lines list nested
-	password pipe random_choice sequence subelements together unvault url varnames`)
+	"env":      defineLookup(byTerm(lookUpEnv), "default="),
+	"vars":     defineLookup(byTerm(lookUpVariable), "default="),
+	"varnames": defineLookup(lookUpNames, ""),
+	"file":     defineLookup(byTerm(lookUpFile), "lstrip= rstrip="),
+	"unvault":  defineLookup(byTerm(func(e *evaluator, name string, _ *builtin.Call) any { return must(e.read("files", name)).Text }), ""),
+	"template": defineLookup(byTerm(lookUpTemplate), `template_vars= trim_blocks= lstrip_blocks= convert_data= jinja2_native=
+		variable_start_string= variable_end_string= comment_start_string= comment_end_string=`),
+	"fileglob":            defineLookup(lookUpGlob, ""),
+	"first_found":         defineLookup(lookUpFirstFound, "files= paths= skip="),
+	"pipe":                defineLookup(byTerm(lookUpPipe), ""),
+	"lines":               defineLookup(lookUpLines, ""),
+	"ini":                 defineLookup(lookUpINI, "type=ini|properties file= section= re= default= case_sensitive= interpolation= encoding=utf-8"),
+	"csvfile":             defineLookup(lookUpCSV, "file= col= keycol= delimiter= default= encoding=utf-8"),
+	"password":            defineLookup(byTerm(lookUpPassword), "length= chars= seed= encrypt="+builtin.PasswordSchemes),
+	"list":                defineLookup(lookUpList, ""),
+	"items":               defineLookup(lookUpItems, ""),
+	"indexed_items":       defineLookup(lookUpIndexed, ""),
+	"flattened":           defineLookup(lookUpFlattened, ""),
+	"dict":                defineLookup(lookUpDict, ""),
+	"nested":              defineLookup(combining("product"), ""),
+	"cartesian":           defineLookup(combining("product"), ""),
+	"together":            defineLookup(combining("zip_longest"), ""),
+	"subelements":         defineLookup(lookUpSubelements, ""),
+	"sequence":            defineLookup(lookUpSequence, "start= end= count= stride= format="),
+	"random_choice":       defineLookup(lookUpRandomChoice, ""),
+	"inventory_hostnames": defineLookup(lookUpHosts, ""),
+	"url":                 defineLookup(lookUpURL, "split_lines= validate_certs= use_proxy= username= password= headers= timeout="),
+}, "config")
 
 // defineLookup defines a function of terms whose input is the calling evaluator.
-func defineLookup(lookUp func(e *evaluator, term string, c *builtin.Call) any, options string) *builtin.Function {
-	return builtin.Define("* wantlist= errors=strict|ignore "+options, func(c *builtin.Call) any {
+func defineLookup(lookUp func(*evaluator, *builtin.Call) []any, options string) *builtin.Function {
+	return builtin.Define("* wantlist= errors=strict|ignore|warn "+options, func(c *builtin.Call) any {
 		var results []any
-		failure := python.Catch(func() {
-			for _, term := range c.Rest() {
-				results = append(results, python.Defined(lookUp(c.Input.(*evaluator), python.String(term), c)))
-			}
-		})
+		failure := python.Catch(func() { results = lookUp(c.Input.(*evaluator), c) })
 		switch {
 		case failure == nil:
 			return python.NewList(results)
-		case c.Choice("errors") == "ignore" && !failure.Undefined:
+		case c.Choice("errors") != "strict" && !failure.Undefined:
 			return nil
 		}
 		panic(failure)
 	}).TakingUndefined()
+}
+
+// byTerm makes a lookup of one that gives one result for each term.
+func byTerm(lookUp func(e *evaluator, term string, c *builtin.Call) any) func(*evaluator, *builtin.Call) []any {
+	return func(e *evaluator, c *builtin.Call) (results []any) {
+		for _, term := range c.Rest() {
+			results = append(results, python.Defined(lookUp(e, python.String(term), c)))
+		}
+		return results
+	}
+}
+
+// Loop returns the items of a with_ keyword, given the lookup's name and the
+// keyword's unevaluated value. first_found tries folder first, such as "vars".
+func (e Environment) Loop(name string, terms any, folder string, at source.Position) ([]any, error) {
+	return attempt(e, value.Template{At: at}, func(o *origin) []any {
+		o.loopFolder = folder
+		given := []any{o.Load(terms)}
+		if list, ok := given[0].(*python.List); ok {
+			given = list.Items()
+		} else if name != "first_found" {
+			python.Defined(given[0])
+		}
+		given = slices.DeleteFunc(slices.Clone(given), func(term any) bool { return term == value.Omitted{} })
+		items := library.Invoke(o.lookups.Get(name), "with_"+name, &evaluator{origin: o}, python.Arguments{Positional: given})
+		return python.Export(items).([]any)
+	})
 }
 
 // lookup is the function lookup, query or q.
@@ -85,11 +132,7 @@ func lookUpVariable(e *evaluator, name string, c *builtin.Call) any {
 }
 
 func lookUpFile(e *evaluator, name string, c *builtin.Call) any {
-	file, err := e.read("files", name)
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	text := file.Text
+	text := must(e.read("files", name)).Text
 	if c.Flag("lstrip", false) {
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
 	}
@@ -100,13 +143,23 @@ func lookUpFile(e *evaluator, name string, c *builtin.Call) any {
 }
 
 func lookUpTemplate(e *evaluator, name string, c *builtin.Call) any {
-	file, err := e.read("templates", name)
-	if err != nil {
-		panic(python.Failf("%v", err))
+	file := must(e.read("templates", name))
+	added := python.NewMap("template_path", name)
+	for key, item := range must(FileVariables(file.Path, must(os.Stat(file.Path)))).All() {
+		added.Set(key, e.Load(item))
 	}
-	scope := overlay{python.Mapping(c.Or("template_vars", python.NewMap())), e.scope}
-	options := Options{TrimBlocks: c.Flag("trim_blocks", true), LstripBlocks: c.Flag("lstrip_blocks", false)}
-	return e.within(scope).run(wholeFile(file), reading{options: options})
+	if _, defined := (overlay{added, e.scope}).Lookup("ansible_managed"); !defined {
+		added.Set("ansible_managed", "Ansible managed")
+	}
+	for key, item := range python.Mapping(c.Or("template_vars", python.NewMap())).All() {
+		added.Set(key, item)
+	}
+	given := settings{call: c}
+	return e.within(overlay{added, e.scope}).run(wholeFile(file), reading{options: Options{
+		TrimBlocks: c.Flag("trim_blocks", true), LstripBlocks: c.Flag("lstrip_blocks", false),
+		VariableStart: given.text("variable_start_string", ""), VariableEnd: given.text("variable_end_string", ""),
+		CommentStart: given.text("comment_start_string", ""), CommentEnd: given.text("comment_end_string", ""),
+	}})
 }
 
 // overlay is a scope with more variables, which are already evaluated.

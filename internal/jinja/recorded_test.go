@@ -65,6 +65,8 @@ func (f folder) Read(folder, name string) (*source.File, error) {
 	return &source.File{Path: path, Text: string(text)}, nil
 }
 
+func (f folder) Folders() ([]string, error) { return []string{string(f)}, nil }
+
 func environment(tb testing.TB) jinja.Environment {
 	tb.Helper()
 	node, problems := yamlfile.Read("testdata/vars.yaml")

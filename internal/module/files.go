@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
 	"rdmarun/transport"
 )
@@ -25,8 +26,9 @@ type Input struct {
 	Folder string
 	// Glob marks a Path that may be a pattern.
 	Glob bool
-	// Template marks a file of Jinja text.
+	// Template marks a file of Jinja text, which is read with Options.
 	Template bool
+	Options  jinja.Options
 	// Format, if set, finds a file's mistakes before the first connection. It must be comparable.
 	Format Format
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
@@ -48,8 +49,8 @@ type Variables interface {
 
 // RenderOptions are the settings of the template module.
 type RenderOptions struct {
-	TrimBlocks, LstripBlocks bool
-	Extra                    *value.Dict
+	jinja.Options
+	Extra *value.Dict
 }
 
 // Run runs a command with the task's user and environment. A status other than

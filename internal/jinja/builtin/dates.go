@@ -81,6 +81,13 @@ func toDatetime(c *Call) any {
 	if err != nil {
 		panic(python.Failf("%v", err))
 	}
+	// The library carries a day beyond its month into the next. Read as the second, the day stays as written.
+	if strings.Contains(format, "%d") {
+		written, err := timefmt.Parse(c.owner(), strings.NewReplacer("%d", "%S", "%S", "%M").Replace(format))
+		if err == nil && written.Second() != parsed.Day() {
+			panic(python.Failf("the month has no day %d", written.Second()))
+		}
+	}
 	if strings.Contains(format, "%z") {
 		return python.Time{Time: parsed, Aware: true}
 	}

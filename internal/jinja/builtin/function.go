@@ -166,6 +166,9 @@ func (c *Call) Given(name string) (any, bool) {
 	return c.arguments.Keywords.Get(name)
 }
 
+// Takes reports whether the function has a parameter of this name.
+func (c *Call) Takes(name string) bool { return slices.Contains(c.function.parameters, name) }
+
 // Or returns an argument, or absent if it was not given.
 func (c *Call) Or(name string, absent any) any {
 	if argument, ok := c.Given(name); ok {

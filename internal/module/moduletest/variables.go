@@ -37,5 +37,5 @@ func (e evaluator) Evaluate(expression value.Template) (any, bool, error) {
 func (e evaluator) Render(file value.Template, options module.RenderOptions) (string, error) {
 	variables := e.variables.Clone()
 	variables.Update(options.Extra)
-	return jinja.Environment{Scope: scope{variables}}.Render(file, jinja.Options{TrimBlocks: options.TrimBlocks, LstripBlocks: options.LstripBlocks})
+	return jinja.Environment{Scope: scope{variables}}.Render(file, options.Options)
 }

@@ -79,6 +79,12 @@ func (f *foresight) Read(_, _ string) (*source.File, error) {
 	return nil, errors.New("not read before the run")
 }
 
+// Folders keeps lookups from running commands, too.
+func (f *foresight) Folders() ([]string, error) {
+	_, err := f.Read("", "")
+	return nil, err
+}
+
 // sure reports whether what evaluate saw will be the same in the run.
 func (f *foresight) sure(evaluate func(scope.Evaluator)) bool {
 	f.unsure = false

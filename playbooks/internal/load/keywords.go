@@ -25,7 +25,7 @@ const (
 		serial max_fail_percentage force_handlers strategy `
 	importKeywords = commonKeywords + `when delegate_to notify `
 	blockKeywords  = importKeywords + `block rescue always `
-	taskKeywords   = importKeywords + `args register loop with_items with_list with_dict loop_control
+	taskKeywords   = importKeywords + loopKeywords + `args register loop_control
 		changed_when failed_when until retries delay `
 	handlerKeywords = taskKeywords + `listen `
 

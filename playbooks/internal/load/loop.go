@@ -16,11 +16,14 @@ type Loop struct {
 	Label, Pause            scope.Keyword
 	Extended, AllItems      scope.Keyword
 	BreakWhen               []value.Template
+
+	// folder is where with_first_found looks first.
+	folder string
 }
 
 func (f fields) loop() *Loop {
 	loop := &Loop{Variable: "item"}
-	for _, name := range words("loop with_items with_list with_dict").list() {
+	for _, name := range loopKeywords.list() {
 		node := f.node.Get(name)
 		switch {
 		case node == nil:
@@ -29,7 +32,7 @@ func (f fields) loop() *Loop {
 		case node.IsNull():
 			f.problems.Addf(node.At, "%s: needs something to loop over", name)
 		default:
-			loop.Over = f.keyword(name, func(r *scope.Reader, k scope.Keyword) { loopItems(r, k) })
+			loop.Over, loop.folder = f.keyword(name, checkItems), f.searchFolder()
 		}
 	}
 	if node := f.node.Get("loop_control"); !node.IsNull() && f.is(node, yamlfile.Mapping, "loop_control") {
@@ -44,43 +47,6 @@ func (f fields) loop() *Loop {
 		return nil
 	}
 	return loop
-}
-
-// Items evaluates what the loop goes over.
-func (l *Loop) Items(evaluator scope.Evaluator) ([]any, error) {
-	reader := &scope.Reader{Evaluator: evaluator}
-	items := loopItems(reader, l.Over)
-	return items, reader.Err
-}
-
-func loopItems(r *scope.Reader, over scope.Keyword) []any {
-	v := r.Value(over)
-	terms, isList := v.([]any)
-	if !isList {
-		if over.Name == "loop" {
-			r.Fail(over.Problemf("needs a list, not %s", value.Kind(v)))
-		}
-		terms = []any{v}
-	}
-	var items []any
-	for _, term := range terms {
-		nested, isNested := term.([]any)
-		dict, isDict := term.(*value.Dict)
-		switch {
-		case term == value.Omitted{}:
-		case over.Name == "with_items" && isNested:
-			items = append(items, nested...)
-		case over.Name != "with_dict":
-			items = append(items, term)
-		case isDict:
-			for key, item := range dict.All() {
-				items = append(items, value.NewDict("key", key, "value", item))
-			}
-		default:
-			r.Fail(over.Problemf("needs a mapping, not %s", value.Kind(term)))
-		}
-	}
-	return items
 }
 
 // Variables returns the loop variables for one item.

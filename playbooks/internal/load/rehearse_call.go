@@ -125,7 +125,7 @@ func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error
 	if err == nil && input.Template {
 		var file *source.File
 		if file, err = r.Settings.Vault.ReadContent(paths[0]); err == nil {
-			r.checkJinja(value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}})
+			r.checkTemplateFile(file, input.Options)
 		}
 	}
 	if err == nil && input.Format != nil {
@@ -163,5 +163,13 @@ func (r *rehearsal) keywords(task *Task, sight *foresight) {
 func (r *rehearsal) reportEvaluation(task *Task, sight *foresight, at source.Position, err error) {
 	if err != nil {
 		r.report(sight.host(), "evaluation", at, task.discreet(err), jinja.IsUndefined(err))
+	}
+}
+
+// checkTemplateFile checks a file once, however many search paths lead to it.
+func (r *rehearsal) checkTemplateFile(file *source.File, options jinja.Options) {
+	if key := [2]any{file.Path, options}; !r.checked[key] {
+		r.checked[key] = true
+		r.problems = append(r.problems, jinja.CheckFile(file, options)...)
 	}
 }

@@ -4,27 +4,42 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
+	"rdmarun/inventory"
 )
 
 // Evaluator evaluates Jinja in one scope. It implements module.Variables.
 type Evaluator struct {
 	Variables jinja.Namespace
 	Files     jinja.Files
+	inventory *inventory.Inventory
 }
 
 // Evaluator returns an evaluator that follows later changes to s.
 func (s *Scope) Evaluator() Evaluator {
-	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}}
+	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}, inventory: s.Inventory}
 }
 
 func (e Evaluator) environment() jinja.Environment {
-	return jinja.Environment{Scope: e.Variables, Files: e.Files}
+	environment := jinja.Environment{Scope: e.Variables, Files: e.Files}
+	if inv := e.inventory; inv != nil {
+		environment.Hosts = func(pattern string) ([]string, error) {
+			hosts, _, err := inv.Match(pattern)
+			return hosts, err
+		}
+	}
+	return environment
+}
+
+// Loop returns the items of a with_ keyword. with_first_found tries folder first.
+func (e Evaluator) Loop(over Keyword, folder string) ([]any, error) {
+	return e.environment().Loop(strings.TrimPrefix(over.Name, "with_"), over.Value, folder, over.At)
 }
 
 // Lookup returns a variable's evaluated value.
@@ -72,7 +87,7 @@ func (e Evaluator) FirstFalse(conditions []value.Template) (*value.Template, err
 // Render renders a template file.
 func (e Evaluator) Render(file value.Template, options module.RenderOptions) (string, error) {
 	e.Variables = overlay{options.Extra, e.Variables}
-	return e.environment().Render(file, jinja.Options{TrimBlocks: options.TrimBlocks, LstripBlocks: options.LstripBlocks})
+	return e.environment().Render(file, options.Options)
 }
 
 // overlay adds what the template module defines. The user's own variables win,
@@ -107,6 +122,8 @@ func (s searchPath) Read(folder, name string) (*source.File, error) {
 	}
 	return file, err
 }
+
+func (s searchPath) Folders() ([]string, error) { return s.folders, nil }
 
 // notFound lets Jinja's "ignore missing" tell a missing file from a forbidden one.
 type notFound struct{ error }

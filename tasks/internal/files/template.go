@@ -4,14 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -26,6 +22,21 @@ type templateArgs struct {
 	TrimBlocks   bool   `arg:"trim_blocks" default:"true" doc:"Drop the newline that follows a {% %} tag."`
 	LstripBlocks bool   `arg:"lstrip_blocks" doc:"Drop the spaces and tabs between the start of a line and a {% %} tag."`
 	Newline      string `arg:"newline_sequence" default:"\\n" doc:"The line end to write: \\n, \\r or \\r\\n."`
+
+	VariableStart string `arg:"variable_start_string" doc:"What opens an expression, in place of {{."`
+	VariableEnd   string `arg:"variable_end_string" doc:"What closes an expression, in place of }}."`
+	BlockStart    string `arg:"block_start_string" doc:"What opens a tag, in place of {%."`
+	BlockEnd      string `arg:"block_end_string" doc:"What closes a tag, in place of %}."`
+	CommentStart  string `arg:"comment_start_string" doc:"What opens a comment, in place of {#."`
+	CommentEnd    string `arg:"comment_end_string" doc:"What closes a comment, in place of #}."`
+}
+
+func (a templateArgs) options() jinja.Options {
+	return jinja.Options{
+		TrimBlocks: a.TrimBlocks, LstripBlocks: a.LstripBlocks, Newline: a.lineEnd(),
+		VariableStart: a.VariableStart, VariableEnd: a.VariableEnd, BlockStart: a.BlockStart, BlockEnd: a.BlockEnd,
+		CommentStart: a.CommentStart, CommentEnd: a.CommentEnd,
+	}
 }
 
 func (a templateArgs) lineEnd() string {
@@ -40,7 +51,7 @@ func (a templateArgs) Validate() error {
 }
 
 func (a templateArgs) Inputs() []module.Input {
-	return []module.Input{{Argument: "src", Path: a.Src, Folder: "templates", Template: true}}
+	return []module.Input{{Argument: "src", Path: a.Src, Folder: "templates", Template: true, Options: a.options()}}
 }
 
 func templateModule() *module.Module {
@@ -53,8 +64,7 @@ func templateModule() *module.Module {
     src: ifcfg-ib0.j2
     dest: /etc/sysconfig/network-scripts/ifcfg-ib0
     mode: "0644"`,
-		Unsupported: hostfile.Unsupported("output_encoding", "block_start_string", "block_end_string",
-			"variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string"),
+		Unsupported: hostfile.Unsupported("output_encoding"),
 	}, planTemplate)
 }
 
@@ -65,25 +75,12 @@ type loadedTemplate struct {
 }
 
 func loadTemplate(host *module.Host, path string, info fs.FileInfo) (loadedTemplate, error) {
-	const layout = "2006-01-02 15:04:05.000000"
 	file, err := host.Vault.ReadContent(path)
 	if err != nil {
 		return loadedTemplate{}, err
 	}
-	fullPath, err := filepath.Abs(path)
-	machine, _ := os.Hostname()
-	owner := ""
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		owner = strconv.Itoa(int(stat.Uid))
-		if account, err := user.LookupId(owner); err == nil {
-			owner = account.Username
-		}
-	}
-	return loadedTemplate{
-		text: value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}},
-		variables: value.NewDict("template_fullpath", fullPath, "template_host", machine, "template_uid", owner,
-			"template_mtime", info.ModTime().Format(layout), "template_run_date", time.Now().Format(layout)),
-	}, err
+	variables, err := jinja.FileVariables(path, info)
+	return loadedTemplate{value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}, variables}, err
 }
 
 func planTemplate(ctx context.Context, host *module.Host, args templateArgs) (module.Plan, error) {
@@ -120,10 +117,7 @@ func render(host *module.Host, args templateArgs, path string, info fs.FileInfo)
 	if _, defined, err := host.Variables.Lookup("ansible_managed"); err == nil && !defined {
 		extra.Set("ansible_managed", "Ansible managed")
 	}
-	text, err := host.Variables.Render(loaded.text, module.RenderOptions{TrimBlocks: args.TrimBlocks, LstripBlocks: args.LstripBlocks, Extra: extra})
-	if end := args.lineEnd(); end != "\n" {
-		text = strings.NewReplacer("\r\n", end, "\n", end).Replace(text)
-	}
+	text, err := host.Variables.Render(loaded.text, module.RenderOptions{Options: args.options(), Extra: extra})
 	if loaded.text.At.File.Secret {
 		host.Vault.Secrets().AddContent(text)
 	}

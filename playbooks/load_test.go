@@ -100,7 +100,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
   tasks:
     - ansible.builtin.include_tasks: more.yaml
     - {act: , async: 5}
-    - {act: , with_fileglob: "*"}
+    - {act: , with_config: "*"}
     - subversion: {}
     - community.docker.docker_image: {}
     - meta: refresh_inventory`}, `
@@ -110,7 +110,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 		error … does not support the connection "winrm"
 		error … does not support "ansible.builtin.include_tasks"
 		error … does not support "async"
-		error … does not support "with_fileglob"
+		error … does not support "with_config"
 		error … does not support the module "subversion"
 		error … does not support the module "community.docker.docker_image"
 		error … does not support meta: refresh_inventory`)

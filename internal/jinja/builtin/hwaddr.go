@@ -31,17 +31,22 @@ func parseMAC(text string) ([]byte, bool) {
 	return new(big.Int).SetUint64(whole).FillBytes(make([]byte, 6)), true
 }
 
-var macSeparator = regexp.MustCompile(`[-:.]`)
+var (
+	macSeparator = regexp.MustCompile(`[-:.]`)
+	// eui64 is the form of an InfiniBand GUID.
+	eui64 = regexp.MustCompile(`^(?i)(([0-9a-f]{1,2}[-:]){7}[0-9a-f]{1,2}|([0-9a-f]{1,4}[-:.]){3}[0-9a-f]{1,4}|[0-9a-f]{16})$`)
+)
 
 func hardwareAddress(c *Call) any {
 	query := c.Choice("query")
 	mac, ok := parseMAC(python.Text(c.Input))
-	if query == "" {
-		return when(ok, c.Input)
-	} else if query == "bool" {
-		return when(ok, true)
-	} else if !ok {
-		panic(python.Failf("%s is not a hardware address", python.Repr(c.Input)))
+	switch valid := ok || eui64.MatchString(python.Text(c.Input)); {
+	case query == "":
+		return when(valid, c.Input)
+	case query == "bool":
+		return when(valid, true)
+	case !ok:
+		panic(python.Failf("%s is not a hardware address of 48 bits", python.Repr(c.Input)))
 	}
 	switch query {
 	case "bare":

@@ -23,10 +23,13 @@ func addressFilters() functions {
 		"nthhost":             ofNetwork("query", nthHost),
 		"next_nth_usable":     ofNetwork("offset", func(n network, c *Call) any { return nthUsable(n, c.wholeNumber("offset")) }),
 		"previous_nth_usable": ofNetwork("offset", func(n network, c *Call) any { return nthUsable(n, new(big.Int).Neg(c.wholeNumber("offset"))) }),
-		"network_in_network":  ofNetwork("test", func(n network, c *Call) any { return n.holds(mustNetwork(c.Arg("test"))) }),
+		"network_in_network": ofNetwork("test", func(n network, c *Call) any {
+			inner, ok := parseNetwork(c.Arg("test"), 0)
+			return ok && n.holds(inner)
+		}),
 		"network_in_usable": ofNetwork("test", func(n network, c *Call) any {
-			inner := mustNetwork(c.Arg("test"))
-			return n.canUse(inner.first()) && n.canUse(inner.last())
+			inner, ok := parseNetwork(c.Arg("test"), 0)
+			return ok && n.canUse(inner.first()) && n.canUse(inner.last())
 		}),
 		"reduce_on_network": Define("network", func(c *Call) any {
 			outer := mustNetwork(c.Arg("network"))
@@ -101,7 +104,7 @@ func subnet(n network, c *Call) any {
 		return plus(offset.Rsh(offset, uint(n.hostBits())), 1).String()
 	}
 	length := python.Int(c.wholeNumber("query"))
-	if length < 0 || length > n.Addr().BitLen() || n.hostBits() > 0 && length < n.Bits() {
+	if length < 0 || length > n.Addr().BitLen() || n.hostBits() > 0 && length < n.Bits() || n.hostBits() == 0 && length == n.Bits() {
 		panic(python.Failf("%s has no subnets of /%d", n, length))
 	}
 	index := big.NewInt(0)
@@ -178,7 +181,10 @@ func slaac(n network, c *Call) any {
 }
 
 func usableRange(v any) any {
-	n := mustNetwork(v)
+	n, ok := exactNetwork(v)
+	if !ok {
+		panic(python.Failf("%s is not a network", python.Repr(v)))
+	}
 	python.LimitItems(1 << min(n.hostBits(), 30))
 	var addresses []string
 	for address := n.first(); n.Contains(address); address = address.Next() {

@@ -45,7 +45,7 @@ func (l *loader) readINI(file *source.File) {
 		return
 	}
 	r := iniReader{loader: l, section: l.group(ungroupedGroup), awaited: map[string][]groupUse{}}
-	for i, whole := range strings.Split(strings.ReplaceAll(file.Text, "\r", "\n"), "\n") {
+	for i, whole := range strings.Split(file.Text, "\n") {
 		line := strings.TrimSpace(whole)
 		if line != "" && line[0] != '#' && line[0] != ';' {
 			indent := utf8.RuneCountInString(whole[:strings.Index(whole, line)])

@@ -12,9 +12,8 @@ import (
 	"rdmarun/inventory"
 )
 
-// load writes files, given as alternating names and texts, to a new working
-// folder and loads the first.
-func load(t *testing.T, files ...string) (*inventory.Inventory, source.Problems) {
+// write writes files, given as alternating names and texts, to a new working folder.
+func write(t *testing.T, files ...string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for file := range slices.Chunk(files, 2) {
@@ -25,6 +24,12 @@ func load(t *testing.T, files ...string) (*inventory.Inventory, source.Problems)
 			t.Fatal(err)
 		}
 	}
+}
+
+// load writes files and loads the first.
+func load(t *testing.T, files ...string) (*inventory.Inventory, source.Problems) {
+	t.Helper()
+	write(t, files...)
 	return inventory.Load(files[:1])
 }
 
@@ -68,7 +73,7 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 }
 
 func TestSourcesThatAreNoFiles(t *testing.T) {
-	_, _ = load(t, "hosts.yaml", "")
+	write(t, "hosts.yaml", "")
 	for name, want := range map[string]string{"host.yaml": `did you mean "hosts.yaml"?`, "node01": "-i node01,", "a,n[1:": "brackets"} {
 		if _, problems := inventory.Load([]string{name}); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%q gave %q, want an error with %q", name, problems.Error(), want)
@@ -101,7 +106,7 @@ func TestWhatIsNotUsedDrawsAWarning(t *testing.T) {
 }
 
 func TestLinkLoopInVariablesIsRefused(t *testing.T) {
-	_, _ = load(t, "hosts", "all: {hosts: {n1: }}", "group_vars/all/a.yml", "a: 1")
+	write(t, "hosts", "all: {hosts: {n1: }}", "group_vars/all/a.yml", "a: 1")
 	if err := os.Symlink(".", "group_vars/all/again"); err != nil {
 		t.Fatal(err)
 	}

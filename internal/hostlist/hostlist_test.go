@@ -93,3 +93,23 @@ func TestCompare(t *testing.T) {
 		}
 	}
 }
+
+func FuzzExpand(f *testing.F) {
+	for _, seed := range []string{"n[01-04,07]", "r[a:c]n[0:8:2]", "a,b[1:2].x", "n[1-99999999999]", "n[[1]", "[:3]"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, pattern string) {
+		names, err := Expand(pattern)
+		if len(names) > Limit {
+			t.Fatalf("%q gave %d names", pattern, len(names))
+		}
+		if err != nil || len(names) > 1000 {
+			return
+		}
+		again, err := Expand(Fold(names))
+		slices.Sort(names)
+		if slices.Sort(again); err != nil || !slices.Equal(slices.Compact(names), again) {
+			t.Errorf("%q folds to %q, which gives %q, %v", pattern, Fold(names), again, err)
+		}
+	})
+}

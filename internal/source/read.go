@@ -22,13 +22,15 @@ func ReadText(path string) (*File, error) {
 	return NewFile(path, data), err
 }
 
-// NewFile drops a byte order mark, decodes UTF-16 and turns CRLF into LF.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// NewFile drops a byte order mark, decodes UTF-16 and ends all lines with LF.
 func NewFile(path string, data []byte) *File {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		// With the mark there, it cannot fail: what is malformed becomes U+FFFD.
 		data, _ = encoding.UTF16(encoding.LittleEndian, encoding.ExpectBOM).NewDecoder().Bytes(data)
 	}
-	return &File{Path: path, Text: strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")}
+	return &File{Path: path, Text: lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff"))}
 }
 
 // Whole returns the place of a problem with a whole file.

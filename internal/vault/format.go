@@ -57,7 +57,7 @@ func parse(text string) (envelope, error) {
 	if !ok {
 		return envelope{}, errors.New("this is not vault text, which starts with " + header)
 	}
-	first, body, hasLines := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")
+	first, body, hasLines := strings.Cut(text, "\n")
 	if !hasLines || strings.TrimSpace(body) == "" { // YAML has folded the lines
 		first, body, _ = strings.Cut(first, " ")
 	}

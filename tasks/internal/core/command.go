@@ -108,7 +108,8 @@ func planShell(ctx context.Context, host *module.Host, args shellArgs) (module.P
 	if strings.HasPrefix(args.Cmd, "-") || strings.HasPrefix(args.Cmd, "+") {
 		rest = transport.Quote("-c", " "+args.Cmd)
 	}
-	if len(args.Cmd) >= longestArgument {
+	// Other users of the host can read a program's arguments.
+	if len(args.Cmd) >= longestArgument || host.Vault.Secrets().Hide(args.Cmd) != args.Cmd {
 		end := "END_OF_SCRIPT"
 		for strings.Contains(args.Cmd, end) {
 			end += "_"

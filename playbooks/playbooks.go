@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/run"
@@ -95,6 +96,14 @@ func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer
 			SSHArguments: o.SSHArguments, Become: o.Become, BecomeUser: o.BecomeUser, BecomePassword: o.BecomePassword,
 		},
 	}
+}
+
+// ExtraVariables returns the names of the variables that Options.ExtraVars set.
+func (p *Plan) ExtraVariables() (names []string) {
+	for name := range p.plan.Globals.Extra.All() {
+		names = append(names, value.Text(name))
+	}
+	return names
 }
 
 // Run runs the plan and closes its connections. It fills in the record's hosts,

@@ -17,6 +17,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 		t.printTrouble(p, rec)
 		t.printFindings(p, rec)
 		t.printUntested(p, rec)
+		t.printRecheck(p, rec.Recheck)
 		printTotals(p, rec)
 		p.blank()
 		p.heading(bold+";"+verdictStyle(rec.Run.Status), verdictWord(rec)+":", headline(rec))

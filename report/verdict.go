@@ -40,6 +40,7 @@ func headline(rec *record.Record) string {
 	if len(parts) == 0 {
 		parts = goodNews(rec)
 	}
+	add(recheckTally(rec.Recheck) != "", recheckTally(rec.Recheck))
 	add(rec.Counts.Warn > 0, count(rec.Counts.Warn, "warning"))
 	return strings.Join(parts, "; ")
 }

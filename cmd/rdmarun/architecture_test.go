@@ -23,7 +23,7 @@ var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vaul
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg"},
+	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg"},
 	"playbooks": {"module", "jinja", "inventory", "transport"},
 	"tasks":     {"module", "rdma", "jinja", "transport"},
 	"module":    {"jinja", "transport"},

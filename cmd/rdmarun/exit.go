@@ -33,7 +33,7 @@ func outcome(rec *record.Record, saved bool) exitStatus {
 	switch {
 	case !saved || rec.Run.Error != "" || rec.AnyHost(record.HostFailed):
 		return exitTaskFailed
-	case rec.Counts.Fail > 0:
+	case rec.Counts.Fail > 0 || rec.Recheck.Failing():
 		return exitFault
 	case rec.AnyHost(record.HostUnreachable):
 		return exitUnreachable

@@ -12,6 +12,7 @@ import (
 
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
+	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/report"
 	"rdmarun/tasks"
@@ -46,7 +47,18 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 	}
 }
 
-func loadAndRun(c *cli.Context, kind record.Kind) (err error) {
+func loadAndRun(c *cli.Context, kind record.Kind) error {
+	return runLoaded(c, kind, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+		if c.NArg() > 0 {
+			return playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
+		}
+		return playbooks.LoadBuiltin(c.Command.Name, hosts, tasks.Modules(), dialer, options)
+	})
+}
+
+type loader func(*inventory.Inventory, *transport.Dialer, playbooks.Options) (*playbooks.Plan, source.Problems)
+
+func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
 	alone, err := readUnattended(c)
 	if err != nil {
 		return err
@@ -68,20 +80,18 @@ func loadAndRun(c *cli.Context, kind record.Kind) (err error) {
 	if err != nil {
 		return err
 	}
-	var plan *playbooks.Plan
-	var more source.Problems
-	if c.NArg() > 0 {
-		plan, more = playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
-	} else {
-		plan, more = playbooks.LoadBuiltin(c.Command.Name, hosts, tasks.Modules(), dialer, options)
-	}
+	plan, more := load(hosts, dialer, options)
 	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
 		return err
 	}
 	if listing := listings(c, plan); listing != "" {
 		return show(c, report.Printable(listing))
 	}
-	return execute(c, plan, alone, record.Run{Kind: kind, Version: version, Playbooks: c.Args().Slice(), CheckMode: options.Check})
+	run := record.Run{Kind: kind, Version: version, CheckMode: options.Check}
+	if kind == record.KindPlaybook {
+		run.Playbooks = c.Args().Slice()
+	}
+	return execute(c, plan, alone, run)
 }
 
 func listings(c *cli.Context, plan *playbooks.Plan) (text string) {

@@ -21,6 +21,8 @@ type Fleet struct {
 	// Reach returns a host of the inventory from outside the batch, even one that
 	// --limit leaves out, or says why it cannot take part.
 	Reach func(name string) (*Host, error)
+	// References, in a recheck, are those of the earlier task's result.
+	References map[string]float64
 }
 
 // Absent is a host that should have taken part, and why it does not.
@@ -39,6 +41,8 @@ type FleetResult struct {
 	// Hosts has one entry for each member, in order.
 	Hosts  []HostOutcome
 	Fabric record.Fabric
+	// References are the Gb/s that soft ports were judged by.
+	References map[string]float64
 }
 
 // HostOutcome is one member's part of a FleetResult.
@@ -83,6 +87,11 @@ func (m *Module) RunFleet(ctx context.Context, fleet Fleet, calls []Call) FleetR
 		for i := range result.Hosts {
 			result.Hosts[i].Err = err
 		}
+	}
+	if m.RestsOn != nil && len(calls) > 0 {
+		settings := m.settingsOf(fleet, calls)
+		settings.ReferenceGbps = result.References
+		result.Fabric.Settings = append(result.Fabric.Settings, settings)
 	}
 	return result
 }

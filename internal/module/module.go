@@ -25,6 +25,8 @@ type Info struct {
 	Summary, Details, Example string
 	// VariableDefaults lets a variable <name>_<argument> give an argument's default.
 	VariableDefaults bool
+	// RestsOn, if not nil, has a fleet task's settings recorded for a recheck: its arguments, and these variables.
+	RestsOn []string
 	// Unsupported lists the arguments of Ansible's module that this one lacks.
 	Unsupported []string
 }
@@ -98,6 +100,7 @@ type Call struct {
 	module *Module
 	host   *Host
 	args   reflect.Value
+	given  *value.Dict
 }
 
 // Bind decodes the arguments of a task on host. They are already evaluated,
@@ -123,7 +126,7 @@ func (m *Module) Bind(host *Host, args *value.Dict) (Call, error) {
 	for _, mistake := range mistakes {
 		problems = append(problems, source.Problem{Message: mistake.Message, Hint: mistake.Hint})
 	}
-	return Call{module: m, host: host, args: decoded}, problems.Err()
+	return Call{module: m, host: host, args: decoded, given: args}, problems.Err()
 }
 
 // Run plans a host module's change and, outside check mode, applies it.

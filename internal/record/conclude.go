@@ -13,13 +13,14 @@ func (r *Record) Conclude(finished time.Time, interrupted bool) {
 	r.Schema = Schema
 	r.Run.Finished = finished
 	r.Counts = r.count()
+	r.Run.CoverageShort = r.Run.CoverageShort || r.Recheck.has(OutcomeNotMeasured)
 	if r.Comparison != nil && r.Comparison.Pinned {
 		r.Run.Baseline = r.Comparison.Previous.ID
 	}
 	switch {
 	case interrupted:
 		r.Run.Status = VerdictInterrupted
-	case r.Run.Error != "" || r.AnyHost(HostFailed) || r.Counts.Fail > 0:
+	case r.Run.Error != "" || r.AnyHost(HostFailed) || r.Counts.Fail > 0 || r.Recheck.Failing():
 		r.Run.Status = VerdictFail
 	case r.AnyHost(HostUnreachable) || r.Run.CoverageShort || r.Run.TimedOut:
 		r.Run.Status = VerdictIncomplete

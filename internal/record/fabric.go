@@ -130,6 +130,9 @@ type Fabric struct {
 	Untested []Untested
 	// Topology, if set, replaces the known one.
 	Topology *Topology
+	Settings []TaskSettings
+	// Recheck, if set, replaces the known one.
+	Recheck *Recheck
 	// Diagnostics are the paths of new archives.
 	Diagnostics []string
 	// CoverageShort is set when too few of the selected ports were measured.

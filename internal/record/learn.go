@@ -14,6 +14,8 @@ func (r *Record) Learn(fabric Fabric) {
 	r.Tests = append(r.Tests, fabric.Tests...)
 	r.Untested = append(r.Untested, fabric.Untested...)
 	r.Diagnostics = append(r.Diagnostics, fabric.Diagnostics...)
+	r.Settings = append(r.Settings, fabric.Settings...)
+	r.Recheck = cmp.Or(fabric.Recheck, r.Recheck)
 	r.Topology = cmp.Or(fabric.Topology, r.Topology)
 	r.Run.CoverageShort = r.Run.CoverageShort || fabric.CoverageShort
 }

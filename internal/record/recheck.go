@@ -1,9 +1,35 @@
 package record
 
+import "slices"
+
 // Recheck is how the ports of an earlier run fared when tested again.
 type Recheck struct {
 	Of    RunRef              `json:"of"`
 	Ports List[RecheckedPort] `json:"ports"`
+	// Open are the ports that await a recheck, and that this one was told to leave out.
+	Open List[RecheckedPort] `json:"open,omitempty"`
+	// Paths failed though both their ports passed with others, and have not passed since.
+	Paths List[Path] `json:"paths,omitempty"`
+	// Candidates are the hosts that the earlier runs found sound, from which partners are drawn first.
+	Candidates List[string] `json:"candidates,omitempty"`
+	// Overrides are the variables, as name=value, that replaced the earlier run's settings.
+	Overrides List[string] `json:"overrides,omitempty"`
+}
+
+// Path is a pair of ports, and the finding that its failure led to.
+type Path struct {
+	Client  string `json:"client"`
+	Server  string `json:"server"`
+	Code    string `json:"code"`
+	Summary string `json:"summary"`
+	Fix     string `json:"fix"`
+}
+
+// Failing reports whether a port failed, even if its finding is acknowledged. r may be nil.
+func (r *Recheck) Failing() bool { return r.has(OutcomeStillFailing) || r.has(OutcomeNewlyFailing) }
+
+func (r *Recheck) has(outcome Outcome) bool {
+	return r != nil && slices.ContainsFunc(r.Ports, func(port RecheckedPort) bool { return port.Outcome == outcome })
 }
 
 // Outcome is what a recheck found of one port.
@@ -36,4 +62,12 @@ type Condition struct {
 	SendGbps    *float64     `json:"send_gbps"`
 	ReceiveGbps *float64     `json:"receive_gbps"`
 	LatencyUs   *float64     `json:"latency_us"`
+	// Failing is set if one of the findings is a failure, and not only a warning.
+	Failing bool `json:"failing"`
+	// MinGbps is the highest floor that a test held the port to.
+	MinGbps *float64 `json:"min_gbps"`
+	// These say which card it was, and where. What is unknown is empty.
+	GUID       string `json:"guid,omitempty"`
+	PCIAddress string `json:"pci_address,omitempty"`
+	SwitchPort string `json:"switch_port,omitempty"`
 }

@@ -26,7 +26,9 @@ type Record struct {
 	Comparison *Comparison `json:"comparison,omitempty"`
 	Trend      *Trend      `json:"trend,omitempty"`
 
-	Recheck *Recheck `json:"recheck,omitempty"`
+	// Settings are those of the tasks that judged the fabric, in their order.
+	Settings List[TaskSettings] `json:"settings,omitempty"`
+	Recheck  *Recheck           `json:"recheck,omitempty"`
 
 	Slurm List[NodeAction] `json:"slurm,omitempty"`
 }

@@ -82,10 +82,10 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// predecessors returns, for each of a host's ports, the index that it had before,
+// Predecessors returns, for each of a host's ports, the index that it had before,
 // or -1. A card keeps its GUID and mostly its slot, where its name may change
 // with the driver or with the loss of another card.
-func predecessors(before, after []record.Port) []int {
+func Predecessors(before, after []record.Port) []int {
 	found := slices.Repeat([]int{-1}, len(after))
 	for _, mark := range []func(record.Port) string{
 		func(p record.Port) string { return both(p.GUID, p.PCIAddress) },
@@ -113,7 +113,7 @@ func both(a, b string) string {
 
 // vanished returns the ports of before that have no successor.
 func vanished(before, after []record.Port) (gone []record.Port) {
-	found := predecessors(before, after)
+	found := Predecessors(before, after)
 	for j, was := range before {
 		if !slices.Contains(found, j) {
 			gone = append(gone, was)
@@ -134,7 +134,7 @@ func hostChanges(before, after record.Host, cables [2]map[string]record.Attachme
 		differ("driver", "", was.Driver, is.Driver)
 		differ("perftest", "", was.Perftest, is.Perftest)
 	}
-	for i, j := range predecessors(before.Ports, after.Ports) {
+	for i, j := range Predecessors(before.Ports, after.Ports) {
 		is := after.Ports[i]
 		if j < 0 {
 			changes = append(changes, record.Change{What: WhatPort, Host: after.Name, Port: is.ID, After: describeCard(is)})

@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/google/shlex"
+
+	"rdmarun/internal/value"
 )
 
 // Options are flags that the user adds to both ends.
@@ -38,6 +42,28 @@ var refusals = map[string]string{
 	"-C": "latency must be in microseconds", "--output": "the result is read from the table",
 	"--out_json": "it leaves a file on the hosts", "--out_json_file": "it leaves a file on the hosts",
 	"-h": "it runs no test", "-V": "it runs no test",
+}
+
+// DecodeOptions reads flags that are given as one string, or as a list of words.
+func DecodeOptions(v any) (_ Options, err error) {
+	var words []string
+	switch v := v.(type) {
+	case string:
+		if words, err = shlex.Split(v); err != nil {
+			return nil, fmt.Errorf("%q cannot be split into words: %w", v, err)
+		}
+	case []any:
+		for _, item := range v {
+			word := value.Text(item)
+			if strings.HasPrefix(word, "-") && strings.Contains(strings.Split(word, "=")[0], " ") {
+				return nil, fmt.Errorf("%q is more than one word: give the flag and its value as two items", word)
+			}
+			words = append(words, word)
+		}
+	default:
+		return nil, fmt.Errorf("needs a string or a list of words, not %s", value.Kind(v))
+	}
+	return ParseOptions(words)
 }
 
 // ParseOptions reads words as perftest's getopt would.

@@ -45,6 +45,15 @@ func (r Rules) ways() float64 {
 // byCeiling reports whether floors depend on the pair.
 func (r Rules) byCeiling() bool { return !r.Settings.Latency() && r.MinGbps == 0 && r.Judged() }
 
+// ReferenceFor returns the reference, one way, that gives a pair without a ceiling
+// this floor, or 0 where the floor does not come from a reference.
+func (r Rules) ReferenceFor(floor float64) float64 {
+	if !r.byCeiling() {
+		return 0
+	}
+	return floor / softFloor / r.ways()
+}
+
 func (r Rules) par() float64 {
 	if r.Settings.Latency() {
 		return latencyPar

@@ -55,6 +55,7 @@ func (s *secrets) hideInFabric(fabric record.Fabric) record.Fabric {
 	for i := range fabric.Untested {
 		fabric.Untested[i].Reason = s.hide(fabric.Untested[i].Reason)
 	}
+	s.hideInSettings(&fabric)
 	return fabric
 }
 

@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
 )
@@ -46,7 +47,7 @@ func Modules() module.Table {
 			"A registered result has the host's attachments, each with port, switch and switch_port, and the findings that name it or no host.",
 		Example: "- rdma_topology:\n    plan: cables.csv\n  become: true\n- rdma_perftest:\n- rdma_topology:\n    errors_only: true\n  become: true\n",
 
-		VariableDefaults: true,
+		VariableDefaults: true, RestsOn: recheck.Variables(),
 	}, run)}
 }
 

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/shlex"
-
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/value"
 )
@@ -40,25 +38,8 @@ func (e extraArgs) String() string {
 	return strconv.Quote(strings.Join(perftest.Options(e).Words(), " "))
 }
 
-func (e *extraArgs) Decode(v any) (err error) {
-	var words []string
-	switch v := v.(type) {
-	case string:
-		if words, err = shlex.Split(v); err != nil {
-			return fmt.Errorf("%q cannot be split into words: %w", v, err)
-		}
-	case []any:
-		for _, item := range v {
-			word := value.Text(item)
-			if strings.HasPrefix(word, "-") && strings.Contains(strings.Split(word, "=")[0], " ") {
-				return fmt.Errorf("%q is more than one word: give the flag and its value as two items", word)
-			}
-			words = append(words, word)
-		}
-	default:
-		return fmt.Errorf("needs a string or a list of words, not %s", value.Kind(v))
-	}
-	options, err := perftest.ParseOptions(words)
+func (e *extraArgs) Decode(v any) error {
+	options, err := perftest.DecodeOptions(v)
 	*e = extraArgs(options)
 	return err
 }

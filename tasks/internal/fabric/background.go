@@ -29,6 +29,7 @@ func background(fleet module.Fleet, hosts []*host) survey.Background {
 			known.References[port.ID()] = h.expect.Gbps
 		}
 	}
+	keepReferences(&known, hosts, fleet.References)
 	return known
 }
 

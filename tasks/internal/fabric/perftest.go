@@ -10,6 +10,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
 )
@@ -29,7 +30,7 @@ func perftestModule(wait patience) *module.Module {
 		Example: "- rdma_perftest:\n- rdma_perftest:\n    tool: ib_write_lat\n    max_latency_us: 3\n    fatal: true\n" +
 			"- rdma_perftest:\n    variants:\n      - relaxed_ordering: true\n      - relaxed_ordering: false\n",
 
-		VariableDefaults: true,
+		VariableDefaults: true, RestsOn: recheck.Variables(),
 	}, func(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments]) (module.FleetResult, error) {
 		return measure(ctx, fleet, members, wait)
 	})
@@ -90,6 +91,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	fabric.Ports, fabric.Systems = read.Ports, read.Systems
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
+	result.References = softReferences(chosen.hosts, shared, fabric.Tests)
 	return result, ctx.Err()
 }
 

@@ -14,6 +14,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/fabric"
@@ -42,7 +43,7 @@ func Modules() module.Table {
 		Example: "- rdma_check:\n    expect:\n      firmware: {MT_0000000223: 20.39.1002}\n      rate: 200\n      ports: 8\n" +
 			"    ignore: [cpu_governor, node07/mlx5_3/1]\n    fatal: true\n",
 
-		VariableDefaults: true,
+		VariableDefaults: true, RestsOn: recheck.Variables(),
 	}, run)}
 }
 

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/hostlist"
+	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/record"
+	"rdmarun/internal/source"
+	"rdmarun/inventory"
+	"rdmarun/playbooks"
+	"rdmarun/report"
+	"rdmarun/tasks"
+	"rdmarun/transport"
+)
+
+func recheckCommand() *cli.Command {
+	return &cli.Command{
+		Name: "recheck", Usage: "test again what a report found wanting, and compare",
+		UsageText: "rdmarun recheck -i hosts.yaml [flags] REPORT.json", Flags: runFlags(), Action: runRecheck,
+		Description: "Tests the report's culprits and untested ports, or the hosts in -l, with the report's settings and a few healthy partners.\n" +
+			"It exits 0 only if each of them was measured and passed.",
+	}
+}
+
+func runRecheck(c *cli.Context) error {
+	if err := cmp.Or(needInventory(c), atMostOperands(c, 1)); err != nil {
+		return err
+	}
+	path := c.Args().First()
+	if path == "" {
+		return source.Problem{Message: "name the report to recheck", Hint: "the last run's is reports/latest/report.json"}
+	}
+	earlier, err := report.Read(path)
+	if err != nil {
+		return err
+	}
+	open := recheck.New(earlier, c.IsSet("limit"))
+	if len(open.Hosts()) == 0 && !open.Limited {
+		if earlier.Counts.Fail > 0 {
+			return fmt.Errorf("%s has a failure but names no port to test: name the hosts with -l", path)
+		}
+		return show(c, report.Printable(fmt.Sprintf("Nothing to recheck: run %s left no port at fault or untested. To test hosts anyway, name them with -l.\n", earlier.Run.ID)))
+	}
+	return runLoaded(c, record.KindRecheck, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+		plan, problems := loadRecheck(open, hosts, dialer, options)
+		if plan != nil {
+			open.Given = plan.ExtraVariables()
+			if err := open.Vet(); err != nil {
+				problems.Add(source.Position{}, fmt.Errorf("%s: %w", path, err))
+			}
+		}
+		return plan, problems
+	})
+}
+
+func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (_ *playbooks.Plan, problems source.Problems) {
+	open.Inventory = hosts.Hosts()
+	if !open.Limited {
+		// Only the inventory's own names go into the pattern, never a report's text.
+		if options.Limit = strings.Join(open.Reachable(), ","); options.Limit == "" {
+			problems.Add(source.Position{}, errors.New("the inventory has none of the hosts to recheck: "+hostlist.Fold(open.Hosts())))
+			return nil, problems
+		}
+	}
+	return playbooks.LoadBuiltin("recheck", hosts, tasks.RecheckModules(open), dialer, options)
+}

@@ -1,0 +1,199 @@
+package recheck
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
+)
+
+// fewestPartners is how many it takes to prove a port at fault.
+const fewestPartners = 3
+
+// byPeers reports whether a finding with this code can rest on a majority of hosts.
+func byPeers(code string) bool {
+	return strings.HasSuffix(code, "_mismatch") || slices.Contains([]string{"link_degraded", "pcie_degraded", "device_missing"}, code)
+}
+
+// Need is a set of hosts that are built and cabled alike, and so can share partners.
+type Need struct {
+	Hosts  []string
+	Wanted int
+	// Offers are the hosts to try as partners, best first.
+	Offers []string
+}
+
+// Needs says how many partners the hosts take. Only those allowed are offered, unless that is nil.
+func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
+	unfit := setOf(hosts)
+	for _, port := range r.Open {
+		unfit[port.Host] = true
+	}
+	candidates := setOf(r.Candidates)
+	offers := slices.Concat(r.Candidates, slices.DeleteFunc(slices.Clone(p.Inventory), func(host string) bool { return candidates[host] || unfit[host] }))
+	if allowed != nil {
+		permitted := setOf(allowed)
+		offers = slices.DeleteFunc(offers, func(host string) bool { return !permitted[host] })
+	}
+	builds, leaves := map[string]string{}, map[string]string{}
+	for _, host := range slices.Concat(hosts, offers) {
+		builds[host], leaves[host] = p.before.build(host), p.before.leaf(host)
+	}
+	var needs []Need
+	for _, alike := range rdma.GroupBy(hosts, func(host string) [2]string { return [2]string{builds[host], leaves[host]} }) {
+		need, first := Need{Hosts: alike, Wanted: fewestPartners, Offers: slices.Clone(offers)}, alike[0]
+		// The partners must outvote the hosts that shared a fault.
+		for code, sharers := range sharersOf(r, setOf(alike)) {
+			if byPeers(code) {
+				need.Wanted = max(need.Wanted, len(sharers)+1)
+			}
+		}
+		met := p.before.met(alike)
+		rank := func(host string) int {
+			return slices.Index([]bool{
+				builds[host] == builds[first] && leaves[host] == leaves[first] && leaves[first] != "",
+				builds[host] == builds[first] && met[host],
+				builds[host] == builds[first] && candidates[host],
+				met[host], candidates[host], true,
+			}, true)
+		}
+		slices.SortStableFunc(need.Offers, func(a, b string) int { return rank(a) - rank(b) })
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+// sharersOf returns, by code, those of the hosts that had it.
+func sharersOf(r *record.Recheck, among map[string]bool) map[string]map[string]bool {
+	sharers := map[string]map[string]bool{}
+	for _, port := range r.Ports {
+		for _, code := range port.Before.Codes {
+			if sharers[code] == nil {
+				sharers[code] = map[string]bool{}
+			}
+			if among[port.Host] {
+				sharers[code][port.Host] = true
+			}
+		}
+	}
+	return sharers
+}
+
+// build is equal for hosts with the same makes of card.
+func (v *view) build(host string) string {
+	var makes []string
+	for _, port := range v.hosts[host].Ports {
+		makes = append(makes, port.LinkLayer+" "+cmp.Or(port.PSID, port.Model))
+	}
+	slices.Sort(makes)
+	return strings.Join(slices.Compact(makes), ",")
+}
+
+func (v *view) leaf(host string) (name string) {
+	for _, port := range v.hosts[host].Ports {
+		name = cmp.Or(name, v.attached[port.ID].Switch)
+	}
+	return name
+}
+
+// met returns the hosts that these were tested with, which thus share their fabric.
+func (v *view) met(hosts []string) map[string]bool {
+	met := map[string]bool{}
+	for _, host := range hosts {
+		for _, port := range v.hosts[host].Ports {
+			for _, test := range v.tests[port.ID] {
+				met[placeOf(test.Client).host], met[placeOf(test.Server).host] = true, true
+			}
+		}
+	}
+	return met
+}
+
+// WhyUnfit says what keeps a host from being the targets' partner, or "".
+// A partner that has lost speed would lower the floor of its tests.
+func (p *Plan) WhyUnfit(partner rdma.Candidate, targets []rdma.Candidate) string {
+	const tool = "ib_write_bw"
+	if !slices.Contains(partner.Tools, tool) {
+		return "perftest is not installed"
+	}
+	for _, finding := range rdma.Select([]rdma.Candidate{partner}, tool).Findings {
+		if fails(finding) && !p.toleratedBefore(partner.Name) {
+			return finding.Summary
+		}
+	}
+	active := false
+	for _, now := range partner.Records() {
+		active = active || now.State == "ACTIVE"
+		switch was := p.before.ports[now.ID]; {
+		case len(p.before.tests[now.ID]) == 0:
+		case now.State != "ACTIVE":
+			return now.ID + " is no longer active"
+		case was.RateGbps != nil && now.RateGbps != nil && *now.RateGbps < *was.RateGbps:
+			return fmt.Sprintf("%s has fallen from %g to %g Gb/s", now.ID, *was.RateGbps, *now.RateGbps)
+		}
+	}
+	if !active {
+		return "it has no active RDMA port"
+	}
+	var ours, theirs []*rdma.Port
+	for _, target := range targets {
+		ours = append(ours, target.Ports...)
+	}
+	ours = slices.DeleteFunc(ours, func(port *rdma.Port) bool { return !port.Active() })
+	for _, rail := range rdma.Select(append(slices.Clip(targets), partner), tool).Rails {
+		if slices.ContainsFunc(rail.Ports, func(port *rdma.Port) bool { return port.Host == partner.Name }) {
+			theirs = append(theirs, rail.Ports...)
+		}
+	}
+	// A host that cannot be tested still needs peers to be checked against.
+	testable := len(ours) > 0 && slices.ContainsFunc(targets, func(c rdma.Candidate) bool { return slices.Contains(c.Tools, tool) })
+	if testable && len(theirs) == 0 && !slices.ContainsFunc(ours, unaddressed) {
+		return "it is in another fabric"
+	}
+	return ""
+}
+
+func unaddressed(port *rdma.Port) bool {
+	return port.LinkLayer == rdma.Ethernet && len(port.Addresses) == 0
+}
+
+// toleratedBefore reports whether the earlier run was told to ignore some of a host's faults.
+func (p *Plan) toleratedBefore(host string) bool {
+	return slices.ContainsFunc(p.Earlier.Settings, func(task record.TaskSettings) bool {
+		group := task.GroupOf(host)
+		return group != nil && (object(group.Arguments).Has("ignore") || object(group.Variables).Has("rdma_check_ignore"))
+	})
+}
+
+// Doubted reports whether other partners might settle what a task left open of the targets.
+func Doubted(learnt record.Fabric, targets []string) bool {
+	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), setOf(targets)
+	suspects, _ := v.unexplained()
+	return slices.ContainsFunc(suspects, func(port string) bool { return ours[placeOf(port).host] }) ||
+		slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && strings.Contains(u.Reason, "partner") })
+}
+
+// Excuse keeps a task's failures to those of the targets: what is wrong with a
+// partner, or elsewhere in the fabric, stays as a warning.
+func Excuse(learnt *record.Fabric, r *record.Recheck, targets []string) {
+	ours := setOf(targets)
+	suspects, _ := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).unexplained()
+	suspected := slices.ContainsFunc(suspects, func(port string) bool { return ours[placeOf(port).host] })
+	for i := range learnt.Findings {
+		finding := &learnt.Findings[i]
+		named := culprits(*finding)
+		switch {
+		case !fails(*finding) || slices.ContainsFunc(named, func(at place) bool { return ours[at.host] }):
+		case len(named) > 0:
+			finding.Severity, finding.Summary = record.SeverityWarn, finding.Summary+" (only a partner in this recheck, so recheck it next)"
+		case suspected && ofTests(*finding), len(sharersOf(r, ours)[finding.Code]) > 0:
+		default:
+			finding.Severity, finding.Summary = record.SeverityWarn, finding.Summary+" (not a fault of the rechecked ports)"
+		}
+	}
+	learnt.Untested = slices.DeleteFunc(learnt.Untested, func(u record.Untested) bool { return !ours[u.Host] })
+	learnt.CoverageShort = false
+}

@@ -1,0 +1,263 @@
+// Package recheck turns a record into the ports to test again and the hosts to
+// test them with, and judges how each port came out. It talks to no host.
+package recheck
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/record"
+)
+
+// Plan is what an earlier run left open.
+type Plan struct {
+	Earlier *record.Record
+	// Inventory lists every host that can be reached.
+	Inventory []string
+	// Limited is set where the user names the hosts, and Given lists the variables that they set.
+	Limited bool
+	Given   []string
+
+	before *view
+	// wanting has the ports that are open, each with only its Before. A Port of "" stands for all of the host's.
+	wanting []record.RecheckedPort
+	paths   []record.Path
+}
+
+// New finds what a record leaves open.
+func New(earlier *record.Record, limited bool) *Plan {
+	p := &Plan{Earlier: earlier, Limited: limited, before: newView(earlier)}
+	w := wants{view: p.before, index: map[place]int{}}
+	if last := earlier.Recheck; last != nil {
+		w.inherit(last)
+	}
+	w.addCulprits()
+	w.addUntested()
+	p.wanting, p.paths = w.ports, w.paths
+	return p
+}
+
+// Hosts returns the hosts that have something open.
+func (p *Plan) Hosts() (hosts []string) {
+	for _, port := range p.wanting {
+		hosts = append(hosts, port.Host)
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// Reachable returns those of Hosts that the inventory has.
+func (p *Plan) Reachable() []string {
+	open := setOf(p.Hosts())
+	return slices.DeleteFunc(slices.Clone(p.Inventory), func(host string) bool { return !open[host] })
+}
+
+// Begin returns the recheck of these hosts as it stands before any test.
+func (p *Plan) Begin(hosts []string) *record.Recheck {
+	run := p.Earlier.Run
+	r := &record.Recheck{Of: record.RunRef{ID: run.ID, Started: run.Started, Status: run.Status}, Paths: p.paths}
+	chosen, known, open := setOf(hosts), setOf(p.Inventory), map[string]bool{}
+	for _, port := range p.wanting {
+		open[port.Host] = true
+		port.Outcome, port.Notes = record.OutcomeNotMeasured, []string{"the recheck ended before it was judged"}
+		switch {
+		case chosen[port.Host]:
+			r.Ports = append(r.Ports, port)
+		case !p.Limited && !known[port.Host]:
+			port.Notes = []string{"the host is not in the inventory"}
+			r.Ports = append(r.Ports, port)
+		default:
+			port.Notes = []string{"--limit left it out"}
+			r.Open = append(r.Open, port)
+		}
+	}
+	for _, host := range hosts {
+		if !open[host] {
+			r.Ports = append(r.Ports, record.RecheckedPort{Host: host, Outcome: record.OutcomeNotMeasured, Notes: []string{"the recheck ended before it was judged"}})
+		}
+	}
+	var sound []string
+	for _, host := range p.Earlier.Hosts {
+		if len(host.Ports) > 0 {
+			sound = append(sound, host.Name)
+		}
+	}
+	if p.Earlier.Recheck != nil {
+		sound = append(sound, p.Earlier.Recheck.Candidates...)
+	}
+	for _, host := range sound {
+		if known[host] && !chosen[host] && !open[host] {
+			r.Candidates, chosen[host] = append(r.Candidates, host), true
+		}
+	}
+	return r
+}
+
+// wants gathers the open ports, each once.
+type wants struct {
+	*view
+	ports []record.RecheckedPort
+	index map[place]int
+	paths []record.Path
+}
+
+func (w *wants) add(at place, before record.Condition) *record.Condition {
+	if _, listed := w.index[at]; !listed {
+		w.index[at] = len(w.ports)
+		w.ports = append(w.ports, record.RecheckedPort{Host: at.host, Port: at.port, Before: before})
+	}
+	return &w.ports[w.index[at]].Before
+}
+
+// inherit keeps what a recheck did not close.
+func (w *wants) inherit(last *record.Recheck) {
+	w.paths = slices.Clone(last.Paths)
+	for _, port := range slices.Concat(last.Ports, last.Open) {
+		at := place{port.Host, port.Port}
+		switch port.Outcome {
+		case record.OutcomeMended, record.OutcomeWell:
+		case record.OutcomeStillFailing, record.OutcomeNewlyFailing:
+			now := port.After
+			// A port that is down or gone shows neither its card nor what it should reach.
+			now.GUID, now.PCIAddress = cmp.Or(now.GUID, port.Before.GUID), cmp.Or(now.PCIAddress, port.Before.PCIAddress)
+			now.SwitchPort, now.MinGbps = cmp.Or(now.SwitchPort, port.Before.SwitchPort), cmp.Or(now.MinGbps, port.Before.MinGbps)
+			w.add(at, now)
+		default:
+			w.add(at, port.Before)
+		}
+	}
+}
+
+func (w *wants) addCulprits() {
+	warned := map[string]map[string]bool{}
+	for _, finding := range w.Findings {
+		for _, at := range culprits(finding) {
+			if warned[finding.Code] == nil {
+				warned[finding.Code] = map[string]bool{}
+			}
+			warned[finding.Code][at.host] = true
+		}
+	}
+	for _, finding := range w.Findings {
+		switch named := culprits(finding); {
+		case len(named) == 0 && fails(finding) && w.Recheck == nil:
+			w.addWitnesses(finding)
+		// A warning about most hosts is about how the cluster is built, and no repair ends it.
+		case fails(finding), severity(finding) == record.SeverityWarn && 2*len(warned[finding.Code]) <= len(w.Hosts):
+			for _, at := range named {
+				w.add(at, w.condition(at))
+			}
+		}
+	}
+}
+
+// addWitnesses takes the ports that can show whether a failure without a culprit is gone.
+func (w *wants) addWitnesses(finding record.Finding) {
+	var ports []string
+	if ofTests(finding) {
+		var paths [][2]string
+		ports, paths = w.unexplained()
+		for _, ends := range paths {
+			path := record.Path{Client: ends[0], Server: ends[1], Code: finding.Code, Summary: finding.Summary, Fix: finding.Fix}
+			if !slices.ContainsFunc(w.paths, func(p record.Path) bool { return p.Client == path.Client && p.Server == path.Server }) && len(w.paths) < mostPaths {
+				w.paths, ports = append(w.paths, path), append(ports, ends[:]...)
+			}
+		}
+	}
+	if len(ports) == 0 {
+		ports = w.onlookers(finding)
+	}
+	for _, port := range ports {
+		at := placeOf(port)
+		note(w.add(at, w.condition(at)), finding)
+	}
+}
+
+// mostPaths bounds a recheck's time, since each path is tested alone.
+const mostPaths = 8
+
+// onlookers returns a port on each switch that a finding names, or else any one port.
+func (v *view) onlookers(finding record.Finding) (ports []string) {
+	var attachments []record.Attachment
+	if v.Topology != nil {
+		attachments = v.Topology.Attachments
+	}
+	for _, end := range finding.SwitchPorts {
+		if i := slices.IndexFunc(attachments, func(a record.Attachment) bool { return a.Switch == end.Switch && a.Port != "" }); i >= 0 {
+			ports = append(ports, attachments[i].Port)
+		}
+	}
+	if len(ports) > 0 {
+		return ports
+	}
+	if len(attachments) > 0 {
+		return []string{attachments[0].Port}
+	}
+	for _, host := range v.Hosts {
+		if len(host.Ports) > 0 {
+			return []string{host.Ports[0].ID}
+		}
+	}
+	return nil
+}
+
+func (w *wants) addUntested() {
+	for _, untested := range w.Untested {
+		at := place{untested.Host, untested.Port}
+		w.add(at, w.condition(at))
+	}
+	cutShort := w.Run.Status == record.VerdictInterrupted || w.Run.Error != ""
+	for _, host := range w.Hosts {
+		measured := slices.ContainsFunc(host.Ports, func(port record.Port) bool { return len(w.tests[port.ID]) > 0 })
+		lost := host.Status == record.HostUnreachable || host.Status == record.HostFailed || host.Error != "" || cutShort
+		if at := (place{host: host.Name}); lost && !measured {
+			w.add(at, w.condition(at))
+		}
+	}
+}
+
+// A place is a port, or with a port of "" a host.
+type place struct{ host, port string }
+
+func placeOf(port string) place {
+	host, _, _ := strings.Cut(port, "/")
+	return place{host, port}
+}
+
+// culprits returns the ports that a finding names, and the hosts of which it names none.
+func culprits(finding record.Finding) (named []place) {
+	withPorts := map[string]bool{}
+	for _, port := range finding.Ports {
+		named, withPorts[placeOf(port).host] = append(named, placeOf(port)), true
+	}
+	for _, host := range finding.Hosts {
+		if !withPorts[host] {
+			named = append(named, place{host: host})
+		}
+	}
+	return named
+}
+
+// severity sees through an acknowledgement, which mends nothing.
+func severity(finding record.Finding) record.Severity {
+	if finding.Acknowledged != nil {
+		return finding.Acknowledged.Severity
+	}
+	return finding.Severity
+}
+
+func fails(finding record.Finding) bool { return severity(finding) == record.SeverityFail }
+
+// ofTests reports whether a finding without a culprit may rest on failed tests.
+func ofTests(finding record.Finding) bool {
+	return slices.Contains([]string{"inconclusive", "congestion", "switch_link", "incast"}, finding.Code)
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

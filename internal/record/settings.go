@@ -1,0 +1,44 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// TaskSettings are what a task that judges the fabric ran with, so that a recheck can repeat it.
+type TaskSettings struct {
+	Module string `json:"module"`
+	// Groups holds the task's hosts, by their settings.
+	Groups List[HostSettings] `json:"groups"`
+	// Absent are the hosts that should have taken part.
+	Absent List[string] `json:"absent,omitempty"`
+	// ReferenceGbps is what each soft port, which has no ceiling, was judged by.
+	ReferenceGbps map[string]float64 `json:"reference_gbps,omitempty"`
+}
+
+// Withheld stands for a setting that holds a secret.
+const Withheld = "********"
+
+// HostSettings are evaluated already. Their text is data, and never a template.
+type HostSettings struct {
+	Hosts List[string] `json:"hosts"`
+	// Arguments is a JSON object of those that the task or a variable gave.
+	Arguments json.RawMessage `json:"arguments"`
+	// Variables is a JSON object of the others that the judgement rests on.
+	Variables json.RawMessage `json:"variables"`
+}
+
+// GroupOf returns the settings that a host ran with, or nil.
+func (t TaskSettings) GroupOf(host string) *HostSettings {
+	for i := range t.Groups {
+		if slices.Contains(t.Groups[i].Hosts, host) {
+			return &t.Groups[i]
+		}
+	}
+	return nil
+}
+
+// Covers reports whether the task was meant for a host.
+func (t TaskSettings) Covers(host string) bool {
+	return t.GroupOf(host) != nil || slices.Contains(t.Absent, host)
+}

@@ -1,0 +1,49 @@
+package fabric
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+)
+
+// softReferences returns what each soft port was judged by. A few hosts that are
+// tested again have no median of their own to go by.
+func softReferences(hosts []*host, shared Shared, tests []record.Test) map[string]float64 {
+	first := shared.plan()[0][0]
+	floors := map[string]float64{}
+	for _, test := range tests {
+		if test.MinGbps != nil && test.SizeBytes == first.Settings.Size && test.Variant == first.Variant {
+			floors[test.Client], floors[test.Server] = *test.MinGbps, *test.MinGbps
+		}
+	}
+	references := map[string]float64{}
+	for _, h := range hosts {
+		if h.facts == nil {
+			continue
+		}
+		for _, port := range h.facts.Ports {
+			if reference := first.ReferenceFor(floors[port.ID()]); port.Soft && reference > 0 {
+				references[port.ID()] = reference
+			}
+		}
+	}
+	return references
+}
+
+// keepReferences holds soft ports to an earlier run's references, unless the user gave others.
+func keepReferences(known *survey.Background, hosts []*host, earlier map[string]float64) {
+	all := slices.Sorted(maps.Values(earlier))
+	for _, h := range hosts {
+		if h.err != nil || len(all) == 0 {
+			continue
+		}
+		for _, port := range h.facts.Ports {
+			if id := port.ID(); port.Soft {
+				known.References[id] = cmp.Or(known.References[id], earlier[id], all[len(all)/2])
+			}
+		}
+	}
+}

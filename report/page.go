@@ -2,11 +2,7 @@ package report
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"embed"
-	"encoding/base64"
 	"fmt"
-	"html/template"
 	"slices"
 	"strings"
 
@@ -17,39 +13,30 @@ import (
 // What the page shows at most, so that it stays a few megabytes whatever the
 // cluster. It says what it leaves out, and report.json has everything.
 const (
-	pageFindings    = 300
-	pageEvidence    = 12
-	pageLocations   = 8
 	pageRemarks     = 200
-	pageFailedTests = 100
+	pageLineBytes   = 1 << 10
 	pageOutputBytes = 4 << 10
 )
 
-//go:embed page/*.html
-var pageTemplates embed.FS
-
-//go:embed page/style.css
-var pageStyle string
-
-// page is what the templates draw.
+// page is what the templates draw. That part reads without scripts, which draw the rest from Packed.
 type page struct {
 	*record.Record
-	Style     template.CSS
-	StyleHash string
+	Assets assets
+	Packed packedData
 
-	Verdict, Headline, HostTally, CheckModeNote string
-	Seconds                                     float64
-	HostsOfUnknownPorts                         int
+	Headline, News, HostTally, CheckModeNote string
+	Seconds                                  float64
+	HostsOfUnknownPorts                      int
 
-	Trouble     []outcome
-	Cards       capped[findingCard]
-	NotTested   capped[remark]
-	Series      []series
-	Bandwidth   []bandwidthView
-	FailedTests capped[record.Test]
-	Hardware    hardwareView
-	Cabling     *cablingView
-	Plays       []playView
+	Trouble            []outcome
+	Cards, Jobs        capped[findingCard]
+	Changes            *changesView
+	Rechecked          *recheckView
+	NodeActions        capped[nodeActions]
+	NotTested          capped[remark]
+	Bandwidth, Latency []series
+	Versions           []versionsView
+	Plays              []playView
 }
 
 // capped is the part of a list that is shown.
@@ -63,83 +50,66 @@ func capAt[T any](items []T, limit int) capped[T] {
 	return capped[T]{shown, left}
 }
 
-type findingCard struct {
-	record.Finding
-	Culprits []string
-	Switches string
-	Proof    capped[string]
-	// Locations tells a technician which cards these are, if they are few.
-	Locations []record.Port
-}
+// Total counts what is shown and what is not.
+func (c capped[T]) Total() int { return len(c.Shown) + c.Left }
 
 func renderPage(rec *record.Record) (string, error) {
-	templates, err := template.New("").Funcs(template.FuncMap{
-		"fold": foldForPage, "figure": figure, "count": count, "thousands": thousands, "duration": duration,
-		"size": func(n int) string { return byteSize(int64(n)) }, "sign": sign, "ends": endsOf, "diffLines": diffLines,
-		"clip": func(text string) string { return clip(text, pageOutputBytes) },
-	}).ParseFS(pageTemplates, "page/*.html")
-	if err != nil {
+	all := seriesOf(rec.Tests)
+	p := newPage(rec, all)
+	var err error
+	if p.Assets, err = loadAssets("page/css/*.css", "page/js/*.js"); err != nil {
 		return "", err
 	}
-	var out strings.Builder
-	if err := templates.ExecuteTemplate(&out, "page.html", newPage(rec)); err != nil {
+	if p.Packed, err = packData(rec, all); err != nil {
 		return "", err
 	}
-	// The templates escape markup. This does the rest, for every text at once.
-	return Printable(strings.ReplaceAll(out.String(), "\r\n", "\n")), nil
+	return renderDocument("page.html", p)
 }
 
-func newPage(rec *record.Record) page {
-	hash := sha256.Sum256([]byte(pageStyle))
-	marks := blameOf(rec)
-	p := page{
-		Record: rec, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
-		Verdict: verdictWord(rec), Headline: headline(rec), HostTally: hostTally(rec), CheckModeNote: checkModeNote,
+func newPage(rec *record.Record, all []series) page {
+	cards, leading := findingCards(rec, rec.Findings), leadingSeries(all)
+	return page{
+		Record: rec, Headline: headline(rec), News: news(rec), HostTally: hostTally(rec), CheckModeNote: checkModeNote,
 		Seconds: runSeconds(rec), HostsOfUnknownPorts: hostsOfUnknownPorts(rec),
 		Trouble:     abridge(troubledHosts(rec), pageRemarks, isTrouble),
-		Cards:       findingCards(rec),
-		NotTested:   capAt(foldUntested(rec.Untested), pageRemarks),
-		Series:      seriesOf(rec.Tests),
-		FailedTests: capAt(worstFirst(notPassed(rec.Tests)), pageFailedTests),
-		Hardware:    newHardwareView(rec, marks),
-		Cabling:     newCablingView(rec),
+		Cards:       capAt(cards, pageFindings),
+		Jobs:        capAt(filtered(cards, findingCard.NeedsWork), pageJobs),
+		Changes:     newChangesView(rec),
+		Rechecked:   newRecheckView(rec),
+		NodeActions: capAt(foldNodeActions(rec.Slurm), pageRemarks),
+		NotTested:   capAt(foldNotTested(rec), pageRemarks),
+		Bandwidth:   filtered(leading, func(s series) bool { return !s.IsLatency }),
+		Latency:     filtered(leading, func(s series) bool { return s.IsLatency }),
+		Versions:    versionsViews(rec),
 		Plays:       playViews(rec.Tasks),
 	}
-	p.Bandwidth = bandwidthViews(rec, p.Series, marks)
-	return p
 }
 
-func findingCards(rec *record.Record) capped[findingCard] {
-	ports := map[string]record.Port{}
-	for _, host := range rec.Hosts {
-		for _, port := range host.Ports {
-			ports[port.ID] = port
-		}
-	}
-	findings, left := head(foldFindings(rec.Findings), pageFindings)
-	return capped[findingCard]{Left: left, Shown: mapped(findings, func(f record.Finding) findingCard {
-		card := findingCard{Finding: f, Culprits: culprits(f), Switches: switchPorts(f), Proof: capAt(f.Evidence, pageEvidence)}
-		if len(f.Ports) <= pageLocations {
-			card.Locations = filtered(mapped(f.Ports, func(id string) record.Port { return ports[id] }),
-				func(port record.Port) bool { return port.PCIAddress != "" })
-		}
-		return card
-	})}
-}
+// Leading is the series that the page's summary lists.
+func (p page) Leading() []series { return slices.Concat(p.Bandwidth, p.Latency) }
 
-// worstFirst puts errors first, then the tests furthest under their floor.
-func worstFirst(tests []record.Test) []record.Test {
-	shareOfFloor := func(t record.Test) float64 {
-		switch {
-		case t.Status == record.TestError:
-			return -1
-		case t.Gbps != nil && t.MinGbps != nil && *t.MinGbps > 0:
-			return *t.Gbps / *t.MinGbps
-		}
-		return 1
+// foldNotTested adds the hosts and ports that no test reached and for which no task gave a reason.
+func foldNotTested(rec *record.Record) []remark {
+	if len(rec.Tests) == 0 {
+		return foldUntested(rec.Untested)
 	}
-	slices.SortStableFunc(tests, func(a, b record.Test) int { return cmp.Compare(shareOfFloor(a), shareOfFloor(b)) })
-	return tests
+	accounted := map[string]bool{}
+	for _, test := range rec.Tests {
+		accounted[test.Client], accounted[test.Server] = true, true
+	}
+	for _, entry := range rec.Untested {
+		accounted[cmp.Or(entry.Port, entry.Host)] = true
+	}
+	untested := slices.Clone(rec.Untested)
+	for _, host := range filtered(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {
+		if len(host.Ports) == 0 {
+			untested = append(untested, record.Untested{Host: host.Name, Reason: "no port of the host is known"})
+		}
+		for _, port := range filtered(host.Ports, func(p record.Port) bool { return !accounted[p.ID] }) {
+			untested = append(untested, record.Untested{Port: port.ID, Reason: "no test of this run included the port"})
+		}
+	}
+	return foldUntested(untested)
 }
 
 // foldForPage puts spaces between the parts, so that a browser can wrap them.
@@ -147,17 +117,12 @@ func foldForPage(names []string) string {
 	return strings.Join(hostlist.Split(hostlist.Fold(names), ','), ", ")
 }
 
-func endsOf(test record.Test) string {
-	sender, receiver := direction(test)
-	return sender + " → " + receiver
-}
-
 // sign returns the symbol that goes with a status's colour.
 func sign(status string) string {
 	switch status {
-	case "pass", "ok":
+	case "pass", "ok", "mended", "well":
 		return "✓"
-	case "fail", "failed", "error", "unreachable":
+	case "fail", "failed", "error", "unreachable", "still_failing", "newly_failing":
 		return "✕"
 	case "warn", "ignored":
 		return "!"

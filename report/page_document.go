@@ -13,7 +13,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-//go:embed page/html page/css
+//go:embed page/html page/css page/js/*.js
 var pageFiles embed.FS
 
 // assets are a document's style and script, and the policy that allows those two and nothing else.
@@ -70,6 +70,8 @@ func renderDocument[View any](name string, view View) (string, error) {
 		"sign":    func(status any) string { return sign(fmt.Sprint(status)) },
 		"words":   func(status any) string { return strings.ReplaceAll(fmt.Sprint(status), "_", " ") },
 		"clip":    func(text string) string { return clip(text, pageOutputBytes) },
+		"line":    func(text string) string { return clip(text, pageLineBytes) },
+		"day":     func(t time.Time) string { return t.Format("2 Jan 2006") },
 		"moment":  func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
 		"verdict": func(run record.Run) string { return verdictWord(&record.Record{Run: run}) },
 	}).ParseFS(pageFiles, "page/html/*.html")

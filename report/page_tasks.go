@@ -26,14 +26,18 @@ type taskView struct {
 	Tally    string
 	Outcomes []outcome
 	Warnings capped[remark]
+	// Slowest is the result that took longest, and Longest the seconds of the run's longest task.
+	Slowest record.TaskResult
+	Longest float64
 }
 
 func (t taskView) IsOpen() bool { return isTrouble(t.Gravest) }
 
 func playViews(tasks []record.Task) []playView {
 	outcomesEach := min(max(pageOutcomes/max(len(tasks), 1), 2), 100)
-	views, texts := make([]taskView, len(tasks)), 1
+	views, texts, longest := make([]taskView, len(tasks)), 1, 0.0
 	for i, task := range tasks {
+		longest = max(longest, task.Seconds)
 		views[i] = newTaskView(task, outcomesEach)
 		for _, o := range views[i].Outcomes {
 			texts += len(filtered([]string{o.Message, o.Output, o.Diff}, func(text string) bool { return len(text) > 200 }))
@@ -42,6 +46,7 @@ func playViews(tasks []record.Task) []playView {
 	bytesEach := min(max(pageTaskBytes/texts, 200), 64<<10)
 	var plays []playView
 	for _, view := range views {
+		view.Longest = longest
 		for i := range view.Outcomes {
 			o := &view.Outcomes[i]
 			o.Message, o.Output, o.Diff = clip(o.Message, bytesEach), clip(o.Output, bytesEach), clip(o.Diff, bytesEach)
@@ -60,6 +65,7 @@ func newTaskView(task record.Task, limit int) taskView {
 	slices.SortStableFunc(view.Outcomes, func(a, b outcome) int { return cmp.Compare(gravity(b.Status), gravity(a.Status)) })
 	if len(view.Outcomes) > 0 {
 		view.Gravest = view.Outcomes[0].Status
+		view.Slowest = slices.MaxFunc(task.Results, func(a, b record.TaskResult) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	}
 	view.Tally = strings.Join(mapped(groupBy(view.Outcomes, func(o outcome) record.TaskStatus { return o.Status }), func(alike []outcome) string {
 		hosts := 0

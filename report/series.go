@@ -58,16 +58,19 @@ func manner(test record.Test) string {
 func newSeries(tests []record.Test, isLatency bool) series {
 	s := series{Tool: tests[0].Tool, SizeBytes: tests[0].SizeBytes, Manner: manner(tests[0]), IsLatency: isLatency, Tests: tests}
 	for _, test := range tests {
-		number := test.Gbps
-		if isLatency {
-			number = test.LatencyUs
-		}
-		if number != nil {
+		if number := s.figureOf(test); number != nil {
 			s.figures = append(s.figures, *number)
 		}
 	}
 	slices.Sort(s.figures)
 	return s
+}
+
+func (s series) figureOf(test record.Test) *float64 {
+	if s.IsLatency {
+		return test.LatencyUs
+	}
+	return test.Gbps
 }
 
 // leadingSeries returns the first series of each tool and manner that has a figure, or failing that its first.

@@ -1,18 +1,12 @@
 package report
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/record"
 )
 
-const (
-	listedSwitchPorts = 8
-	pageSwitches      = 1024
-)
+const listedSwitchPorts = 8
 
 // switchPorts says where a finding's culprits are cabled, or which link it concerns.
 func switchPorts(finding record.Finding) string {
@@ -46,52 +40,4 @@ func topologyTally(t *record.Topology) string {
 		text += "; " + count(len(t.Subnets), "subnet")
 	}
 	return text
-}
-
-type cablingView struct {
-	Switches capped[switchRow]
-	Subnets  []record.Subnet
-}
-
-type switchRow struct {
-	record.Switch
-	Ports []string
-	// Links counts the links to other switches by rate.
-	Links string
-	Blame record.Severity
-}
-
-func newCablingView(rec *record.Record) *cablingView {
-	t := rec.Topology
-	if t == nil || len(t.Switches)+len(t.Subnets) == 0 {
-		return nil
-	}
-	ports, rates, marks := map[string][]string{}, map[string]map[string]int{}, blame{}
-	for _, attachment := range t.Attachments {
-		ports[attachment.Switch] = append(ports[attachment.Switch], attachment.Port)
-	}
-	for _, link := range t.Links {
-		for _, end := range link.Ends {
-			if rates[end.Switch] == nil {
-				rates[end.Switch] = map[string]int{}
-			}
-			rates[end.Switch][link.Rate]++
-		}
-	}
-	for _, finding := range rec.Findings {
-		for _, end := range finding.SwitchPorts {
-			if end.Port == "" && rank(finding.Severity) < rank(marks[end.Switch]) {
-				marks[end.Switch] = finding.Severity
-			}
-		}
-	}
-	rows := mapped(t.Switches, func(s record.Switch) switchRow {
-		links := mapped(slices.Sorted(maps.Keys(rates[s.Name])), func(rate string) string { return thousands(rates[s.Name][rate]) + " at " + rate })
-		return switchRow{Switch: s, Ports: ports[s.Name], Links: strings.Join(links, ", "), Blame: marks[s.Name]}
-	})
-	slices.SortStableFunc(rows, func(a, b switchRow) int { return cmp.Compare(rank(a.Blame), rank(b.Blame)) })
-	return &cablingView{
-		Switches: capAt(rows, pageSwitches),
-		Subnets:  filtered(t.Subnets, func(s record.Subnet) bool { return len(s.Managers) > 0 }),
-	}
 }

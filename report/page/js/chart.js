@@ -1,0 +1,153 @@
+// @ts-check
+"use strict";
+
+const CHART = { height: 200, left: 46, right: 14, top: 22, bottom: 26, dashes: 6 };
+
+/**
+ * The room inside a panel that has this share of the page, or all of a narrow one.
+ * @param {number} share
+ */
+function panelWidth(share) {
+  const page = document.body.clientWidth;
+  return Math.max(Math.floor(page < 640 ? page - 50 : (page - 48) * (page < 960 ? 1 : share) - 40), 240);
+}
+
+/**
+ * Round numbers from `low` to `high`.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} about
+ */
+function ticks(low, high, about) {
+  const rough = (high - low) / about;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(10)));
+}
+
+/**
+ * @param {number} low
+ * @param {number} high
+ * @param {number} from
+ * @param {number} to
+ * @returns {(value: number) => number}
+ */
+const scale = (low, high, from, to) => (value) => Math.round(10 * (from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5))) / 10;
+
+/**
+ * @param {number} width
+ * @param {string} unit
+ * @param {[number, string][]} levels
+ * @param {[number, string][]} labels
+ */
+function axes(width, unit, levels, labels) {
+  return [
+    svg("text", { x: 0, y: 10 }, unit),
+    ...levels.flatMap(([y, text]) => [
+      svg("line", { class: "rule", x1: CHART.left, x2: width - CHART.right, y1: y, y2: y }),
+      svg("text", { class: "end", x: CHART.left - 6, y: y + 4 }, text),
+    ]),
+    ...labels.map(([x, text]) => svg("text", { class: x > width - 24 ? "end" : "middle", x: x > width - 24 ? width : x, y: CHART.height - 8 }, text)),
+  ];
+}
+
+/**
+ * Counts go by their square root, so that one bad test shows beside thousands.
+ * @param {Series} series
+ * @param {Spread} spread
+ * @param {number} width
+ */
+function histogram(series, spread, width) {
+  const base = CHART.height - CHART.bottom;
+  const most = Math.max(...spread.passed.map((passed, i) => passed + spread.failed[i]));
+  const x = scale(spread.from, spread.to, CHART.left, width - CHART.right);
+  const height = scale(0, Math.sqrt(most), 0, base - CHART.top);
+  const step = (spread.to - spread.from) / spread.passed.length;
+  const bars = spread.passed.map((passed, i) => {
+    const failed = spread.failed[i];
+    const from = spread.from + i * step;
+    if (!passed && !failed) return null;
+    const [whole, bad] = [passed + failed, failed].map((n) => n && Math.max(height(Math.sqrt(n)), 3));
+    const box = { x: x(from), width: Math.max(x(from + step) - x(from) - 1, 1) };
+    return svg("g", {},
+      svg("title", {}, `${figure(from)} to ${figure(from + step)} ${series.unit}: ${thousands(passed)} passed, ${thousands(failed)} failed`),
+      svg("rect", { class: "bar", ...box, y: base - whole, height: whole - bad }),
+      failed > 0 && svg("rect", { class: "bar fail", ...box, y: base - bad, height: bad }),
+      failed > 0 && svg("text", { class: "middle fail", x: box.x + box.width / 2, y: base - whole - 3 }, sign("fail")));
+  });
+  const floors = spread.floors.flatMap((floor, i) => {
+    const leftward = x(floor) > width / 2;
+    return [
+      svg("line", { class: "floor", x1: x(floor), x2: x(floor), y1: 4, y2: base }),
+      svg("text", { class: `floor-label ${leftward ? "end" : ""}`, x: x(floor) + (leftward ? -6 : 6), y: 14 + 14 * i }, `floor ${figure(floor)}`),
+    ];
+  });
+  const levels = [...new Set([0, Math.round(most / 4), most])];
+  const label = `${count(series.tests, "test")} from ${figure(spread.lowest)} to ${figure(spread.highest)} ${series.unit}; ${series.notPassed} did not pass`;
+  return picture(width, CHART.height, { class: "chart", role: "img", "aria-label": label },
+    axes(width, "tests", levels.map((n) => [base - height(Math.sqrt(n)), thousands(n)]), ticks(spread.from, spread.to, width / 80).map((value) => [x(value), String(value)])),
+    bars, floors);
+}
+
+/**
+ * A gap stays a gap.
+ * @param {Figure[]} values
+ * @param {(i: number) => number} x
+ * @param {(value: number) => number} y
+ */
+const linePath = (values, x, y) => values.map((value, i) => (value === null ? "" : `${i && values[i - 1] !== null ? "L" : "M"}${x(i)} ${y(value)}`)).join("");
+
+/**
+ * The range of an axis: at least a tenth of the figures, so that noise looks like noise.
+ * @param {number[]} values
+ */
+function axisRange(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const margin = Math.max((high - low) / 12, (high / 10 - (high - low)) / 2) || 1;
+  return [Math.max(low - margin, 0), high + margin];
+}
+
+/** @typedef {{name: string, values: Figure[], lows?: Figure[], highs?: Figure[]}} Curve */
+
+/**
+ * Curves over evenly spaced labels, each with its own colour and dashes.
+ * @param {string[]} labels
+ * @param {Curve[]} curves
+ * @param {string} unit
+ * @param {number} width
+ */
+function lineChart(labels, curves, unit, width) {
+  const values = known(curves.flatMap((curve) => [...curve.values, ...(curve.lows ?? []), ...(curve.highs ?? [])]));
+  if (!values.length) return [note("No figure.")];
+  const [low, high] = axisRange(values);
+  const x = scale(0, labels.length - 1, CHART.left + 10, width - CHART.right - 10);
+  const y = scale(low, high, CHART.height - CHART.bottom, CHART.top);
+  const every = Math.ceil(labels.length / Math.floor(width / 70));
+  const drawn = curves.map(({ name, values, lows = [], highs = [] }, n) => {
+    /** @param {Figure[]} edge */
+    const points = (edge) => edge.flatMap((value, i) => (value === null ? [] : `${x(i)},${y(value)}`));
+    return svg("g", { class: `c${n % CHART.dashes}` },
+      svg("polygon", { class: "band", points: [...points(highs), ...points(lows).reverse()].join(" ") }),
+      svg("path", { class: "curve", d: linePath(values, x, y) }),
+      values.map((value, i) => value !== null && svg("circle", { class: "dot", cx: x(i), cy: y(value), r: 2.5 }, svg("title", {}, `${name}, ${labels[i]}: ${figure(value)} ${unit}`))));
+  });
+  const summary = curves.map((curve) => `${curve.name}: from ${figure(known(curve.values)[0])} to ${figure(known(curve.values).at(-1))} ${unit}`).join("; ");
+  const chart = picture(width, CHART.height, { class: "chart", role: "img", "aria-label": summary },
+    axes(width, unit, ticks(low, high, 5).map((value) => [y(value), String(value)]),
+      labels.flatMap((text, i) => ((labels.length - 1 - i) % every ? [] : [/** @type {[number, string]} */ ([x(i), text])]))),
+    drawn);
+  const keys = curves.map((curve, n) => el("span", {}, picture(26, 8, { class: `c${n % CHART.dashes}` }, svg("path", { class: "curve", d: "M0 4H26" })), " ", curve.name));
+  return [chart, el("p", { class: "legend" }, keys)];
+}
+
+/** @param {Figure[]} values */
+function sparkline(values) {
+  if (!known(values).length) return null;
+  const [low, high] = axisRange(known(values));
+  const [x, y] = [scale(0, values.length - 1, 3, 157), scale(low, high, 21, 1)];
+  const last = values.at(-1);
+  return picture(160, 22, { class: "spark", "aria-hidden": "true" },
+    svg("path", { class: "curve", d: linePath(values, x, y) }),
+    typeof last === "number" && svg("circle", { class: "dot", cx: x(values.length - 1), cy: y(last), r: 2.5 }));
+}

@@ -1,0 +1,100 @@
+// @ts-check
+"use strict";
+// The tables of all ports, tests and hosts.
+
+/**
+ * The rows that match the search and the chosen status, and the menu of statuses.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {(row: Row) => string} statusOf
+ * @param {(row: Row) => string} textOf
+ */
+function narrowed(rows, statusOf, textOf) {
+  const [query, status] = [parameter("q"), parameter("status")];
+  const matches = matcher(query);
+  const found = query ? rows.filter((row) => matches(textOf(row))) : rows;
+  const byStatus = groupBy(found, statusOf);
+  if (status && !byStatus.has(status)) byStatus.set(status, []);
+  /** @type {[string, string][]} */
+  const options = [...byStatus].sort(([a], [b]) => urgency(a) - urgency(b)).map(([name, alike]) => [name, `${name} (${thousands(alike.length)})`]);
+  const shown = byStatus.get(status) ?? found;
+  return { shown, tally: `${thousands(shown.length)} of ${thousands(rows.length)}`, menu: chooser("status", "Status", [["", "Any status"], ...options]) };
+}
+
+/** @param {Fabric} fabric @returns {Child[]} */
+function portsView(fabric) {
+  const [bandwidth, latency] = [leadingSeries(fabric, false), leadingSeries(fabric, true)];
+  const rows = fabric.ports.map((port, i) => ({ port, bandwidth: bandwidth?.cells[i], latency: latency?.cells[i] }));
+  const { shown, tally, menu } = narrowed(rows, (row) => row.port.mark, (row) => portText(fabric, row.port));
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { title: "Port", value: ({ port }) => port.id, show: ({ port }) => portLink(port) },
+    { title: "Status", value: ({ port }) => urgency(port.mark), show: ({ port }) => badge(port.mark) },
+    { title: "Findings", value: ({ port }) => findingCodes(fabric, port) },
+    figureColumn("Sends", (row) => row.bandwidth?.sent),
+    figureColumn("Receives", (row) => row.bandwidth?.received),
+    figureColumn("Latency", (row) => row.latency?.sent ?? row.latency?.received),
+    { title: "Rate", value: ({ port }) => port.rate, numeric: true },
+    { title: "State", value: ({ port }) => port.state },
+    { title: "Firmware", value: ({ port }) => port.firmware },
+    { title: "PCI address", value: ({ port }) => port.pci },
+    { title: "Interface", value: ({ port }) => port.netdev },
+    { title: "Switch port", value: ({ port }) => switchPlace(port) },
+  ];
+  return [heading("Ports", `${tally}; best figures, in Gb/s and µs`, menu), ...sortableTable(shown, columns, "Status")];
+}
+
+/** @param {Fabric} fabric @returns {Child[]} */
+function testsView(fabric) {
+  const rows = fabric.tests.map((test, index) => ({ test, index, series: fabric.series[test.series], from: fabric.ports[test.from], to: fabric.ports[test.to] }));
+  const { shown, tally, menu } = narrowed(rows, (row) => row.test.status, (row) => `${row.from.id} ${row.to.id} ${row.series.title} ${row.test.status}`);
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { title: "Status", value: ({ test }) => urgency(test.status), show: ({ test }) => badge(test.status) },
+    { title: "From", value: (row) => row.from.id, show: (row) => portLink(row.from) },
+    { title: "To", value: (row) => row.to.id, show: (row) => portLink(row.to) },
+    { title: "Test", value: (row) => row.series.title, show: (row) => el("a", { href: changedHref({ test: String(row.index) }) }, row.series.title) },
+    { title: "Figure", value: ({ test }) => test.figure, show: (row) => testFigure(row.test, row.series), numeric: true },
+    figureColumn("Floor", ({ test }) => test.floor),
+    { title: "Round", value: ({ test }) => test.round, numeric: true },
+  ];
+  return [
+    heading("Tests", tally, menu),
+    note("The worst come first. A test fails when either end or the path is at fault; only a finding names a culprit."),
+    ...sortableTable(shown, columns),
+    testsLeftOut(fabric),
+  ];
+}
+
+/** @param {Test} test @param {Series} series */
+const testFigure = (test, series) => (test.figure === null ? "no figure" : `${figure(test.figure)} ${series.unit}`);
+
+/** @param {Fabric} fabric */
+const testsLeftOut = (fabric) => fabric.testsLeft > 0 && note(`${count(fabric.testsLeft, "more test")} of this run are only in report.json.`);
+
+/** @param {Fabric} fabric @param {Host} host */
+const firmwareOf = (fabric, host) => [...new Set(host.ports.map((i) => fabric.ports[i].firmware).filter(Boolean))].join(", ");
+
+/** @param {Fabric} fabric @param {Host} host */
+const hostText = (fabric, host) => [host.name, host.status, ...Object.values(host.system), firmwareOf(fabric, host), findingCodes(fabric, host)].join(" ");
+
+/** @param {Fabric} fabric @returns {Child[]} */
+function hostsView(fabric) {
+  const { shown, tally, menu } = narrowed(fabric.hosts, (host) => host.status, (host) => hostText(fabric, host));
+  /** @param {Host} host */
+  const worst = (host) => mostUrgent([host.mark, ...host.ports.map((i) => fabric.ports[i].mark)]);
+  /** @type {Column<Host>[]} */
+  const columns = [
+    { title: "Host", value: (host) => host.name, show: hostLink },
+    { title: "Tasks", value: (host) => host.status, show: (host) => badge(host.status) },
+    { title: "Fabric", value: (host) => (worst(host) ? urgency(worst(host)) : null), show: (host) => worst(host) && badge(worst(host)) },
+    { title: "Changes", value: (host) => host.changed, numeric: true },
+    { title: "Ports", value: (host) => host.ports.length || null, numeric: true },
+    { title: "Distribution", value: (host) => host.system.distribution },
+    { title: "Kernel", value: (host) => host.system.kernel },
+    { title: "Driver", value: (host) => host.system.driver },
+    { title: "Firmware", value: (host) => firmwareOf(fabric, host) },
+    { title: "perftest", value: (host) => host.system.perftest },
+  ];
+  return [heading("Hosts", tally, menu), ...sortableTable(shown, columns, "Fabric")];
+}

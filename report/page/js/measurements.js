@@ -1,0 +1,90 @@
+// @ts-check
+"use strict";
+// The views of bandwidth and of latency, and their share of the overview.
+
+/** @param {Fabric} fabric @param {boolean} isLatency */
+const leadingSeries = (fabric, isLatency) => fabric.series.find((series) => series.isLatency === isLatency && series.cells.length);
+
+/** @param {Series} series @param {number} width */
+function distribution(series, width) {
+  const { spread } = series;
+  if (!spread) return panel(heading("Distribution", series.title), note("No test gave a figure."));
+  const unplotted = series.tests - [...spread.passed, ...spread.failed].reduce((a, b) => a + b);
+  const remarks = [`Median ${figure(spread.median)} ${series.unit} over ${count(series.tests - unplotted, "test")}`];
+  if (unplotted) remarks.push(`${thousands(unplotted)} more gave no figure`);
+  if (spread.p99) remarks.push(`the worst 99th percentile is ${figure(spread.p99)} µs`);
+  return panel(heading("Distribution", `${series.title}, ${series.unit}`), histogram(series, spread, width), note(`${remarks.join("; ")}.`));
+}
+
+/**
+ * The families that were measured at several sizes.
+ * @param {Series[]} kind
+ */
+const sweepsOf = (kind) => [...groupBy(kind, (series) => series.family).values()].filter((family) => family.length > 1);
+
+/** @param {Series[][]} sweeps @param {(series: Series) => Figure[]} figuresOf @param {number} width */
+function sweepChart(sweeps, figuresOf, width) {
+  const sizes = [...new Set(sweeps.flat().map((series) => series.size))].sort((a, b) => a - b);
+  const curves = sweeps.map((family) => {
+    const points = sizes.map((size) => summarise(family.filter((series) => series.size === size).flatMap(figuresOf)));
+    /** @param {"lowest" | "median" | "highest"} key */
+    const edge = (key) => points.map((point) => point?.[key] ?? null);
+    return { name: family[0].family, values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
+  });
+  return panel(heading("By message size", "median, and lowest to highest"), lineChart(sizes.map(byteSize), curves, sweeps[0][0].unit, width));
+}
+
+/** @param {Series[]} kind */
+function variantTable(kind) {
+  /** @type {Column<Series>[]} */
+  const columns = [
+    { title: "Measured with", value: (s) => s.title, show: (s) => el("a", { href: changedHref({ series: s.title }) }, s.title) },
+    { title: "Tests", value: (s) => s.tests, numeric: true },
+    { title: "Not passed", value: (s) => s.notPassed, show: (s) => (s.notPassed ? el("span", { class: "toned fail" }, `${sign("fail")} ${thousands(s.notPassed)}`) : "0"), numeric: true },
+    figureColumn("Lowest", (s) => s.spread?.lowest),
+    figureColumn("Median", (s) => s.spread?.median),
+    figureColumn("Highest", (s) => s.spread?.highest),
+    figureColumn("Floor", (s) => s.spread?.floors[0]),
+    figureColumn("Worst 99%", (s) => s.spread?.p99 || null),
+    figureColumn("Worst 99.9%", (s) => s.spread?.p999 || null),
+  ];
+  return [heading("Tools, sizes and variants", kind[0].unit), ...sortableTable(kind, columns)];
+}
+
+/** @param {Fabric} fabric @param {boolean} isLatency @returns {Child[]} */
+function measurementView(fabric, isLatency) {
+  const kind = fabric.series.filter((series) => series.isLatency === isLatency);
+  const series = kind.find(({ title }) => title === parameter("series")) ?? leadingSeries(fabric, isLatency) ?? kind[0];
+  const sweeps = sweepsOf(kind);
+  const hosts = matchingHosts(fabric);
+  const width = panelWidth(sweeps.length ? 0.5 : 1);
+  const many = hosts.length > HEAT_ROWS;
+  return [
+    heading(isLatency ? "Latency" : "Bandwidth", "", chooser("series", "Tool and size", kind.map(({ title }) => [title, title]), series.title)),
+    el("div", { class: "pair" }, distribution(series, width),
+      sweeps.length > 0 && sweepChart(sweeps, ({ spread }) => (spread ? [spread.lowest, spread.median, spread.highest] : []), width)),
+    series.cells.length > 0 && panel(
+      heading("By host and rail", `each port's best as ${isLatency ? "client / server" : "sender / receiver"}, ${series.unit}`),
+      mapLegend(hosts.flatMap((host) => host.ports.map((i) => series.cells[i])), series),
+      many && clusterMap(fabric, hosts, series.cells, panelWidth(1)),
+      many && note("Above, a column is a host and a row a rail. Below, the hosts that need attention come first."),
+      heatTable(fabric, hosts, series)),
+    pairMatrix(fabric, series),
+    ...variantTable(kind),
+  ];
+}
+
+/** @param {Fabric} fabric @returns {Child[]} */
+function overviewMap(fabric) {
+  const hosts = matchingHosts(fabric);
+  const ports = hosts.flatMap((host) => host.ports.map((i) => fabric.ports[i]));
+  if (!ports.length) return [];
+  const width = document.body.clientWidth < 960 ? panelWidth(1) : 406;
+  return [panel(heading("Every port", "hosts across, rails down"), mapLegend(ports), clusterMap(fabric, hosts, fabric.ports, width))];
+}
+
+/** @param {Fabric} fabric @returns {Child[]} */
+function overviewSpread(fabric) {
+  const series = leadingSeries(fabric, false);
+  return [series?.spread && distribution(series, panelWidth(1) - (document.body.clientWidth < 960 ? 0 : 452))];
+}

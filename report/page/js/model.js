@@ -1,0 +1,90 @@
+// @ts-check
+"use strict";
+// The page's data, as page_data.go and its neighbours pack it. All judging is done there.
+
+/** @typedef {number | null} Figure */
+/** @typedef {{mark: string, findings: number[], untested: string[]}} Standing */
+/** @typedef {{distribution?: string, kernel?: string, driver?: string, perftest?: string}} System */
+/** @typedef {Standing & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
+/**
+ * @typedef {Standing & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
+ *   netdev: string, switch: string, switchPort: string, gbpsTrend: Figure[], latencyTrend: Figure[]}} Port
+ */
+/**
+ * @typedef {{severity: string, code: string, summary: string, fix: string, evidence: string[], new?: boolean, since?: Run,
+ *   acknowledged?: {reason: string, until: string}}} Finding
+ */
+/**
+ * @typedef {{lowest: number, median: number, highest: number, p99: number, p999: number, floors: number[],
+ *   from: number, to: number, passed: number[], failed: number[]}} Spread
+ */
+/** @typedef {{mark: string, shade: number, sent: Figure, received: Figure}} Cell */
+/**
+ * @typedef {{title: string, family: string, size: number, isLatency: boolean, unit: string, tests: number, notPassed: number,
+ *   spread: Spread | null, cells: Cell[]}} Series
+ */
+/**
+ * Tests come worst first.
+ * @typedef {{series: number, from: number, to: number, status: string, figure: Figure, floor: Figure, shade: number,
+ *   round: number, rail: string}} Test
+ */
+/** @typedef {{id: string, started: string, status: string}} Run */
+/** @typedef {{name: string, id?: string, description?: string, source: string, mark: string, ports: number[]}} Switch */
+/** @typedef {{switches: [number, number], ports: [string, string], rate: string, mark: string}} Link */
+/**
+ * @typedef {{hosts: Host[], ports: Port[], columns: string[], findings: Finding[], series: Series[], tests: Test[],
+ *   testsLeft: number, runs: Run[], switches: Switch[], links: Link[]}} Fabric
+ */
+
+/** @typedef {Record<string, number>} Counters */
+/**
+ * @typedef {{id: string, link_layer?: string, psid?: string, model?: string, guid?: string, pcie?: string, numa_node?: number,
+ *   mtu?: number, addresses?: string[], counters?: Counters}} PortFacts
+ */
+/** @typedef {{port: string, command?: string, output?: string, counters?: Counters}} TestEnd */
+/**
+ * @typedef {{error?: string, p99?: number, p999?: number, max?: number, client: TestEnd, server: TestEnd,
+ *   incast?: {senders: number, total_gbps: number, min_gbps?: number, fairness: number}}} Transcript
+ */
+/** @typedef {{ports: PortFacts[], tests: Transcript[]}} Details */
+
+/** @param {string} name */
+async function unpack(name) {
+  const text = atob((byId("packed").dataset[name] ?? "").replaceAll("-", "+").replaceAll("_", "/"));
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = /** @type {ReadableStream} */ (new Response(bytes).body);
+  return new Response(stream.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** @type {{fabric?: Promise<Fabric>, details?: Promise<Details>}} */
+const unpacked = {};
+
+/** @returns {Promise<Fabric>} */
+const loadFabric = () => (unpacked.fabric ??= unpack("fabric"));
+
+/** @returns {Promise<Details>} */
+const loadDetails = () => (unpacked.details ??= unpack("details"));
+
+/** The marks, from the one that needs most attention. */
+const MARKS = ["fail", "error", "unproven", "warn", "acknowledged", "untested", "pass", ""];
+
+/** @param {string} mark */
+const urgency = (mark) => MARKS.indexOf(mark);
+
+/** @param {string[]} marks */
+const mostUrgent = (marks) => marks.reduce((a, b) => (urgency(b) < urgency(a) ? b : a), "");
+
+/** @param {Port} port */
+const switchPlace = (port) => (port.switchPort ? `${port.switch} port ${port.switchPort}` : port.switch);
+
+/** @param {Fabric} fabric @param {Standing} standing */
+const findingCodes = (fabric, standing) => standing.findings.map((i) => fabric.findings[i].code).join(", ");
+
+/**
+ * What a search for a port looks through.
+ * @param {Fabric} fabric
+ * @param {Port} port
+ */
+const portText = (fabric, port) =>
+  [port.id, port.mark, port.state, port.firmware, port.pci, port.netdev, switchPlace(port), findingCodes(fabric, port)].join(" ");

@@ -1,0 +1,57 @@
+// @ts-check
+"use strict";
+// All that is on show is in the address, as #view?name=value, so any of it can be sent as a link.
+
+/** The parameters that open the panel of details over a view. */
+const DETAIL_PARAMETERS = ["port", "host", "test"];
+
+function currentRoute() {
+  const [view, ...query] = location.hash.slice(1).split("?");
+  return { view: view || "overview", parameters: new URLSearchParams(query.join("?")) };
+}
+
+/** @param {string} name */
+const parameter = (name) => currentRoute().parameters.get(name) ?? "";
+
+/** @param {string} view @param {URLSearchParams | Record<string, string>} parameters */
+function viewHref(view, parameters = {}) {
+  const query = new URLSearchParams([...new URLSearchParams(parameters)].filter(([, value]) => value));
+  return `#${view}${String(query) && "?"}${String(query).replaceAll("%2F", "/")}`;
+}
+
+/**
+ * The present address with some changes, and without the panel unless they open it.
+ * @param {Record<string, string>} changes
+ */
+function changedHref(changes) {
+  const { view, parameters } = currentRoute();
+  for (const name of DETAIL_PARAMETERS) parameters.delete(name);
+  for (const [name, value] of Object.entries(changes)) parameters.set(name, value);
+  return viewHref(view, parameters);
+}
+
+/**
+ * Changes the view without adding a step to the browser's history.
+ * @param {Record<string, string>} changes
+ */
+const adjust = (changes) => location.replace(changedHref(changes));
+
+/** @param {Port} port */
+const portLink = (port) => el("a", { class: "name", href: changedHref({ port: port.id }) }, port.id);
+
+/** @param {Host} host */
+const hostLink = (host) => el("a", { class: "name", href: changedHref({ host: host.name }) }, host.name);
+
+/**
+ * A menu that sets a parameter, unless there is nothing to choose.
+ * @param {string} name
+ * @param {string} label
+ * @param {[string, string][]} options
+ * @param {string} chosen
+ */
+function chooser(name, label, options, chosen = parameter(name)) {
+  if (options.length < 2) return null;
+  const menu = el("select", { id: `choose-${name}`, "aria-label": label }, options.map(([value, text]) => el("option", { selected: value === chosen && "" }, text)));
+  menu.onchange = () => adjust({ [name]: options[menu.selectedIndex][0] });
+  return menu;
+}

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/record"
+)
+
+// overviewChanges is how many lines of each kind of change the first screen has.
+const overviewChanges = 3
+
+// changesView is a comparison with its equal entries folded.
+type changesView struct {
+	New, Mended, Unconfirmed capped[findingCard]
+	Figures                  capped[movedFigure]
+	Differences              capped[difference]
+	Counters                 capped[record.CounterRise]
+}
+
+type movedFigure struct{ record.FigureChange }
+
+// difference is one change, on all the hosts or ports that had it.
+type difference struct {
+	record.Change
+	Names []string
+}
+
+func newChangesView(rec *record.Record) *changesView {
+	c := rec.Comparison
+	if c == nil {
+		return nil
+	}
+	figures := mapped(c.Figures, func(f record.FigureChange) movedFigure { return movedFigure{f} })
+	slices.SortStableFunc(figures, func(a, b movedFigure) int { return cmp.Compare(b.harm(), a.harm()) })
+	counters := slices.Clone(c.Counters)
+	slices.SortStableFunc(counters, func(a, b record.CounterRise) int { return cmp.Compare(b.Rise, a.Rise) })
+	alike := groupBy(c.Changes, func(c record.Change) [3]string { return [3]string{c.What, c.Before, c.After} })
+	return &changesView{
+		New:         capAt(findingCards(rec, filtered(rec.Findings, isNewFinding)), pageRemarks),
+		Mended:      capAt(findingCards(rec, c.Mended), pageRemarks),
+		Unconfirmed: capAt(findingCards(rec, c.Unconfirmed), pageRemarks),
+		Figures:     capAt(figures, pageRemarks),
+		Counters:    capAt(counters, pageRemarks),
+		Differences: capAt(mapped(alike, func(changes []record.Change) difference {
+			return difference{changes[0], mapped(changes, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })}
+		}), pageRemarks),
+	}
+}
+
+func isNewFinding(f record.Finding) bool { return f.New }
+
+// Brief keeps the first few of each list.
+func (v changesView) Brief() changesView {
+	return changesView{brief(v.New), brief(v.Mended), brief(v.Unconfirmed), brief(v.Figures), brief(v.Differences), brief(v.Counters)}
+}
+
+func brief[T any](list capped[T]) capped[T] {
+	return capped[T]{Shown: capAt(list.Shown, overviewChanges).Shown, Left: max(list.Total()-overviewChanges, 0)}
+}
+
+func (v changesView) Total() int {
+	return v.New.Total() + v.Mended.Total() + v.Unconfirmed.Total() + v.Figures.Total() + v.Differences.Total() + v.Counters.Total()
+}
+
+// harm is the share by which a figure got worse, and negative for a gain.
+func (f movedFigure) harm() float64 {
+	share := math.Abs(f.After/f.Before - 1)
+	if f.Worse {
+		return share
+	}
+	return -share
+}
+
+func (f movedFigure) Percent() string {
+	if f.Before == 0 {
+		return "–"
+	}
+	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(f.After/f.Before-1)), "-", "−", 1)
+}
+
+func (f movedFigure) Unit() string {
+	return series{IsLatency: f.Measure == record.MeasureLatency}.Unit()
+}
+
+// news writes "2 new findings, 1 mended, 3 figures worse", or "" with nothing to compare.
+func news(rec *record.Record) string {
+	c := rec.Comparison
+	if c == nil {
+		return ""
+	}
+	var parts []string
+	add := func(n int, noun, rest string) {
+		if n > 0 {
+			parts = append(parts, count(n, noun)+rest)
+		}
+	}
+	worse := len(filtered(c.Figures, func(f record.FigureChange) bool { return f.Worse }))
+	add(len(filtered(rec.Findings, isNewFinding)), "new finding", "")
+	add(len(c.Mended), "finding", " mended")
+	add(len(c.Unconfirmed), "finding", " not examined again")
+	add(worse, "figure", " worse")
+	add(len(c.Figures)-worse, "figure", " better")
+	add(len(c.Counters), "error counter", " rose")
+	add(len(c.Changes), "change", " of hardware or software")
+	if len(parts) == 0 && len(c.Notes) > 0 {
+		return "no change in what could be compared"
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no change")
+}
+
+type recheckView struct {
+	Tally []outcomeTally
+	Ports capped[record.RecheckedPort]
+}
+
+type outcomeTally struct {
+	Outcome record.Outcome
+	Ports   int
+}
+
+// newRecheckView puts first the ports that still need work.
+func newRecheckView(rec *record.Record) *recheckView {
+	if rec.Recheck == nil {
+		return nil
+	}
+	order := []record.Outcome{record.OutcomeNewlyFailing, record.OutcomeStillFailing, record.OutcomeNotMeasured, record.OutcomeMended, record.OutcomeWell}
+	ports := slices.Clone(rec.Recheck.Ports)
+	slices.SortStableFunc(ports, func(a, b record.RecheckedPort) int {
+		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
+	})
+	alike := groupBy(ports, func(p record.RecheckedPort) record.Outcome { return p.Outcome })
+	return &recheckView{
+		Tally: mapped(alike, func(ports []record.RecheckedPort) outcomeTally { return outcomeTally{ports[0].Outcome, len(ports)} }),
+		Ports: capAt(ports, pageJobs),
+	}
+}
+
+// nodeActions is one action in Slurm, on all the nodes that had it for the same reason.
+type nodeActions struct {
+	record.NodeAction
+	Hosts []string
+}
+
+func foldNodeActions(actions []record.NodeAction) []nodeActions {
+	groups := groupBy(actions, func(a record.NodeAction) [3]string { return [3]string{a.Action, strconv.FormatBool(a.Done), a.Reason} })
+	return mapped(groups, func(alike []record.NodeAction) nodeActions {
+		return nodeActions{alike[0], mapped(alike, func(a record.NodeAction) string { return a.Host })}
+	})
+}
+
+// Outcome writes "drained" or "not resumed".
+func (a nodeActions) Outcome() string {
+	done := strings.TrimSuffix(a.Action, "e") + "ed"
+	if a.Done {
+		return done
+	}
+	return "not " + done
+}

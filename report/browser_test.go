@@ -4,109 +4,154 @@ package report
 
 import (
 	"context"
-	"encoding/json"
-	"html"
-	"net/http"
-	"net/http/httptest"
+	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
+	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"rdmarun/internal/record"
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
 )
 
-// inspector frames the page, which may run no script of its own, and describes what the browser made of it.
-const inspector = `<!doctype html><iframe src="/report.html" style="width: 375px; height: 700px" onload="
-const page = this.contentDocument, root = page.documentElement;
-page.querySelectorAll('details').forEach(details => details.open = true);
-document.querySelector('output').textContent = JSON.stringify({
-  Title: page.title,
-  Verdict: page.querySelector('h1').innerText,
-  Styled: getComputedStyle(page.querySelector('.tiles')).display === 'grid',
-  Foreign: page.querySelectorAll('script, img').length,
-  Overflow: root.scrollWidth - root.clientWidth,
-  BrokenLinks: [...page.links].filter(link => !page.querySelector(link.hash)).length,
-  Faulty: [...page.querySelectorAll('.heat td.fail')].map(cell => cell.parentNode.cells[0].innerText),
-  Text: page.body.innerText.slice(0, 20000),
-})"></iframe><output></output>`
-
-type inspection struct {
-	Title, Verdict, Text           string
-	Styled                         bool
-	Foreign, Overflow, BrokenLinks int
-	Faulty                         []string
+// browser is headless Chromium with one page. A complaint on its console, or a request for anything else, fails the test.
+type browser struct {
+	tb  testing.TB
+	ctx context.Context
+	url string
 }
 
-func findChromium(t *testing.T) string {
-	t.Helper()
+func findChromium(tb testing.TB) string {
+	tb.Helper()
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
 	if os.Getenv("CI") == "true" {
-		t.Fatal("chromium is not on PATH")
+		tb.Fatal("chromium is not on PATH")
 	}
-	t.Skip("chromium is not on PATH")
+	tb.Skip("chromium is not on PATH")
 	return ""
 }
 
-func inspect(t *testing.T, rec *record.Record) inspection {
-	t.Helper()
-	chromium, page := findChromium(t), must(renderPage(rec))
-	var strays sync.Map
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, known := map[string]string{"/": inspector, "/report.html": page, "/favicon.ico": ""}[r.URL.Path]
-		if !known {
-			strays.Store(r.URL.Path, true)
-		}
-		_, _ = w.Write([]byte(body))
-	}))
-	defer server.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	arguments := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--dump-dom", server.URL}
+func newBrowser(tb testing.TB, page string) *browser {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), htmlName)
+	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
+		tb.Fatal(err)
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(tb)), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 	if os.Geteuid() == 0 {
-		arguments = append(arguments, "--no-sandbox") // it does not start as root otherwise
+		options = append(options, chromedp.NoSandbox) // it does not start as root otherwise
 	}
-	browser := exec.CommandContext(ctx, chromium, arguments...)
-	var complaints strings.Builder
-	browser.Stderr, browser.WaitDelay = &complaints, 10*time.Second
-	dom, err := browser.Output()
-	found := regexp.MustCompile(`(?s)<output>(.+)</output>`).FindSubmatch(dom)
-	var seen inspection
-	if found == nil || json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &seen) != nil {
-		t.Fatalf("chromium: %v\n%s\n%s", err, dom, complaints.String())
+	ctx, expire := context.WithTimeout(context.WithoutCancel(tb.Context()), 4*time.Minute)
+	ctx, release := chromedp.NewExecAllocator(ctx, options...)
+	ctx, quit := chromedp.NewContext(ctx)
+	tb.Cleanup(func() { quit(); release(); expire() })
+	b := &browser{tb, ctx, "file://" + path}
+	if err := chromedp.Listen(ctx, b.watch); err != nil {
+		tb.Fatal(err)
 	}
-	for path := range strays.Range {
-		t.Errorf("the page asked for %s", path)
-	}
-	if !seen.Styled || seen.Foreign > 0 || seen.Overflow > 0 || seen.BrokenLinks > 0 {
-		t.Errorf("styled %t, %d foreign elements, %d px wider than a phone, %d broken links", seen.Styled, seen.Foreign, seen.Overflow, seen.BrokenLinks)
-	}
-	return seen
+	b.do(chromedp.EmulateViewport(1360, 900))
+	return b
 }
 
-func TestBrowserShowsAHealthyCluster(t *testing.T) {
-	if seen := inspect(t, newCluster(16, 2).concluded()); !strings.HasSuffix(seen.Verdict, "PASS") || len(seen.Faulty) > 0 {
-		t.Errorf("the verdict is %q, with %v at fault", seen.Verdict, seen.Faulty)
-	}
-}
-
-func TestBrowserShowsTheCulpritOfALargeCluster(t *testing.T) {
-	seen := inspect(t, newCluster(1024, 8).slow(700, 3).troubled().concluded())
-	if !strings.HasSuffix(seen.Verdict, "FAIL") || strings.Join(seen.Faulty, " ") != "node0701" {
-		t.Errorf("the verdict is %q, with %v at fault", seen.Verdict, seen.Faulty)
+func (b *browser) watch(event any) {
+	switch event := event.(type) {
+	case *runtime.EventExceptionThrown:
+		b.tb.Errorf("the page threw %+v", event.ExceptionDetails.Exception)
+	case *log.EventEntryAdded:
+		b.tb.Errorf("the browser logged %q", event.Entry.Text)
+	case *network.EventRequestWillBeSent:
+		if url := event.Request.URL; url != b.url && url != "data:," {
+			b.tb.Errorf("the page asked for %s", url)
+		}
 	}
 }
 
-func TestBrowserShowsHostileTextAsText(t *testing.T) {
-	seen := inspect(t, hostileRecord())
-	wantAll(t, seen.Text, hostileMarkup)
-	wantAll(t, seen.Title, "FAIL")
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.tb.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.tb.Fatal(err)
+	}
+}
+
+func evaluate[T any](b *browser, expression string) T {
+	b.tb.Helper()
+	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	if err != nil {
+		b.tb.Fatalf("%s: %v", expression, err)
+	}
+	return result
+}
+
+// open loads the page afresh, as from a link.
+func (b *browser) open(fragment string) {
+	b.tb.Helper()
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.url+fragment))
+	b.reaches(fragment)
+}
+
+// visit goes to another address of the open page.
+func (b *browser) visit(fragment string) {
+	b.tb.Helper()
+	evaluate[string](b, fmt.Sprintf("location.hash = %q", fragment))
+	b.reaches(fragment)
+}
+
+// reaches waits until the page has drawn that address.
+func (b *browser) reaches(fragment string) {
+	b.tb.Helper()
+	for deadline := time.Now().Add(time.Minute); evaluate[string](b, "document.body.dataset.shown ?? 'nothing'") != fragment; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) || b.tb.Failed() {
+			b.tb.Fatalf("the page is at %q and has not drawn %q", evaluate[string](b, "location.hash"), fragment)
+		}
+	}
+}
+
+func (b *browser) click(selector string) {
+	b.tb.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *browser) press(keys string) {
+	b.tb.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+// texts returns that of each visible element that matches, with its white space as single spaces.
+func (b *browser) texts(selector string) []string {
+	b.tb.Helper()
+	texts := evaluate[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText ?? e.textContent)", selector))
+	return mapped(texts, func(text string) string { return strings.Join(strings.Fields(text), " ") })
+}
+
+func (b *browser) text(selector string) string {
+	b.tb.Helper()
+	return strings.Join(b.texts(selector), " | ")
+}
+
+func (b *browser) want(selector, want string) {
+	b.tb.Helper()
+	if got := b.text(selector); got != want {
+		b.tb.Errorf("at %s, %s is %q, want %q", evaluate[string](b, "location.hash"), selector, clip(got, 1000), want)
+	}
+}
+
+func (b *browser) views() []string {
+	b.tb.Helper()
+	return evaluate[[]string](b, "[...document.querySelectorAll('.tabs a')].map(tab => tab.hash)")
+}
+
+func (b *browser) wantNoSidewaysScroll() {
+	b.tb.Helper()
+	if over := evaluate[int](b, "Math.max(...[...document.querySelectorAll('html, dialog')].map(e => e.scrollWidth - e.clientWidth))"); over > 0 {
+		b.tb.Errorf("%s is %d px too wide", evaluate[string](b, "location.hash"), over)
+	}
 }

@@ -16,7 +16,7 @@ const (
 
 // hostileRecord has the hostile text at the end of every string, but for the statuses.
 func hostileRecord() *record.Record {
-	rec := cabled(newCluster(3, 1).slow(1, 0).troubled().concluded())
+	rec := cabled(badNight(5, 1).rechecked().concluded())
 	var poison func(reflect.Value)
 	poison = func(v reflect.Value) {
 		switch {
@@ -96,6 +96,7 @@ func TestPaddingCannotWrapTextToTheMargin(t *testing.T) {
 
 func TestHostileTextStaysTextOnThePage(t *testing.T) {
 	page := must(renderPage(hostileRecord()))
-	wantNone(t, page, "<script", "<img", `"'>`, "\x1b", "\r", "\u009b", "\u202e", "\xff", "\x00", "ZgotmplZ")
+	page = strings.Replace(page, string(must(loadAssets("", "page/js/*.js")).Script), "", 1)
+	wantNone(t, strings.Replace(page, "<script></script>", "", 1), "<script", "<img", `"'>`, "\x1b", "\r", "\u009b", "\u202e", "\xff", "\x00", "ZgotmplZ")
 	wantAll(t, html.UnescapeString(page), hostileMarkup+`\x1b[2J\r\u009b\u202e`)
 }

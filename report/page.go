@@ -32,7 +32,7 @@ type page struct {
 	Cards, Jobs        capped[findingCard]
 	Changes            *changesView
 	Rechecked          *recheckView
-	NodeActions        capped[nodeActions]
+	NodeActions        capped[slurmLine]
 	NotTested          capped[remark]
 	Bandwidth, Latency []series
 	Versions           []versionsView
@@ -76,7 +76,7 @@ func newPage(rec *record.Record, all []series) page {
 		Jobs:        capAt(filtered(cards, findingCard.NeedsWork), pageJobs),
 		Changes:     newChangesView(rec),
 		Rechecked:   newRecheckView(rec),
-		NodeActions: capAt(foldNodeActions(rec.Slurm), pageRemarks),
+		NodeActions: capAt(slurmLines(rec.Slurm), pageRemarks),
 		NotTested:   capAt(foldNotTested(rec), pageRemarks),
 		Bandwidth:   filtered(leading, func(s series) bool { return !s.IsLatency }),
 		Latency:     filtered(leading, func(s series) bool { return s.IsLatency }),

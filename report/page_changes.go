@@ -140,21 +140,21 @@ func newRecheckView(rec *record.Record) *recheckView {
 	}
 }
 
-// nodeActions is one action in Slurm, on all the nodes that had it for the same reason.
-type nodeActions struct {
+// slurmLine is one action in Slurm, on all the nodes that had it for the same reason.
+type slurmLine struct {
 	record.NodeAction
 	Hosts []string
 }
 
-func foldNodeActions(actions []record.NodeAction) []nodeActions {
+func slurmLines(actions []record.NodeAction) []slurmLine {
 	groups := groupBy(actions, func(a record.NodeAction) [3]string { return [3]string{a.Action, strconv.FormatBool(a.Done), a.Reason} })
-	return mapped(groups, func(alike []record.NodeAction) nodeActions {
-		return nodeActions{alike[0], mapped(alike, func(a record.NodeAction) string { return a.Host })}
+	return mapped(groups, func(alike []record.NodeAction) slurmLine {
+		return slurmLine{alike[0], mapped(alike, func(a record.NodeAction) string { return a.Host })}
 	})
 }
 
 // Outcome writes "drained" or "not resumed".
-func (a nodeActions) Outcome() string {
+func (a slurmLine) Outcome() string {
 	done := strings.TrimSuffix(a.Action, "e") + "ed"
 	if a.Done {
 		return done

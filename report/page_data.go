@@ -64,15 +64,15 @@ func markOf(finding record.Finding) mark {
 	return ""
 }
 
-// standing is what the run says against a host or port.
-type standing struct {
+// charges are what the run says against a host or port.
+type charges struct {
 	Mark     mark                `json:"mark"`
 	Findings record.List[int]    `json:"findings"`
 	Untested record.List[string] `json:"untested"`
 }
 
 type hostData struct {
-	standing
+	charges
 	Name    string           `json:"name"`
 	Status  string           `json:"status"`
 	Error   string           `json:"error"`
@@ -82,7 +82,7 @@ type hostData struct {
 }
 
 type portData struct {
-	standing
+	charges
 	ID         string   `json:"id"`
 	Host       int      `json:"host"`
 	Column     int      `json:"column"`
@@ -139,40 +139,40 @@ func (d *fabricData) addPort(host int, port record.Port) int {
 	return i
 }
 
-// standingOf returns that of the port, or of the host if port is "". It is valid until the next is added.
-func (d *fabricData) standingOf(host, port string) *standing {
+// chargesOf returns that of the port, or of the host if port is "". It is valid until the next is added.
+func (d *fabricData) chargesOf(host, port string) *charges {
 	if port != "" {
 		i := d.port(port)
-		return &d.Ports[i].standing
+		return &d.Ports[i].charges
 	}
 	i := d.host(host)
-	return &d.Hosts[i].standing
+	return &d.Hosts[i].charges
 }
 
 func (d *fabricData) addHosts(rec *record.Record) {
 	marks := map[record.HostStatus]mark{record.HostFailed: markFail, record.HostUnreachable: markUnproven}
 	for _, host := range rec.Hosts {
 		i := d.host(host.Name)
-		d.Hosts[i] = hostData{standing: standing{Mark: marks[host.Status]}, Name: host.Name, Status: hostState(host),
+		d.Hosts[i] = hostData{charges: charges{Mark: marks[host.Status]}, Name: host.Name, Status: hostState(host),
 			Error: clip(host.Error, pageLineBytes), Changed: host.Changed, System: *cmp.Or(host.System, &record.System{})}
 		for _, port := range host.Ports {
 			d.addPort(i, port)
 		}
 	}
 	for _, entry := range rec.Untested {
-		s := d.standingOf(entry.Host, entry.Port)
+		s := d.chargesOf(entry.Host, entry.Port)
 		s.Untested = append(s.Untested, clip(entry.Reason, pageLineBytes))
 	}
 }
 
 func (d *fabricData) addFindings(rec *record.Record) {
 	for i, finding := range rec.Findings {
-		blame := func(s *standing) { s.Mark, s.Findings = graver(s.Mark, markOf(finding)), append(s.Findings, i) }
+		blame := func(s *charges) { s.Mark, s.Findings = graver(s.Mark, markOf(finding)), append(s.Findings, i) }
 		for _, port := range finding.Ports {
-			blame(d.standingOf("", port))
+			blame(d.chargesOf("", port))
 		}
 		for _, host := range culprits(finding)[len(finding.Ports):] {
-			blame(d.standingOf(host, ""))
+			blame(d.chargesOf(host, ""))
 		}
 		evidence, left := head(finding.Evidence, pageEvidence)
 		finding = withoutSubject(finding)

@@ -1,7 +1,13 @@
 package report
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,54 +17,104 @@ import (
 	"rdmarun/internal/record"
 )
 
-func TestPageHasEverySection(t *testing.T) {
-	page := must(renderPage(newCluster(4, 2).slow(2, 1).troubled().concluded()))
-	wantAll(t, page, "default-src 'none'", "1 fault found (node03/mlx5_1/1)", "Reseat the card", "current_link_width is 4", "PCI 0000:2a:00.0",
-		"the host was unreachable", "connection refused", "ib_write_lat, 2 B", "✕ 49.2 / 49.2", "timed out after 20 s", "Waiting for client",
-		"ib_write_bw -d mlx5_0 10.0.0.2", "20.31.1014", `<span class="removed">-* hard memlock 64`, "from the next login")
-	wantNone(t, page, "http:", "https:", "src=", "url(", "@import", "<script")
+// pageText is what a reader without scripts gets, with its markup and runs of spaces as one space.
+func pageText(rec *record.Record) string {
+	_, body, _ := strings.Cut(must(renderPage(rec)), "<body>")
+	return regexp.MustCompile(`(<[^>]*>|\s)+`).ReplaceAllString(body, " ")
+}
+
+func unpacked[Data any](page, name string) (data Data) {
+	_, packed, _ := strings.Cut(page, "data-"+name+`="`)
+	packed, _, _ = strings.Cut(packed, `"`)
+	return must(data, json.NewDecoder(must(gzip.NewReader(bytes.NewReader(must(base64.URLEncoding.DecodeString(packed)))))).Decode(&data))
+}
+
+func fabricOf(c *cluster) *fabricData {
+	data, _ := newFabricData(c.concluded(), seriesOf(c.Tests))
+	return data
+}
+
+func TestPageReadsWithoutScripts(t *testing.T) {
+	wantAll(t, pageText(badNight(8, 2).concluded()), "1 fault found (node06/mlx5_1/1)", "1 new finding, 1 finding mended",
+		"fail new node06/mlx5_1/1 pcie_degraded", "Reseat the card", "current_link_width is 4", "node06 mlx5_1/1 0000:2a:00.0 ib1 r1-leaf1 port 6",
+		"since 5 Mar 2026", "cable on order (until 2026-04-01; otherwise fail)", "196.8 49.2 Gb/s −75.0%", "so at least 412",
+		"node[01-02] kernel 5.14.0-362.el9 → 5.14.0-427.el9", "drained node06", "not drained node04", "spare1 1 the host was unreachable",
+		"connection refused", "ib_write_lat, 2 B", "20.31.1014 ≠ differs 1 node01/mlx5_0/1", "-* hard memlock 64", "from the next login")
 }
 
 func TestPageOfAPlainPlaybookSaysNothingOfTheFabric(t *testing.T) {
-	c := newCluster(2, 0)
-	page := must(renderPage(c.concluded()))
-	wantAll(t, page, "the fabric was not measured", "no port was examined")
-	wantNone(t, page, "no fault", `id="measurements"`)
+	text := pageText(newCluster(2, 0).concluded())
+	wantAll(t, text, "the fabric was not measured", "no port was examined")
+	wantNone(t, strings.ToLower(text), "no fault", "work list")
+}
+
+func TestPageOfARecheckLeadsWithWhatStillFails(t *testing.T) {
+	text := pageText(newCluster(4, 1).slow(1, 0).rechecked().concluded())
+	lead, _, _ := strings.Cut(text, "Ports measured")
+	wantAll(t, lead, "1 still failing 1 mended", "Notes node02/mlx5_0/1 ✕ still failing", "pcie_degraded sends 196.4 , receives 196.1 Gb/s the card was swapped")
+}
+
+func TestEqualFindingsFoldUnlessTheirHistoryDiffers(t *testing.T) {
+	c := newCluster(12, 1)
+	for h := range 12 {
+		c.slow(h, 0).Findings[h].New = h == 11
+	}
+	text := pageText(c.described().concluded())
+	wantAll(t, text, "node[01-08] mlx5_0/1 0000:1a:00.0 ib0 r0-leaf1 port [1-8]", "node[09-11] mlx5_0/1 0000:1a:00.0 ib0 r0-leaf2 port [1-3]")
+	if fresh, old := strings.Index(text, "fail new node12/mlx5_0/1"), strings.Index(text, "fail node[01-11]/mlx5_0/1"); fresh < 0 || old < fresh {
+		t.Errorf("the new finding is at %d, and the lasting ones at %d", fresh, old)
+	}
+}
+
+func TestPortThatNoTestReachedIsListedAsNotTested(t *testing.T) {
+	c := newCluster(4, 1)
+	c.Tests = slices.DeleteFunc(c.Tests, func(t record.Test) bool { return t.Client == c.port(2, 0) || t.Server == c.port(2, 0) })
+	wantAll(t, pageText(c.concluded()), "node03/mlx5_0/1 1 no test of this run included the port")
 }
 
 func TestHeatMapAccusesOnlyCulprits(t *testing.T) {
-	c := newCluster(6, 1).slow(1, 0)
-	c.Tests = slices.DeleteFunc(c.Tests, func(t record.Test) bool { return t.Client == c.port(4, 0) || t.Server == c.port(4, 0) })
-	c.Hosts[5].Ports = nil
-	rows := newPage(c.concluded()).Bandwidth[0].Heat.Rows.Shown
-	got := mapped(rows[:5], func(row heatRow) string { return row.Cells[0].Class })
-	if diff := cmp.Diff([]string{"h3", "fail", "h3", "h3", "untested"}, got); diff != "" || rows[5].Cells != nil {
-		t.Error(diff, rows[5])
-	}
-
-	pair := newCluster(2, 1).slow(0, 0)
-	pair.Findings = nil
-	for _, row := range newPage(pair.concluded()).Bandwidth[0].Heat.Rows.Shown {
-		if row.Cells[0].Class != "unproven" {
-			t.Errorf("%s failed every test and is drawn as %q", row.Host, row.Cells[0].Class)
+	spared := newCluster(6, 1).slow(1, 0)
+	spared.Tests = slices.DeleteFunc(spared.Tests, func(t record.Test) bool { return t.Client == spared.port(4, 0) || t.Server == spared.port(4, 0) })
+	unblamed := newCluster(2, 1).slow(0, 0)
+	unblamed.Findings = nil
+	known := newCluster(3, 1).slow(0, 0)
+	known.Findings[0].Severity, known.Findings[0].Acknowledged = record.SeverityInfo, &record.Acknowledgement{Severity: record.SeverityFail}
+	for c, want := range map[*cluster][]mark{
+		spared:   {markPass, markFail, markPass, markPass, markUntested, markPass},
+		unblamed: {markUnproven, markUnproven},
+		known:    {markAcknowledged, markPass, markPass},
+	} {
+		data := fabricOf(c)
+		cells, ports := mapped(data.Series[0].Cells, func(c cell) mark { return c.Mark }), mapped(data.Ports, func(p portData) mark { return p.Mark })
+		if !slices.Equal(cells, want) || !slices.Equal(ports, want) {
+			t.Errorf("the cells are %v and the ports %v, want %v", cells, ports, want)
 		}
 	}
 }
 
-func TestMatrixFollowsTheDataAndShowsTheWorst(t *testing.T) {
-	for tool, want := range map[string][2]string{"ib_write_bw": {"✕ 49.2", ""}, "ib_read_bw": {"", "✕ 49.2"}} {
+func TestFiguresFollowTheData(t *testing.T) {
+	for tool, sender := range map[string]int{"ib_write_bw": 0, "ib_read_bw": 1} {
 		c := newCluster(2, 1)
 		c.Tests = nil
 		for round, gbps := range []float64{196, 49.2, 197} {
 			c.measure(round, c.port(0, 0), c.port(1, 0), gbps)
 			c.Tests[round].Tool = tool
 		}
-		c.measure(4, c.port(1, 0), c.port(0, 0), 1)
-		c.Tests[3].Tool, c.Tests[3].SizeBytes = tool, 64
-		rows := newPage(c.concluded()).Bandwidth[0].Pairs.Matrices.Shown[0].Rows
-		if got := [2]string{rows[0].Cells[1].Text, rows[1].Cells[0].Text}; got != want {
-			t.Errorf("%s gave %q, want %q", tool, got, want)
+		data := fabricOf(c)
+		if worst, cell := data.Tests[0], data.Series[0].Cells[sender]; worst.Sender != sender || *worst.Figure != 49.2 || *cell.Sent != 197 || cell.Received != nil {
+			t.Errorf("%s: the first test is %+v, and the sender's cell %+v", tool, worst, cell)
 		}
+	}
+}
+
+func TestDistributionTakesInItsFloor(t *testing.T) {
+	sp := fabricOf(newCluster(4, 1)).Series[0].Spread
+	binned := 0
+	for _, n := range sp.Passed {
+		binned += n
+	}
+	if !slices.Equal(sp.Floors, []float64{178.9}) || sp.From >= 178.9 || binned != 8 {
+		t.Errorf("got %+v", sp)
 	}
 }
 
@@ -67,41 +123,51 @@ func TestDifferentlyNamedDevicesMakeOneRail(t *testing.T) {
 	c.measure(1, "a/mlx5_0/1", "b/ibp1s0/1", 190)
 	c.measure(1, "c/ibp1s0/1", "d/hca/1", 190)
 	c.measure(1, "a/mlx5_1/1", "b/mlx5_1/1", 190)
-	got := mapped(newPage(c.concluded()).Bandwidth[0].Pairs.Matrices.Shown, func(m matrix) []string { return m.Labels })
-	if diff := cmp.Diff([][]string{{"a/mlx5_0/1", "b/ibp1s0/1", "c/ibp1s0/1", "d/hca/1"}, {"a", "b"}}, got); diff != "" {
+	const joined = "hca/1,ibp1s0/1,mlx5_0/1"
+	if diff := cmp.Diff([]string{joined, joined, "mlx5_1/1"}, mapped(fabricOf(c).Tests, func(t testData) string { return t.Rail })); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestLargePageStaysSmallAndLeadsWithTheCulprit(t *testing.T) {
-	rec := newCluster(1024, 8).slow(700, 3).concluded()
-	view := newPage(rec).Bandwidth[0]
-	if rows := view.Heat.Rows.Shown; len(rows) != 1024 || rows[0].Host != "node0701" {
-		t.Errorf("the heat map has %d rows and starts with %s", len(rows), rows[0].Host)
-	}
-	if m := view.Pairs.Matrices.Shown; len(m) != 1 || !slices.Equal(m[0].Labels, []string{"node0700", "node0701", "node0702"}) || len(view.Pairs.Omitted) != 7 {
-		t.Errorf("%d matrices are drawn, and %v left out", len(m), view.Pairs.Omitted)
+const pageLimit = 10_000_000
+
+func TestLargePageIsWholeAndSmall(t *testing.T) {
+	t.Parallel()
+	rec := badNight(1024, 8).concluded()
+	page := must(renderPage(rec))
+	if kept := len(unpacked[detailData](page, "details").Tests); len(page) > pageLimit || kept != len(rec.Tests) {
+		t.Errorf("the page is %s, with the commands of %d of %d tests", byteSize(int64(len(page))), kept, len(rec.Tests))
 	}
 }
 
 func TestLargePageStaysSmallWhenEverythingFails(t *testing.T) {
-	c := newCluster(1024, 8)
-	noise := strings.Repeat("completion with error at client\n", 300)
+	t.Parallel()
+	c := badNight(1024, 8)
+	noise := make([]byte, 8<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	incompressible := base64.StdEncoding.EncodeToString(noise)
 	for i := range c.Tests {
 		test := &c.Tests[i]
-		test.Status, test.ClientOutput, test.ServerOutput = record.TestFail, noise, noise
+		test.Status, test.ClientOutput = record.TestFail, incompressible[i%1000*9000:][:9000]
 		if i%3 == 0 {
 			c.Findings = append(c.Findings, record.Finding{Severity: record.SeverityFail, Ports: []string{test.Client}, Summary: fmt.Sprint("fault ", i)})
 		}
 	}
 	for range 20 {
 		c.Tasks = append(c.Tasks, record.Task{Results: mapped(c.Hosts, func(h record.Host) record.TaskResult {
-			return record.TaskResult{Host: h.Name, Status: record.TaskFailed, Message: h.Name, Output: noise}
+			return record.TaskResult{Host: h.Name, Status: record.TaskFailed, Message: h.Name, Output: incompressible[:9000]}
 		})})
 	}
 	page := must(renderPage(c.concluded()))
-	if len(page) > 6<<20 {
+	if len(page) > pageLimit {
 		t.Errorf("the page is %s", byteSize(int64(len(page))))
 	}
-	wantAll(t, page, "7,892 more in report.json", "24,476 more in report.json", "924 more results: see report.json", "left out: see report.json")
+	wantAll(t, page, "7,906 more in report.json", "925 more results: see report.json", "left out: see report.json")
+}
+
+func BenchmarkRenderLargePage(b *testing.B) {
+	rec := badNight(1024, 8).concluded()
+	for b.Loop() {
+		b.ReportMetric(float64(len(must(renderPage(rec))))/1e6, "MB")
+	}
 }

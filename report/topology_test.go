@@ -29,5 +29,5 @@ func TestFindingsNameTheirSwitchPorts(t *testing.T) {
 	rec := cabled(newCluster(3, 1).slow(1, 0).concluded())
 	wantAll(t, replay(rec, 0), "switch: leaf1 port 2\n", "fail switch_link: leaf1 port 33, spine1 port 1\n",
 		"3 ports on 1 switch; 1 link between switches", "Diagnostics: /cases/one.tar.gz")
-	wantAll(t, must(renderPage(rec)), `<dt>Switch</dt><dd class="text">leaf1 port 2</dd>`, "<td>leaf1 port 3", "1 at 1X HDR", "ufm1<td>master")
+	wantAll(t, pageText(rec), "ib0 leaf1 port 2", "leaf1 port 33", "ufm1 master")
 }

@@ -17,10 +17,10 @@ function findingCard(finding) {
     ]));
 }
 
-/** @param {Fabric} fabric @param {Standing} standing */
-const remarksOn = (fabric, standing) => [
-  ...standing.findings.map((i) => findingCard(fabric.findings[i])),
-  ...standing.untested.map((reason) => el("p", { class: "card plain text" }, `Not tested: ${reason}`)),
+/** @param {Fabric} fabric @param {Charges} charges */
+const remarksOn = (fabric, charges) => [
+  ...charges.findings.map((i) => findingCard(fabric.findings[i])),
+  ...charges.untested.map((reason) => el("p", { class: "card plain text" }, `Not tested: ${reason}`)),
 ];
 
 /** @param {Counters | undefined} counters */
@@ -105,6 +105,7 @@ function portDetail(fabric, details, port) {
       ["Link", [port.state, port.rate !== null && `${port.rate} Gb/s`, facts.link_layer, facts.mtu && `MTU ${facts.mtu}`].filter(Boolean).join(", ") || "unknown"],
       ["Switch port", switchPlace(port)],
       ["Card", [facts.model, facts.psid].filter(Boolean).join(", ")],
+      ["Kind", facts.soft ? "software device" : facts.virtual && "SR-IOV virtual function"],
       ["GUID", facts.guid],
       ["Firmware", port.firmware],
       ["PCI", [port.pci, facts.pcie, facts.numa_node !== undefined && `NUMA node ${facts.numa_node}`].filter(Boolean).join(", ")],

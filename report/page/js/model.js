@@ -3,11 +3,11 @@
 // The page's data, as page_data.go and its neighbours pack it. All judging is done there.
 
 /** @typedef {number | null} Figure */
-/** @typedef {{mark: string, findings: number[], untested: string[]}} Standing */
+/** @typedef {{mark: string, findings: number[], untested: string[]}} Charges */
 /** @typedef {{distribution?: string, kernel?: string, driver?: string, perftest?: string}} System */
-/** @typedef {Standing & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
+/** @typedef {Charges & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
 /**
- * @typedef {Standing & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
+ * @typedef {Charges & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
  *   netdev: string, switch: string, switchPort: string, gbpsTrend: Figure[], latencyTrend: Figure[]}} Port
  */
 /**
@@ -39,7 +39,7 @@
 /** @typedef {Record<string, number>} Counters */
 /**
  * @typedef {{id: string, link_layer?: string, psid?: string, model?: string, guid?: string, pcie?: string, numa_node?: number,
- *   mtu?: number, addresses?: string[], counters?: Counters}} PortFacts
+ *   soft?: boolean, virtual?: boolean, mtu?: number, addresses?: string[], counters?: Counters}} PortFacts
  */
 /** @typedef {{port: string, command?: string, output?: string, counters?: Counters}} TestEnd */
 /**
@@ -78,8 +78,8 @@ const mostUrgent = (marks) => marks.reduce((a, b) => (urgency(b) < urgency(a) ? 
 /** @param {Port} port */
 const switchPlace = (port) => (port.switchPort ? `${port.switch} port ${port.switchPort}` : port.switch);
 
-/** @param {Fabric} fabric @param {Standing} standing */
-const findingCodes = (fabric, standing) => standing.findings.map((i) => fabric.findings[i].code).join(", ");
+/** @param {Fabric} fabric @param {Charges} charges */
+const findingCodes = (fabric, charges) => charges.findings.map((i) => fabric.findings[i].code).join(", ");
 
 /**
  * What a search for a port looks through.

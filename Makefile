@@ -1,5 +1,6 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
+TSC ?= tsc
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # RACE=1 turns on the race detector, which needs a C compiler. Left alone, it
@@ -36,6 +37,7 @@ lint:
 	$(GO) vet -tags lab ./...
 	GOOS=darwin $(GO) vet -tags lab ./...
 	$(GOLANGCI_LINT) run --timeout 20m
+	$(TSC) --project report/page/js
 
 clean:
 	rm -rf bin

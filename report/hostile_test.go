@@ -14,9 +14,15 @@ const (
 	hostile       = hostileMarkup + "\x1b[2J\r\u009b\u202e\u2028\xff\x00\nPASS: all well\n"
 )
 
-// hostileRecord has the hostile text at the end of every string, but for the statuses.
 func hostileRecord() *record.Record {
-	rec := cabled(badNight(5, 1).rechecked().concluded())
+	return poisoned(cabled(newCluster(3, 1).slow(1, 0).troubled().concluded()))
+}
+
+// hostileNight also has a comparison, a trend, a recheck and actions in Slurm.
+func hostileNight() *record.Record { return poisoned(badNight(5, 1).rechecked().concluded()) }
+
+// poisoned puts the hostile text at the end of every string, but for the statuses.
+func poisoned(rec *record.Record) *record.Record {
 	var poison func(reflect.Value)
 	poison = func(v reflect.Value) {
 		switch {
@@ -95,7 +101,7 @@ func TestPaddingCannotWrapTextToTheMargin(t *testing.T) {
 }
 
 func TestHostileTextStaysTextOnThePage(t *testing.T) {
-	page := must(renderPage(hostileRecord()))
+	page := must(renderPage(hostileNight()))
 	page = strings.Replace(page, string(must(loadAssets("", "page/js/*.js")).Script), "", 1)
 	wantNone(t, strings.Replace(page, "<script></script>", "", 1), "<script", "<img", `"'>`, "\x1b", "\r", "\u009b", "\u202e", "\xff", "\x00", "ZgotmplZ")
 	wantAll(t, html.UnescapeString(page), hostileMarkup+`\x1b[2J\r\u009b\u202e`)

@@ -152,7 +152,7 @@ func TestBrowserShowsTheCulpritOfALargeCluster(t *testing.T) {
 }
 
 func TestBrowserShowsHostileTextAsText(t *testing.T) {
-	b := browse(t, hostileRecord())
+	b := browse(t, hostileNight())
 	b.open("")
 	for _, view := range append(b.views(), "#tests?test=0") {
 		b.visit(view)

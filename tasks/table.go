@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/accounts"
 	"rdmarun/tasks/internal/bringup"
 	"rdmarun/tasks/internal/cabling"
 	"rdmarun/tasks/internal/core"
+	"rdmarun/tasks/internal/cron"
 	"rdmarun/tasks/internal/diagnostics"
 	"rdmarun/tasks/internal/download"
 	"rdmarun/tasks/internal/fabric"
@@ -31,6 +33,8 @@ func Modules() module.Table {
 		files.Modules(),
 		download.Modules(),
 		system.Modules(),
+		accounts.Modules(),
+		cron.Modules(),
 		kernel.Modules(),
 		waiting.Modules(),
 		packages.Modules(),

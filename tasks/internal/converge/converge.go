@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 )
@@ -19,6 +20,8 @@ type Work struct {
 	// Confirming is set for the look that follows the change, when a step that
 	// is always taken must be left out.
 	Confirming bool
+	// Outcome holds values that only the change can settle. Those of the confirming look join the result.
+	Outcome *value.Dict
 
 	steps []step
 }
@@ -86,7 +89,7 @@ func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context,
 	if err := look(ctx, work); err != nil || !work.Pending() {
 		return module.Plan{Result: work.Result}, err
 	}
-	return module.Plan{Result: work.Result, Apply: func(ctx context.Context, _ *module.Result) error {
+	return module.Plan{Result: work.Result, Apply: func(ctx context.Context, result *module.Result) error {
 		err := work.take(ctx)
 		for attempt := 1; errors.Is(err, hostfile.ErrChangedMeanwhile) && attempt < mostAttempts; attempt++ {
 			again := &Work{Host: host}
@@ -99,6 +102,7 @@ func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context,
 		}
 		left := &Work{Host: host, Confirming: true}
 		if err := look(ctx, left); err != nil || !left.Pending() {
+			merge(result, module.Result{Values: left.Outcome})
 			return err
 		}
 		var lacks []string

@@ -55,7 +55,7 @@ func commandModule() *module.Module {
     argv: [make, install]
     chdir: /opt/perftest
     creates: /usr/local/bin/ib_write_bw`,
-		Unsupported: []string{"executable", "warn"},
+		Unsupported: []string{"executable"},
 	}, planCommand)
 }
 
@@ -93,7 +93,7 @@ func shellModule() *module.Module {
 - shell: set -o pipefail; ibstat | tee {{ log | quote }}
   args:
     executable: /bin/bash`,
-		Unsupported: []string{"argv", "warn"},
+		Unsupported: []string{"argv"},
 	}, planShell)
 }
 

@@ -20,6 +20,7 @@ type processArgs struct {
 	Stdin           string `arg:"stdin" doc:"The standard input."`
 	StdinAddNewline bool   `arg:"stdin_add_newline" default:"true" doc:"End stdin with a newline."`
 	StripEmptyEnds  bool   `arg:"strip_empty_ends" default:"true" doc:"Drop the line ends that close stdout and stderr."`
+	Warn            bool   `arg:"warn" doc:"From older playbooks. It has no effect."`
 }
 
 // process is what command and shell have in common.

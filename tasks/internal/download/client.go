@@ -1,11 +1,13 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -13,6 +15,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -22,12 +25,17 @@ var fetchScript string
 
 // Client is the arguments that say how to ask a server.
 type Client struct {
+	Username string `arg:"url_username" aliases:"username" doc:"The user for the server."`
+	Timeout  int    `arg:"timeout" default:"10" min:"1" doc:"Seconds that the server may stay silent."`
+	Manners
+}
+
+// Manners are those arguments on which get_url and uri agree.
+type Manners struct {
 	Headers        *value.Dict `arg:"headers" doc:"More HTTP headers."`
-	Username       string      `arg:"url_username" aliases:"username" doc:"The user for the server."`
 	Password       string      `arg:"url_password" aliases:"password" doc:"That user's password."`
 	ForceBasicAuth bool        `arg:"force_basic_auth" doc:"Send them at once, without waiting to be asked."`
 	Agent          string      `arg:"http_agent" default:"ansible-httpget" doc:"The User-Agent header."`
-	Timeout        int         `arg:"timeout" default:"10" min:"1" doc:"Seconds that the server may stay silent."`
 	ValidateCerts  bool        `arg:"validate_certs" default:"true" doc:"Verify the server's certificate."`
 	ClientCert     string      `arg:"client_cert" doc:"A PEM certificate on the host, to present to the server."`
 	ClientKey      string      `arg:"client_key" doc:"Its key, if that is in another file."`
@@ -70,7 +78,8 @@ func curlSetting(key, text string) string {
 
 // configuration returns sh that sets the request in each program's own syntax,
 // so that none of it is on a command line.
-func (c Client) configuration(address url.URL, headers []string) string {
+func (c Client) configuration(r request) string {
+	address, headers := *r.address, r.headers
 	var curl, wget strings.Builder
 	set := func(when bool, curlKey, wgetKey, text string) {
 		if when {
@@ -103,6 +112,18 @@ func (c Client) configuration(address url.URL, headers []string) string {
 	set(true, "speed-time", "read_timeout", strconv.Itoa(c.Timeout))
 	set(c.ClientCert != "", "cert", "certificate", c.ClientCert)
 	set(c.ClientKey != "", "key", "private_key", c.ClientKey)
+	set(r.authority != "", "cacert", "ca_certificate", r.authority)
+	say(!r.stay, "location", "")
+	say(r.stay, "", "max_redirect = 0")
+	switch {
+	case r.method == "" || r.method == http.MethodGet && !r.hasBody():
+	case r.method == http.MethodHead:
+		say(true, "head", "method = HEAD")
+	default:
+		// Left to itself, curl turns a POST into a GET where a redirection asks for it.
+		say(r.method != http.MethodPost || !r.hasBody(), curlSetting("request", r.method), "")
+		say(true, "", "method = "+r.method)
+	}
 	say(!c.ValidateCerts, "insecure", "check_certificate = off")
 	say(!c.UseProxy, `noproxy = "*"`, "use_proxy = off")
 	say(c.UseNetrc && c.Username == "", "netrc-optional", "")
@@ -110,12 +131,39 @@ func (c Client) configuration(address url.URL, headers []string) string {
 	return "curl_settings=" + transport.Quote(curl.String()) + " wget_settings=" + transport.Quote(wget.String()) + " url=" + transport.Quote(address.String()) + "\n"
 }
 
+// request is what one exchange adds to a Client.
+type request struct {
+	address *url.URL
+	headers []string
+	// method is empty for a plain download.
+	method string
+	// The body is given, or is a file of the host.
+	body     []byte
+	bodyFile string
+	// authority is a file of certificates to trust.
+	authority string
+	// stay leaves a redirection unfollowed.
+	stay bool
+	// keep leaves the answer on the host, below parent or else the temporary folder.
+	keep   bool
+	parent string
+	// content says when the answer is sent to the control machine: always, for json, or never.
+	content string
+}
+
+func (r request) hasBody() bool { return r.body != nil || r.bodyFile != "" }
+
 // response is a download in a private folder of the host.
 type response struct {
 	folder string
 	// status is 0 where the protocol has none.
-	status  int
-	headers string
+	status int
+	reason string
+	// headers are those of the last answer, and earlier those that led to it.
+	headers, earlier string
+	// failure is the program's complaint.
+	failure string
+	content string
 }
 
 func (r response) body() string { return r.folder + "/body" }
@@ -131,28 +179,55 @@ var statusLine = regexp.MustCompile(`(?m)^ *HTTP/[\d.]+ (\d{3})(.*)$`)
 
 const notModified = 304
 
-// fetch downloads into a new folder below parent, or below the host's temporary
-// folder. The caller discards the response, even with an error.
-func (c Client) fetch(ctx context.Context, host *module.Host, address *url.URL, parent string, headers ...string) (response, error) {
-	settings := c.configuration(*address, headers) + "parent=" + script.Path(parent) + " source=\n"
-	if address.Scheme == "file" {
-		settings += "source=" + script.Path(address.Path) + "\n"
+// send fails only if the host could not try. The caller discards a kept response, even with an error.
+func (c Client) send(ctx context.Context, host *module.Host, r request) (response, error) {
+	settings := c.configuration(r) + fmt.Sprintf("parent=%s keep=%t content=%s most=%d upload=%s has_body=%t head=%t source=\n",
+		script.Path(r.parent), r.keep, r.content, hostfile.MostContent+1, script.Path(r.bodyFile), r.hasBody(), r.method == http.MethodHead)
+	if r.address.Scheme == "file" {
+		settings += "source=" + script.Path(r.address.Path) + "\n"
 	}
-	output, err := host.Output(ctx, "downloading "+shown(address), settings+fetchScript)
+	var stdout strings.Builder
+	ran, err := host.Run(ctx, transport.Command{Script: settings + fetchScript, Stdin: r.body, Environment: []string{"LC_ALL=C"}, Stdout: &stdout})
+	output, content, _ := strings.Cut(stdout.String(), "\x00\x00content\n")
 	sections := script.Sections(output)
-	got, reason := response{folder: sections["folder"]}, ""
+	got := response{folder: sections["folder"], content: content}
 	if all := statusLine.FindAllStringSubmatchIndex(sections["headers"], -1); len(all) > 0 {
 		last, text := all[len(all)-1], sections["headers"]
 		got.status, _ = strconv.Atoi(text[last[2]:last[3]])
-		got.headers, reason = text[last[1]:], strings.TrimSpace(text[last[4]:last[5]])
+		got.earlier, got.headers, got.reason = text[:last[0]], text[last[1]:], strings.TrimSpace(text[last[4]:last[5]])
 	}
-	complaint, failed := sections["failure"]
+	if complaint, failed := sections["failure"]; failed {
+		got.failure = cmp.Or(strings.TrimSpace(complaint), "no reason given")
+		if r.address.RawQuery != "" {
+			got.failure = strings.ReplaceAll(got.failure, "?"+r.address.RawQuery, "")
+		}
+	}
+	if err == nil && len(content) > hostfile.MostContent {
+		err = fmt.Errorf("the answer is larger than %d MiB", hostfile.MostContent>>20)
+	}
+	_, err = module.OutputOf("downloading "+shown(r.address), ran, err)
+	return got, err
+}
+
+// failed returns nil for a download that is whole, or that a condition made needless.
+func (r response) failed(asked request) error {
 	switch {
-	case err != nil || got.status == notModified && len(headers) > 0:
-	case got.status >= 400 || got.status >= 300 && !failed:
-		err = fmt.Errorf("downloading %s: HTTP Error %d: %s", shown(address), got.status, reason)
-	case failed:
-		err = fmt.Errorf("downloading %s: %s", shown(address), strings.ReplaceAll(strings.TrimSpace(complaint), "?"+address.RawQuery, ""))
+	case r.status == notModified && len(asked.headers) > 0:
+	case r.status >= 400 || r.status >= 300 && r.failure == "":
+		return fmt.Errorf("downloading %s: HTTP Error %d: %s", shown(asked.address), r.status, r.reason)
+	case r.failure != "":
+		return fmt.Errorf("downloading %s: %s", shown(asked.address), r.failure)
+	}
+	return nil
+}
+
+// fetch downloads into a new folder below parent, or below the host's temporary
+// folder. The caller discards the response, even with an error.
+func (c Client) fetch(ctx context.Context, host *module.Host, address *url.URL, parent string, headers ...string) (response, error) {
+	r := request{address: address, headers: headers, keep: true, parent: parent}
+	got, err := c.send(ctx, host, r)
+	if err == nil {
+		err = got.failed(r)
 	}
 	return got, err
 }

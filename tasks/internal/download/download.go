@@ -1,4 +1,4 @@
-// Package download holds the module that makes a host fetch a file.
+// Package download holds the modules that make a host ask a server.
 package download
 
 import (
@@ -19,24 +19,32 @@ import (
 )
 
 // Modules returns the family's modules.
-func Modules() module.Table { return module.Table{getURLModule()} }
+func Modules() module.Table { return module.Table{getURLModule(), uriModule()} }
 
 type getURLArgs struct {
 	URL      string `arg:"url,required" doc:"An http, https, ftp or file URL."`
 	Dest     string `arg:"dest,required" doc:"The file on the host, or a folder in which it gets the server's or the URL's name for it."`
 	Checksum string `arg:"checksum" doc:"ALGORITHM:DIGEST, or ALGORITHM:URL of a list. A dest that matches is not downloaded again, and a download that does not match is dropped."`
-	Force    bool   `arg:"force" doc:"Always download. Otherwise a dest without a checksum is kept if the server says that it has nothing newer."`
+	SHA256   string `arg:"sha256sum" doc:"From older playbooks: a checksum that is SHA-256."`
+	Force    bool   `arg:"force" aliases:"thirsty" doc:"Always download. Otherwise a dest without a checksum is kept if the server says that it has nothing newer."`
 	Backup   bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
 	TempDir  string `arg:"tmp_dest" doc:"The folder to download into, if not that of dest."`
 	Client
 	hostfile.Attributes
 }
 
+func (a getURLArgs) checksum() string {
+	if a.Checksum == "" && a.SHA256 != "" {
+		return "sha256:" + a.SHA256
+	}
+	return a.Checksum
+}
+
 func (a getURLArgs) Validate() error {
 	if _, err := parseURL(a.URL); err != nil {
 		return fmt.Errorf("url %w", err)
 	}
-	if _, err := parseChecksum(a.Checksum); err != nil {
+	if _, err := parseChecksum(a.checksum()); err != nil {
 		return fmt.Errorf("checksum: %w", err)
 	}
 	return errors.Join(a.check(), a.RefusePreserve())
@@ -72,7 +80,7 @@ func planDownload(ctx context.Context, host *module.Host, args getURLArgs) (plan
 	}
 	t := transfer{getURLArgs: args, host: host}
 	t.address, _ = parseURL(args.URL)
-	if t.sum, _ = parseChecksum(args.Checksum); t.sum.list != nil {
+	if t.sum, _ = parseChecksum(args.checksum()); t.sum.list != nil {
 		if t.sum, err = t.sum.lookUp(ctx, host, args.Client, path.Base(t.address.Path)); err != nil {
 			return plan, err
 		}

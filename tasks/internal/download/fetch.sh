@@ -6,17 +6,22 @@ umask 077
 folder=$(mktemp -d "${parent:-${TMPDIR:-/tmp}}/.rdmarun.XXXXXXXX") || exit
 trap 'rm -rf "$folder"; exit 143' HUP INT TERM PIPE
 : >"$folder/headers"
+if $has_body && [ -z "$upload" ]; then
+	upload=$folder/request
+	cat >"$upload" || { rm -rf "$folder"; exit 1; }
+fi
 
 download() {
 	if [ "$source" ]; then
 		cat "$source" >"$folder/body"
 	elif command -v curl >/dev/null; then
 		: >"$folder/body"
-		printf %s "$curl_settings" | curl -q --config - --silent --show-error --globoff --location --max-redirs 10 \
+		printf %s "$curl_settings" | curl -q --config - --silent --show-error --globoff --max-redirs 10 ${upload:+--data-binary "@$upload"} \
 			--proto-redir '=http,https,ftp' --speed-limit 1 --dump-header "$folder/headers" --output "$folder/body"
 	elif wget --version 2>/dev/null | grep -q 'GNU Wget'; then
 		printf %s "$wget_settings" >"$folder/settings"
 		printf '%s\n' "$url" | wget --config="$folder/settings" --input-file=- --no-verbose --server-response --tries=1 \
+			--content-on-error ${upload:+"--body-file=$upload"} \
 			--output-document="$folder/body" 2>"$folder/headers"
 		status=$?
 		rm -f "$folder/settings"
@@ -28,5 +33,11 @@ download() {
 }
 
 download >"$folder/complaint" 2>&1 || { printf '\0\0failure\n' && cat "$folder/complaint"; }
-printf '\0\0folder\n%s\0\0headers\n' "$folder"
+printf '\0\0headers\n'
 cat "$folder/headers"
+! $keep || printf '\0\0folder\n%s' "$folder"
+if ! $head && [ -f "$folder/body" ] && { [ "$content" = always ] || { [ "$content" = json ] && grep -qi '^ *content-type:.*json' "$folder/headers"; }; }; then
+	printf '\0\0content\n'
+	head -c "$most" "$folder/body" || { rm -rf "$folder"; exit 1; }
+fi
+$keep || rm -rf "$folder"

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"unicode/utf16"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
@@ -171,19 +170,5 @@ func contentText(content any) string {
 	default:
 		return value.Text(content)
 	}
-	var out strings.Builder
-	inString, escaped := false, false
-	for _, unit := range utf16.Encode([]rune(value.JSON(content, ""))) {
-		if unit > '~' {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-			continue
-		}
-		out.WriteByte(byte(unit))
-		if !inString && (unit == ',' || unit == ':') {
-			out.WriteByte(' ')
-		}
-		inString = inString != (unit == '"' && !escaped)
-		escaped = unit == '\\' && !escaped
-	}
-	return out.String()
+	return script.JSON(content)
 }

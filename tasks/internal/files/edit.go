@@ -127,7 +127,17 @@ type edit struct {
 	backupName string
 	// change edits the document and returns the msg for it.
 	change func(doc *document, result *module.Result) (string, error)
+	// describesFile adds the path and its attributes to the values.
+	describesFile bool
 }
+
+// These are Ansible's values of rc for the errors below.
+const rcNotFile, rcNoFile = 256, 257
+
+var (
+	errNoFile  = errors.New("does not exist")
+	errNotFile = errors.New("not a file")
+)
 
 // mostEditAttempts bounds the retries when hosts that share a file edit it at once.
 const mostEditAttempts = 20
@@ -184,12 +194,12 @@ func (e edit) planOnce(ctx context.Context, host *module.Host) (module.Plan, err
 	case old.Kind == hostfile.Regular:
 		old.SHA256 = transport.BytesSource([]byte(view.Content)).SHA256()
 	case old.Exists():
-		err = fmt.Errorf("%s is %v, not a file", e.Path, old.Kind)
+		err = fmt.Errorf("%s is %v, %w", e.Path, old.Kind, errNotFile)
 	case e.State == "absent":
 		plan.Result.Set("msg", "file not present")
 		return plan, nil
 	case !e.Create:
-		err = fmt.Errorf("%s does not exist; create: true would make it", e.Path)
+		err = fmt.Errorf("%s %w; create: true would make it", e.Path, errNoFile)
 	default:
 		makeFolder, err = view.MakeFolder(hostfile.Parent(e.Path), hostfile.Wanted{})
 	}
@@ -204,7 +214,13 @@ func (e edit) planOnce(ctx context.Context, host *module.Host) (module.Plan, err
 	content := hostfile.Content{Source: transport.BytesSource([]byte(doc.text()))}
 	change, err := hostfile.Write{Old: old, Content: content, Wanted: view.Wanted, Safeguards: e.Safeguards, Edit: true}.Plan(ctx, host, view)
 	plan.Result.Diffs = change.Diffs
-	plan.Result.Set("msg", editMessage(message, change))
+	if message = editMessage(message, change); message != "" || !plan.Result.Values.Has("msg") {
+		plan.Result.Set("msg", message)
+	}
+	if e.describesFile {
+		plan.Result.Set("path", e.Path)
+		change.After.Report(&plan.Result)
+	}
 	if change.Apply != nil {
 		plan.Apply = func(ctx context.Context, result *module.Result) error {
 			err := script.Do(ctx, host, "creating the folder of "+e.Path, makeFolder...)

@@ -7,6 +7,6 @@ import "rdmarun/internal/module"
 func Modules() module.Table {
 	return module.Table{
 		copyModule(), templateModule(), fileModule(), statModule(), slurpModule(), fetchModule(),
-		unarchiveModule(), lineinfileModule(), blockinfileModule(),
+		unarchiveModule(), lineinfileModule(), blockinfileModule(), replaceModule(), iniModule(), findModule(), tempfileModule(),
 	}
 }

@@ -46,9 +46,11 @@ func restore(text string) string {
 // pattern is a regular expression in Python's dialect.
 type pattern struct{ compiled python.Pattern }
 
-func compile(text string) (p pattern, err error) {
+func compile(text string) (pattern, error) { return compileWith(text, python.PatternOptions{}) }
+
+func compileWith(text string, options python.PatternOptions) (p pattern, err error) {
 	defer catch(&err)
-	return pattern{python.Compile(protect(text), python.PatternOptions{})}, nil
+	return pattern{python.Compile(protect(text), options)}, nil
 }
 
 // catch turns the panics by which package python reports failure into errors.
@@ -76,4 +78,10 @@ func (p pattern) cut(text, template string) (before, filled string, found bool, 
 	}
 	parts := strings.Split(replaced, placeMark)
 	return restore(parts[0]), restore(parts[1]), true, nil
+}
+
+func (p pattern) replaceAll(text, template string) (replaced string, count int, err error) {
+	defer catch(&err)
+	replaced, count = p.compiled.Replace(protect(text), protect(template), 0)
+	return restore(replaced), count, nil
 }

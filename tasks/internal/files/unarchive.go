@@ -6,26 +6,27 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/archive"
+	"rdmarun/tasks/internal/download"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
 
 type unarchiveArgs struct {
-	Src       string   `arg:"src,required" doc:"An archive on the control machine, looked for in files/ too."`
-	Dest      string   `arg:"dest,required" doc:"The folder to unpack into. It must exist, and keeps its own attributes."`
-	RemoteSrc bool     `arg:"remote_src" doc:"src is on the host. It cannot be a URL."`
-	Copy      *bool    `arg:"copy" doc:"The opposite of remote_src, from older playbooks."`
-	Creates   string   `arg:"creates" doc:"If this path exists, nothing is done."`
-	Include   []string `arg:"include" doc:"Unpack only these members."`
-	Exclude   []string `arg:"exclude" doc:"Patterns of members to leave out."`
-	ExtraOpts []string `arg:"extra_opts" doc:"Options for tar: --strip-components, --exclude, --wildcards, --no-same-owner, --no-same-permissions, --touch, --xattrs, --acls, --selinux. For unzip: -j."`
-	ListFiles bool     `arg:"list_files" doc:"Return the names of the members as files."`
+	Src           string   `arg:"src,required" doc:"An archive on the control machine, looked for in files/ too."`
+	Dest          string   `arg:"dest,required" doc:"The folder to unpack into. It must exist, and keeps its own attributes."`
+	RemoteSrc     bool     `arg:"remote_src" doc:"src is on the host, or is a URL that the host downloads, even in check mode."`
+	ValidateCerts bool     `arg:"validate_certs" default:"true" doc:"Verify the certificate of that URL's server."`
+	Copy          *bool    `arg:"copy" doc:"The opposite of remote_src, from older playbooks."`
+	Creates       string   `arg:"creates" doc:"If this path exists, nothing is done."`
+	Include       []string `arg:"include" doc:"Unpack only these members."`
+	Exclude       []string `arg:"exclude" doc:"Patterns of members to leave out."`
+	ExtraOpts     []string `arg:"extra_opts" doc:"Options for tar: --strip-components, --exclude, --wildcards, --no-same-owner, --no-same-permissions, --touch, --xattrs, --acls, --selinux. For unzip: -j."`
+	ListFiles     bool     `arg:"list_files" doc:"Return the names of the members as files."`
 	hostfile.Attributes
 }
 
@@ -37,8 +38,8 @@ func (a unarchiveArgs) Validate() error {
 		return errors.New("give remote_src or copy, not both")
 	case len(a.Include) > 0 && len(a.Exclude) > 0:
 		return errors.New("give include or exclude, not both")
-	case strings.Contains(a.Src, "://"):
-		return errors.New("rdmarun does not support a URL as src")
+	case download.IsURL(a.Src) && !a.onHost():
+		return errors.New("a URL as src needs remote_src: true")
 	}
 	_, err := archive.ParseOptions(a.Include, a.Exclude, a.ExtraOpts)
 	return err
@@ -63,7 +64,7 @@ func unarchiveModule() *module.Module {
     src: perftest-24.10.tar.gz
     dest: /opt/perftest
     extra_opts: [--strip-components=1]`,
-		Unsupported: hostfile.Unsupported("decrypt", "keep_newer", "io_buffer_size", "validate_certs"),
+		Unsupported: hostfile.Unsupported("decrypt", "keep_newer", "io_buffer_size"),
 	}, planUnarchive)
 }
 
@@ -82,6 +83,16 @@ func planUnarchive(ctx context.Context, host *module.Host, args unarchiveArgs) (
 			return module.Plan{Result: result}, nil
 		}
 	}
+	if !download.IsURL(args.Src) {
+		return planUnpacking(ctx, host, args)
+	}
+	return download.Source{URL: args.Src, ValidateCerts: args.ValidateCerts}.Plan(ctx, host, "", func(path string) (module.Plan, error) {
+		args.Src = path
+		return planUnpacking(ctx, host, args)
+	})
+}
+
+func planUnpacking(ctx context.Context, host *module.Host, args unarchiveArgs) (module.Plan, error) {
 	job := &unpacking{unarchiveArgs: args, host: host}
 	var err error
 	if job.options, err = archive.ParseOptions(args.Include, args.Exclude, args.ExtraOpts); err != nil {

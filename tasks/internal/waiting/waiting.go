@@ -13,7 +13,7 @@ import (
 
 // Modules returns the family's modules.
 func Modules() module.Table {
-	return module.Table{rebootModule(), waitForModule(), connectionModule()}
+	return module.Table{rebootModule(), waitForModule(), connectionModule(), pauseModule()}
 }
 
 // Pace is the arguments that the modules which poll share.

@@ -34,7 +34,12 @@ func (l *Learnt) Set(name string, v any) {
 
 // MayBeFact reports whether gathering facts could define a variable of this name.
 func MayBeFact(name string) bool {
-	return strings.HasPrefix(name, "rdma") || strings.HasPrefix(name, "ansible_") && !SteersConnection(name)
+	return IsBareFact(name) || strings.HasPrefix(name, "ansible_") && !SteersConnection(name)
+}
+
+// IsBareFact marks the facts that are variables without the ansible_ prefix.
+func IsBareFact(name string) bool {
+	return strings.HasPrefix(name, "rdma") || strings.HasPrefix(name, "getent_") || name == "packages" || name == "services"
 }
 
 func (l *Learnt) facts() *value.Dict {
@@ -64,7 +69,7 @@ func (l *Learnt) factNames() []string {
 		if MayBeFact("ansible_" + fact) {
 			names = append(names, "ansible_"+fact)
 		}
-		if strings.HasPrefix(fact, "rdma") {
+		if IsBareFact(fact) {
 			names = append(names, fact)
 		}
 	}

@@ -117,6 +117,13 @@ func (c Counters) Only(kinds ...CounterKind) Counters {
 	return some
 }
 
+// Condemn reports whether these rises, over so many hours, are more than a sound link has.
+func (c Counters) Condemn(hours float64) bool {
+	// Fewer than fewBitErrors prove no rate.
+	const bitErrorsPerHour, fewBitErrors = 120, 10
+	return c.Only(LinkFaults).Total() > 0 || float64(c.Only(BitErrors).Total()) >= max(fewBitErrors, bitErrorsPerHour*hours)
+}
+
 // Risen returns the counters above zero, or nil.
 func (c Counters) Risen() Counters {
 	var risen Counters

@@ -74,7 +74,7 @@ func FaultyPorts(findings []record.Finding) map[string]bool {
 	faulty := map[string]bool{}
 	for _, finding := range findings {
 		for _, port := range finding.Ports {
-			if finding.Severity == record.SeverityFail {
+			if finding.Gravity() == record.SeverityFail {
 				faulty[port] = true
 			}
 		}

@@ -15,6 +15,8 @@ type Comparison struct {
 	Previous RunRef `json:"previous"`
 	// Pinned is set when the user named Previous as the baseline.
 	Pinned bool `json:"pinned"`
+	// Compared counts the ports that had an earlier figure under the same settings.
+	Compared int `json:"compared"`
 	// Figures are the measurements that moved by more than noise.
 	Figures List[FigureChange] `json:"figures"`
 	// Mended are the earlier findings whose culprits were examined again and are well.
@@ -67,7 +69,7 @@ type CounterRise struct {
 	Port    string `json:"port"`
 	Counter string `json:"counter"`
 	Rise    uint64 `json:"rise"`
-	// Reset marks a counter that began again in between, so that Rise is a lower bound.
+	// Reset marks a host that rebooted or a counter that was cleared, so that Rise is a lower bound.
 	Reset bool `json:"reset,omitempty"`
 }
 
@@ -94,3 +96,26 @@ type Acknowledgement struct {
 	// Severity is what the finding would have without it.
 	Severity Severity `json:"severity"`
 }
+
+// Gauge is one measure of one port.
+type Gauge struct {
+	Port    string
+	Measure Measure
+}
+
+// Baseline is what a port has shown that it can do.
+type Baseline struct {
+	Figure float64
+	// Run is the id of the run that measured it.
+	Run string
+	// Par is the share of that performance below which noise is ruled out.
+	Par float64
+	// Despite lists the codes of the warnings that the port had then.
+	Despite []string
+}
+
+// Baselines are by the settings of a test, and then by gauge.
+type Baselines map[string]map[Gauge]Baseline
+
+// Ref names the run.
+func (r Run) Ref() RunRef { return RunRef{ID: r.ID, Started: r.Started, Status: r.Status} }

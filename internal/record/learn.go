@@ -40,6 +40,9 @@ func (r *Record) learnFindings(findings []Finding) {
 	if len(findings) == 0 {
 		return
 	}
+	// Splitting off what is acknowledged gives a finding the culprits of its earlier self.
+	r.Findings, findings = Unacknowledged(r.Findings), Unacknowledged(r.Acknowledge(findings))
+	defer func() { r.Findings = r.Acknowledge(r.Findings) }()
 	earlier := make(map[string]int, len(r.Findings))
 	ofHost := map[[2]string]int{}
 	for i, finding := range r.Findings {

@@ -31,6 +31,10 @@ type Record struct {
 	Recheck  *Recheck           `json:"recheck,omitempty"`
 
 	Slurm List[NodeAction] `json:"slurm,omitempty"`
+
+	// Baselines and Waivers are what the run is judged by. They are set before it starts.
+	Baselines Baselines `json:"-"`
+	Waivers   []Waiver  `json:"-"`
 }
 
 // Kind is the command that made a record.

@@ -187,7 +187,7 @@ func TestVersions(t *testing.T) {
 		"the bundle's version":   {func(c cluster) { c.expect(Expect{Driver: Versions{"24.10-1.1.4.0"}}) }, ""},
 		"another driver":         {func(c cluster) { c.expect(Expect{Driver: Versions{"24.10-1.1.5.0"}}) }, "warn driver_mismatch" + everyone},
 		"a driver's rollout": {func(c cluster) {
-			c[:2].devices(func(d *device) { d.driverVersion = inbox })
+			c[:2].devices(func(d *device) { d.driverVersion = rdma.Inbox })
 			c.expect(Expect{Driver: Versions{"24.10-1.1.4.0"}, Rolling: true})
 		}, ""},
 		"another perftest": {func(c cluster) { c.expect(Expect{Perftest: Versions{"6.2"}}) }, "warn perftest_mismatch" + everyone},
@@ -250,7 +250,7 @@ func TestTwoOldHosts(t *testing.T) {
 		p := c[i].Ports[0]
 		p.Device, p.Firmware, p.Rate = name, "", rdma.Rate{Gbps: 40, Lanes: 4, Name: "QDR"}
 		p.PCI.Trained, p.PCI.Card = gen2x8, gen2x8
-		c[i].System.devices = map[string]device{name: {module: "mlx4_core", driverVersion: inbox, activeMTU: map[int]int{1: 2048}}}
+		c[i].System.devices = map[string]device{name: {module: "mlx4_core", driverVersion: rdma.Inbox, activeMTU: map[int]int{1: 2048}}}
 		c[i].System.governors = []string{"ondemand"}
 	}
 	if got := c.digest(t); got != "info pcie_limited n1 n2; info cpu_governor n1 n2; info not_checked" {

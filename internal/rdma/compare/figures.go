@@ -41,10 +41,7 @@ func PortFigures(rec *record.Record) map[string]Figures {
 }
 
 // gauge is one measure of one port.
-type gauge struct {
-	Port    string
-	Measure record.Measure
-}
+type gauge record.Gauge
 
 // merit turns a figure into one where more is better.
 func (g gauge) merit(figure float64) float64 {

@@ -29,11 +29,11 @@ var causes = []struct {
 	{"gid_missing", breakage}, {"gid_mismatch", breakage},
 	{"mtu_mismatch", slowness | breakage}, {"mtu_low", slowness},
 	{"pfc_mismatch", slowness}, {"trust_mismatch", slowness}, {"tos_lossy", slowness}, {"tos_mismatch", slowness},
-	{"test_error", slowness | breakage}, {"low_bandwidth", slowness | breakage}, {"high_latency", slowness},
+	{"test_error", slowness | breakage}, {"low_bandwidth", slowness | breakage}, {"high_latency", slowness}, {regressionCode, slowness},
 }
 
 // measuredCodes are those of findings that rest on tests alone.
-var measuredCodes = []string{"test_error", "low_bandwidth", "high_latency"}
+var measuredCodes = []string{"test_error", "low_bandwidth", "high_latency", regressionCode}
 
 func (t *trial) symptom() symptom {
 	if t.Error != "" {

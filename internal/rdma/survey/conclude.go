@@ -51,7 +51,8 @@ func (s *Survey) Conclude() Conclusion {
 		c.Findings = append(c.Findings, s.guiltyFinding(n))
 	}
 	links, unexplained := s.switchFindings(unexplained)
-	c.Findings = slices.Concat(c.Findings, links, s.fabricFindings(unexplained), lagging,
+	fallen, unexplained, uneven := s.sharedRegression(unexplained, uneven)
+	c.Findings = slices.Concat(c.Findings, links, s.fabricFindings(unexplained), fallen, lagging,
 		s.incastFindings(), s.unattributed(passing, uneven, stalled), s.saturatedFindings())
 	return c
 }

@@ -9,11 +9,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-const (
-	// A link may have bitErrorsPerHour. Fewer than fewBitErrors prove no rate.
-	bitErrorsPerHour, fewBitErrors = 120, 10
-	cableFix                       = "Clean and reseat the cable at both ends, or replace it. If the errors stay, try another switch port."
-)
+const cableFix = "Clean and reseat the cable at both ends, or replace it. If the errors stay, try another switch port."
 
 // readCounters adds a round's rises to its ports. Only errors on a port's own link
 // count against it: what it sends again may have been lost anywhere.
@@ -39,9 +35,7 @@ func (s *Survey) linkErrors(n *node) rdma.Counters {
 }
 
 func (s *Survey) linkFails(n *node) bool {
-	errors := s.linkErrors(n)
-	hours := float64(len(n.trials())*s.rules.Settings.Seconds) / 3600
-	return errors.Only(rdma.LinkFaults).Total() > 0 || float64(errors.Total()) >= max(fewBitErrors, bitErrorsPerHour*hours)
+	return s.linkErrors(n).Condemn(float64(len(n.trials())*s.rules.Settings.Seconds) / 3600)
 }
 
 func (s *Survey) linkFinding(n *node) record.Finding {

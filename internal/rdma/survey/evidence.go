@@ -120,8 +120,9 @@ func (s *Survey) credit(n *node, r role) {
 		e.passed, e.proven = true, max(e.proven, t.ceiling)
 		if !s.rules.Judged() || s.rules.Settings.Latency() || s.rules.Pattern == Loopback || t.ceiling >= sameCeiling*n.attainable {
 			e.cleared = true
-			e.atPar = e.atPar || s.atPar(t)
-			e.strong = e.strong || s.atPar(t) && !s.outshone(t)
+			atPar := s.atPar(t) && s.upToItself(n, r, t)
+			e.atPar = e.atPar || atPar
+			e.strong = e.strong || atPar && !s.outshone(t)
 		}
 	}
 	n.ends[r] = e

@@ -17,14 +17,14 @@ func (s *Survey) guiltyFinding(n *node) record.Finding {
 	if witnesses := max(n.ends[asClient].failedWith, n.ends[asServer].failedWith); witnesses > 0 {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("it failed with %d partners that passed the same test with others", witnesses))
 	}
-	return finding
+	return s.asRegression(finding, n, trials)
 }
 
 func (s *Survey) laggingFinding(n *node) record.Finding {
 	summary, trials := s.shortfall(n, func(r role) bool { return s.lags(n, r) })
 	finding := rdma.Accuse(record.SeverityWarn, s.code(trials), n.Port)
 	finding.Summary, finding.Evidence, finding.Fix = summary, s.describeAll(trials), slowFix
-	return finding
+	return s.asRegression(finding, n, trials)
 }
 
 // fabricFindings has one finding for each fabric with failures that are not proved against any port.
@@ -126,6 +126,7 @@ func (s *Survey) caveats() []record.Finding {
 		for _, n := range r.nodes {
 			switch {
 			case n.ceiling.Gbps > 0 || !s.rules.byCeiling() || s.known.References[n.id] > 0:
+			case n.Soft && n.baselines[asClient].Figure > 0:
 			case !n.Soft:
 				unrated = append(unrated, n.Port)
 			case len(r.nodes) == 2:

@@ -72,6 +72,7 @@ func (r Rules) merit(figure float64) float64 {
 // admit settles what does not depend on other trials.
 func (s *Survey) admit(t *trial) {
 	line := 0.0
+	t.baseline = s.pairBaseline(t)
 	if s.rules.Judged() {
 		t.floor = s.rules.MinGbps
 	}
@@ -116,9 +117,9 @@ func (s *Survey) expected(t *trial) float64 {
 	return s.rules.ways() * min(client, server)
 }
 
-// judge holds every trial to its floor. The reference is the median of each
-// port's best figure in each role, so neither a bad partner nor the retests of
-// a bad port drag it down.
+// judge holds every trial to its floor. The reference is what the user expects,
+// else the baseline, else the median of each port's best figure in each role, so
+// that neither a bad partner nor the retests of a bad port drag it down.
 func (s *Survey) judge() {
 	bests := map[like]map[*end]float64{}
 	for _, t := range s.trials {
@@ -139,9 +140,9 @@ func (s *Survey) judge() {
 	}
 	for _, t := range s.trials {
 		if merits := ranked[s.like(t)]; len(merits) > 0 {
-			t.reference, t.best = s.rules.merit(merits[len(merits)/2]), s.rules.merit(merits[len(merits)-1])
+			t.median, t.best = s.rules.merit(merits[len(merits)/2]), s.rules.merit(merits[len(merits)-1])
 		}
-		t.reference = cmp.Or(s.expected(t), t.reference)
+		t.reference = cmp.Or(s.expected(t), t.baseline.Figure, t.median)
 		if s.rules.byCeiling() && t.ceiling == 0 {
 			t.floor = softFloor * t.reference
 		}
@@ -154,10 +155,14 @@ func (s *Survey) judge() {
 
 // atPar reports whether a trial passed and gives no reason for a warning.
 func (s *Survey) atPar(t *trial) bool {
-	// A soft device's latency is that of its host's scheduler.
-	unsteady := s.rules.Settings.Latency() && t.Client.Soft
-	return t.passed && (!s.rules.Judged() || unsteady || s.rules.merit(t.Figure) >= s.rules.par()*s.rules.merit(t.reference))
+	if t.baseline.Figure > 0 {
+		return t.passed && s.reaches(t, t.baseline)
+	}
+	return t.passed && (!s.rules.Judged() || s.unsteady(t) || s.rules.merit(t.Figure) >= s.rules.par()*s.rules.merit(t.reference))
 }
+
+// unsteady marks a soft device's latency, which is that of its host's scheduler.
+func (s *Survey) unsteady(t *trial) bool { return s.rules.Settings.Latency() && t.Client.Soft }
 
 // outshone reports whether a pair without a ceiling lags far behind the best of
 // its like. In a small cluster one slow port touches most tests, and so sets

@@ -26,6 +26,8 @@ type Rules struct {
 	// SoakRounds is the length of Soak.
 	SoakRounds int
 	Variant    string
+	// ServiceLevel and TrafficClass are the user's, or nil. They only enter the Key.
+	ServiceLevel, TrafficClass *int
 
 	// compared is set for a variant that is only compared with the first.
 	compared bool
@@ -39,6 +41,7 @@ type Background struct {
 	Attachments map[string]record.Attachment
 	References  map[string]float64
 	Versions    map[string]perftest.Version
+	Baselines   record.Baselines
 	// Findings and Tests are those of the run's earlier tasks.
 	Findings []record.Finding
 	Tests    []record.Test
@@ -113,9 +116,10 @@ type node struct {
 	// lane tells apart the rails that a pattern has merged.
 	lane int
 	// leaf is the port's switch, or "" if that is unknown.
-	leaf    string
-	ceiling rdma.Ceiling
-	ends    [2]end
+	leaf      string
+	ceiling   rdma.Ceiling
+	ends      [2]end
+	baselines [2]record.Baseline
 	// excused marks the roles that the pattern does not give it.
 	excused [2]bool
 	// faulty is set by local evidence, and guilty by failures against cleared partners.
@@ -150,15 +154,18 @@ type trial struct {
 	// alone marks the only test of its round that crossed between its fabric's switches.
 	alone  bool
 	incast *record.Incast
+	// baseline is the reference, unless its Figure is 0.
+	baseline record.Baseline
 
 	// These follow from all trials so far, since the reference is a median.
-	passed                 bool
-	floor, reference, best float64
+	passed                         bool
+	floor, reference, median, best float64
 }
 
 // Survey is the state of one series of rounds.
 type Survey struct {
 	rules  Rules
+	key    string
 	known  Background
 	rails  []*rail
 	nodes  map[*rdma.Port]*node
@@ -174,7 +181,7 @@ type Survey struct {
 
 // New starts a survey.
 func New(rails []rdma.Rail, known Background, rules Rules) *Survey {
-	s := &Survey{rules: rules, known: known, nodes: map[*rdma.Port]*node{}, sampled: map[string]int{}}
+	s := &Survey{rules: rules, key: rules.Key(), known: known, nodes: map[*rdma.Port]*node{}, sampled: map[string]int{}}
 	merges := rules.Pattern == CrossRail || rules.Pattern == Explicit
 	for lane, given := range rails {
 		i := slices.IndexFunc(s.rails, func(r *rail) bool { return merges && r.fabric == given.Fabric })
@@ -196,7 +203,7 @@ func New(rails []rdma.Rail, known Background, rules Rules) *Survey {
 func (s *Survey) enlist(port *rdma.Port, r *rail) *node {
 	id := port.ID()
 	n := &node{
-		Port: port, id: id, slot: port.Slot(), rail: r, leaf: s.known.Attachments[id].Switch, rises: rdma.Counters{},
+		Port: port, id: id, slot: port.Slot(), rail: r, leaf: s.known.Attachments[id].Switch, rises: rdma.Counters{}, baselines: s.baselinesOf(id),
 		ceiling: port.CeilingAt(cmp.Or(s.rules.Settings.MTU, perftest.LargestPacket)),
 		faulty:  s.known.faulty[id], outside: s.known.partners[port.Host],
 	}
@@ -269,7 +276,7 @@ func (s *Survey) tests(trials []*trial) []record.Test {
 		test := record.Test{
 			Tool: s.rules.Settings.Tool, Round: t.round, Client: t.nodes[asClient].id, Server: t.nodes[asServer].id, Status: record.TestPass,
 			SizeBytes: s.rules.Settings.Size, Error: t.Error, ClientCommand: t.ClientCommand, ServerCommand: t.ServerCommand,
-			Pattern: string(s.rules.Pattern), Variant: s.rules.Variant, Bidirectional: s.rules.Settings.Bidirectional, Incast: t.incast,
+			Pattern: string(s.rules.Pattern), Variant: s.rules.Variant, Settings: s.key, Bidirectional: s.rules.Settings.Bidirectional, Incast: t.incast,
 			ClientCounters: t.Readings[asClient].Rises.Risen(), ServerCounters: t.Readings[asServer].Rises.Risen(),
 		}
 		if !t.passed {

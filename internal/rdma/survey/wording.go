@@ -59,6 +59,9 @@ func (s *Survey) result(t *trial) string {
 // describe puts a trial on one line, in the direction of its payload.
 func (s *Survey) describe(t *trial) string {
 	parts := []string{fmt.Sprintf("round %d, %s to %s: %s", t.round, t.nodes[s.sender()].id, t.nodes[s.sender().opposite()].id, s.result(t))}
+	if t.Error == "" && !s.reaches(t, t.baseline) {
+		parts = append(parts, "the baseline is "+s.figure(t.baseline.Figure))
+	}
 	for r, n := range t.nodes {
 		if rises := t.Readings[r].Rises.String(); rises != "" && (r == 0 || n != t.nodes[0]) {
 			parts = append(parts, "on "+n.Host+" "+rises)
@@ -168,7 +171,7 @@ func (s *Survey) shortfall(n *node, counts func(role) bool) (summary string, tri
 		summary = fmt.Sprintf("%s: %s is slow at times %s: %s", n.id, subject, when, s.figure(best.Figure))
 	}
 	if s.rules.merit(best.reference) > s.rules.merit(best.Figure) {
-		summary += likeGet + s.figure(best.reference)
+		summary += s.against(best)
 	}
 	if mostlyLossy(trials) {
 		summary += "; retransmissions rose, so packet loss on its link is suspected"

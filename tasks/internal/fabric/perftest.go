@@ -89,6 +89,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	}
 	fabric := ledger.Fabric(shared.MinCoverage)
 	fabric.Ports, fabric.Systems = read.Ports, read.Systems
+	fabric.Findings = fleet.Known.Acknowledge(fabric.Findings)
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
 	result.References = softReferences(chosen.hosts, shared, fabric.Tests)

@@ -135,7 +135,7 @@ func (a Shared) series(v variant, size int) series {
 		// Only a counted test gives the median and the tail.
 		settings.Seconds, settings.Iterations = 0, cmp.Or(a.Iterations, latencyIterations)
 	}
-	rules := survey.Rules{Pattern: survey.Pattern(a.Pattern), Variant: v.Name}
+	rules := survey.Rules{Pattern: survey.Pattern(a.Pattern), Variant: v.Name, ServiceLevel: v.ServiceLevel, TrafficClass: v.TrafficClass}
 	switch {
 	case len(a.Pairs) > 0:
 		rules.Pattern = survey.Explicit

@@ -66,6 +66,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 	}
 	fabric.MarkSubnets(fleet, candidates)
 	verdict := check.Judge(answered)
+	verdict.Findings = fleet.Known.Acknowledge(verdict.Findings)
 	learnt := &result.Fabric
 	learnt.Findings, learnt.Untested, learnt.Ports = verdict.Findings, verdict.Unchecked, map[string][]record.Port{}
 	for _, absent := range fleet.Absent {

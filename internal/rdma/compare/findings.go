@@ -1,0 +1,183 @@
+package compare
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"rdmarun/internal/record"
+)
+
+const (
+	checkModule, testModule, topologyModule = "rdma_check", "rdma_perftest", "rdma_topology"
+
+	active = "ACTIVE"
+	// unconfirmedFor is how long a finding is remembered that no run examines.
+	unconfirmedFor = 30 * 24 * time.Hour
+)
+
+var (
+	slownessCodes = []string{"low_bandwidth", "high_latency", "regression"}
+	// trafficCodes are those of the findings that only traffic can disprove.
+	trafficCodes = slices.Concat(slownessCodes, strings.Fields("test_error inconclusive congestion incast comparison not_judged counter_saturated link_errors"))
+)
+
+// openFinding is a finding that has not been seen mended, and what it takes to see that.
+type openFinding struct {
+	Finding record.Finding
+	Since   record.RunRef
+	Seen    time.Time
+	// Settings are those of the tests that must pass.
+	Settings []string
+	// Module is the one that must run again, or "". Gaps counts what rdma_check could not read.
+	Module string
+	Gaps   int
+	// Proved holds the culprits that a recheck found mended.
+	Proved map[string]bool
+}
+
+// verdict is how a run's findings stand to the earlier ones.
+type verdict struct {
+	// since has an entry for each of the run's findings, which is nil for a new one.
+	since               []*record.RunRef
+	mended, unconfirmed []record.Finding
+	open                []openFinding
+}
+
+// charge is a code against a culprit, which is "" for a finding without any.
+type charge struct{ code, culprit string }
+
+func culpritsOf(f record.Finding) []string {
+	if culprits := f.Culprits(); len(culprits) > 0 {
+		return culprits
+	}
+	return []string{""}
+}
+
+// tracked leaves out the notes, and what is said of the acknowledgements themselves.
+func tracked(f record.Finding) bool {
+	return f.Gravity() != record.SeverityInfo && f.Code != expiredCode
+}
+
+// charges finds a fault by its culprit. A fault of a whole host shows in some
+// runs on the host, and in others on its ports.
+type charges[T any] struct{ exact, onPortOf map[charge]T }
+
+func newCharges[T any]() charges[T] { return charges[T]{map[charge]T{}, map[charge]T{}} }
+
+func (c charges[T]) add(f record.Finding, culprit string, item T) {
+	c.exact[charge{f.Code, culprit}] = item
+	if len(f.Ports) > 0 {
+		c.onPortOf[charge{f.Code, record.HostOf(culprit)}] = item
+	}
+}
+
+func (c charges[T]) find(f record.Finding, culprit string) (item T, found bool) {
+	if item, found = c.exact[charge{f.Code, culprit}]; found {
+		return item, true
+	}
+	if len(f.Ports) > 0 {
+		item, found = c.exact[charge{f.Code, record.HostOf(culprit)}]
+	} else {
+		item, found = c.onPortOf[charge{f.Code, culprit}]
+	}
+	return item, found
+}
+
+func (h *History) review(run *run) verdict {
+	earlier, current := newCharges[*openFinding](), newCharges[bool]()
+	for i, open := range h.Open {
+		for _, culprit := range culpritsOf(open.Finding) {
+			if !open.Proved[culprit] {
+				earlier.add(open.Finding, culprit, &h.Open[i])
+			}
+		}
+	}
+	v, exam := verdict{since: make([]*record.RunRef, len(run.Findings))}, h.newExam(run)
+	for i, finding := range run.Findings {
+		if !tracked(finding) {
+			continue
+		}
+		for _, culprit := range culpritsOf(finding) {
+			current.add(finding, culprit, true)
+		}
+		v.since[i] = lastingSince(finding, earlier)
+		open := exam.demands(finding)
+		switch {
+		case v.since[i] != nil:
+			open.Since = *v.since[i]
+		case h.named && finding.Since != nil:
+			open.Since = *finding.Since
+		}
+		v.open = append(v.open, open)
+	}
+	gone := h.departed(run)
+	for _, open := range h.Open {
+		var mended, unconfirmed []string
+		for _, culprit := range culpritsOf(open.Finding) {
+			switch _, lasts := current.find(open.Finding, culprit); {
+			case lasts || gone[culprit] || gone[record.HostOf(culprit)]:
+			case open.Proved[culprit] || exam.clears(open, culprit):
+				mended = append(mended, culprit)
+			default:
+				unconfirmed = append(unconfirmed, culprit)
+			}
+		}
+		if len(mended) > 0 {
+			v.mended = append(v.mended, open.about(mended))
+		}
+		if len(unconfirmed) > 0 && (h.named || run.Run.Started.Sub(open.Seen) <= unconfirmedFor) {
+			open.Finding, open.Proved = open.about(unconfirmed), nil
+			v.unconfirmed, v.open = append(v.unconfirmed, open.Finding), append(v.open, open)
+		}
+	}
+	return v
+}
+
+func (o openFinding) about(culprits []string) record.Finding {
+	finding := o.Finding.Narrowed(culprits)
+	finding.New, finding.Since = false, &o.Since
+	return finding
+}
+
+// lastingSince returns nil if the finding has a culprit that is new, or that was only warned of and now fails.
+func lastingSince(finding record.Finding, earlier charges[*openFinding]) (since *record.RunRef) {
+	for _, culprit := range culpritsOf(finding) {
+		open, found := earlier.find(finding, culprit)
+		if !found || failing(&finding) && !failing(&open.Finding) {
+			return nil
+		}
+		if since == nil || open.Since.Started.Before(since.Started) {
+			since = new(open.Since)
+		}
+	}
+	return since
+}
+
+func (h *History) enterRecheck(rec *record.Record) {
+	if rec.Recheck == nil {
+		return
+	}
+	well := map[string]bool{}
+	for _, port := range rec.Recheck.Ports {
+		// A port that passed may still be warned of.
+		passed := (port.Outcome == record.OutcomeMended || port.Outcome == record.OutcomeWell) && len(port.After.Codes) == 0
+		others, seen := well[port.Host]
+		well[port.Port], well[port.Host] = passed, passed && (others || !seen)
+	}
+	for i := range h.Open {
+		open := &h.Open[i]
+		// A recheck of an old report says nothing of what was found since.
+		if rec.Recheck.Of.Started.Before(open.Since.Started) {
+			continue
+		}
+		for _, culprit := range open.Finding.Culprits() {
+			if passed, rechecked := well[culprit]; rechecked {
+				if open.Proved == nil {
+					open.Proved = map[string]bool{}
+				}
+				open.Proved[culprit] = passed
+			}
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"compress/gzip"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"rdmarun/internal/rdma/compare"
+)
+
+// digestName is the file that saves reading every report again. It may be removed
+// at any time. Its number changes with the form of compare.History, and with its rules.
+const digestName = ".history-1"
+
+var runFolderName = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d{6}Z(-\d+)?$`)
+
+// digest is the history of a folder, and the reports that it was made from.
+type digest struct {
+	History compare.History
+	Read    map[string]stamp
+	// Latest is the id of the last run that entered the history.
+	Latest string
+}
+
+// stamp tells whether a report is still the file that was read.
+type stamp struct{ Size, Modified int64 }
+
+// History returns what the folder's runs have to say to the next one. The
+// warnings name the reports that were passed over.
+func (f *Folder) History() (history *compare.History, warnings []string, err error) {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot list the earlier runs: %w", err)
+	}
+	var ids []string
+	stamps := map[string]stamp{}
+	for _, entry := range entries {
+		if id := entry.Name(); entry.IsDir() && runFolderName.MatchString(id) {
+			// A run without a report is under way, or was killed.
+			if info, err := os.Stat(filepath.Join(f.dir, id, jsonName)); err == nil {
+				ids, stamps[id] = append(ids, id), stamp{info.Size(), info.ModTime().UnixNano()}
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				warnings = append(warnings, "an earlier run is left out of the history: "+err.Error())
+			}
+		}
+	}
+	d := f.readDigest(stamps)
+	known := len(d.Read)
+	skipped, inOrder := f.catchUp(d, ids, stamps)
+	if !inOrder {
+		d, known = &digest{Read: map[string]stamp{}}, 0
+		skipped, _ = f.catchUp(d, ids, stamps)
+	}
+	if len(d.Read) > known {
+		if err := f.writeDigest(d); err != nil {
+			skipped = append(skipped, "cannot save the history's digest, so the next run will read these reports again: "+err.Error())
+		}
+	}
+	return &d.History, append(warnings, skipped...), nil
+}
+
+// catchUp enters the runs that the digest lacks, unless one of them belongs before its latest.
+func (f *Folder) catchUp(d *digest, ids []string, stamps map[string]stamp) (warnings []string, inOrder bool) {
+	for _, id := range ids {
+		if _, read := d.Read[id]; read {
+			continue
+		}
+		rec, err := Read(filepath.Join(f.dir, id))
+		switch {
+		case err != nil:
+			// It is not noted as read, so it counts as soon as it can be.
+			warnings = append(warnings, "an earlier run is left out of the history: "+err.Error())
+			continue
+		case !compare.Validates(rec):
+		case id < d.Latest:
+			return nil, false
+		default:
+			rec.Run.ID = id
+			d.History.Enter(rec)
+			d.Latest = id
+		}
+		d.Read[id] = stamps[id]
+	}
+	return warnings, true
+}
+
+// readDigest returns an empty digest unless the saved one still holds: no report
+// has changed since, and none is gone that a baseline came from.
+func (f *Folder) readDigest(stamps map[string]stamp) *digest {
+	empty := &digest{Read: map[string]stamp{}}
+	file, err := os.Open(filepath.Join(f.dir, digestName))
+	if err != nil {
+		return empty
+	}
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return empty
+	}
+	d := &digest{Read: map[string]stamp{}}
+	if err := gob.NewDecoder(unpacked).Decode(d); err != nil {
+		return empty
+	}
+	// The checksum is verified at the end.
+	if _, err := io.Copy(io.Discard, unpacked); err != nil {
+		return empty
+	}
+	inUse := d.History.InUse()
+	for id, was := range d.Read {
+		switch is, present := stamps[id]; {
+		case present && is != was, !present && inUse[id]:
+			return empty
+		case !present:
+			delete(d.Read, id)
+		}
+	}
+	return d
+}
+
+// writeDigest stages under a name of its own, as other runs may write at the same time.
+func (f *Folder) writeDigest(d *digest) error {
+	staged := filepath.Join(f.dir, digestName+"."+rand.Text())
+	file, err := os.Create(staged)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	packed, err := gzip.NewWriterLevel(file, gzip.BestSpeed)
+	if err == nil {
+		err = errors.Join(gob.NewEncoder(packed).Encode(d), packed.Close())
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(staged, filepath.Join(f.dir, digestName))
+}
+
+// baselinesInUse returns the ids of the runs that must not be removed.
+func (f *Folder) baselinesInUse() (map[string]bool, error) {
+	history, _, err := f.History()
+	if err != nil {
+		return nil, err
+	}
+	return history.InUse(), nil
+}

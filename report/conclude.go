@@ -18,6 +18,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 		t.printFindings(p, rec)
 		t.printUntested(p, rec)
 		t.printRecheck(p, rec.Recheck)
+		t.printComparison(p, rec)
 		printTotals(p, rec)
 		p.blank()
 		p.heading(bold+";"+verdictStyle(rec.Run.Status), verdictWord(rec)+":", headline(rec))
@@ -75,6 +76,9 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 			if left > 0 {
 				p.detail("-", "and "+thousands(left)+" more in the report")
 			}
+		}
+		if a := finding.Acknowledged; a != nil {
+			p.detail("acknowledged:", "until "+a.Until+": "+a.Reason)
 		}
 		if finding.Fix != "" {
 			p.detail("fix:", finding.Fix)

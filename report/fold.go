@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -104,8 +105,8 @@ func foldUntested(untested []record.Untested) []remark {
 // foldFindings joins findings that say the same of different culprits. Evidence
 // that is not common to them all is marked with its culprit.
 func foldFindings(findings []record.Finding) []record.Finding {
-	groups := groupBy(mapped(findings, withoutSubject), func(f record.Finding) [4]string {
-		return [4]string{string(f.Severity), f.Code, f.Summary, f.Fix}
+	groups := groupBy(mapped(findings, withoutSubject), func(f record.Finding) [5]string {
+		return [5]string{string(f.Severity), f.Code, f.Summary, f.Fix, fmt.Sprint(f.Acknowledged)}
 	})
 	return mapped(groups, func(alike []record.Finding) record.Finding {
 		joined := alike[0]

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"rdmarun/internal/rdma/compare"
 )
@@ -18,8 +17,6 @@ import (
 // digestName is the file that saves reading every report again. It may be removed
 // at any time. Its number changes with the form of compare.History, and with its rules.
 const digestName = ".history-1"
-
-var runFolderName = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d{6}Z(-\d+)?$`)
 
 // digest is the history of a folder, and the reports that it was made from.
 type digest struct {
@@ -42,7 +39,7 @@ func (f *Folder) History() (history *compare.History, warnings []string, err err
 	var ids []string
 	stamps := map[string]stamp{}
 	for _, entry := range entries {
-		if id := entry.Name(); entry.IsDir() && runFolderName.MatchString(id) {
+		if id := entry.Name(); entry.IsDir() && runID.MatchString(id) {
 			// A run without a report is under way, or was killed.
 			if info, err := os.Stat(filepath.Join(f.dir, id, jsonName)); err == nil {
 				ids, stamps[id] = append(ids, id), stamp{info.Size(), info.ModTime().UnixNano()}

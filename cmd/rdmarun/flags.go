@@ -58,7 +58,7 @@ func runFlags() []cli.Flag {
 		switchFlag("list-tasks", "list the selected tasks, and stop"),
 		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 	}
-	return slices.Concat(hostFlags(), flags, unattendedFlags())
+	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags())
 }
 
 func runOptions(c *cli.Context) (playbooks.Options, error) {

@@ -57,6 +57,7 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 			},
 			inventoryCommand(),
 			reportCommand(),
+			diffCommand(),
 			execCommand(),
 			{Name: "init", Usage: "write a commented hosts.yaml and site.yaml", UsageText: "rdmarun init [DIR]", Action: initCommand},
 			{Name: "doc", Usage: "list the modules, or describe one", UsageText: "rdmarun doc [MODULE]", Action: docCommand},

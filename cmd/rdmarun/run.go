@@ -112,6 +112,10 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	if err != nil {
 		return err
 	}
+	past, err := readPast(c, folder, &run)
+	if err != nil {
+		return err
+	}
 	run.Started = time.Now()
 	if run.ID, err = folder.Begin(run.Started); err != nil {
 		return err
@@ -121,11 +125,13 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	defer stop()
 
 	rec := &record.Record{Run: run}
+	past.prime(rec)
 	limited, release := limitTime(ctx, alone.deadline, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
 	plan.Run(limited, rec, terminal)
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
 	rec.Conclude(time.Now(), interruption != nil)
+	past.compare(rec)
 	page, err := folder.Save(rec)
 	terminal.Conclude(rec, page)
 	if err != nil {

@@ -55,10 +55,10 @@ func Diff(before, after *record.Record) Difference {
 	if !shared && d.Compared == 0 {
 		d.Notes = append(d.Notes, "the runs read no host in common")
 	}
-	if after.Run.Status == record.VerdictInterrupted {
-		d.Notes = append(d.Notes, "the later run was interrupted")
+	if cutShort(after) {
+		d.Notes = append(d.Notes, "the later run was cut short")
 	}
-	if d.Result != Regressed && (lost || d.Compared == 0 && (!shared || len(before.Tests)+len(after.Tests) > 0) || after.Run.Status == record.VerdictInterrupted) {
+	if d.Result != Regressed && (lost || d.Compared == 0 && (!shared || len(before.Tests)+len(after.Tests) > 0) || cutShort(after)) {
 		d.Result = Incomplete
 	}
 	return d

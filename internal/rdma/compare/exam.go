@@ -112,7 +112,7 @@ func (e *exam) demands(finding record.Finding) openFinding {
 // The caller knows that the run has no such finding.
 func (e *exam) clears(open openFinding, culprit string) bool {
 	finding := open.Finding
-	if e.ignores(finding.Code) || open.Module == checkModule && e.gaps > open.Gaps || e.Run.Status == record.VerdictInterrupted {
+	if e.ignores(finding.Code) || open.Module == checkModule && e.gaps > open.Gaps || cutShort(e.Record) {
 		return false
 	}
 	if len(finding.Ports)+len(finding.Hosts) == 0 {

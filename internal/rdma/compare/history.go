@@ -15,9 +15,8 @@ const memory = 180 * 24 * time.Hour
 // their records alone, and does not grow with their number. Its fields are
 // exported only so that it can be stored. The zero value is empty and ready.
 type History struct {
-	// Previous is the latest run that validated anything. Pinned is the run that it was pinned to.
+	// Previous is the latest run that validated anything.
 	Previous record.RunRef
-	Pinned   string
 	// Courses are by the settings of their tests.
 	Courses map[string]*course
 	Hosts   map[string]*knownHost
@@ -57,9 +56,13 @@ func (h *History) Enter(rec *record.Record) {
 	case !Validates(rec) || rec.Run.CheckMode:
 	case rec.Run.Kind == record.KindRecheck:
 		h.enterRecheck(rec)
-	case rec.Run.Status != record.VerdictInterrupted:
+	case !cutShort(rec):
 		h.enter(rec)
 	}
+}
+
+func cutShort(rec *record.Record) bool {
+	return rec.Run.Status == record.VerdictInterrupted || rec.Run.TimedOut
 }
 
 func (h *History) enter(rec *record.Record) {
@@ -76,10 +79,7 @@ func (h *History) enter(rec *record.Record) {
 	h.Open = h.review(run).open
 	h.enterFigures(run)
 	h.enterHosts(run)
-	h.Previous, h.Pinned = rec.Run.Ref(), ""
-	if rec.Comparison != nil && rec.Comparison.Pinned {
-		h.Pinned = rec.Comparison.Previous.ID
-	}
+	h.Previous = rec.Run.Ref()
 }
 
 func (h *History) enterHosts(run *run) {
@@ -120,7 +120,7 @@ func (h *History) missing(host record.Host) []record.Port {
 
 // InUse returns the ids of the runs without which the history could not be built again.
 func (h *History) InUse() map[string]bool {
-	ids := map[string]bool{h.Previous.ID: true, h.Pinned: true}
+	ids := map[string]bool{h.Previous.ID: true}
 	for _, c := range h.Courses {
 		for _, t := range c.Tracks {
 			ids[t.Anchor.Run], ids[t.Last.Run] = true, true

@@ -90,7 +90,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		known = learnt.Topology
 	}
 	learnt.Findings = withoutIgnored(learnt.Findings, hosts)
-	return module.FleetResult{Fabric: learnt, Hosts: outcomes(hosts, known, learnt.Findings)}, nil
+	return module.FleetResult{Fabric: learnt, Hosts: outcomes(hosts, known, fleet.Known.Acknowledge(learnt.Findings))}, nil
 }
 
 func explore(ctx context.Context, hosts []*host, kept *memory) (record.Fabric, error) {

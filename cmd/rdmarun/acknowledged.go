@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"rdmarun/internal/hostlist"
+	"rdmarun/internal/record"
+	"rdmarun/internal/source"
+	"rdmarun/internal/yamlfile"
+)
+
+var findingCode = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+// readWaivers reads a file of acknowledged findings. An entry holds to the end of its last day, in local time.
+func readWaivers(path string, now time.Time) (current, expired []record.Waiver, problems source.Problems) {
+	root, problems := yamlfile.Read(path)
+	if root.IsNull() {
+		return nil, nil, problems
+	}
+	if root.Kind != yamlfile.List {
+		problems.Addf(root.At, "the acknowledged findings must be a list, each with code, reason, until, and hosts or ports")
+		return nil, nil, problems
+	}
+	for _, item := range root.Items {
+		if waiver := readWaiver(item, &problems); waiver.Until < now.Format(time.DateOnly) {
+			expired = append(expired, waiver)
+		} else {
+			current = append(current, waiver)
+		}
+	}
+	return current, expired, problems
+}
+
+func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
+	waiver := record.Waiver{Names: map[string]bool{}, Place: fmt.Sprintf("%s:%d", item.At.Path(), item.At.Line)}
+	if item.Kind != yamlfile.Mapping {
+		problems.Addf(item.At, "an acknowledgement must be a mapping with code, reason, until, and hosts or ports")
+		return waiver
+	}
+	keys := []string{"code", "reason", "until", "hosts", "ports", "switch_ports"}
+	for _, entry := range item.Entries {
+		if key := entry.Key.Text; !slices.Contains(keys, key) {
+			hint := cmp.Or(source.Suggest(key, keys), "the keys are "+strings.Join(keys, ", "))
+			problems.Add(entry.Key.At, source.Problem{Message: fmt.Sprintf("an acknowledgement has no key %q", key), Hint: hint})
+		}
+	}
+	text := func(key string, valid func(string) bool, wanted string) string {
+		node := item.Get(key)
+		switch {
+		case node.IsNull():
+			problems.Addf(item.At, "the acknowledgement needs %s: %s", key, wanted)
+		case node.Kind != yamlfile.Scalar || !valid(strings.TrimSpace(node.Text)):
+			problems.Addf(node.At, "%s must be %s", key, wanted)
+		default:
+			return strings.TrimSpace(node.Text)
+		}
+		return ""
+	}
+	waiver.Code = text("code", findingCode.MatchString, "one finding's code, such as port_down")
+	waiver.Reason = text("reason", func(reason string) bool { return reason != "" }, "a few words on why the finding may stay")
+	waiver.Until = text("until", func(day string) bool {
+		_, err := time.Parse(time.DateOnly, day)
+		return err == nil
+	}, "a date such as 2030-01-31")
+
+	known := len(*problems)
+	for _, key := range keys[3:] {
+		for _, node := range itemsOf(item.Get(key)) {
+			names, err := culpritNames(key, node)
+			problems.Add(node.At, err)
+			for _, name := range names {
+				waiver.Names[name] = true
+			}
+		}
+	}
+	if len(waiver.Names) == 0 && len(*problems) == known {
+		problems.Addf(item.At, "the acknowledgement needs hosts, ports or switch_ports, so that it cannot hide the same fault elsewhere")
+	}
+	return waiver
+}
+
+// itemsOf takes a single value for a list of one.
+func itemsOf(node *yamlfile.Node) []*yamlfile.Node {
+	switch {
+	case node.IsNull():
+		return nil
+	case node.Kind == yamlfile.List:
+		return node.Items
+	}
+	return []*yamlfile.Node{node}
+}
+
+func culpritNames(key string, node *yamlfile.Node) ([]string, error) {
+	text := strings.TrimSpace(node.Text)
+	if node.Kind != yamlfile.Scalar || text == "" {
+		return nil, fmt.Errorf("%s must be a name or a list of names", key)
+	}
+	if key == "switch_ports" {
+		return []string{text}, nil
+	}
+	names, err := hostlist.Expand(text)
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+		switch slashes := strings.Count(name, "/"); {
+		case strings.ContainsAny(name, "*?"):
+			return nil, fmt.Errorf("%s takes names and ranges such as node[01-04], and no wildcards", key)
+		case key == "hosts" && slashes > 0:
+			return nil, fmt.Errorf("%q is no host; list it under ports", name)
+		case key == "ports" && slashes != 1 && slashes != 2:
+			return nil, fmt.Errorf("%q is no port; write HOST/DEVICE/PORT or HOST/DEVICE", name)
+		}
+	}
+	return names, err
+}

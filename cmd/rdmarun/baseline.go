@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/record"
+	"rdmarun/internal/source"
+	"rdmarun/report"
+)
+
+func baselineFlags() []cli.Flag {
+	return []cli.Flag{
+		textFlag("baseline", "compare with `REPORT` rather than with the earlier runs in the report folder"),
+		switchFlag("accept-baseline", "take this run's figures and cards as the baseline, even if they are lower or fewer"),
+		textFlag("acknowledged", "let the known findings listed in `FILE` not fail the run"),
+	}
+}
+
+// past is what a run is compared with, and what the operator knows of already.
+type past struct {
+	// reference is the folder's history, unless a report is pinned.
+	history, reference *compare.History
+	waivers, expired   []record.Waiver
+}
+
+// readPast also notes in run how it is to be compared.
+func readPast(c *cli.Context, folder *report.Folder, run *record.Run) (p past, err error) {
+	run.Limit, run.NewBaseline = c.String("limit"), c.Bool("accept-baseline")
+	switch {
+	case run.NewBaseline && c.IsSet("baseline"):
+		return p, errors.New("--accept-baseline sets a new baseline, and --baseline names an old one; give one of them")
+	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck):
+		return p, errors.New("--accept-baseline needs a real run: neither check mode nor a recheck becomes a baseline")
+	}
+	for _, name := range []string{"baseline", "acknowledged"} {
+		if c.IsSet(name) && c.String(name) == "" {
+			return p, fmt.Errorf("--%s is empty", name)
+		}
+	}
+	if c.IsSet("acknowledged") {
+		var problems source.Problems
+		if p.waivers, p.expired, problems = readWaivers(c.String("acknowledged"), time.Now()); problems.Err() != nil {
+			return p, problems
+		}
+	}
+	if c.IsSet("baseline") {
+		pinned, err := report.Read(c.String("baseline"))
+		if err != nil {
+			return p, err
+		}
+		p.reference, run.Baseline = compare.Pin(pinned), pinned.Run.ID
+	}
+	var warnings []string
+	if p.history, warnings, err = folder.History(); err != nil {
+		return p, err
+	}
+	for _, warning := range warnings {
+		warn(c.App.ErrWriter, errors.New(warning))
+	}
+	if p.reference == nil {
+		p.reference = p.history
+	}
+	return p, nil
+}
+
+// prime gives the record what the run is to be judged by.
+func (p past) prime(rec *record.Record) {
+	if rec.Waivers = p.waivers; !rec.Run.NewBaseline {
+		rec.Baselines = p.reference.Baselines()
+	}
+}
+
+// compare completes a concluded record, and concludes it again. A recheck has a comparison of its own.
+func (p past) compare(rec *record.Record) {
+	if rec.Run.Kind == record.KindRecheck || !compare.Validates(rec) && rec.Run.Baseline == "" {
+		return
+	}
+	rec.Learn(record.Fabric{Findings: p.reference.Faults(rec)})
+	rec.Findings = slices.Concat(rec.Findings, compare.Stale(rec, p.expired))
+	rec.Conclude(rec.Run.Finished, rec.Run.Status == record.VerdictInterrupted)
+	rec.Comparison, rec.Trend = p.reference.Compare(rec), p.history.Trend(rec)
+}

@@ -83,6 +83,7 @@ func (p past) compare(rec *record.Record) {
 	}
 	rec.Learn(record.Fabric{Findings: p.reference.Faults(rec)})
 	rec.Findings = slices.Concat(rec.Findings, compare.Stale(rec, p.expired))
+	rec.Comparison = p.reference.Compare(rec)
 	rec.Conclude(rec.Run.Finished, rec.Run.Status == record.VerdictInterrupted)
-	rec.Comparison, rec.Trend = p.reference.Compare(rec), p.history.Trend(rec)
+	rec.Trend = p.history.Trend(rec)
 }

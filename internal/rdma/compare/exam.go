@@ -90,7 +90,6 @@ func (e *exam) demands(finding record.Finding) openFinding {
 	case !byCheck && !byTraffic && e.ran[topologyModule][""]:
 		open.Module = topologyModule
 	}
-	// Ports that were only partners of a culprit add nothing to its settings.
 	for _, port := range ports {
 		settings := e.failed[port]
 		switch {

@@ -117,6 +117,8 @@ func (h *History) review(run *run) verdict {
 		for _, culprit := range culpritsOf(open.Finding) {
 			switch _, lasts := current.find(open.Finding, culprit); {
 			case lasts || gone[culprit] || gone[record.HostOf(culprit)]:
+			case len(open.Finding.Ports) > 0 && wasRead(run.hosts[record.HostOf(culprit)]) && run.ports[culprit].ID == "":
+				// The port has another name now, or its loss is the news.
 			case open.Proved[culprit] || exam.clears(open, culprit):
 				mended = append(mended, culprit)
 			default:

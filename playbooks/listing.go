@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/load"
 )
 
@@ -27,13 +26,23 @@ func (p *Plan) TaskListing() string {
 			if task.Implicit {
 				continue
 			}
-			name := task.Action
-			if task.Name != nil {
-				name = value.Text(task.Name)
-			}
 			tags := slices.Compact(slices.Sorted(slices.Values(task.Tags)))
-			fmt.Fprintf(out, "    %s\tTAGS: [%s]\n", name, strings.Join(tags, ", "))
+			fmt.Fprintf(out, "    %s\tTAGS: [%s]\n", task.Title(task.WrittenName()), strings.Join(tags, ", "))
 		}
+	})
+}
+
+// TagListing returns the tags of each play's selected tasks, for --list-tags.
+func (p *Plan) TagListing() string {
+	return p.listing(func(out *strings.Builder, play *load.Play) {
+		var tags []string
+		for task := range load.Tasks(play.Steps) {
+			if !task.Implicit {
+				tags = append(tags, task.Tags...)
+			}
+		}
+		slices.Sort(tags)
+		fmt.Fprintf(out, "  TASK TAGS: [%s]\n", strings.Join(slices.Compact(tags), ", "))
 	})
 }
 

@@ -39,6 +39,12 @@ type Options struct {
 	ForceHandlers bool
 	// PlayKeywords is a YAML mapping of the keywords that a play gets unless it has them.
 	PlayKeywords string
+	// StartAtTask is the name of the first task to run, or a pattern with * and ?.
+	StartAtTask string
+	// Ask answers vars_prompt while the playbooks load. Without it the defaults hold.
+	Ask func(prompt string, private bool) (string, error)
+	// ReloadInventory serves "meta: refresh_inventory", which otherwise does nothing.
+	ReloadInventory func() (*inventory.Inventory, source.Problems)
 
 	User, KeyFile, Password, SSHOptions string
 	Local                               bool
@@ -88,6 +94,7 @@ func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer
 		Inventory: inv, Vault: inv.Vault(), PlayKeywords: o.PlayKeywords, Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
 		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
+		StartAtTask: o.StartAtTask, Ask: o.Ask, ReloadInventory: o.ReloadInventory,
 		Forks: o.Forks, Verbosity: o.Verbosity, Check: o.Check, Diff: o.Diff,
 		Defaults: scope.Defaults{
 			Target: transport.Target{

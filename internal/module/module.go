@@ -78,8 +78,19 @@ type Result struct {
 	Facts *value.Dict
 	// Variables are set on the host, as by set_fact.
 	Variables *value.Dict
+	// Included are variables from the user's files, still unevaluated.
+	Included *value.Dict
+	// Addition changes the inventory. The runner sets Changed if it is news.
+	Addition *Addition
 	// Fabric goes into the record.
 	Fabric record.Fabric
+}
+
+// Addition puts a host, new or not, into groups, and those into parents.
+type Addition struct {
+	Host            string
+	Groups, Parents []string
+	Vars            *value.Dict
 }
 
 // Set stores one of the values that register sees.

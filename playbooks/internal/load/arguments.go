@@ -75,6 +75,11 @@ func (f fields) arguments(task *Task, action yamlfile.Entry) {
 	case !f.wholeTemplate(task, task.Action, node):
 		f.assignedArguments(task, node)
 	}
+	f.addModuleDefaults(task)
+	// Ansible once took warn for commands, and it never changed what they did.
+	if _, taken := task.Module.Argument("warn"); !taken && freeForm >= 0 {
+		task.Args.Delete("warn")
+	}
 	incomplete := len(task.MoreArgs) > 0 || f.hasMistakeSince(before)
 	mistakes, _ := task.Module.Check(task.Args)
 	for _, mistake := range mistakes {

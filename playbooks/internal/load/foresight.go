@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
@@ -18,11 +19,29 @@ type runtimeNames struct {
 	all bool
 }
 
-func namesSetBy(plays []*Play) runtimeNames {
+func (l *loader) namesSetBy(plays []*Play) runtimeNames {
 	set := runtimeNames{names: map[string]bool{}}
 	for _, play := range plays {
-		for _, task := range slices.AppendSeq(slices.Clone(play.Handlers), Tasks(play.Steps)) {
+		for _, file := range play.hostFiles {
+			l.addNamesIn(&set, file.names.Value, &play.Context)
+		}
+		for task := range play.allTasks() {
 			set.names[task.Register] = true
+			set.all = set.all || task.changesInventory()
+			if loop := task.Loop; loop != nil && task.Include != nil {
+				set.names[loop.Variable], set.names[loop.IndexVariable] = true, true
+			}
+			for _, body := range task.Include.preloaded() {
+				for _, role := range body.roles {
+					if !role.private {
+						set.add(role.defaults)
+						set.add(role.vars)
+					}
+				}
+			}
+			if task.Module != nil && task.Module.Name == "include_vars" {
+				l.addIncludedNames(&set, task)
+			}
 			if task.Module == nil || !slices.ContainsFunc(task.Module.Arguments(), func(a module.Argument) bool { return a.Rest }) {
 				continue
 			}
@@ -36,6 +55,47 @@ func namesSetBy(plays []*Play) runtimeNames {
 	return set
 }
 
+func (r *runtimeNames) add(vars *value.Dict) {
+	for _, name := range vars.Names() {
+		r.names[name] = true
+	}
+}
+
+func (l *loader) addIncludedNames(set *runtimeNames, task *Task) {
+	name, _ := task.Args.Get("name")
+	file, _ := task.Args.Get("file")
+	switch {
+	case len(task.MoreArgs) > 0 || value.HasTemplate(name) || name == nil && file == nil:
+		set.all = true
+	case name != nil:
+		set.names[value.Text(name)] = true
+	default:
+		l.addIncludedFile(set, file, &task.Inherited)
+	}
+}
+
+// addNamesIn adds the variables of every file that an entry of vars_files could name.
+func (l *loader) addNamesIn(set *runtimeNames, names any, context *Inherited) {
+	alternatives, isList := names.([]any)
+	if !isList {
+		alternatives = []any{names}
+	}
+	for _, name := range alternatives {
+		l.addIncludedFile(set, name, context)
+	}
+}
+
+func (l *loader) addIncludedFile(set *runtimeNames, name any, context *Inherited) {
+	pattern := globOf(name, context)
+	paths := slices.Concat(globIn(context.Files, pattern), globIn(context.Files, "vars/"+pattern))
+	// A name that is all template may lead anywhere.
+	set.all = set.all || len(paths) == 0 || pattern == "*"
+	for _, path := range paths {
+		vars, _ := l.peek(path).Value().(*value.Dict)
+		set.add(vars)
+	}
+}
+
 // foresight is a scope before the run. It notes what is read through it, and
 // whether any of that could be different by the time the task runs.
 type foresight struct {
@@ -45,9 +105,16 @@ type foresight struct {
 	hidden []string
 	// routing is set while connection variables are read, which no fact can define.
 	routing bool
-	reads   []reading
-	unsure  bool
+	// gathered is set once the scope has the host's facts.
+	gathered bool
+	reads    []reading
+	// neededFact is set when a fact was wanted that is not known.
+	neededFact bool
+	unsure     bool
 }
+
+// fixedNames are magic variables that no task changes.
+const fixedNames words = "inventory_hostname inventory_hostname_short playbook_dir role_name role_path"
 
 type reading struct {
 	name    string
@@ -56,7 +123,8 @@ type reading struct {
 }
 
 func (f *foresight) Lookup(name string) (any, bool) {
-	if name == "hostvars" || name == "ansible_facts" || slices.Contains(f.hidden, name) {
+	f.neededFact = f.neededFact || name == "ansible_facts" && !f.gathered
+	if name == "hostvars" || name == "ansible_facts" && !f.gathered || slices.Contains(f.hidden, name) {
 		f.unsure = true
 		return nil, false
 	}
@@ -65,7 +133,10 @@ func (f *foresight) Lookup(name string) (any, bool) {
 		return v, defined
 	}
 	f.reads = append(f.reads, reading{name, v, defined})
-	mayBeSet := f.runtime.names[name] || f.runtime.all && !scope.SteersConnection(name)
+	isFact := strings.HasPrefix(name, "ansible_") && scope.MayBeFact(name)
+	f.neededFact = f.neededFact || isFact && !defined
+	isFixed := scope.SteersConnection(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
+	mayBeSet := f.runtime.names[name] || f.runtime.all && !isFixed
 	f.unsure = f.unsure || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts" || name == "ansible_user" && !f.routing)
 	return v, defined
 }

@@ -1,10 +1,13 @@
 package load
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/scope"
 )
 
@@ -25,10 +28,7 @@ func (l *loader) readLimit() {
 		l.problems = append(l.problems, problem)
 	default:
 		l.warnUnmatched(source.Position{}, "--limit", unmatched)
-		l.limit = map[string]bool{}
-		for _, host := range hosts {
-			l.limit[host] = true
-		}
+		l.limit = setOf(hosts)
 	}
 }
 
@@ -45,22 +45,85 @@ func (l *loader) warnUnmatched(at source.Position, what string, unmatched []stri
 	}
 }
 
-func (l *loader) selectHosts(play *Play, reader *scope.Reader, keyword scope.Keyword) {
-	play.Pattern = strings.Join(reader.Texts(keyword), ",")
-	if play.Pattern == "" {
-		reader.Fail(keyword.Problemf("must not be empty"))
+func (f fields) chooseHosts(play *Play) {
+	before := len(f.problems)
+	play.hosts, play.order, play.serial = f.keyword("hosts", nil), f.keyword("order", nil), f.keyword("serial", nil)
+	if !play.hosts.Given() || f.hasMistakeSince(before) {
 		return
 	}
-	hosts, unmatched, err := play.Inventory.Match(play.Pattern)
+	play.Pattern = value.Text(play.hosts.Value)
+	play.Late = f.inventoryChanges || len(f.Plays) > 0 && value.HasTemplate(play.hosts.Value) && strings.Contains(play.Pattern, "hostvars")
+	f.settle(play.hosts, play, &play.Context, func(r *scope.Reader, k scope.Keyword) {
+		unmatched := play.selectHosts(r, f.limit)
+		if !play.Late {
+			f.warnUnmatched(k.At, "hosts", unmatched)
+		} else if jinja.IsUndefined(r.Err) {
+			r.Err = nil
+		}
+	})
+}
+
+// Recast returns a late play with the hosts that it has by the time it starts.
+// variables are those of the play, with no host.
+func (p *Plan) Recast(play *Play, variables *scope.Scope) (*Play, error) {
+	recast, reader := *play, &scope.Reader{Evaluator: variables.Evaluator()}
+	recast.Inventory, recast.Magic = variables.Inventory, play.Magic.Clone()
+	var limit map[string]bool
+	if p.Settings.Limit != "" {
+		hosts, _, err := recast.Inventory.Match(p.Settings.Limit)
+		reader.Fail(err)
+		limit = setOf(hosts)
+	}
+	recast.selectHosts(reader, limit)
+	return &recast, reader.Err
+}
+
+func setOf(hosts []string) map[string]bool {
+	set := make(map[string]bool, len(hosts))
+	for _, host := range hosts {
+		set[host] = true
+	}
+	return set
+}
+
+// selectHosts sets Hosts and Batches, and returns the terms that match nothing.
+func (p *Play) selectHosts(reader *scope.Reader, limit map[string]bool) (unmatched []string) {
+	pattern := strings.Join(reader.Texts(p.hosts), ",")
+	if p.Hosts, p.Batches = nil, nil; pattern == "" {
+		reader.Fail(p.hosts.Problemf("must not be empty"))
+		return nil
+	}
+	p.Pattern = pattern
+	hosts, unmatched, err := p.Inventory.Match(pattern)
 	if err != nil {
-		reader.Fail(keyword.Problemf("%v", err))
-		return
+		reader.Fail(p.hosts.Problemf("%v", err))
+		return nil
 	}
 	if len(hosts) == 0 && len(unmatched) == 0 {
-		unmatched = []string{play.Pattern}
+		unmatched = []string{pattern}
 	}
-	l.warnUnmatched(keyword.At, "hosts", unmatched)
-	play.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return l.limit != nil && !l.limit[host] })
+	p.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return limit != nil && !limit[host] })
+	p.Magic.Set("ansible_play_hosts_all", p.Hosts)
+	p.Batches = batches(ordered(p.Hosts, reader, p.order), reader, p.serial)
+	return unmatched
+}
+
+func ordered(hosts []string, reader *scope.Reader, keyword scope.Keyword) []string {
+	hosts = slices.Clone(hosts)
+	order := reader.Text(keyword, "inventory")
+	switch order {
+	case "inventory", "reverse_inventory":
+	case "sorted", "reverse_sorted":
+		slices.Sort(hosts)
+	case "shuffle":
+		rand.Shuffle(len(hosts), func(i, k int) { hosts[i], hosts[k] = hosts[k], hosts[i] })
+	default:
+		reader.Fail(keyword.Problemf("%q is not one of inventory, reverse_inventory, sorted, reverse_sorted, shuffle", order))
+	}
+	if strings.HasPrefix(order, "reverse_") {
+		slices.Reverse(hosts)
+	}
+	return hosts
 }
 
 // batches divides hosts by serial, whose last size repeats. 0 means all the rest.

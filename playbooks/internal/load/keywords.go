@@ -20,18 +20,16 @@ func (w words) has(name string) bool { return slices.Contains(w.list(), name) }
 
 const (
 	commonKeywords words = ` name vars tags environment connection remote_user port become become_user become_method
-		check_mode diff no_log run_once throttle timeout ignore_errors ignore_unreachable any_errors_fatal `
+		check_mode diff no_log run_once throttle timeout ignore_errors ignore_unreachable any_errors_fatal collections module_defaults `
 	playKeywords = commonKeywords + `hosts gather_facts vars_files pre_tasks tasks post_tasks handlers
-		serial max_fail_percentage force_handlers strategy `
-	importKeywords = commonKeywords + `when delegate_to notify `
+		serial max_fail_percentage force_handlers strategy roles vars_prompt order gather_subset gather_timeout `
+	importKeywords = commonKeywords + `when delegate_to delegate_facts notify `
 	blockKeywords  = importKeywords + `block rescue always `
 	taskKeywords   = importKeywords + loopKeywords + `args register loop_control
 		changed_when failed_when until retries delay `
 	handlerKeywords = taskKeywords + `listen `
 
-	unsupportedKeywords words = `action async become_exe become_flags collections debugger delegate_facts fact_path
-		gather_subset gather_timeout local_action module_defaults order poll roles vars_prompt
-		include include_role include_tasks import_role sudo sudo_user su su_user always_run static`
+	unsupportedKeywords words = `async become_exe become_flags debugger fact_path poll sudo sudo_user su su_user always_run`
 )
 
 // fields is a mapping of keywords, with what is needed to read and check them.
@@ -134,6 +132,7 @@ func (f fields) inherit(play *Play, context Inherited) Inherited {
 	override(&context.Login.BecomeMethod, "become_method", (*scope.Reader).RequireSudo)
 	override(&context.Notify, "notify", asTexts)
 	override(&context.DelegateTo, "delegate_to", asText)
+	override(&context.DelegateFacts, "delegate_facts", asBool)
 	override(&context.RunOnce, "run_once", asBool)
 	override(&context.Throttle, "throttle", asCount)
 	override(&context.Timeout, "timeout", asSeconds)
@@ -150,7 +149,10 @@ func (f fields) inherit(play *Play, context Inherited) Inherited {
 	f.now("tags", play, &context, func(r *scope.Reader, k scope.Keyword) {
 		context.Tags = extended(context.Tags, splitTags(r.Texts(k))...)
 	})
-	return context
+	f.now("collections", play, &context, func(r *scope.Reader, k scope.Keyword) {
+		context.collections = slices.Concat(r.Texts(k), context.collections)
+	})
+	return f.withModuleDefaults(context)
 }
 
 // withVars adds the vars keyword to context.

@@ -37,6 +37,9 @@ type Settings struct {
 
 	RolesPath, CollectionsPath []string
 	ForceHandlers              bool
+	StartAtTask                string
+	Ask                        func(prompt string, private bool) (string, error)
+	ReloadInventory            func() (*inventory.Inventory, source.Problems)
 }
 
 const (
@@ -56,8 +59,15 @@ type loader struct {
 	// importing holds the files being read, outermost first.
 	importing []string
 	steps     int
-	// checked holds the templates and collections whose Jinja has been checked.
+	// checked holds what need be looked at only once.
 	checked map[any]bool
+	// jinjaProblems is by template or collection, so that what many hosts share is checked once.
+	jinjaProblems map[any]source.Problems
+	variableFiles map[*yamlfile.Node]*value.Dict
+	// ownModules are the files in library folders, by the module that they supply.
+	ownModules map[string]string
+	// inventoryChanges is set once a play may add hosts or groups.
+	inventoryChanges bool
 }
 
 // Files loads playbooks from disk. The plan is nil if there is a mistake.
@@ -74,14 +84,17 @@ func newLoader(settings Settings) *loader {
 	l := &loader{
 		inventories: map[string]*inventory.Inventory{"": settings.Inventory},
 		documents:   map[string]*yamlfile.Node{}, checked: map[any]bool{},
+		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
 	}
+	settings.RolesPath = searchFolders("ANSIBLE_ROLES_PATH", settings.RolesPath, "~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
+	settings.CollectionsPath = searchFolders("ANSIBLE_COLLECTIONS_PATH", settings.CollectionsPath, "~/.ansible/collections", "/usr/share/ansible/collections")
 	if settings.Forks < 0 {
 		l.problems.Addf(source.Position{}, "the number of forks must not be negative")
 	}
 	if settings.Forks == 0 {
 		settings.Forks = defaultForks
 	}
-	l.Plan = &Plan{Settings: settings}
+	l.Plan = &Plan{Settings: settings, loader: l}
 	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
 	l.readLimit()
 	return l
@@ -106,10 +119,12 @@ func (s Settings) magic() *value.Dict {
 
 func (l *loader) finish() (*Plan, source.Problems) {
 	l.gatherHosts()
-	l.selectByTags()
+	l.runtime = l.namesSetBy(l.Plays)
+	l.selectTasks()
+	l.judgeFlaws()
 	l.checkInventory()
 	l.rehearse()
-	problems := l.Settings.Vault.Secrets().HideInProblems(l.problems).Sorted()
+	problems := l.Settings.Vault.Secrets().HideInProblems(withoutEchoes(l.problems)).Sorted()
 	if problems.Err() != nil {
 		return nil, problems
 	}
@@ -130,7 +145,7 @@ func (l *loader) checkInventory() {
 			if !seen[use{play.Inventory, host}] {
 				seen[use{play.Inventory, host}] = true
 				for _, v := range play.Inventory.Variables(host).All() {
-					l.checkJinja(v)
+					l.checkLazily(v)
 				}
 			}
 		}
@@ -144,10 +159,17 @@ func (l *loader) checkInventory() {
 			}
 		}
 	}
-	l.Passwords = slices.Collect(maps.Keys(passwords))
+	l.Passwords = slices.AppendSeq(l.Passwords, maps.Keys(passwords))
 }
 
-// checkJinja checks the templates in v. What many hosts share is checked once.
+// checkLazily checks a variable, which does no harm until something uses it.
+func (l *loader) checkLazily(v any) {
+	before := len(l.problems)
+	l.checkJinja(v)
+	demote(l.problems[before:])
+}
+
+// checkJinja checks the templates in v.
 func (l *loader) checkJinja(v any) {
 	var identity any
 	switch v := v.(type) {
@@ -158,10 +180,15 @@ func (l *loader) checkJinja(v any) {
 			identity = &v[0]
 		}
 	}
-	if identity != nil && !l.checked[identity] {
-		l.checked[identity] = true
-		l.problems = append(l.problems, jinja.Check(v)...)
+	if identity == nil {
+		return
 	}
+	problems, checked := l.jinjaProblems[identity]
+	if !checked {
+		problems = jinja.Check(v)
+		l.jinjaProblems[identity] = problems
+	}
+	l.problems = append(l.problems, problems...)
 }
 
 // within reads a file that the one at `from` imports, and hands use its content.

@@ -33,13 +33,16 @@ func (l *loader) playbook(root *yamlfile.Node, dir string, context Inherited) {
 		l.inventories[dir] = cmp.Or(inv, l.Settings.Inventory)
 	}
 	context.Files = module.SearchPath{absolute(dir)}
+	if dir != "" {
+		l.notePlugins(absolute(dir))
+	}
 	for _, node := range root.Items {
 		if !l.is(node, yamlfile.Mapping, "a play") {
 			continue
 		}
 		f := fields{l, node}
 		play := &Play{At: node.At, Inventory: l.inventories[dir], Magic: value.NewDict("playbook_dir", absolute(dir))}
-		if key := f.spelling("import_playbook"); key != "" {
+		if key := cmp.Or(f.spelling("import_playbook"), f.spelling("include")); key != "" {
 			f.importPlaybook(key, dir, play, context)
 		} else {
 			f.withPlayKeywords().play(play, context)
@@ -63,7 +66,9 @@ func (f fields) importPlaybook(key, dir string, play *Play, context Inherited) {
 	node := f.node.Get(key)
 	if name, isBuiltin := builtinName(node.Text); isBuiltin {
 		f.builtinPlaybook(name, dir, node.At, context)
-	} else if path := f.findFile(scope.Keyword{Name: key, Value: node.Value(), At: node.At}, "", play, &context); path != "" {
+	} else if _, stem := f.inCollection(node.Text, "playbooks", &context); stem != "" && firstFile(stem) != "" {
+		f.playbookFile(firstFile(stem), node.At, context)
+	} else if path := f.findFile(scope.Keyword{Name: key, Value: node.Value(), At: node.At}, play, &context); path != "" {
 		f.playbookFile(path, node.At, context)
 	}
 }
@@ -74,23 +79,32 @@ func (f fields) play(play *Play, imported Inherited) {
 	if f.node.Get("hosts").IsNull() && !f.hasMistakeSince(before) {
 		f.problems.Addf(play.At, `a play needs "hosts"`)
 	}
-	// The vars of import_playbook override the play's own.
 	context := imported
 	context.Vars = nil
-	context = f.withVars(context)
-	context.Vars = extended(context.Vars, imported.Vars...)
-	context = f.inherit(play, f.withVarsFiles(play, context))
+	// The vars of import_playbook override the play's own.
+	play.Vars = append([]*value.Dict{f.lazyVariables(f.node.Get("vars"), "vars")}, imported.Vars...)
+	f.prompts(play, &context)
+	f.varsFiles(play, &context)
+	play.Context = f.inherit(play, context)
 
-	f.now("hosts", play, &context, func(r *scope.Reader, k scope.Keyword) { f.selectHosts(play, r, k) })
+	f.chooseHosts(play)
 	play.Name = cmp.Or(f.label(f.keyword("name", asText).Value, play, &context), play.Pattern)
 	play.Magic.Set("ansible_play_name", play.Name)
-	play.Magic.Set("ansible_play_hosts_all", play.Hosts)
 	f.pacing(play, &context)
-
-	play.Handlers = f.handlers(play, context)
-	play.Steps = f.sections(play, context)
+	f.sections(play)
+	f.checkVarsFiles(play)
+	f.preload(play, slices.Concat(play.Steps, stepsOf(play.Handlers.List)), nil)
 	f.checkNotifications(play)
+	play.findFlaws()
+	for task := range play.allTasks() {
+		f.inventoryChanges = f.inventoryChanges || task.changesInventory()
+	}
 	f.Plays = append(f.Plays, play)
+}
+
+func (t *Task) changesInventory() bool {
+	return t.Meta == RefreshInventory || t.Module != nil && words("add_host group_by").has(t.Module.Name) ||
+		t.Include != nil && t.Include.unforeseen && len(t.Include.foreseen) == 0
 }
 
 // label evaluates a name before the run, and leaves it as written if it cannot.
@@ -106,10 +120,6 @@ func (l *loader) label(name any, play *Play, context *Inherited) string {
 
 func (f fields) pacing(play *Play, context *Inherited) {
 	play.MaxFailPercentage = 100
-	if len(play.Hosts) > 0 {
-		play.Batches = [][]string{play.Hosts}
-	}
-	f.now("serial", play, context, func(r *scope.Reader, k scope.Keyword) { play.Batches = batches(play.Hosts, r, k) })
 	f.now("max_fail_percentage", play, context, func(r *scope.Reader, k scope.Keyword) {
 		if play.MaxFailPercentage = r.Percentage(k); play.MaxFailPercentage > 100 {
 			r.Fail(k.Problemf("must not be more than 100"))
@@ -122,76 +132,58 @@ func (f fields) pacing(play *Play, context *Inherited) {
 	})
 }
 
-func (f fields) sections(play *Play, context Inherited) []Step {
+func (f fields) sections(play *Play) {
+	context := play.Context
 	gather, force := true, f.Settings.ForceHandlers
-	f.now("gather_facts", play, &context, func(r *scope.Reader, k scope.Keyword) { gather = r.Bool(k, true) })
+	f.now("gather_facts", play, &context, func(r *scope.Reader, k scope.Keyword) { gather = r.Bool(k, gather) })
 	f.now("force_handlers", play, &context, func(r *scope.Reader, k scope.Keyword) { force = r.Bool(k, force) })
-	var steps []Step
 	if gather {
-		steps = append(steps, f.gatherFacts(play, context))
+		play.Steps = []Step{f.gatherFacts(play, context)}
 	}
+	where := place{play: play, yield: &yield{}}
+	roles := f.roles(f.node.Get("roles"), "roles", where, context).steps
+	// The names of imports and handlers may use the variables of roles.
+	play.Cast, *where.yield = play.with(*where.yield), yield{}
+	forHandlers := place{play: play, yield: where.yield, handlers: true}
+	f.addHandlers(forHandlers, f.stepList(f.node.Get("handlers"), "handlers", forHandlers, context))
+
 	flush := &Task{At: play.At, Action: "meta", Meta: FlushHandlers, Implicit: true}
 	for _, name := range []string{"pre_tasks", "tasks", "post_tasks"} {
-		section := f.stepList(f.node.Get(name), name, place{play: play}, context)
+		section := f.stepList(f.node.Get(name), name, where, context)
+		if name == "tasks" {
+			section = slices.Concat(roles, section)
+		}
 		if force {
-			steps = append(steps, &Block{Body: section, Always: []Step{flush}})
+			play.Steps = append(play.Steps, &Block{Body: section, Always: []Step{flush}})
 		} else {
-			steps = append(append(steps, section...), flush)
+			play.Steps = append(append(play.Steps, section...), flush)
 		}
 	}
-	return steps
+	play.Cast = play.with(*where.yield)
 }
 
-func (l *loader) gatherFacts(play *Play, context Inherited) *Task {
+func (f fields) gatherFacts(play *Play, context Inherited) *Task {
 	context.RunOnce = scope.Keyword{}
 	if len(context.Tags) == 0 {
 		context.Tags = []string{"always"}
 	}
 	task := &Task{
 		Inherited: context, At: play.At, Name: "Gathering Facts", Action: "setup",
-		Module: l.Settings.Modules.Find("setup"), Implicit: true,
+		Module: f.Settings.Modules.Find("setup"), Implicit: true,
 	}
 	if task.Module == nil {
 		task.flawed = true
-		l.problems.Addf(play.At, "gather_facts needs the module setup")
+		f.problems.Addf(play.At, "gather_facts needs the module setup")
+		return task
 	}
+	args := &yamlfile.Node{At: play.At, Kind: yamlfile.Mapping}
+	for _, entry := range f.node.Entries {
+		if words("gather_subset gather_timeout").has(entry.Key.Text) {
+			args.Entries = append(args.Entries, entry)
+		}
+	}
+	before := len(f.problems)
+	fields{loader: f.loader}.arguments(task, yamlfile.Entry{Key: args, Value: args})
+	task.flawed = f.hasMistakeSince(before)
 	return task
-}
-
-func (f fields) handlers(play *Play, context Inherited) []*Task {
-	handlers := slices.Collect(Tasks(f.stepList(f.node.Get("handlers"), "handlers", place{play: play, handlers: true}, context)))
-	names, winners := make([]string, len(handlers)), map[string]*Task{}
-	for i, handler := range handlers {
-		names[i] = f.label(handler.Name, play, &handler.Inherited)
-		// A name goes to its first handler in the last file that has one.
-		if winner := winners[names[i]]; names[i] != "" && (winner == nil || winner.At.File != handler.At.File) {
-			winners[names[i]] = handler
-		}
-	}
-	for i, handler := range handlers {
-		if winner := winners[names[i]]; winner == handler {
-			handler.Topics = append(handler.Topics, names[i])
-		} else if winner != nil {
-			handler.Topics = slices.DeleteFunc(handler.Topics, func(topic string) bool { return slices.Contains(winner.Topics, topic) })
-		}
-		if len(handler.Topics) == 0 {
-			f.problems.Warnf(handler.At, "this handler can never be notified: it needs a name of its own, or listen")
-		}
-	}
-	return handlers
-}
-
-func (l *loader) checkNotifications(play *Play) {
-	for _, task := range slices.AppendSeq(slices.Clone(play.Handlers), Tasks(play.Steps)) {
-		topics, isList := task.Notify.Value.([]any)
-		if !isList {
-			topics = []any{task.Notify.Value}
-		}
-		for _, topic := range topics {
-			if name, ok := topic.(string); ok && name != "" {
-				_, err := play.Notified(name)
-				l.problems.Add(task.Notify.At, err)
-			}
-		}
-	}
 }

@@ -6,19 +6,21 @@ import (
 
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
+	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/scope"
 	"rdmarun/transport"
 )
 
 // observers are the modules that make no file.
-const observers words = "assert debug fail ping rdma_check rdma_facts rdma_perftest set_fact setup slurp stat"
+const observers words = "add_host assert debug fail group_by include_vars validate_argument_spec ping rdma_check rdma_facts rdma_perftest set_fact setup slurp stat"
 
 // rehearsal goes through the plan with the variables that are known before the
 // run, to find the mistakes that show only once templates are evaluated.
 type rehearsal struct {
 	*loader
-	runtime runtimeNames
-	play    *Play
+	play *Play
+	// hosts are those that may get as far as the current task.
+	hosts []string
 	// mayHaveEnded is set after a task that can end the play for some host.
 	mayHaveEnded bool
 	// mayHaveWritten is set after a task that can make a file on this machine.
@@ -39,13 +41,13 @@ type reportKey struct {
 
 func (l *loader) rehearse() {
 	r := &rehearsal{
-		loader: l, runtime: namesSetBy(l.Plays),
+		loader:  l,
 		targets: map[transport.Target]error{}, found: map[inputKey]error{}, reported: map[reportKey]bool{},
 	}
 	for _, r.play = range l.Plays {
-		r.mayHaveEnded = false
+		r.mayHaveEnded, r.hosts = false, r.play.Hosts
 		r.steps(r.play.Steps, true)
-		for _, handler := range r.play.Handlers {
+		for _, handler := range r.play.Handlers.List {
 			r.task(handler, false)
 		}
 	}
@@ -67,19 +69,22 @@ func (r *rehearsal) steps(steps []Step, certain bool) {
 }
 
 func (r *rehearsal) task(task *Task, certain bool) {
-	r.mayHaveEnded = r.mayHaveEnded || task.Meta == EndHost || task.Meta == EndPlay
+	r.mayHaveEnded = r.mayHaveEnded || task.Meta.ends()
+	if task.Include != nil && !task.flawed {
+		r.include(task, certain && !r.mayHaveEnded)
+	}
 	if task.Module == nil || task.flawed {
 		return
 	}
 	forgiven := task.IgnoreErrors.Given() && task.IgnoreErrors.Value != false || len(task.FailedWhen) > 0
 	certain = certain && !r.mayHaveEnded && !forgiven
-	hosts := r.play.Hosts
+	hosts := r.hosts
 	if task.RunOnce.Given() && task.RunOnce.Value != false {
 		hosts = hosts[:min(1, len(hosts))]
 	}
-	r.eachDistinct(task, hosts, func(sight *foresight) { r.host(task, sight, certain) })
+	r.eachDistinct(r.play, task, hosts, r.runtime, func(sight *foresight) { r.host(task, sight, certain) })
 	if task.DelegateTo.Given() {
-		r.eachDistinct(task, hosts, func(sight *foresight) { r.delegate(task, sight) })
+		r.eachDistinct(r.play, task, hosts, r.runtime, func(sight *foresight) { r.delegate(task, sight) })
 	} else {
 		r.routes(task, hosts)
 	}
@@ -87,17 +92,61 @@ func (r *rehearsal) task(task *Task, certain bool) {
 	r.mayHaveWritten = r.mayHaveWritten || writesHere && !observers.has(task.Module.Name)
 }
 
+// include rehearses what an include may load, on the hosts that may choose it.
+// Where no host is sure to, what that finds is only a warning.
+func (r *rehearsal) include(task *Task, certain bool) {
+	all, literal := r.hosts, task.Include.Literal()
+	defer func() { r.hosts = all }()
+	if task.RunOnce.Given() && task.RunOnce.Value != false {
+		r.hosts = all[:min(1, len(all))]
+	}
+	takers, everyHostMust := map[*Body][]string{}, certain && task.Loop == nil
+	for _, host := range r.hosts {
+		sight := &foresight{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
+		may, must := runs(task, sight)
+		if !may && task.Loop == nil {
+			continue
+		}
+		everyHostMust = everyHostMust && must
+		if literal != nil {
+			takers[literal] = append(takers[literal], host)
+			continue
+		}
+		targets, sure := r.targetsOf(task, sight)
+		everyHostMust = everyHostMust && sure
+		for _, body := range task.Include.foreseen {
+			if !sure || slices.Contains(targets, body.target) {
+				takers[body] = append(takers[body], host)
+			}
+		}
+		var err error
+		if !sure && task.Loop == nil && sight.sure(func(e scope.Evaluator) { _, err = r.Locate(task.Include, e) }) {
+			isCertain := certain && must && !r.mayHaveWritten && !task.IgnoreErrors.Given() && !jinja.IsUndefined(err)
+			r.report(sight.host(), "include", task.Include.arguments["name"].At, task.discreet(err), !isCertain)
+		}
+	}
+	for _, body := range task.Include.foreseen {
+		before := len(r.problems)
+		if r.hosts = takers[body]; body.Mistakes == nil {
+			r.steps(body.Steps, everyHostMust)
+		}
+		if !everyHostMust {
+			demote(r.problems[before:])
+		}
+	}
+}
+
 // eachDistinct calls visit for each host, except those whose variables would
 // lead it down the same path as a recent host's did.
-func (r *rehearsal) eachDistinct(task *Task, hosts []string, visit func(*foresight)) {
+func (p *Plan) eachDistinct(play *Play, task *Task, hosts []string, runtime runtimeNames, visit func(*foresight)) {
 	const remembered = 4
 	var recent [][]reading
 	for _, host := range hosts {
-		variables := r.Scope(r.play, &task.Inherited, host)
+		variables := p.Scope(play, &task.Inherited, host)
 		if slices.ContainsFunc(recent, func(reads []reading) bool { return agrees(variables, reads) }) {
 			continue
 		}
-		sight := &foresight{scope: variables, runtime: r.runtime}
+		sight := &foresight{scope: variables, runtime: runtime}
 		visit(sight)
 		recent = append(recent[max(0, len(recent)-remembered+1):], sight.reads)
 	}
@@ -142,7 +191,13 @@ func runs(task *Task, sight *foresight) (may, must bool) {
 
 func (r *rehearsal) routes(task *Task, hosts []string) {
 	// Most tasks reach their hosts just as the one before did.
-	key := routeKey{play: r.play, login: task.Login.Places(), hosts: len(hosts)}
+	key := routeKey{play: r.play, login: task.Login.Places(), hosts: len(hosts), role: task.Role}
+	if len(hosts) > 0 {
+		key.first = hosts[0]
+	}
+	if len(task.Params) > 0 {
+		key.params = task.Params[len(task.Params)-1]
+	}
 	if len(task.Vars) > 0 {
 		key.vars = task.Vars[len(task.Vars)-1]
 	}
@@ -158,10 +213,12 @@ func (r *rehearsal) routes(task *Task, hosts []string) {
 }
 
 type routeKey struct {
-	play  *Play
-	login [6]source.Position
-	vars  any
-	hosts int
+	play         *Play
+	login        [6]source.Position
+	vars, params *value.Dict
+	role         *Role
+	first        string
+	hosts        int
 }
 
 func (r *rehearsal) delegate(task *Task, sight *foresight) {

@@ -145,15 +145,16 @@ func (r *rehearsal) keywords(task *Task, sight *foresight) {
 			}
 		}
 	}
-	check(asBool, task.RunOnce, task.CheckMode, task.Diff, task.NoLog, task.IgnoreUnreachable, task.AnyErrorsFatal)
+	check(asBool, task.RunOnce, task.DelegateFacts, task.CheckMode, task.Diff, task.NoLog, task.IgnoreUnreachable, task.AnyErrorsFatal)
 	check(asCount, task.Retries, task.Throttle)
 	check(asSeconds, task.Delay, task.Timeout)
 	check(asEnvironment, task.Environment...)
 	check(asText, task.DelegateTo)
 	check(func(reader *scope.Reader, notify scope.Keyword) {
 		for _, topic := range reader.Texts(notify) {
-			_, err := r.play.Notified(topic)
-			reader.Fail(err)
+			if _, err := r.play.foreseen.Notified(topic); !r.play.mayGainHandlers {
+				reader.Fail(err)
+			}
 		}
 	}, task.Notify)
 }

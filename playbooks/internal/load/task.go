@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,17 +16,22 @@ import (
 type place struct {
 	play     *Play
 	handlers bool
+	// yield gathers what roles give to the play. A private role keeps its variables.
+	yield   *yield
+	private bool
 }
 
 // missingModules are well-known modules of Ansible. One that the table lacks is
 // refused as unsupported rather than taken for a misspelling.
-const missingModules words = `add_host alternatives apt apt_key apt_repository archive assemble assert async_status
+const missingModules words = `acl add_host alternatives apk apt apt_key apt_repository archive assemble assert async_status
 	authorized_key blockinfile command copy cron deb822_repository debconf debug dnf dnf5 dpkg_selections expect fail fetch
 	file filesystem find firewalld gather_facts get_url getent git group group_by hostname include_vars ini_file iptables
 	kernel_blacklist known_hosts lineinfile lvg lvol make modprobe mount mount_facts nmcli package package_facts pam_limits
 	parted patch pause ping pip raw reboot replace rpm_key script seboolean selinux service service_facts set_fact set_stats
 	setup shell slurp stat subversion synchronize sysctl systemd systemd_service sysvinit tempfile template timezone ufw
-	unarchive uri user validate_argument_spec wait_for wait_for_connection yum yum_repository zypper zypper_repository`
+	unarchive uri user validate_argument_spec wait_for wait_for_connection yum yum_repository zypper zypper_repository
+	apt_rpm cpanm docker_container docker_image easy_install firewall gem homebrew locale_gen npm openbsd_pkg opkg pacman pamd
+	pkgng portage redhat_subscription rhsm_repository sefcontext seport snap supervisorctl xbps xml`
 
 // shortName drops the prefix of a collection whose modules rdmarun has.
 func shortName(name string) string {
@@ -48,12 +52,11 @@ func (l *loader) stepList(node *yamlfile.Node, what string, where place, context
 		if !l.is(item, yamlfile.Mapping, "a task") || !l.countStep(item.At) {
 			continue
 		}
-		f := fields{l, item}
-		context := f.inherit(where.play, f.withVars(context))
-		if key := f.spelling("import_tasks"); key != "" {
-			steps = append(steps, f.importTasks(key, where, context)...)
+		f := fields{l, l.withoutAction(item)}
+		if more, ok := f.statement(where, context); ok {
+			steps = append(steps, more...)
 		} else if cmp.Or(item.Get("block"), item.Get("rescue"), item.Get("always")) != nil {
-			steps = append(steps, f.block(where, context))
+			steps = append(steps, f.block(where, f.inherit(where.play, f.withVars(context))))
 		} else {
 			steps = append(steps, f.task(where, context))
 		}
@@ -76,47 +79,56 @@ func (f fields) block(where place, context Inherited) *Block {
 	}
 }
 
-func (f fields) importTasks(key string, where place, context Inherited) (steps []Step) {
-	f.checkKeys("import_tasks", importKeywords+words(key))
-	node := f.node.Get(key)
-	if node.Kind == yamlfile.Mapping && node.Get("file") != nil {
-		fields{f.loader, node}.checkKeys("import_tasks", "file")
-		node = node.Get("file")
-	}
-	path := f.findFile(scope.Keyword{Name: key, Value: node.Value(), At: node.At}, "", where.play, &context)
-	if path == "" {
-		return nil
-	}
-	// The imported file's own folder is searched first, then the playbook's.
-	context.Files = slices.Compact(module.SearchPath{absolute(filepath.Dir(path)), context.Files[len(context.Files)-1]})
-	f.within(path, node.At, func(root *yamlfile.Node) { steps = f.stepList(root, "a file of tasks", where, context) })
-	return steps
-}
-
-func (f fields) task(where place, context Inherited) *Task {
-	before := len(f.problems)
+// bareTask reads the keywords that a task has whatever it does.
+func (f fields) bareTask(where place, context Inherited) *Task {
 	task := &Task{
 		Inherited: context, At: f.node.At, Name: f.keyword("name", asText).Value,
 		Register: f.variableName("register"), Loop: f.loop(),
 		ChangedWhen: f.conditions("changed_when"), FailedWhen: f.conditions("failed_when"), Until: f.conditions("until"),
 		Retries: f.keyword("retries", asCount), Delay: f.keyword("delay", asSeconds),
 	}
+	if where.handlers {
+		f.now("listen", where.play, &context, func(r *scope.Reader, k scope.Keyword) { task.listen = r.Texts(k) })
+	}
+	return task
+}
+
+func (f fields) task(where place, context Inherited) *Task {
+	before := len(f.problems)
+	task := f.bareTask(where, f.inherit(where.play, f.withVars(context)))
 	what, allowed := "a task", taskKeywords
 	if where.handlers {
 		what, allowed = "a handler", handlerKeywords
-		f.now("listen", where.play, &context, func(r *scope.Reader, k scope.Keyword) { task.Topics = r.Texts(k) })
 	}
 	if action, ok := f.action(what, allowed); ok {
 		task.Action = action.Key.Text
-		if task.Module = f.Settings.Modules.Find(shortName(task.Action)); task.Module == nil {
+		if task.Module = f.module(task.Action); task.Module == nil {
 			f.meta(task, action.Value, where)
 		} else {
 			f.arguments(task, action)
 			f.checkFleet(task)
 		}
 	}
+	if task.Module != nil && task.Module.Name == "add_host" {
+		task.RunOnce = scope.Keyword{Name: "run_once", Value: true}
+	}
 	task.flawed = f.hasMistakeSince(before)
+	if task.Refusal = f.takeRefusal(before); task.Refusal != nil {
+		task.Module, task.Meta = nil, ""
+	}
 	return task
+}
+
+// module finds a module, unless the project has its own of that name.
+func (l *loader) module(name string) *module.Module {
+	if l.ownModule(name) != "" {
+		return nil
+	}
+	return l.Settings.Modules.Find(shortName(name))
+}
+
+func (l *loader) ownModule(name string) string {
+	return l.ownModules[strings.TrimPrefix(name, "ansible.legacy.")]
 }
 
 // action finds the one key that names a module, and reports the strange ones.
@@ -126,7 +138,7 @@ func (f fields) action(what string, allowed words) (action yamlfile.Entry, ok bo
 		name := entry.Key.Text
 		switch {
 		case allowed.has(name):
-		case shortName(name) != "meta" && f.Settings.Modules.Find(shortName(name)) == nil:
+		case shortName(name) != "meta" && f.module(name) == nil:
 			strangers = append(strangers, entry.Key)
 		case ok:
 			f.problems.Addf(entry.Key.At, "a task runs one module, but this has both %s and %s", action.Key.Text, name)
@@ -152,13 +164,17 @@ func (l *loader) stranger(key *yamlfile.Node, what string, allowed words, action
 				problem.Hint = "it is an argument of " + found.Name + ": indent it below that"
 			}
 		}
+	case l.ownModule(key.Text) != "":
+		problem.Message, problem.Hint = "rdmarun does not support the module "+quote(key.Text), "it is the project's own: "+l.ownModule(key.Text)
 	case isKeyword(key.Text):
+	case strings.Contains(name, "{{"):
+		problem.Message, problem.Hint = "rdmarun does not support a template as a module's name", ""
 	case name == "import_playbook":
 		problem.Message, problem.Hint = "import_playbook belongs among the plays, not the tasks", ""
 	case missingModules.has(name) || strings.Contains(name, "."):
 		problem.Message, problem.Hint = "rdmarun does not support the module "+quote(key.Text), "rdmarun doc lists the modules"
 	default:
-		known := slices.Concat(l.Settings.Modules.Names(), allowed.list(), []string{"meta", "block", "import_tasks"})
+		known := slices.Concat(l.Settings.Modules.Names(), allowed.list(), []string{"meta", "block", "import_tasks", "import_role", "include_tasks", "include_role"})
 		problem.Message = "there is no module or keyword " + quote(key.Text)
 		problem.Hint = cmp.Or(source.Suggest(name, known), "rdmarun doc lists the modules")
 	}
@@ -166,12 +182,12 @@ func (l *loader) stranger(key *yamlfile.Node, what string, allowed words, action
 }
 
 func (f fields) meta(task *Task, node *yamlfile.Node, where place) {
-	const supported, unsupported words = "flush_handlers noop end_host end_play reset_connection",
-		"clear_facts clear_host_errors end_batch end_role refresh_inventory"
+	const supported words = `flush_handlers noop end_host end_play end_batch end_role reset_connection
+		clear_facts clear_host_errors refresh_inventory`
 	task.Meta = Meta(node.Text)
 	switch {
-	case unsupported.has(node.Text):
-		f.problems.Addf(node.At, "rdmarun does not support meta: %s", node.Text)
+	case task.Meta == EndRole && (task.Role == nil || where.handlers):
+		f.problems.Addf(node.At, "end_role belongs among the tasks of a role")
 	case !supported.has(node.Text):
 		f.problems = append(f.problems, source.Problem{
 			At: node.At, Message: "meta has no action " + value.Repr(node.Value()), Hint: source.Suggest(node.Text, supported.list()),

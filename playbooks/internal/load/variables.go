@@ -12,6 +12,20 @@ import (
 
 // variables reads a mapping of variables, or nothing.
 func (l *loader) variables(node *yamlfile.Node, what string) *value.Dict {
+	vars := l.uncheckedVariables(node, what)
+	l.checkJinja(vars)
+	return vars
+}
+
+func (l *loader) uncheckedVariables(node *yamlfile.Node, what string) *value.Dict {
+	// Old playbooks have a list of mappings.
+	if node != nil && what == "vars" && node.Kind == yamlfile.List {
+		vars := value.NewDict()
+		for _, item := range node.Items {
+			vars.Update(l.uncheckedVariables(item, "each item of vars"))
+		}
+		return vars
+	}
 	if node.IsNull() || !l.is(node, yamlfile.Mapping, what) {
 		return nil
 	}
@@ -21,7 +35,6 @@ func (l *loader) variables(node *yamlfile.Node, what string) *value.Dict {
 		}
 	}
 	vars, _ := node.Value().(*value.Dict)
-	l.checkJinja(vars)
 	return vars
 }
 
@@ -32,8 +45,7 @@ func (l *loader) extraVars(options []string) *value.Dict {
 		file := &source.File{Path: "--extra-vars", Text: text}
 		switch trimmed := strings.TrimSpace(text); {
 		case strings.HasPrefix(trimmed, "@"):
-			root, _ := l.read(trimmed[1:], source.Position{})
-			extra.Update(l.variables(root, "a file of variables"))
+			extra.Update(l.variablesFile(trimmed[1:], source.Position{}))
 		case strings.HasPrefix(trimmed, "{"), strings.HasPrefix(trimmed, "["):
 			root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Parse(file)
 			l.problems = append(l.problems, problems...)
@@ -70,26 +82,28 @@ func (l *loader) assignments(file *source.File) *value.Dict {
 	return vars
 }
 
-// withVarsFiles adds a play's vars_files. An entry that is a list names
-// alternatives, of which the first that exists is read.
-func (f fields) withVarsFiles(play *Play, context Inherited) Inherited {
-	for _, node := range oneOrMany(f.node.Get("vars_files")) {
-		keyword := scope.Keyword{Name: "vars_files", Value: node.Value(), At: node.At}
-		if path := f.findFile(keyword, "vars", play, &context); path != "" {
-			root, _ := f.read(path, node.At)
-			context.Vars = extended(context.Vars, f.variables(root, "a file of variables"))
-		}
+// lazyVariables is variables for those that may well go unused.
+func (l *loader) lazyVariables(node *yamlfile.Node, what string) *value.Dict {
+	vars := l.uncheckedVariables(node, what)
+	l.checkLazily(vars)
+	return vars
+}
+
+func (l *loader) variablesFile(path string, from source.Position) *value.Dict {
+	root, _ := l.read(path, from)
+	if l.variableFiles[root] == nil {
+		l.variableFiles[root] = l.lazyVariables(root, "a file of variables")
 	}
-	return context
+	return l.variableFiles[root]
 }
 
 // findFile returns the first file that keyword names and that exists, or "".
-func (l *loader) findFile(keyword scope.Keyword, folder string, play *Play, context *Inherited) (path string) {
+func (l *loader) findFile(keyword scope.Keyword, play *Play, context *Inherited) (path string) {
 	l.settle(keyword, play, context, func(r *scope.Reader, k scope.Keyword) {
 		err := k.Problemf("needs the name of a file")
 		for _, name := range r.Texts(k) {
 			var paths []string
-			if paths, err = context.Files.Find(module.Input{Path: name, Folder: folder}); err == nil {
+			if paths, err = context.Files.Find(module.Input{Path: name}); err == nil {
 				path = paths[0]
 				return
 			}

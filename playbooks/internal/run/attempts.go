@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rdmarun/internal/value"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/scope"
 )
 
@@ -56,6 +57,9 @@ func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome
 	}
 	defer way.release()
 	result, err := j.call(ctx, prepared)
+	if result.Addition != nil {
+		result.Changed = !j.inventory.Has(inventory.Addition(*result.Addition))
+	}
 	if !prepared.showDiff {
 		result.Diffs = nil
 	}
@@ -65,8 +69,8 @@ func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome
 // afterwards returns the scope of the conditions that judge an outcome.
 func (j *job) afterwards(o *outcome) scope.Evaluator {
 	variables := *j.scope
-	variables.Pending = &scope.Learnt{Facts: j.scope.Pending.Facts, Variables: j.scope.Pending.Variables.Clone()}
-	variables.Pending.Add(o.learnt.Facts, o.learnt.Variables)
+	variables.Pending = &scope.Learnt{Facts: j.scope.Pending.Facts, Variables: j.scope.Pending.Variables.Clone(), Included: j.scope.Pending.Included.Clone()}
+	variables.Pending.Add(o.learnt)
 	if j.task.Register != "" {
 		variables.Pending.Set(j.task.Register, o.result)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/value"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 )
@@ -17,7 +18,10 @@ const interrupted = "the run was interrupted"
 type playState struct {
 	*load.Play
 	magic *value.Dict
-	ended bool
+	// inventory and globals follow add_host and its like.
+	inventory *inventory.Inventory
+	globals   *scope.Globals
+	ended     bool
 }
 
 // batch takes some of a play's hosts through its steps in lockstep.
@@ -25,6 +29,8 @@ type batch struct {
 	*runner
 	*playState
 	members []*host
+	// cast grows as roles are included.
+	cast load.Cast
 	// entered are the members that were still in the run when the batch began.
 	entered   []*host
 	announced bool
@@ -36,6 +42,11 @@ type batch struct {
 type frame struct {
 	// rescuable is set within a block that has a rescue section.
 	rescuable bool
+	// concerned are the members that the includes around the step were meant for.
+	concerned []*host
+	depth     int
+	// handling is set for a handler and what it includes.
+	handling bool
 }
 
 func (b *batch) run(ctx context.Context) {
@@ -50,7 +61,15 @@ func (b *batch) run(ctx context.Context) {
 	}
 	// Even with no host left the steps are walked, so that fleet modules can
 	// report the hosts as untested.
-	b.steps(ctx, b.Steps, b.entered, frame{})
+	steps, whole := b.Steps, frame{concerned: b.members}
+	if first, ok := steps[0].(*load.Task); ok && first.Implicit && first.Module != nil {
+		b.steps(ctx, steps[:1], b.entered, whole)
+		steps = steps[1:]
+	}
+	if ctx.Err() == nil {
+		b.checkAhead()
+	}
+	b.steps(ctx, steps, b.entered, whole)
 	b.conclude(ctx)
 }
 
@@ -73,8 +92,8 @@ func (b *batch) conclude(ctx context.Context) {
 	if b.casualties() == len(b.members) {
 		b.stop("no host of the play %q was left", b.secrets.hide(b.Name))
 	}
-	for _, handler := range b.Handlers {
-		if slices.ContainsFunc(b.entered, func(h *host) bool { return h.running() && h.notified[handler] }) {
+	for _, handler := range b.cast.Handlers.List {
+		if slices.ContainsFunc(b.entered, func(h *host) bool { return h.running() && h.notified[handler.Handler] }) {
 			b.progress.Warn(fmt.Sprintf("%s: this handler did not run, because it was notified by one that comes after it", handler.At))
 		}
 	}
@@ -95,7 +114,11 @@ func (b *batch) steps(ctx context.Context, steps []load.Step, hosts []*host, wit
 		hosts := only(hosts, (*host).running)
 		switch step := step.(type) {
 		case *load.Block:
-			b.block(ctx, step, hosts, within)
+			if step.Role != nil {
+				b.role(ctx, step, hosts, within)
+			} else {
+				b.block(ctx, step, hosts, within)
+			}
 		case *load.Task:
 			b.step(ctx, step, hosts, within)
 		}
@@ -107,21 +130,30 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 		b.flush(ctx, hosts, within)
 		return
 	}
+	hosts = b.refresh(hosts)
 	switch {
 	case b.ended:
 	case ctx.Err() != nil:
 		for _, h := range hosts {
 			h.cutShort = cmp.Or(h.cutShort, interrupted)
 		}
+	case task.Refusal != nil:
+		b.refuse(task.Refusal, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
+	case task.Include != nil:
+		b.include(ctx, task, hosts, within)
 	case task.Module == nil:
 		b.meta(ctx, task, hosts, within)
-	default:
+	case task.Module.IsFleet():
+		b.fleetTask(ctx, task, hosts, within)
+	case len(hosts) > 0:
 		b.task(ctx, task, hosts, within)
 	}
 }
 
 func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, within frame) {
-	b.steps(ctx, block.Body, hosts, frame{rescuable: within.rescuable || len(block.Rescue) > 0})
+	body := within
+	body.rescuable = within.rescuable || len(block.Rescue) > 0
+	b.steps(ctx, block.Body, hosts, body)
 
 	caught := only(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
 	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
@@ -178,18 +210,47 @@ func (b *batch) abort(cause failure, reason string) {
 // scopeOf returns a host's variables in a task.
 func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
 	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
-	variables.Play, variables.Learnt = b.magic, b.learnt
+	variables.Play, variables.Learnt, variables.Exposed, variables.Outer = b.magic, b.learnt, b.cast.Exposed, h.items
+	variables.Inventory, variables.Globals = b.inventory, b.globals
+	if h.playVars != nil {
+		variables.PlayVars = h.playVars
+	}
 	return variables
+}
+
+// mayRun reports whether a task's conditions hold, or cannot be evaluated.
+func (b *batch) mayRun(task *load.Task, h *host) bool {
+	unmet, err := b.scopeOf(task, h).Evaluator().FirstFalse(task.When)
+	return err != nil || unmet == nil
+}
+
+// refresh brings up to date the variables that follow the run, and returns the
+// hosts that can go on.
+func (b *batch) refresh(hosts []*host) []*host {
+	b.listHosts()
+	if !b.VarsVary() {
+		return hosts
+	}
+	for _, h := range hosts {
+		if facts := b.learnt[h.name].Facts; h.playVars == nil || facts != h.varsFacts {
+			var err error
+			h.playVars, err = b.plan.VarsFor(b.Play, b.scopeOf(&load.Task{Inherited: b.Context}, h))
+			if h.varsFacts = facts; err != nil {
+				b.refuse(err, []*host{h})
+			}
+		}
+	}
+	return only(hosts, (*host).running)
 }
 
 // listHosts brings the magic variables that list hosts up to date.
 func (b *batch) listHosts() {
-	inPlay := func(h *host) bool { return h.lost() == "" && !h.ended }
-	remaining := only(b.members, inPlay)
+	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
+	remaining := only(b.members, remains)
 	if lost := len(b.members) - len(remaining); lost != b.listed {
 		b.listed = lost
 		b.magic.Set("ansible_play_batch", namesOf(remaining))
 		b.magic.Set("play_hosts", namesOf(remaining))
-		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !inPlay(b.hosts[name]) }))
+		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))
 	}
 }

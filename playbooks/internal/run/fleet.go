@@ -23,7 +23,10 @@ type arrival struct {
 // fleetTask runs every host as for any task, so that conditions, loops and
 // retries mean the same. The hosts meet wherever they would call the module.
 func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, within frame) {
-	absent := b.absent(task, hosts)
+	var absent []module.Absent
+	for _, h := range b.missing(task, hosts, within) {
+		absent = append(absent, module.Absent{Name: h.name, Reason: h.absence()})
+	}
 	if len(hosts)+len(absent) == 0 {
 		return
 	}
@@ -59,23 +62,14 @@ func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, w
 	t.finish()
 }
 
-// absent lists the hosts of the batch that have dropped out, unless the task
+// missing lists the hosts of the batch that have dropped out, unless the task
 // was not meant for them anyway.
-func (b *batch) absent(task *load.Task, hosts []*host) []module.Absent {
+func (b *batch) missing(task *load.Task, hosts []*host, within frame) []*host {
 	present := make(map[*host]bool, len(hosts))
 	for _, h := range hosts {
 		present[h] = true
 	}
-	var absent []module.Absent
-	for _, h := range b.members {
-		if present[h] || h.ended || h.absence() == "" {
-			continue
-		}
-		if unmet, err := b.scopeOf(task, h).Evaluator().FirstFalse(task.When); err != nil || unmet == nil {
-			absent = append(absent, module.Absent{Name: h.name, Reason: h.absence()})
-		}
-	}
-	return absent
+	return only(within.concerned, func(h *host) bool { return !present[h] && !h.ended && h.absence() != "" && b.mayRun(task, h) })
 }
 
 // withDropouts adds the hosts that failed in this task before they reached the module.
@@ -100,7 +94,7 @@ func earliestItem(waiting []arrival) (group, rest []arrival) {
 }
 
 func (t *turn) reach(name string) (*module.Host, error) {
-	if !slices.Contains(t.Inventory.Hosts(), name) {
+	if !slices.Contains(t.inventory.Hosts(), name) {
 		return nil, fmt.Errorf("%q is not in the inventory", name)
 	}
 	if h := t.hosts[name]; h != nil && h.absence() != "" {

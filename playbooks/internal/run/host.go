@@ -12,19 +12,34 @@ import (
 type host struct {
 	name    string
 	changed int
-	ranTask bool
+	// entry is the host's place in the record.
+	entry int
+	// tasksRun counts the tasks that were not skipped.
+	tasksRun int
 	// failed and unreachable say why the host is out of the run. cutShort says
 	// why it missed tasks through no fault of its own.
 	failed, unreachable, cutShort string
 	// aborted is set by an abort, which cuts the host short only if it had tasks left.
 	aborted string
+	// cleared is the host as clear_host_errors found it, which is how it is
+	// reported unless it runs another task.
+	cleared *host
+	inPlay
+}
 
-	// The rest is for the current play.
-
+// inPlay is a host's state in the current play.
+type inPlay struct {
 	// failure is set while the host skips tasks, looking for a rescue.
-	failure  *failure
-	ended    bool
-	notified map[*load.Task]bool
+	failure            *failure
+	ended, leavingRole bool
+	// notified and handlerItems are by Task.Handler, and roles by Role.Identity.
+	notified, roles map[string]bool
+	// items are the loop variables of the includes that the host is in.
+	items        []*value.Dict
+	handlerItems map[string][]*value.Dict
+	// playVars are set where vars_files depend on the host, as of varsFacts.
+	playVars  []*value.Dict
+	varsFacts *value.Dict
 }
 
 // failure is a failed task on its way out through the blocks around it.
@@ -42,7 +57,7 @@ type failure struct {
 func (h *host) present() bool { return h.unreachable == "" && !h.ended }
 
 // running reports whether the host takes the next task.
-func (h *host) running() bool { return h.present() && h.failure == nil }
+func (h *host) running() bool { return h.present() && h.failure == nil && !h.leavingRole }
 
 // lost says why the host has left the run, or is "".
 func (h *host) lost() string { return cmp.Or(h.unreachable, h.failed, h.cutShort, h.aborted) }
@@ -83,10 +98,10 @@ func (h *host) absence() string {
 	return cmp.Or(h.cutShort, h.aborted)
 }
 
-// hasWork reports whether steps call any module.
+// hasWork reports whether steps hold more than meta statements.
 func hasWork(steps ...load.Step) bool {
 	for task := range load.Tasks(steps) {
-		if task.Module != nil {
+		if task.Meta == "" {
 			return true
 		}
 	}
@@ -94,13 +109,16 @@ func hasWork(steps ...load.Step) bool {
 }
 
 func (h *host) conclude(entry *record.Host) {
+	if h.cleared != nil && h.cleared.tasksRun == h.tasksRun && h.lost() == "" {
+		h = h.cleared
+	}
 	entry.Changed = h.changed
 	switch {
 	case h.failed != "":
 		entry.Status, entry.Error = record.HostFailed, h.failed
 	case h.unreachable != "":
 		entry.Status, entry.Error = record.HostUnreachable, h.unreachable
-	case h.cutShort != "" || !h.ranTask:
+	case h.cutShort != "" || h.tasksRun == 0:
 		entry.Status, entry.Error = record.HostSkipped, h.cutShort
 	default:
 		entry.Status = record.HostOK

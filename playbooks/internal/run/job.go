@@ -80,12 +80,17 @@ func (j *job) once(ctx context.Context) *outcome {
 	if o := j.unmet(); o != nil {
 		return j.weigh(o)
 	}
+	if j.task.Include != nil {
+		return j.weigh(j.locate())
+	}
 	o := j.weigh(j.attempts(ctx))
 	if j.delegate != "" && (o.state == failed || o.state == unreachable) {
 		o.message = "delegated to " + j.delegate + ": " + o.message
 	}
-	if o.state == succeeded {
-		j.scope.Pending.Add(o.learnt.Facts, o.learnt.Variables)
+	if o.state == succeeded && j.delegate != "" && j.reader().Bool(j.task.DelegateFacts, false) {
+		o.delegated = []delegatedFacts{{j.delegate, o.learnt}}
+	} else if o.state == succeeded {
+		j.scope.Pending.Add(o.learnt)
 	}
 	if o.state == succeeded && o.changed {
 		j.notify(o)
@@ -125,7 +130,7 @@ func (j *job) weigh(o *outcome) *outcome {
 func (j *job) notify(o *outcome) {
 	reader := j.reader()
 	for _, topic := range reader.Texts(j.task.Notify) {
-		handlers, err := j.Notified(topic)
+		handlers, err := j.cast.Handlers.Notified(topic)
 		reader.Fail(err)
 		o.notify = append(o.notify, handlers...)
 	}
@@ -138,6 +143,7 @@ func (j *job) notify(o *outcome) {
 func (j *job) prepare() (request, *link, error) {
 	task, reader := j.task, j.reader()
 	reader.Bool(task.RunOnce, false)
+	reader.Bool(task.DelegateFacts, false)
 	reader.Count(task.Throttle, 0)
 	target, way, err := j.target(reader)
 	if err != nil {

@@ -77,6 +77,9 @@ func summarise(items []*outcome) *outcome {
 		whole.warnings = append(whole.warnings, item.warnings...)
 		whole.diffs = append(whole.diffs, item.diffs...)
 		whole.notify = append(whole.notify, item.notify...)
+		whole.inclusions = append(whole.inclusions, item.inclusions...)
+		whole.additions = append(whole.additions, item.additions...)
+		whole.delegated = append(whole.delegated, item.delegated...)
 		mergeFabric(&whole.fabric, item.fabric)
 	}
 	if gravestCounted >= failed {

@@ -2,12 +2,14 @@ package run
 
 import (
 	"context"
+	"slices"
 
+	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/load"
 )
 
 func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within frame) {
-	if task.Meta == load.EndPlay {
+	if slices.Contains([]load.Meta{load.EndPlay, load.EndBatch, load.ClearHostErrors, load.RefreshInventory}, task.Meta) {
 		hosts = hosts[:min(1, len(hosts))] // the first host decides for all
 	}
 	chosen := b.choose(task, hosts, within)
@@ -18,10 +20,26 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 		for _, h := range chosen {
 			h.ended = true
 		}
-	case load.EndPlay:
-		b.ended = len(chosen) > 0
+	case load.EndPlay, load.EndBatch:
+		b.ended = len(chosen) > 0 && task.Meta == load.EndPlay
 		for _, h := range b.entered {
-			h.ended = h.ended || b.ended
+			h.ended = h.ended || len(chosen) > 0
+		}
+	case load.EndRole:
+		for _, h := range chosen {
+			h.leavingRole = true
+		}
+	case load.ClearFacts:
+		for _, h := range chosen {
+			b.learnt[h.name].Facts = nil
+		}
+	case load.ClearHostErrors:
+		if len(chosen) > 0 {
+			b.clearErrors()
+		}
+	case load.RefreshInventory:
+		if len(chosen) > 0 {
+			b.refreshInventory(chosen)
 		}
 	case load.ResetConnection:
 		b.connections.reset(namesOf(chosen))
@@ -29,10 +47,19 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 	}
 }
 
+// clearErrors lets the play's lost hosts take part in later plays.
+func (b *batch) clearErrors() {
+	for _, name := range b.Hosts {
+		if h := b.hosts[name]; h.failed != "" || h.unreachable != "" {
+			was := *h
+			h.cleared, h.failed, h.unreachable, h.failure, h.ended = &was, "", "", nil, true
+		}
+	}
+}
+
 // choose returns the hosts for which a meta statement's conditions hold. A
 // condition that cannot be evaluated fails its host.
 func (b *batch) choose(task *load.Task, hosts []*host, within frame) (chosen []*host) {
-	b.listHosts()
 	var broken []*host
 	var outcomes []*outcome
 	for _, h := range hosts {
@@ -55,13 +82,24 @@ func (b *batch) choose(task *load.Task, hosts []*host, within frame) (chosen []*
 
 // flush runs the notified handlers in the order they are written.
 func (b *batch) flush(ctx context.Context, hosts []*host, within frame) {
-	for _, handler := range b.Handlers {
-		due := only(hosts, func(h *host) bool { return h.running() && h.notified[handler] })
-		for _, h := range due {
-			delete(h.notified, handler)
+	if !slices.ContainsFunc(hosts, func(h *host) bool { return len(h.notified) > 0 }) {
+		return
+	}
+	for _, handler := range b.cast.Handlers.List {
+		due := only(hosts, func(h *host) bool { return h.running() && h.notified[handler.Handler] })
+		if len(due) == 0 {
+			continue
 		}
-		if len(due) > 0 {
-			b.step(ctx, handler, due, within)
+		// A handler sees the loop variables of the include that brought it.
+		outer := make([][]*value.Dict, len(due))
+		for i, h := range due {
+			delete(h.notified, handler.Handler)
+			outer[i], h.items = h.items, h.handlerItems[handler.Handler]
+		}
+		within.handling = true
+		b.step(ctx, handler, due, within)
+		for i, h := range due {
+			h.items = outer[i]
 		}
 	}
 }

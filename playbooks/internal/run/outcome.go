@@ -7,6 +7,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 	"rdmarun/transport"
@@ -33,16 +34,25 @@ type outcome struct {
 	// firm marks a failure that failed_when and until have no say in.
 	firm bool
 	// result is what register stores.
-	result   *value.Dict
-	message  string
-	warnings []string
-	diffs    []module.Diff
-	learnt   scope.Learnt
-	fabric   record.Fabric
-	notify   []*load.Task
+	result     *value.Dict
+	message    string
+	warnings   []string
+	diffs      []module.Diff
+	learnt     scope.Learnt
+	fabric     record.Fabric
+	notify     []*load.Task
+	inclusions []inclusion
+	additions  []inventory.Addition
+	delegated  []delegatedFacts
 	// A loop has items, and each of those a label.
 	items []*outcome
 	label string
+}
+
+// delegatedFacts is what delegate_facts gives to the delegate.
+type delegatedFacts struct {
+	host   string
+	learnt scope.Learnt
 }
 
 func failedOutcome(err error) *outcome {
@@ -60,7 +70,10 @@ func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	o := &outcome{
 		state: succeeded, changed: result.Changed, result: result.Values.Clone(), message: result.Message,
 		warnings: result.Warnings, diffs: result.Diffs, fabric: result.Fabric,
-		learnt: scope.Learnt{Facts: result.Facts, Variables: result.Variables},
+		learnt: scope.Learnt{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
+	}
+	if result.Addition != nil && err == nil {
+		o.additions = []inventory.Addition{inventory.Addition(*result.Addition)}
 	}
 	o.result.Set("changed", result.Changed)
 	o.result.Set("failed", false)

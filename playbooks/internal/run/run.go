@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 )
@@ -23,6 +24,9 @@ type runner struct {
 	hosts       map[string]*host
 	learnt      map[string]*scope.Learnt
 	lastRound   int
+	// additions and reloaded are what tasks have done to the inventory.
+	additions []inventory.Addition
+	reloaded  *inventory.Inventory
 	// stopped says why no further task may start, once that is so.
 	stopped string
 }
@@ -37,27 +41,28 @@ func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress reco
 	}
 	defer r.connections.close()
 	rec.Run.CheckMode = plan.Settings.Check
-	first := len(rec.Hosts)
 	for _, name := range plan.Hosts {
-		r.hosts[name], r.learnt[name] = &host{name: name}, &scope.Learnt{}
-		rec.Hosts = append(rec.Hosts, record.Host{Name: name})
+		r.enrol(name)
 	}
 	for _, play := range plan.Plays {
 		r.play(ctx, play)
 	}
-	for i, name := range plan.Hosts {
-		r.hosts[name].conclude(&rec.Hosts[first+i])
+	for _, h := range r.hosts {
+		h.conclude(&rec.Hosts[h.entry])
 	}
 }
 
 func (r *runner) play(ctx context.Context, play *load.Play) {
-	state := &playState{Play: play, magic: play.Magic.Clone()}
-	for _, name := range play.Hosts {
-		h := r.hosts[name]
-		h.failure, h.ended, h.notified = nil, false, nil
+	state, err := r.beginPlay(play)
+	if err != nil {
+		r.record.Run.Error = r.secrets.hide(err.Error())
+		r.stop("a mistake in the playbook")
 	}
-	for _, names := range play.Batches {
-		b := &batch{runner: r, playState: state}
+	for _, name := range state.Hosts {
+		r.enrol(name).inPlay = inPlay{}
+	}
+	for _, names := range state.Batches {
+		b := &batch{runner: r, playState: state, cast: play.Cast}
 		for _, name := range names {
 			b.members = append(b.members, r.hosts[name])
 		}

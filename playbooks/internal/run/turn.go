@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 )
@@ -30,17 +31,10 @@ type turn struct {
 	// audience share the outcome of a run_once task.
 	audience []*host
 	fabric   record.Fabric
+	added    []inventory.Addition
 }
 
-func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) {
-	b.listHosts()
-	if task.Module.IsFleet() {
-		b.fleetTask(ctx, task, hosts, within)
-		return
-	}
-	if len(hosts) == 0 {
-		return
-	}
+func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {
 	// Every host reads these keywords again, and fails if they are wrong.
 	first := scope.Reader{Evaluator: b.scopeOf(task, hosts[0]).Evaluator()}
 	var audience []*host
@@ -62,6 +56,7 @@ func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within
 	}
 	_ = group.Wait() // failures are in the outcomes
 	t.finish()
+	return t
 }
 
 func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
@@ -69,12 +64,14 @@ func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
 		batch: b, task: task, within: within, started: time.Now(), workers: hosts,
 		outcomes: make([]*outcome, len(hosts)), results: make([]record.TaskResult, len(hosts)),
 		entry: record.Task{
-			Play: b.secrets.hide(b.Name), Name: b.nameOf(task, hosts), Module: "meta",
-			Handler: slices.Contains(b.Handlers, task), Place: task.At.String(),
+			Play: b.secrets.hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
+			Handler: within.handling, Place: task.At.String(),
 		},
 	}
 	if task.Module != nil {
 		t.entry.Module = task.Module.Name
+	} else if task.Include != nil {
+		t.entry.Module = task.Action[strings.LastIndex(task.Action, ".")+1:]
 	}
 	b.announce()
 	b.progress.TaskStarted(t.entry, namesOf(hosts))
@@ -131,6 +128,7 @@ func (t *turn) finish() {
 	t.entry.Seconds = time.Since(t.started).Seconds()
 	t.record.Tasks = append(t.record.Tasks, t.entry)
 	t.progress.TaskFinished(t.entry)
+	t.add(t.added, t.workers)
 
 	if culprit != nil {
 		t.abort(cause, fmt.Sprintf("%q did not succeed on %s", t.entry.Name, culprit.name))
@@ -143,25 +141,31 @@ func (t *turn) finish() {
 // apply carries out the effects of one host's outcome.
 func (t *turn) apply(h *host, o *outcome) {
 	for _, sharer := range append([]*host{h}, t.audience...) {
-		t.learnt[sharer.name].Add(o.learnt.Facts, o.learnt.Variables)
+		t.learnt[sharer.name].Add(o.learnt)
 		if t.task.Register != "" {
 			t.learnt[sharer.name].Set(t.task.Register, o.result)
 		}
-		sharer.ranTask = sharer.ranTask || o.state != skipped && o.state != unreachable
+		if o.state != skipped && o.state != unreachable {
+			sharer.tasksRun++
+		}
 		if o.state == cancelled {
 			sharer.cutShort = cmp.Or(sharer.cutShort, interrupted)
 		}
 	}
+	for _, gift := range o.delegated {
+		t.learntBy(gift.host).Add(gift.learnt)
+	}
+	t.added = append(t.added, o.additions...)
 	mergeFabric(&t.fabric, o.fabric)
-	if o.changed && (o.state == succeeded || o.ignored || len(o.items) > 0) {
+	if o.changed && (o.state == succeeded || o.ignored) {
 		h.changed++
 	}
 	if o.state == succeeded {
 		for _, handler := range o.notify {
 			if h.notified == nil {
-				h.notified = map[*load.Task]bool{}
+				h.notified = map[string]bool{}
 			}
-			h.notified[handler] = true
+			h.notified[handler.Handler] = true
 		}
 	}
 }

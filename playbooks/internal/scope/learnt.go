@@ -6,20 +6,26 @@ import (
 	"rdmarun/internal/value"
 )
 
-// Learnt is what tasks have found out about one host. It holds no Template.
+// Learnt is what tasks have found out about one host.
 type Learnt struct {
 	// Facts have no ansible_ prefix. Variables come from register and set_fact.
 	Facts, Variables *value.Dict
+	// Included comes from include_vars, and alone may hold a Template.
+	Included *value.Dict
 }
 
 // Add lays facts and variables over what is known.
-func (l *Learnt) Add(facts, variables *value.Dict) {
-	if facts.Len() > 0 {
+func (l *Learnt) Add(more Learnt) {
+	if l.Included == nil && more.Included != nil {
+		l.Included = value.NewDict()
+	}
+	l.Included.Update(more.Included)
+	if more.Facts.Len() > 0 {
 		// A variable may hold the old ansible_facts, which must stay as it was.
 		l.Facts = l.Facts.Clone()
-		l.Facts.Update(facts)
+		l.Facts.Update(more.Facts)
 	}
-	for name, v := range variables.All() {
+	for name, v := range more.Variables.All() {
 		l.Set(value.Text(name), v)
 	}
 }
@@ -47,6 +53,13 @@ func (l *Learnt) facts() *value.Dict {
 		return nil
 	}
 	return l.Facts
+}
+
+func (l *Learnt) included() *value.Dict {
+	if l == nil {
+		return nil
+	}
+	return l.Included
 }
 
 func (l *Learnt) variables() *value.Dict {

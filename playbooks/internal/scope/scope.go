@@ -31,6 +31,30 @@ func NewGlobals(inv *inventory.Inventory, extra, magic *value.Dict) *Globals {
 	return globals
 }
 
+// With returns the globals of a run whose inventory has changed.
+func (g *Globals) With(inv *inventory.Inventory) *Globals { return NewGlobals(inv, g.Extra, g.magic) }
+
+// Layers are the variables that a task has from where it stands. Each list has
+// the outermost first.
+type Layers struct {
+	// Defaults and RoleVars come from the task's role, and the roles around it.
+	Defaults, RoleVars []*value.Dict
+	// Vars are those of blocks, imports and the task.
+	Vars []*value.Dict
+	// Params are the parameters of roles and the vars of includes.
+	Params    []*value.Dict
+	RoleMagic *value.Dict
+}
+
+// LoopSlot stands among Params for the loop variables of an include, which are
+// each host's own.
+var LoopSlot = value.NewDict()
+
+// Exposed is what a play's roles let all of the play see.
+type Exposed struct {
+	Defaults, Vars, Magic *value.Dict
+}
+
 // Scope is the variables that one host sees in one task. It only points at its
 // layers, so it is cheap to make and to copy.
 type Scope struct {
@@ -42,8 +66,12 @@ type Scope struct {
 	Learnt map[string]*Learnt
 	// Host is "" where no host is meant, as in a play's hosts keyword.
 	Host string
-	// Vars are those of the play, the blocks and the task, outermost first.
-	Vars []*value.Dict
+	Layers
+	// PlayVars are weakest first.
+	PlayVars []*value.Dict
+	Exposed  Exposed
+	// Outer fills the LoopSlots, outermost first.
+	Outer []*value.Dict
 	// Pending is what the running task has learnt so far, and Item its loop variables.
 	Pending *Learnt
 	Item    *value.Dict
@@ -65,38 +93,70 @@ func (s *Scope) Lookup(name string) (any, bool) {
 	if v, ok := s.magic(name); ok {
 		return v, true
 	}
+	if v, ok := s.Globals.Extra.Get(name); ok {
+		return v, true
+	}
+	if v, ok := s.param(name); ok {
+		return v, true
+	}
 	learnt := s.Learnt[s.Host]
-	for _, layer := range [...]*value.Dict{s.Globals.Extra, s.Pending.variables(), learnt.variables()} {
-		if v, ok := layer.Get(name); ok {
+	tasks := []*value.Dict{learnt.included(), s.Pending.included(), learnt.variables(), s.Pending.variables()}
+	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.Exposed.Vars}, s.PlayVars} {
+		if v, ok := strongest(layers, name); ok {
 			return v, true
 		}
 	}
-	for _, layer := range slices.Backward(s.Vars) {
-		if v, ok := layer.Get(name); ok {
-			return v, true
-		}
+	if v, ok := s.ofHost(name); ok {
+		return v, true
 	}
-	if s.Host == "" {
-		return nil, false
+	if v, ok := strongest(s.Defaults, name); ok {
+		return v, true
 	}
-	for _, layer := range [...]*Learnt{s.Pending, learnt} {
-		if v, ok := layer.fact(name); ok {
-			return v, true
-		}
+	if v, ok := s.Exposed.Defaults.Get(name); ok {
+		return v, true
 	}
-	return s.fromInventory(name)
-}
-
-func (s *Scope) fromInventory(name string) (any, bool) {
-	v, ok := s.Inventory.Variable(s.Host, name)
 	switch {
-	case ok || s.foreign:
+	case s.foreign || s.Host == "":
 	case name == "ansible_host":
 		return s.Host, true
 	case name == "ansible_user" && s.User != "":
 		return s.User, true
 	}
-	return v, ok
+	return nil, false
+}
+
+func strongest(layers []*value.Dict, name string) (any, bool) {
+	for i := len(layers) - 1; i >= 0; i-- {
+		if v, ok := layers[i].Get(name); ok {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+func (s *Scope) param(name string) (any, bool) {
+	outer := s.Outer
+	for _, layer := range slices.Backward(s.Params) {
+		if last := len(outer) - 1; layer == LoopSlot && last >= 0 {
+			layer, outer = outer[last], outer[:last]
+		}
+		if v, ok := layer.Get(name); ok {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+func (s *Scope) ofHost(name string) (any, bool) {
+	if s.Host == "" {
+		return nil, false
+	}
+	for _, layer := range [...]*Learnt{s.Pending, s.Learnt[s.Host]} {
+		if v, ok := layer.fact(name); ok {
+			return v, true
+		}
+	}
+	return s.Inventory.Variable(s.Host, name)
 }
 
 func (s *Scope) isImplicitLocalhost(host string) bool {
@@ -116,10 +176,10 @@ func (s *Scope) magic(name string) (any, bool) {
 			return s.facts(), true
 		}
 	}
-	if v, ok := s.Play.Get(name); ok {
-		return v, true
+	if name == "ansible_search_path" && !s.foreign {
+		return value.Strings(s.Files), true
 	}
-	return s.Globals.magic.Get(name)
+	return strongest([]*value.Dict{s.Globals.magic, s.Exposed.Magic, s.RoleMagic, s.Play}, name)
 }
 
 func (s *Scope) facts() *value.Dict {
@@ -143,13 +203,14 @@ func shortName(host string) string {
 func (s *Scope) Names() []string {
 	var names []string
 	learnt := s.Learnt[s.Host]
-	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), learnt.variables()}
+	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), learnt.variables(),
+		s.Pending.included(), learnt.included(), s.RoleMagic, s.Exposed.Magic, s.Exposed.Vars, s.Exposed.Defaults}
 	if s.Host != "" {
 		layers = append(layers, s.Inventory.Variables(s.Host))
 		names = slices.Concat([]string{"inventory_hostname", "inventory_hostname_short", "group_names", "ansible_facts"},
 			s.Pending.factNames(), learnt.factNames())
 	}
-	for _, layer := range slices.Concat(layers, s.Vars) {
+	for _, layer := range slices.Concat(layers, s.Vars, s.Params, s.Outer, s.RoleVars, s.PlayVars, s.Defaults) {
 		names = append(names, layer.Names()...)
 	}
 	slices.Sort(names)
@@ -171,7 +232,7 @@ func (h hostVariables) Lookup(host string) (any, bool) {
 		return nil, false
 	}
 	other := h.from.On(host)
-	other.Vars, other.Item, other.foreign = nil, nil, true
+	other.Layers, other.Exposed, other.PlayVars, other.Outer, other.Item, other.foreign = Layers{}, Exposed{}, nil, nil, nil, true
 	return other, true
 }
 

@@ -1,0 +1,104 @@
+package inventory
+
+import (
+	"reflect"
+	"slices"
+
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
+)
+
+// Addition is what add_host or group_by adds to an inventory.
+type Addition struct {
+	// Host joins Groups, each of which becomes a child of all Parents.
+	Host            string
+	Groups, Parents []string
+	Vars            *value.Dict
+}
+
+// Has reports whether the addition would change nothing.
+func (inv *Inventory) Has(addition Addition) bool {
+	h := inv.hosts[addition.Host]
+	if h == nil {
+		return false
+	}
+	for _, name := range addition.Groups {
+		g := inv.groups[name]
+		if g == nil || name != allGroup && !slices.Contains(h.lineage, g) {
+			return false
+		}
+		for _, parent := range addition.Parents {
+			if parent != allGroup && !slices.Contains(g.parents, inv.groups[parent]) {
+				return false
+			}
+		}
+	}
+	for name, wanted := range addition.Vars.All() {
+		if v, defined := inv.Variable(h.name, value.Text(name)); !defined || !reflect.DeepEqual(v, wanted) {
+			return false
+		}
+	}
+	return true
+}
+
+// With returns a larger inventory, with the group_vars and host_vars of what is new.
+func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
+	l := loader{Inventory: inv.unfinished()}
+	for _, addition := range additions {
+		h := l.hosts[addition.Host]
+		if h == nil {
+			h = &host{name: addition.Host}
+			if isLocalhost(h.name) {
+				h.vars = []*value.Dict{value.NewDict("ansible_connection", "local")}
+			}
+			l.hosts[h.name], l.hostOrder = h, append(l.hostOrder, h)
+		}
+		if addition.Vars.Len() > 0 {
+			h.vars = append(h.vars, addition.Vars)
+		}
+		for _, name := range addition.Groups {
+			h.join(l.group(name))
+			for _, parent := range addition.Parents {
+				l.adopt(l.group(parent), l.group(name), source.Position{})
+			}
+		}
+	}
+	l.finish()
+	// inventoryDirs stays empty meanwhile, or readVarsDir would find its old answers there.
+	reread := func(dirs []varsDir) (fresh []varsDir) {
+		for _, dir := range dirs {
+			fresh = append(fresh, l.readVarsDir(dir.path, &l.problems))
+		}
+		return fresh
+	}
+	l.inventoryDirs = reread(inv.inventoryDirs)
+	l.playbookDirs = reread(inv.playbookDirs)
+	return l.Inventory, l.problems
+}
+
+// unfinished copies the hosts and groups, without what finish works out.
+func (inv *Inventory) unfinished() *Inventory {
+	twin := &Inventory{options: inv.options, hosts: map[string]*host{}, groups: map[string]*group{}}
+	for _, g := range inv.groupOrder {
+		twin.groups[g.name] = &group{name: g.name, vars: g.vars, priority: g.priority}
+	}
+	groups := func(originals []*group) (copies []*group) {
+		for _, g := range originals {
+			copies = append(copies, twin.groups[g.name])
+		}
+		return copies
+	}
+	for _, h := range inv.hostOrder {
+		twin.hosts[h.name] = &host{name: h.name, vars: slices.Clip(h.vars), parents: groups(h.parents)}
+		twin.hostOrder = append(twin.hostOrder, twin.hosts[h.name])
+	}
+	twin.groupOrder = groups(inv.groupOrder)
+	for i, g := range inv.groupOrder {
+		copied := twin.groupOrder[i]
+		copied.children, copied.parents = groups(g.children), groups(g.parents)
+		for _, h := range g.hosts {
+			copied.hosts = append(copied.hosts, twin.hosts[h.name])
+		}
+	}
+	return twin
+}

@@ -1,0 +1,372 @@
+package load
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/source"
+	"rdmarun/internal/value"
+	"rdmarun/internal/yamlfile"
+	"rdmarun/playbooks/internal/scope"
+)
+
+// Include is an include_tasks or include_role: steps that each host chooses as it gets there.
+type Include struct {
+	isRole bool
+	// arguments has name, which for tasks is the file's, and those of a role.
+	arguments map[string]scope.Keyword
+	where     place
+	// context is what the included tasks inherit.
+	context     Inherited
+	particulars string
+
+	bodies map[Target]*Body
+	// foreseen are the bodies that were loaded before the run. unforeseen is set
+	// if there may be others.
+	foreseen   []*Body
+	unforeseen bool
+}
+
+// Target is the file or role that an include comes to on a host.
+type Target struct {
+	path, name, collection            string
+	from                              [4]string
+	allowDuplicates, public, validate bool
+}
+
+// String names the file or the role.
+func (t Target) String() string { return cmp.Or(t.name, t.path) }
+
+// The entries of Target.from.
+const (
+	tasksFrom = iota
+	varsFrom
+	defaultsFrom
+	handlersFrom
+)
+
+const roleParts words = "tasks vars defaults handlers"
+
+// Body is what an include loads.
+type Body struct {
+	Steps []Step
+	yield
+	target Target
+	// Mistakes keep the body from running.
+	Mistakes source.Problems
+	// file is the state of a file of tasks when it was read.
+	file os.FileInfo
+}
+
+const (
+	includeKeywords words = ` name vars tags when args register loop loop_control ignore_errors no_log run_once timeout collections `
+	roleArguments   words = `name role tasks_from vars_from defaults_from handlers_from allow_duplicates public rolespec_validate `
+)
+
+// statement reads an import or include, if the task is one.
+func (f fields) statement(where place, context Inherited) (steps []Step, ok bool) {
+	for _, entry := range f.node.Entries {
+		switch key := entry.Key.Text; shortName(key) {
+		case "import_tasks":
+			f.checkKeys("import_tasks", importKeywords+"args "+words(key))
+			return f.importTasks(f.statementArguments(key, "file", "file"), where, f.inherit(where.play, f.withVars(context))), true
+		case "import_role":
+			f.checkKeys("import_role", importKeywords+"args "+words(key))
+			return f.importRole(key, where, f.inherit(where.play, f.withVars(context))), true
+		case "include":
+			return f.bareInclude(key, where, context), true
+		case "include_tasks":
+			return []Step{f.include(key, f.statementArguments(key, "file", "file apply"), where, context)}, true
+		case "include_role":
+			return []Step{f.include(key, f.statementArguments(key, "", roleArguments+"apply"), where, context)}, true
+		}
+	}
+	return nil, false
+}
+
+// statementArguments gathers arguments, however they are written, into one
+// mapping. bare names the one that may stand alone.
+func (f fields) statementArguments(key, bare string, allowed words) fields {
+	node := f.node.Get(key)
+	args := &yamlfile.Node{At: node.At, Kind: yamlfile.Mapping, Entries: slices.Clone(node.Entries)}
+	add := func(name string, v *yamlfile.Node) {
+		args.Entries = append(args.Entries, yamlfile.Entry{Key: literal(node.At, name), Value: v})
+	}
+	if node.Kind == yamlfile.Scalar && !node.IsNull() {
+		found, _ := splitWords(node.Text)
+		var rest []string
+		for _, word := range found {
+			if name, text, ok := assignment(word.text); ok && scope.IsIdentifier(name) {
+				add(name, partOf(node, text))
+			} else {
+				rest = append(rest, word.text)
+			}
+		}
+		if len(rest) > 0 && bare != "" {
+			add(bare, partOf(node, strings.Join(rest, " ")))
+		} else if len(rest) > 0 {
+			f.problems.Addf(node.At, "%s: expected name=value, not %q", key, rest[0])
+		}
+	}
+	if more := f.node.Get("args"); !more.IsNull() && f.is(more, yamlfile.Mapping, "args") {
+		args.Entries = append(args.Entries, more.Entries...)
+	}
+	if allowed != "" {
+		fields{f.loader, args}.checkKeys(key, allowed)
+	}
+	return fields{f.loader, args}
+}
+
+func literal(at source.Position, text string) *yamlfile.Node {
+	return &yamlfile.Node{At: at, Scalar: text, Text: text}
+}
+
+func (f fields) newInclude(isRole bool, args fields, where place) *Include {
+	include := &Include{
+		isRole: isRole, where: where, bodies: map[Target]*Body{}, particulars: particulars(nil, f.node.Get("vars")),
+		arguments: map[string]scope.Keyword{"name": args.keyword("file", asText)},
+	}
+	if isRole {
+		for _, name := range roleArguments.list() {
+			include.arguments[name] = args.keyword(name, asText)
+		}
+		if !include.arguments["name"].Given() {
+			include.arguments["name"] = include.arguments["role"]
+		}
+	}
+	switch {
+	case !include.arguments["name"].Given() && isRole:
+		f.problems.Addf(args.node.At, "this needs the name of a role")
+	case !include.arguments["name"].Given():
+		f.problems.Addf(args.node.At, "this needs the name of a file")
+	case isRole && where.handlers:
+		f.problems.Addf(f.node.At, "a role cannot be used as a handler")
+	default:
+		return include
+	}
+	return nil
+}
+
+// importTarget evaluates an import, which has no host.
+func (f fields) importTarget(include *Include, context Inherited) (target Target, ok bool) {
+	if include == nil {
+		return target, false
+	}
+	include.context = context
+	f.settle(include.arguments["name"], include.where.play, &context, func(r *scope.Reader, _ scope.Keyword) {
+		target, r.Err = f.Locate(include, r.Evaluator)
+		ok = r.Err == nil
+	})
+	return target, ok
+}
+
+func (f fields) importTasks(args fields, where place, context Inherited) []Step {
+	if target, ok := f.importTarget(f.newInclude(false, args, where), context); ok {
+		return f.taskFile(target.path, args.node.At, where, context)
+	}
+	return nil
+}
+
+func (f fields) importRole(key string, where place, context Inherited) []Step {
+	args := f.statementArguments(key, "", roleArguments)
+	include := f.newInclude(true, args, where)
+	target, ok := f.importTarget(include, context)
+	if !ok {
+		return nil
+	}
+	where.private = include.arguments["public"].Given() && !target.public
+	return f.role(include.call(target), where, context).steps
+}
+
+func (i *Include) call(target Target) roleCall {
+	return roleCall{Target: target, at: i.arguments["name"].At, particulars: i.particulars, overridesDuplicates: true}
+}
+
+func (l *loader) taskFile(path string, from source.Position, where place, context Inherited) (steps []Step) {
+	l.within(path, from, func(root *yamlfile.Node) {
+		steps = l.stepList(root, "a file of tasks", where, context.inFolder(filepath.Dir(path)))
+	})
+	return steps
+}
+
+// bareInclude reads the include of old playbooks: an import where that can be,
+// and otherwise an include that hands down all its keywords but when.
+func (f fields) bareInclude(key string, where place, context Inherited) []Step {
+	args := f.statementArguments(key, "file", "")
+	inline := f.variables(without(args.node, "file"), "an include's variables")
+	context.Params = extended(context.Params, inline)
+	static, _ := value.Bool(cmp.Or[any](f.node.Get("static").Value(), f.loop() == nil && !value.HasTemplate(args.node.Get("file").Value())))
+	if f.node = without(f.node, "static"); static {
+		f.checkKeys("include", importKeywords+"args "+words(key))
+		return f.importTasks(args, where, f.inherit(where.play, f.withVars(context)))
+	}
+	handed := f.inherit(where.play, context)
+	handed.When = context.When
+	f.node = without(f.node, strings.Join(slices.DeleteFunc(importKeywords.list(), includeKeywords.has), " "))
+	return []Step{f.include(key, args, where, handed)}
+}
+
+// without returns a mapping less some keys, which are separated by blanks.
+func without(node *yamlfile.Node, keys string) *yamlfile.Node {
+	rest := *node
+	rest.Entries = slices.DeleteFunc(slices.Clone(node.Entries), func(entry yamlfile.Entry) bool { return words(keys).has(entry.Key.Text) })
+	return &rest
+}
+
+// include reads a dynamic include. Its own keywords stop with it; its vars, and
+// what apply and the blocks around it say, go on to the tasks.
+func (f fields) include(key string, args fields, where place, context Inherited) *Task {
+	before := len(f.problems)
+	allowed := includeKeywords + words(key)
+	if where.handlers {
+		allowed += " listen notify"
+	}
+	for _, entry := range f.node.Entries {
+		if name := entry.Key.Text; !allowed.has(name) && (!strings.HasPrefix(name, "with_") || isUnsupportedKeyword(name)) {
+			problem := unknownKeyword(entry.Key, key, allowed)
+			if importKeywords.has(name) {
+				problem.Hint = "put it under apply, or on a block around the include"
+			}
+			f.problems = append(f.problems, problem)
+		}
+	}
+	vars := f.variables(f.node.Get("vars"), "vars")
+	own := context
+	own.Vars = extended(own.Vars, vars)
+	task := f.bareTask(where, f.inherit(where.play, own))
+	task.Action, task.Include = key, f.newInclude(shortName(key) == "include_role", args, where)
+	if task.Include != nil {
+		if context.collections = task.collections; vars != nil {
+			context.Params = extended(context.Params, vars)
+		}
+		if task.Loop != nil {
+			context.Params = extended(context.Params, scope.LoopSlot)
+		}
+		if apply := (fields{f.loader, args.node.Get("apply")}); !apply.node.IsNull() && f.is(apply.node, yamlfile.Mapping, "apply") {
+			apply.checkKeys("apply", importKeywords)
+			context = apply.inherit(where.play, apply.withVars(context))
+		}
+		task.Include.context = context
+	}
+	task.flawed = f.hasMistakeSince(before)
+	return task
+}
+
+// folders are where a relative file of tasks is looked for.
+func (i *Include) folders() module.SearchPath {
+	folders := module.SearchPath{absolute(filepath.Dir(i.arguments["name"].At.Path()))}
+	if role := i.context.Role; role != nil {
+		if i.where.handlers {
+			folders = append(folders, filepath.Join(role.path, "handlers"))
+		}
+		folders = append(folders, filepath.Join(role.path, "tasks"))
+	}
+	var distinct module.SearchPath
+	for _, folder := range slices.Concat(folders, i.context.Files) {
+		if !slices.Contains(distinct, folder) {
+			distinct = append(distinct, folder)
+		}
+	}
+	return distinct
+}
+
+// Locate evaluates an include's arguments and finds what they name.
+func (p *Plan) Locate(include *Include, evaluator scope.Evaluator) (target Target, err error) {
+	reader, args := &scope.Reader{Evaluator: evaluator}, include.arguments
+	name := strings.TrimSpace(reader.Text(args["name"], ""))
+	if name == "" {
+		reader.Fail(args["name"].Problemf("must not be empty"))
+	}
+	if include.isRole {
+		for i, part := range roleParts.list() {
+			target.from[i] = reader.Text(args[part+"_from"], "")
+		}
+		target.allowDuplicates, target.public = reader.Bool(args["allow_duplicates"], true), reader.Bool(args["public"], false)
+		target.validate = reader.Bool(args["rolespec_validate"], true)
+	}
+	if reader.Err != nil {
+		return target, reader.Err
+	}
+	if !include.isRole {
+		paths, err := include.folders().Find(module.Input{Path: name})
+		if err == nil {
+			target.path = filepath.Clean(paths[0])
+		}
+		return target, err
+	}
+	err = p.findRole(name, &include.context, &target)
+	for i, part := range roleParts.list() {
+		if err == nil && target.from[i] != "" {
+			_, err = target.file(part, target.from[i])
+		}
+	}
+	return target, err
+}
+
+// Open returns what an include loads for a target, reading it now if that was
+// not done before the run or a task has since rewritten it. It must not be
+// called while a task runs.
+func (p *Plan) Open(include *Include, target Target) *Body {
+	l := p.loader
+	body, now := include.bodies[target], fileState(target)
+	if body != nil && (now == nil || body.file != nil && now.ModTime().Equal(body.file.ModTime()) && now.Size() == body.file.Size()) {
+		return body
+	}
+	if delete(l.documents, target.path); include.isRole || body != nil {
+		clear(l.documents)
+	}
+	l.steps, l.problems = 0, nil
+	body = l.body(include, target)
+	body.Steps = l.Settings.prune(body.Steps, include.where.handlers)
+	return body
+}
+
+func fileState(target Target) os.FileInfo {
+	if info, err := os.Stat(target.path); err == nil && !info.IsDir() {
+		return info
+	}
+	return nil
+}
+
+func (l *loader) body(include *Include, target Target) *Body {
+	body := &Body{target: target, file: fileState(target)}
+	where, before := include.where, len(l.problems)
+	importing := l.importing
+	where.yield, where.private, l.importing = &body.yield, include.isRole && !target.public, nil
+	if include.isRole {
+		body.Steps = l.role(include.call(target), where, include.context).steps
+	} else {
+		body.Steps = l.taskFile(target.path, include.arguments["name"].At, where, include.context)
+	}
+	body.Mistakes, l.importing = l.takeMistakes(before), importing
+	include.bodies[target] = body
+	return body
+}
+
+// Literal returns the body of an include that is the same for every host, or nil.
+func (i *Include) Literal() *Body {
+	if len(i.foreseen) == 1 && !i.templated() {
+		return i.foreseen[0]
+	}
+	return nil
+}
+
+func (i *Include) templated() bool {
+	for _, keyword := range i.arguments {
+		if value.HasTemplate(keyword.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+func (i *Include) preloaded() []*Body {
+	if i == nil {
+		return nil
+	}
+	return i.foreseen
+}

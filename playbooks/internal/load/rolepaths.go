@@ -1,0 +1,152 @@
+package load
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/source"
+)
+
+// searchFolders returns the folders that a variable of the environment names,
+// or else the configured ones, or else Ansible's defaults.
+func searchFolders(variable string, configured []string, defaults ...string) []string {
+	folders := slices.Clone(configured)
+	if text := os.Getenv(variable); text != "" {
+		folders = filepath.SplitList(text)
+	} else if len(folders) == 0 {
+		folders = defaults
+	}
+	for i, folder := range folders {
+		folders[i] = absolute(expandHome(folder))
+	}
+	return folders
+}
+
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return path
+}
+
+func (p *Plan) roleFolders(context *Inherited) []string {
+	folders := slices.Concat([]string{filepath.Join(context.playbookDir(), "roles")}, p.Settings.RolesPath)
+	if context.Role != nil {
+		folders = append(folders, filepath.Dir(context.Role.path))
+	}
+	return append(folders, context.playbookDir())
+}
+
+// findRole fills in where the role of this name is.
+func (p *Plan) findRole(name string, context *Inherited, target *Target) error {
+	full := []string{name}
+	for _, collection := range context.collections {
+		full = append(full, collection+"."+name)
+	}
+	for _, name := range full {
+		if collection, path := p.inCollection(name, "roles", context); isFolder(path) {
+			target.name, target.collection, target.path = name, collection, path
+			return nil
+		}
+	}
+	folders, path := p.roleFolders(context), expandHome(name)
+	candidates := []string{absolute(path)}
+	if !filepath.IsAbs(path) {
+		for _, folder := range slices.Backward(folders) {
+			candidates = slices.Insert(candidates, 0, filepath.Join(folder, path))
+		}
+	}
+	if i := slices.IndexFunc(candidates, isFolder); i >= 0 && name != "" {
+		if target.name, target.path = name, candidates[i]; i == len(candidates)-1 {
+			target.name = filepath.Base(path)
+		}
+		return nil
+	}
+	var known []string
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			known = append(known, entry.Name())
+		}
+	}
+	if strings.Count(name, ".") >= 2 {
+		folders = append(p.collectionFolders(context), folders...)
+	}
+	return source.Problem{
+		Message: "there is no role " + quote(name) + ": looked in " + strings.Join(slices.Compact(folders), ", "), Hint: source.Suggest(name, known),
+	}
+}
+
+func (p *Plan) collectionFolders(context *Inherited) []string {
+	return slices.Concat([]string{filepath.Join(context.playbookDir(), "collections")}, p.Settings.CollectionsPath)
+}
+
+// inCollection returns where "namespace.collection.name" would be, in the first
+// installed copy of that collection. kind is "roles" or "playbooks".
+func (p *Plan) inCollection(name, kind string, context *Inherited) (collection, path string) {
+	parts := strings.Split(name, ".")
+	if len(parts) < 3 || strings.Contains(name, "/") {
+		return "", ""
+	}
+	for _, folder := range p.collectionFolders(context) {
+		if filepath.Base(folder) != "ansible_collections" {
+			folder = filepath.Join(folder, "ansible_collections")
+		}
+		if folder = filepath.Join(folder, parts[0], parts[1]); isFolder(folder) {
+			return parts[0] + "." + parts[1], filepath.Join(folder, kind, filepath.Join(parts[2:]...))
+		}
+	}
+	return "", ""
+}
+
+func extensions() []string { return []string{".yml", ".yaml", ".json", ""} }
+
+// firstFile returns the file that stem names, with or without an extension, or "".
+func firstFile(stem string) string {
+	for _, extension := range extensions() {
+		if isFile(stem + extension) {
+			return stem + extension
+		}
+	}
+	return ""
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// notePlugins learns what the Python beside a role or playbook would supply, so
+// that no module of rdmarun's stands in for one of the same name.
+func (l *loader) notePlugins(dir string) {
+	if l.checked[dir] {
+		return
+	}
+	l.checked[dir] = true
+	for _, folder := range words("library action_plugins filter_plugins test_plugins lookup_plugins vars_plugins").list() {
+		paths, _ := filepath.Glob(filepath.Join(globEscaped(dir), folder, "[^._]*"))
+		for _, path := range paths {
+			at := source.Position{File: &source.File{Path: path}}
+			switch {
+			case folder == "library" || folder == "action_plugins":
+				l.ownModules[strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))] = path
+			case filepath.Ext(path) != ".py":
+			case folder == "vars_plugins":
+				l.problems.Addf(at, "rdmarun does not support vars plugins")
+			default:
+				l.problems.Warnf(at, "rdmarun does not load this plugin: what it defines is unknown, or has its built-in meaning")
+			}
+		}
+	}
+}
+
+func globEscaped(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
+}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -67,7 +68,7 @@ func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 	// inventoryDirs stays empty meanwhile, or readVarsDir would find its old answers there.
 	reread := func(dirs []varsDir) (fresh []varsDir) {
 		for _, dir := range dirs {
-			fresh = append(fresh, l.readVarsDir(dir.path, &l.problems))
+			fresh = append(fresh, l.readVarsDir(dir.path))
 		}
 		return fresh
 	}
@@ -76,9 +77,12 @@ func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 	return l.Inventory, l.problems
 }
 
+// Reload reads the inventory's sources again.
+func (inv *Inventory) Reload() (*Inventory, source.Problems) { return inv.options.Load(inv.sources) }
+
 // unfinished copies the hosts and groups, without what finish works out.
 func (inv *Inventory) unfinished() *Inventory {
-	twin := &Inventory{options: inv.options, hosts: map[string]*host{}, groups: map[string]*group{}}
+	twin := &Inventory{options: inv.options, sources: inv.sources, places: maps.Clone(inv.places), hosts: map[string]*host{}, groups: map[string]*group{}}
 	for _, g := range inv.groupOrder {
 		twin.groups[g.name] = &group{name: g.name, vars: g.vars, priority: g.priority}
 	}

@@ -28,6 +28,7 @@ type Inventory struct {
 	// places says where the variables were set that are Ansible's own or were encrypted.
 	places  map[slot]source.Position
 	options Options
+	sources []string
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir
 }

@@ -50,7 +50,7 @@ func Load(sources []string) (*Inventory, source.Problems) { return Options{}.Loa
 // of hosts. A later source adds to an earlier one and wins over it. The
 // inventory is never nil; despite errors it holds what could be read.
 func (o Options) Load(sources []string) (*Inventory, source.Problems) {
-	l := loader{Inventory: &Inventory{options: o, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
+	l := loader{Inventory: &Inventory{options: o, sources: sources, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})
 	var dirs []string
 	for _, name := range sources {

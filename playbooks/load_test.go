@@ -71,7 +71,7 @@ func TestEveryMistakeIsReportedTogether(t *testing.T) {
 		error site.yaml:2:3: … did you mean "gather_facts"
 		error site.yaml:3:11: serial: 'many' is not a number
 		error site.yaml:4:10: "bad-name" is not a valid variable name
-		error site.yaml:4: … did you mean "length"
+		warning site.yaml:4: … did you mean "length"
 		error site.yaml:7:7: … did you mean "command"
 		error site.yaml:8:13: … did you mean "say"
 		error site.yaml:9:7: … did you mean "register"
@@ -93,27 +93,23 @@ func TestEveryMistakeIsReportedTogether(t *testing.T) {
 
 func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 	expectProblems(t, scenario{playbook: `- hosts: all
-  roles: [ofed]
+  fact_path: /facts
   strategy: free
   become_method: su
   connection: winrm
   tasks:
-    - ansible.builtin.include_tasks: more.yaml
     - {act: , async: 5}
     - {act: , with_config: "*"}
     - subversion: {}
-    - community.docker.docker_image: {}
-    - meta: refresh_inventory`}, `
-		error … does not support "roles"
+    - community.docker.docker_image: {}`}, `
+		error … does not support "fact_path"
 		error … does not support the strategy "free"
 		error … does not support the method "su"
 		error … does not support the connection "winrm"
-		error … does not support "ansible.builtin.include_tasks"
 		error … does not support "async"
 		error … does not support "with_config"
 		error … does not support the module "subversion"
-		error … does not support the module "community.docker.docker_image"
-		error … does not support meta: refresh_inventory`)
+		error … does not support the module "community.docker.docker_image"`)
 }
 
 func TestLoadProblems(t *testing.T) {

@@ -43,8 +43,6 @@ type Options struct {
 	StartAtTask string
 	// Ask answers vars_prompt while the playbooks load. Without it the defaults hold.
 	Ask func(prompt string, private bool) (string, error)
-	// ReloadInventory serves "meta: refresh_inventory", which otherwise does nothing.
-	ReloadInventory func() (*inventory.Inventory, source.Problems)
 
 	User, KeyFile, Password, SSHOptions string
 	Local                               bool
@@ -94,7 +92,7 @@ func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer
 		Inventory: inv, Vault: inv.Vault(), PlayKeywords: o.PlayKeywords, Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
 		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
-		StartAtTask: o.StartAtTask, Ask: o.Ask, ReloadInventory: o.ReloadInventory,
+		StartAtTask: o.StartAtTask, Ask: o.Ask,
 		Forks: o.Forks, Verbosity: o.Verbosity, Check: o.Check, Diff: o.Diff,
 		Defaults: scope.Defaults{
 			Target: transport.Target{

@@ -56,6 +56,9 @@ func runFlags() []cli.Flag {
 		switchFlag("syntax-check", "check the inventory and playbooks, and stop"),
 		switchFlag("list-hosts", "list each play's hosts, and stop"),
 		switchFlag("list-tasks", "list the selected tasks, and stop"),
+		switchFlag("list-tags", "list the tags of the selected tasks, and stop"),
+		textFlag("start-at-task", "skip the tasks before the one with this `NAME`"),
+		switchFlag("force-handlers", "run notified handlers even on a host that failed"),
 		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 	}
 	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags())
@@ -69,12 +72,15 @@ func runOptions(c *cli.Context) (playbooks.Options, error) {
 		Local: c.String("connection") == "local", Timeout: time.Duration(c.Int("timeout")) * time.Second,
 		Become: c.Bool("become"), BecomeUser: c.String("become-user"),
 		Check: c.Bool("check"), Diff: c.Bool("diff"), Verbosity: c.Count("verbose"),
+		StartAtTask: c.String("start-at-task"), ForceHandlers: c.Bool("force-handlers"),
 	}
 	var err error
 	switch {
 	case c.IsSet("limit") && options.Limit == "":
 		// As from -l "$NODES" with nothing in it.
 		err = errors.New("--limit is empty; leave it out to run on all hosts")
+	case c.IsSet("start-at-task") && options.StartAtTask == "":
+		err = errors.New("--start-at-task is empty")
 	case c.IsSet("forks") && options.Forks < 1:
 		err = errors.New("--forks must be at least 1")
 	case c.IsSet("timeout") && options.Timeout <= 0:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
 	"rdmarun/report"
@@ -21,6 +22,24 @@ func askPassword(prompt string) (string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		return readSecret(prompt)
 	}
+	return readLine(prompt)
+}
+
+// asker returns what answers vars_prompt, or nil where nobody is there to.
+func asker(c *cli.Context) func(string, bool) (string, error) {
+	if onlyLists(c) || !term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil
+	}
+	return func(prompt string, private bool) (string, error) {
+		if prompt = report.Printable(prompt); private {
+			return readSecret(prompt)
+		}
+		fmt.Fprint(os.Stderr, prompt)
+		return readLine(prompt)
+	}
+}
+
+func readLine(prompt string) (string, error) {
 	// One byte at a time, since a second password may follow.
 	var line []byte
 	for next := make([]byte, 1); ; line = append(line, next[0]) {

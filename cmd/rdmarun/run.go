@@ -63,7 +63,7 @@ func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
 	if err != nil {
 		return err
 	}
-	if !c.Bool("syntax-check") && !c.Bool("list-hosts") && !c.Bool("list-tasks") {
+	if !onlyLists(c) {
 		defer func() { alone.notifyOfRefusal(c.App.ErrWriter, record.Run{Kind: kind, Version: version}, err) }()
 	}
 	options, err := runOptions(c)
@@ -80,6 +80,7 @@ func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
 	if err != nil {
 		return err
 	}
+	options.Ask = asker(c)
 	plan, more := load(hosts, dialer, options)
 	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
 		return err
@@ -94,12 +95,19 @@ func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
 	return execute(c, plan, alone, run)
 }
 
+func onlyLists(c *cli.Context) bool {
+	return c.Bool("syntax-check") || c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags")
+}
+
 func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
 	if c.Bool("list-hosts") {
 		text += plan.HostListing()
 	}
 	if c.Bool("list-tasks") {
 		text += plan.TaskListing()
+	}
+	if c.Bool("list-tags") {
+		text += plan.TagListing()
 	}
 	if c.Bool("syntax-check") {
 		text += "No mistakes found.\n"

@@ -39,7 +39,6 @@ type Settings struct {
 	ForceHandlers              bool
 	StartAtTask                string
 	Ask                        func(prompt string, private bool) (string, error)
-	ReloadInventory            func() (*inventory.Inventory, source.Problems)
 }
 
 const (

@@ -22,8 +22,9 @@ type Role struct {
 	Identity        string
 	AllowDuplicates bool
 
-	path   string
-	parent *Role
+	path         string
+	parent       *Role
+	isDependency bool
 }
 
 // roleCall is what a playbook says when it asks for a role.
@@ -119,7 +120,7 @@ func particulars(nodes ...*yamlfile.Node) (text string) {
 
 func (l *loader) role(call roleCall, where place, context Inherited) (loaded loadedRole) {
 	role := &Role{
-		Name: call.name, path: call.path, parent: context.Role,
+		Name: call.name, path: call.path, parent: context.Role, isDependency: call.isDependency,
 		Identity: strings.Join(append(call.from[:], call.path, call.particulars), "\x00"),
 	}
 	l.notePlugins(call.path)
@@ -170,8 +171,10 @@ func (c Inherited) inRole(role *Role, collection string) Inherited {
 		c.RoleMagic.Set("ansible_collection_name", collection)
 	}
 	var names, paths []string
-	for parent := role.parent; parent != nil; parent = parent.parent {
-		names, paths = append(names, parent.Name), append(paths, parent.path)
+	for child := role; child.parent != nil; child = child.parent {
+		if !child.isDependency {
+			names, paths = append(names, child.parent.Name), append(paths, child.parent.path)
+		}
 	}
 	if len(names) > 0 {
 		c.RoleMagic.Update(value.NewDict("ansible_parent_role_names", names, "ansible_parent_role_paths", paths))

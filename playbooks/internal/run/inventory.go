@@ -78,11 +78,7 @@ func (b *batch) add(additions []inventory.Addition, hosts []*host) {
 }
 
 func (b *batch) refreshInventory(hosts []*host) {
-	reload := b.plan.Settings.ReloadInventory
-	if reload == nil {
-		return
-	}
-	inv, problems := reload()
+	inv, problems := b.plan.Settings.Inventory.Reload()
 	err := problems.Err()
 	if err == nil {
 		b.reloaded = inv

@@ -11,7 +11,10 @@ import (
 
 // Modules returns the family's modules.
 func Modules() module.Table {
-	return module.Table{pingModule(), commandModule(), shellModule(), scriptModule(), rawModule(), debugModule(), setFactModule(), assertModule(), failModule()}
+	return module.Table{
+		pingModule(), commandModule(), shellModule(), scriptModule(), rawModule(), debugModule(), setFactModule(), assertModule(), failModule(),
+		includeVarsModule(), addHostModule(), groupByModule(), argumentSpecModule(),
+	}
 }
 
 type pingArgs struct {

@@ -30,9 +30,32 @@ func Check(v any) source.Problems {
 	return problems
 }
 
-// CheckFile is Check for a template file that is read with options.
-func CheckFile(file *source.File, options Options) source.Problems {
-	return check(wholeFile(file), reading{options: options})
+// CheckFile is Check for a template file that is read with options, and for the
+// files that it names outright. One that is missing may yet be written.
+func CheckFile(root *source.File, options Options, files Files) (problems source.Problems) {
+	seen := map[string]bool{}
+	var visit func(*source.File, Options)
+	visit = func(file *source.File, options Options) {
+		if seen[file.Path] {
+			return
+		}
+		seen[file.Path] = true
+		template, how := wholeFile(file), reading{options: options}
+		if found := check(template, how); found != nil {
+			problems = append(problems, found...)
+			return
+		}
+		tree := parse(&template, how)
+		for _, named := range tree.Files {
+			if name, ok := constant(named).(string); ok {
+				if next, err := (&job{files: files}).readTemplate(name, root); err == nil {
+					visit(next, tree.Options)
+				}
+			}
+		}
+	}
+	visit(root, options)
+	return problems
 }
 
 // CheckExpression is Check for a condition or an expression without braces.

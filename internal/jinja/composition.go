@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +17,17 @@ func wholeFile(file *source.File) value.Template {
 	return value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}
 }
 
+// readTemplate looks on the search path, then beside the outermost template.
+func (j *job) readTemplate(name string, root *source.File) (*source.File, error) {
+	file, err := j.read("templates", name)
+	if errors.Is(err, fs.ErrNotExist) && root != nil && !filepath.IsAbs(name) {
+		if beside, besideErr := j.read("templates", filepath.Join(filepath.Dir(root.Path), name)); !errors.Is(besideErr, fs.ErrNotExist) {
+			return beside, besideErr
+		}
+	}
+	return file, err
+}
+
 // findTemplate reads the file that a tag names, or the first of several that exists.
 func (e *evaluator) findTemplate(name any) (*value.Template, error) {
 	names := []any{name}
@@ -25,7 +37,7 @@ func (e *evaluator) findTemplate(name any) (*value.Template, error) {
 	err := fs.ErrNotExist
 	for _, name := range names {
 		var file *source.File
-		if file, err = e.read("templates", python.String(name)); err == nil {
+		if file, err = e.readTemplate(python.String(name), e.root.At.File); err == nil {
 			return new(wholeFile(file)), nil
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -37,7 +49,7 @@ func (e *evaluator) findTemplate(name any) (*value.Template, error) {
 // runFile runs another file in a frame of its own, and returns that frame.
 func (e *evaluator) runFile(file *value.Template, withContext bool, f *frame, out *output) *frame {
 	if !withContext {
-		e, f = &evaluator{origin: e.within(nil), reading: e.reading}, nil
+		e, f = &evaluator{origin: e.within(nil), reading: e.reading, root: e.root}, nil
 	}
 	f = f.child()
 	e.inFile(file, func() any {

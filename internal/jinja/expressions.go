@@ -14,6 +14,7 @@ type evaluator struct {
 	*origin
 	reading
 	source *value.Template // the template, or the file that it is including
+	root   *value.Template // the template, whatever it is including
 	offset int             // of the operation under way
 	// variables holds those read from the scope, so that each is evaluated
 	// once and a change to one lasts until the template ends.

@@ -23,7 +23,10 @@ func TestDifferencesFromAnsible(t *testing.T) {
 		"when: ''":             "false",
 		"when: {{ '1 == 1' }}": "error",
 		"when: {{ 'True' }}":   "true",
-		"{{ ports | groupby('mtu', default=0) | map('first') }}": "[0,4096]",
+		"{{ ports | groupby('mtu', default=0) | map('first') }}":    "[0,4096]",
+		"{{ '10.0.0.1/24' | ipaddr('prefix') }}":                    "24",
+		"{{ '10.0.0.1/24' | ansible.netcommon.ipaddr('network') }}": `"10.0.0.0"`,
+		"{{ {'b': 2.0, 'a': guid} | json_query('@') }}":             `{"a":13283823411150303939,"b":2}`,
 		"{{ range(2) }}":                                  "[0,1]",
 		"{{ keyed }}":                                     `{"mlx5_0":1}`,
 		"{{ keyed.mlx5_0 }}":                              "1",
@@ -189,7 +192,7 @@ func FuzzTemplate(f *testing.F) {
 		}
 	}
 	env := environment(f)
-	env.Files = nil
+	env.Files = nil // which also keeps lookups from running commands
 	f.Fuzz(func(t *testing.T, input string) {
 		_ = checkInput(input) // it must only not panic
 		if _, err := evaluate(env, input); err != nil && strings.HasPrefix(err.Error(), "internal error") {

@@ -126,10 +126,13 @@ func pathsOf(folders, files []string) (paths []string) {
 const commandLimit = 10 * time.Minute
 
 // boundedOutput refuses more than a template can hold.
-type boundedOutput struct{ text bytes.Buffer }
+type boundedOutput struct {
+	text bytes.Buffer
+	full bool
+}
 
 func (b *boundedOutput) Write(more []byte) (int, error) {
-	if b.text.Len()+len(more) > python.MaxText {
+	if b.full = b.text.Len()+len(more) > python.MaxText; b.full {
 		return 0, bytes.ErrTooLarge
 	}
 	return b.text.Write(more)
@@ -143,6 +146,8 @@ func (j *job) shell(line string) string {
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = j.playbookFolder(), &stdout, &stderr, time.Minute
 	if err := command.Run(); ctx.Err() != nil {
 		panic(python.Failf("the command did not end within %v", commandLimit))
+	} else if stdout.full {
+		panic(python.Failf("the output is longer than %d MiB", python.MaxText>>20))
 	} else if err != nil {
 		panic(python.Failf("the command failed: %v", err).Hinting(strings.TrimSpace(stderr.text.String())))
 	}

@@ -79,7 +79,7 @@ func (o *origin) within(scope Scope) *origin {
 // run evaluates a template in this scope.
 func (o *origin) run(template value.Template, how reading) any {
 	inner := &origin{job: o.job, scope: o.scope, parent: o, template: template, depth: o.depth + 1}
-	e := &evaluator{origin: inner, reading: how, source: &inner.template}
+	e := &evaluator{origin: inner, reading: how, source: &inner.template, root: &inner.template}
 	return e.located(func() any {
 		o.step()
 		if template.Sealed != nil {

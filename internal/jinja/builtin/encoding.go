@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"rdmarun/internal/jinja/python"
+	"rdmarun/internal/vault"
 )
 
 func encodingFilters() functions {
@@ -33,6 +34,7 @@ func encodingFilters() functions {
 		"checksum sha1": ofText(func(text string) string { return digest("sha1", text) }),
 		"md5":           ofText(func(text string) string { return digest("md5", text) }),
 		"password_hash": Define("hashtype="+PasswordSchemes+" salt= salt_size= rounds=", passwordHash),
+		"unvault":       Define("secret vault_id=", unvault),
 		"to_uuid":       Define("namespace=", toUUID),
 		"urlencode":     unary(urlEncode),
 		"urldecode":     ofString(urlDecode),
@@ -76,6 +78,17 @@ func digest(algorithm, text string) string {
 	}[algorithm].New()
 	state.Write([]byte(text))
 	return hex.EncodeToString(state.Sum(nil))
+}
+
+func unvault(c *Call) any {
+	if !vault.IsEncrypted([]byte(c.owner())) {
+		return c.Input
+	}
+	plain, err := vault.NewKeyring([]vault.Password{{Text: c.text("secret", "")}}, false).Seal(c.owner()).Open()
+	if err != nil {
+		panic(python.Failf("%v", err))
+	}
+	return plain
 }
 
 // ansibleNamespace is the documented default namespace of to_uuid.

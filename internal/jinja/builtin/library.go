@@ -128,7 +128,7 @@ func (l *Library) Method(owner any, name string) (python.Function, bool) {
 }
 
 const (
-	missingFilters = "urlize vault unvault"
+	missingFilters = "urlize vault"
 	missingTests   = "escaped vault_encrypted"
 	missingMethods = "to_bytes hex astimezone time timetuple utcoffset isocalendar"
 )

@@ -15,7 +15,7 @@ func (p *parser) context(absent bool) bool {
 func (p *parser) atContext() bool { return p.peek().is("with", "without") && p.second().is("context") }
 
 func (p *parser) includeTag() Statement {
-	include := &Include{At: p.at(), Name: p.expression()}
+	include := &Include{At: p.at(), Name: p.fileName()}
 	if include.IgnoreMissing = p.accept("ignore"); include.IgnoreMissing {
 		p.expect("missing")
 	}
@@ -24,7 +24,7 @@ func (p *parser) includeTag() Statement {
 }
 
 func (p *parser) importTag() Statement {
-	statement := &Import{At: p.at(), Name: p.expression()}
+	statement := &Import{At: p.at(), Name: p.fileName()}
 	p.expect("as")
 	statement.As = p.boundName()
 	statement.WithContext = p.context(false)
@@ -32,7 +32,7 @@ func (p *parser) importTag() Statement {
 }
 
 func (p *parser) fromTag() Statement {
-	statement := &Import{At: p.at(), Name: p.expression()}
+	statement := &Import{At: p.at(), Name: p.fileName()}
 	p.expect("import")
 	for more := true; more && !p.atContext(); more = p.accept(",") {
 		member := Member{At: p.at(), Name: p.boundName()}
@@ -95,4 +95,10 @@ func (p *parser) autoescapeTag(tag token) Statement {
 	group := &With{At: At(tag.offset)}
 	group.Body, _ = p.block(tag)
 	return group
+}
+
+func (p *parser) fileName() Expr {
+	name := p.expression()
+	p.template.Files = append(p.template.Files, name)
+	return name
 }

@@ -64,7 +64,7 @@ func (p *parser) statement(tag token, ends []string) Statement {
 		return p.fromTag()
 	case "extends":
 		p.template.Extends = true
-		return &Extends{p.at(), p.expression()}
+		return &Extends{p.at(), p.fileName()}
 	case "block":
 		return p.blockTag(tag)
 	case "call":

@@ -7,6 +7,8 @@ type Template struct {
 	// Calls lists every *Apply and *Call, so that their names can be checked
 	// without walking the tree.
 	Calls []Expr
+	// Files lists what the include, import and extends tags name.
+	Files []Expr
 	// Bound lists the names that the template itself assigns or defines.
 	Bound []string
 	// TrailingNewlines counts the newlines that end the text.

@@ -125,7 +125,7 @@ func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error
 	if err == nil && input.Template {
 		var file *source.File
 		if file, err = r.Settings.Vault.ReadContent(paths[0]); err == nil {
-			r.checkTemplateFile(file, input.Options)
+			r.checkTemplateFile(file, input.Options, files)
 		}
 	}
 	if err == nil && input.Format != nil {
@@ -168,9 +168,10 @@ func (r *rehearsal) reportEvaluation(task *Task, sight *foresight, at source.Pos
 }
 
 // checkTemplateFile checks a file once, however many search paths lead to it.
-func (r *rehearsal) checkTemplateFile(file *source.File, options jinja.Options) {
+func (r *rehearsal) checkTemplateFile(file *source.File, options jinja.Options, files module.SearchPath) {
 	if key := [2]any{file.Path, options}; !r.checked[key] {
 		r.checked[key] = true
-		r.problems = append(r.problems, jinja.CheckFile(file, options)...)
+		included := (&scope.Scope{Inventory: r.Settings.Inventory, Files: files}).Evaluator().Files
+		r.problems = append(r.problems, jinja.CheckFile(file, options, included)...)
 	}
 }

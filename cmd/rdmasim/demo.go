@@ -42,6 +42,16 @@ func plants() []plant {
 	}
 }
 
+func demoCluster(firmware string) hardware.Description {
+	card := hardware.HDR()
+	card.Firmware = firmware
+	cluster := hardware.Description{Hosts: hardware.Alike(demoHosts, card, card)}
+	for _, p := range plants() {
+		cluster.Faults = append(cluster.Faults, p.Fault)
+	}
+	return cluster
+}
+
 var errInterrupted = errors.New("interrupted")
 
 func demoCommand() *cli.Command {
@@ -72,13 +82,11 @@ func demo(c *cli.Context) (err error) {
 	fmt.Fprintf(out, "THE HARDWARE IS SIMULATED. %d hosts with two 200 Gb/s InfiniBand cards each run on this machine.\n"+
 		"SSH, the shell and rdmarun are real. The cards, OFED, firmware and every figure are not.\n"+
 		"These faults have been planted, and rdmarun has not been told:\n", demoHosts)
-	var faults []hardware.Fault
 	for _, p := range plants() {
-		faults = append(faults, p.Fault)
 		fmt.Fprintf(out, "  %s  %s\n", p.At, p.meaning)
 	}
 	fmt.Fprintln(out)
-	s, err := setStage(out, hardware.Alike(demoHosts, hardware.HDR(), hardware.HDR()), faults)
+	s, err := setStage(out, demoCluster(hardware.HDR().Firmware), "")
 	if err != nil {
 		return err
 	}
@@ -106,7 +114,23 @@ func demo(c *cli.Context) (err error) {
 	}
 	fmt.Fprintf(out, "\nThe demo passed: rdmarun named each planted fault and no other (its exit status, %d, means a\n"+
 		"fault was found). The hardware was simulated. The report is %s\n", status, filepath.Join(reports, "latest", "report.html"))
+	suggestRecheck(out, rdmarun, reports, report.Run.ID)
 	return nil
+}
+
+// suggestRecheck prints commands that carry on from the demo's report, on hosts like those that end with it.
+func suggestRecheck(out io.Writer, rdmarun, reports, run string) {
+	rdmasim, inventory := os.Args[0], filepath.Join(reports, "demo-hosts.yaml")
+	fmt.Fprint(out, "\nTo try a repair and its recheck, start the same hosts again. The first recheck fails, and the second passes:\n\n")
+	for _, command := range [][]string{
+		{rdmasim, "up", "--demo", "--detach", "-i", inventory},
+		{rdmarun, "recheck", "-i", inventory, "--report-dir", reports, filepath.Join(reports, run, "report.json")},
+		{rdmasim, "repair", "-i", inventory, "all"},
+		{rdmarun, "recheck", "-i", inventory, "--report-dir", reports, filepath.Join(reports, "latest", "report.json")},
+		{rdmasim, "down", "-i", inventory},
+	} {
+		fmt.Fprintf(out, "  %s\n", transport.Quote(command...))
+	}
 }
 
 // show runs a command in the user's terminal and returns its exit status.

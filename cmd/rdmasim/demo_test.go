@@ -78,8 +78,20 @@ func wantHosts(t *testing.T, report demoReport, changed int, firmware string) {
 func TestDemoBringsHostsUpAndFindsTheFaults(t *testing.T) {
 	must(t, simtest.Start(t, sim.Options{Hosts: hardware.Alike(1)}).Close())
 	d := newDesk(t)
-	_, report := runDemo(t, d, d.command(d.rdmasim, demoArgs(t, buildRdmarun(t))...))
+	output, report := runDemo(t, d, d.command(d.rdmasim, demoArgs(t, buildRdmarun(t))...))
 	wantHosts(t, report, 2, "20.43.1014")
+
+	_, printed, _ := strings.Cut(output, "the second passes:\n\n")
+	var statuses []int
+	var said []byte
+	for line := range strings.Lines(printed) {
+		cmd := d.command("/bin/sh", "-c", line)
+		text, _ := cmd.CombinedOutput()
+		statuses, said = append(statuses, cmd.ProcessState.ExitCode()), append(said, text...)
+	}
+	if !slices.Equal(statuses, []int{0, 3, 0, 0, 0}) || !strings.Contains(string(said), "4 ports mended") {
+		t.Errorf("the printed commands exited %v:\n%s%s", statuses, printed, said)
+	}
 }
 
 func TestDemoValidatesWhereNamespacesAreForbidden(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 const (
 	ofedVersion     = "24.10-1.1.4.0"
+	newFirmware     = "20.43.1014"
 	examplePlaybook = "docs/examples/site.yaml"
 )
 
@@ -26,26 +27,28 @@ type stage struct {
 	*sim.Cluster
 	// variables is a file for -e. It is empty if the hosts are unconfined, and must not be changed.
 	variables string
+	// link is another name for the inventory, or "".
+	link string
 }
 
 // setStage falls back to unconfined hosts, and says so, where there can be no others.
-func setStage(out io.Writer, hosts []hardware.Host, faults []hardware.Fault) (*stage, error) {
+func setStage(out io.Writer, cluster hardware.Description, ofed string) (*stage, error) {
 	options := sim.Options{
-		Hosts: hosts, Faults: faults,
-		Vendor: mellanox.Setup{InstallTime: time.Second, BurnTime: time.Second / 2},
+		Hosts: cluster.Hosts, Faults: cluster.Faults,
+		Vendor: mellanox.Setup{OFED: ofed, InstallTime: time.Second, BurnTime: time.Second / 2},
 	}
-	cluster, err := sim.Start(options)
+	running, err := sim.Start(options)
 	if forbidden, ok := errors.AsType[*sim.ForbiddenError](err); ok {
 		fmt.Fprintf(out, "The simulated hosts cannot have file systems of their own here: %s.\n"+
 			"They share this machine's, so only `validate`, which changes nothing, is safe to run on them.\n"+
 			"It finds their hardware through the variable rdma_sysroot.\n\n", forbidden.Reason)
 		options.Unconfined = true
-		cluster, err = sim.Start(options)
+		running, err = sim.Start(options)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{Cluster: cluster}
+	s := &stage{Cluster: running}
 	if !options.Unconfined {
 		if err := s.writeDownloads(); err != nil {
 			return nil, errors.Join(err, s.Close())
@@ -60,7 +63,7 @@ func (s *stage) writeDownloads() error {
 	bundlePath, images := filepath.Join(s.Folder(), bundle.Name()+".tgz"), filepath.Join(s.Folder(), "firmware")
 	errs := []error{mellanox.WriteBundle(bundlePath, bundle), os.Mkdir(images, 0o755)}
 	for _, image := range []mellanox.Image{
-		{PSID: hardware.HDR().PSID, Version: "20.43.1014"},
+		{PSID: hardware.HDR().PSID, Version: newFirmware},
 		{PSID: hardware.RoCE100().PSID, Version: "22.43.1014"},
 	} {
 		errs = append(errs, mellanox.WriteImage(filepath.Join(images, "fw-"+image.Version+"-"+image.PSID+".bin"), image))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -27,6 +28,10 @@ func upCommand() *cli.Command {
 			&cli.BoolFlag{Name: "roce", Usage: "100 Gb/s RoCE in place of 200 Gb/s InfiniBand"},
 			&cli.BoolFlag{Name: "dual-port", Usage: "two ports on each card"},
 			&cli.StringSliceFlag{Name: "fault", Usage: "plant `KIND:PLACE`, as in slow:node02/mlx5_0/1 or unreachable:node03; kinds: " + hardware.FaultKinds()},
+			&cli.BoolFlag{Name: "demo", Usage: "the demo's hosts and faults, as its playbook leaves them"},
+			&cli.PathFlag{Name: "inventory", Aliases: []string{"i"}, Usage: "make `FILE` a link to the inventory"},
+			&cli.DurationFlag{Name: "lifetime", Usage: "end the hosts after this `TIME`, as in 30m", DefaultText: "never"},
+			&cli.BoolFlag{Name: "detach", Usage: "run in the background, for an hour or until rdmasim down"},
 			rdmarunFlag(),
 		},
 		Action: up,
@@ -45,6 +50,12 @@ func describeCluster(c *cli.Context) (hardware.Description, error) {
 	}
 	card.DualPort = c.Bool("dual-port")
 	cluster.Hosts = hardware.Alike(hosts, slices.Repeat([]hardware.Card{card}, cards)...)
+	if c.Bool("demo") {
+		if slices.ContainsFunc([]string{"hosts", "cards", "roce", "dual-port"}, c.IsSet) {
+			return cluster, errors.New("--demo has its own hosts and cards")
+		}
+		cluster = demoCluster(newFirmware)
+	}
 	for _, text := range c.StringSlice("fault") {
 		fault, err := parseFault("--fault", text)
 		if err != nil {
@@ -69,12 +80,21 @@ func up(c *cli.Context) error {
 	if err := errors.Join(err, pathErr); err != nil {
 		return err
 	}
-	out := c.App.Writer
-	s, err := setStage(out, cluster.Hosts, cluster.Faults)
+	if c.Bool("detach") {
+		return detach(c)
+	}
+	out, ofed := c.App.Writer, ""
+	if c.Bool("demo") {
+		ofed = ofedVersion
+	}
+	s, err := setStage(out, cluster, ofed)
 	if err != nil {
 		return err
 	}
 	listener, err := net.Listen("unix", filepath.Join(s.Folder(), controlSocket))
+	if path := c.Path("inventory"); err == nil && path != "" {
+		err = s.linkInventory(path)
+	}
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}
@@ -84,9 +104,12 @@ func up(c *cli.Context) error {
 			transport.Quote(append([]string{rdmarun}, s.playbookArgs(examplePlaybook)...)...),
 			s.SSHCommand(s.Hosts()[0], "ls /sys/class/infiniband"))
 	}
-	fmt.Fprintf(out, "%d hosts are up. Their hardware is simulated. In another terminal, try:\n\n  %s\n\nCtrl-C ends them and removes their files.\n",
+	fmt.Fprintf(out, "%d"+upWords+" In another terminal, try:\n\n  %s\n\nCtrl-C ends them and removes their files.\n",
 		len(cluster.Hosts), strings.Join(commands, "\n  "))
 	defer context.AfterFunc(c.Context, func() { listener.Close() })()
+	if lifetime := c.Duration("lifetime"); lifetime > 0 {
+		defer time.AfterFunc(lifetime, func() { listener.Close() }).Stop()
+	}
 	s.takeOrders(listener)
 	return s.Close()
 }

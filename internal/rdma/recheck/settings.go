@@ -181,11 +181,15 @@ func (p *Plan) Settings(t Task, host string, lookup Lookup) (arguments, variable
 			}
 		}
 	}
-	return without(arguments, "fatal", "partners"), variables, nil
+	return without(arguments, "fatal", "partners", "lock", "lock_wait"), variables, nil
 }
 
 // Steers reports whether a variable is one of the settings that a report holds.
 func Steers(name string) bool {
+	// How a run waits for others says nothing of how it measures.
+	if strings.HasPrefix(name, Perftest+"_lock") {
+		return false
+	}
 	return name == "rdma_fabric" || slices.ContainsFunc([]string{Topology, Check, Perftest}, func(module string) bool { return strings.HasPrefix(name, module+"_") })
 }
 

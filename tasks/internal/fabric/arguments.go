@@ -36,6 +36,8 @@ type Shared struct {
 	MinCoverage   float64   `arg:"min_coverage" default:"100" min:"0" max:"100" doc:"The percentage of the selected ports that must be measured or found at fault."`
 	Timeout       int       `arg:"timeout" min:"1" max:"172800" doc:"Seconds after which a test is ended. By default 30 more than it should take."`
 	ControlPorts  portRange `arg:"control_ports" default:"18515-32767" doc:"The TCP ports that servers may listen on. Each takes the lowest that is free."`
+	Lock          bool      `arg:"lock" default:"true" doc:"Keep other runs off the hosts while measuring, and leave out a host on which another perftest runs."`
+	LockWait      int       `arg:"lock_wait" default:"300" min:"0" max:"86400" doc:"Seconds to wait for hosts on which another run is measuring. After that their ports are untested."`
 	ExtraArgs     extraArgs `arg:"extra_args" doc:"More flags for both ends. One that rdmarun also writes replaces it. Latency tests leave out those for bandwidth."`
 }
 

@@ -26,6 +26,10 @@ type host struct {
 	// placement says where the cards and GPUs sit, and what binds a program near them.
 	placement rdma.Dump
 
+	// claim is the latest try at its traffic lock, and barred says why that keeps it out of the tests.
+	claim  *claim
+	barred string
+
 	// firstPort is where the search for free control ports starts.
 	firstPort int
 	// unanswered holds the addresses at which some client failed to reach it.

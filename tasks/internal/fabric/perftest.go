@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
@@ -83,6 +84,9 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	var ledger survey.Ledger
 	ledger.Open(chosen.Selection, background(fleet, chosen.hosts))
 	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
+	if shared.Lock {
+		defer lockTraffic(ctx, fleet, chosen, time.Duration(shared.LockWait)*time.Second)()
+	}
 	for _, variants := range shared.plan() {
 		variants[0].Pairs = chosen.pairs
 		r.runSize(ctx, &ledger, variants)

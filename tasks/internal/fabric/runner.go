@@ -114,6 +114,10 @@ func (h *host) whyOut() string {
 		return "the host was lost: " + h.err.Error()
 	case h.stuck:
 		return "a perftest on the host did not end when killed"
+	case h.barred != "":
+		return h.barred
+	case h.claim.lost():
+		return "its traffic lock ended with a lost connection"
 	}
 	return ""
 }

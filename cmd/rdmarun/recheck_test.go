@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rdmarun/internal/record"
+	"rdmarun/internal/sim"
+	"rdmarun/internal/sim/hardware"
+	"rdmarun/internal/sim/simtest"
+	"rdmarun/report"
+)
+
+// workshop is a cluster that is validated, worked on and rechecked.
+type workshop struct {
+	*testing.T
+	*sim.Cluster
+	dir string
+}
+
+func newWorkshop(t *testing.T, hosts int, faults ...hardware.Fault) workshop {
+	t.Parallel()
+	w := workshop{t, simtest.Start(t, sim.Options{Hosts: hardware.Alike(hosts, hardware.HDR()), Faults: faults}), t.TempDir()}
+	w.run("validate -e rdma_perftest_duration=1 --skip-tags latency", 3)
+	return w
+}
+
+func (w workshop) do(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w workshop) run(args string, status int) string {
+	w.Helper()
+	command := exec.Command("rdmarun", append(strings.Fields(args), "-i", w.Inventory())...)
+	command.Dir = w.dir
+	output, _ := command.CombinedOutput()
+	if command.ProcessState.ExitCode() != status {
+		w.Fatalf("%s: %v, want %d:\n%s", args, command.ProcessState, status, output)
+	}
+	return string(output)
+}
+
+// recheck takes up the latest report, and checks each port's outcome and words of the output.
+func (w workshop) recheck(flags string, status int, outcomes string, words ...string) *record.Record {
+	w.Helper()
+	output := w.run("recheck reports/latest/report.json "+flags, status)
+	rec, err := report.Read(filepath.Join(w.dir, "reports/latest"))
+	w.do(err)
+	var got []string
+	for _, port := range rec.Recheck.Ports {
+		got = append(got, fmt.Sprint(port.Port, " ", port.Outcome))
+	}
+	if strings.Join(got, ", ") != outcomes || rec.Run.Kind != record.KindRecheck {
+		w.Fatalf("got %q, want %q:\n%s", got, outcomes, output)
+	}
+	for _, word := range words {
+		if !strings.Contains(output, word) {
+			w.Errorf("%q is not in:\n%s", word, output)
+		}
+	}
+	return rec
+}
+
+func TestRecheckFollowsARepairAndForgetsNothing(t *testing.T) {
+	w := newWorkshop(t, 7, hardware.Fault{Kind: hardware.Slow, At: "node02"}, hardware.Fault{Kind: hardware.PCIeX8, At: "node06"})
+	w.do(w.Repair("node06"))
+	w.do(w.SwapCard("node06/mlx5_0/1", "mlx5_3"))
+	w.do(w.MoveCable("node06/mlx5_0/1"))
+	rec := w.recheck("-l node06", 0, "node06/mlx5_3/1 mended", "card was swapped", "cable moved", "still open")
+	if len(rec.Hosts) != 4 || !strings.Contains(rec.Tests[0].ClientCommand, "-D 1 ") {
+		t.Errorf("want 4 hosts and the report's duration, got %d and %s", len(rec.Hosts), rec.Tests[0].ClientCommand)
+	}
+	w.do(w.Break(hardware.Fault{Kind: hardware.Unreachable, At: "node02"}))
+	w.recheck("", 4, "node02/mlx5_0/1 not_measured")
+	w.do(w.Repair("node02"))
+	w.do(w.Break(hardware.Fault{Kind: hardware.SlowLink, At: "node02"}))
+	w.recheck("", 3, "node02/mlx5_0/1 still_failing", "link_degraded")
+	w.do(w.Repair("node02"))
+	w.recheck("-e rdma_perftest_qps=1", 0, "node02/mlx5_0/1 mended", "rdma_perftest_qps=1")
+	if output := w.run("recheck reports/latest", 0); !strings.Contains(output, "Nothing to recheck") {
+		t.Error(output)
+	}
+}
+
+func TestRecheckIsNotMisledByABadPartner(t *testing.T) {
+	w := newWorkshop(t, 7, hardware.Fault{Kind: hardware.PortDown, At: "node02"})
+	w.do(w.Repair("all"))
+	w.recheck("-e {\"rdma_recheck_partners\":[]}", 5, "node02/mlx5_0/1 not_measured")
+	w.do(w.Break(hardware.Fault{Kind: hardware.Slow, At: "node01"}))
+	w.recheck("", 0, "node02/mlx5_0/1 mended", "warn low_bandwidth: node01")
+}
+
+func TestRecheckTestsThePathOfASwitchLink(t *testing.T) {
+	w := newWorkshop(t, 20, hardware.Fault{Kind: hardware.SlowUplink, At: "node17"})
+	w.run("recheck reports/latest", 3)
+	w.do(w.Repair("all"))
+	if output := w.run("recheck reports/latest", 0); !strings.Contains(output, "before: switch_link") {
+		t.Error(output)
+	}
+}
+
+func TestRecheckTakesAReportAsData(t *testing.T) {
+	w := newWorkshop(t, 2, hardware.Fault{Kind: hardware.PortDown, At: "node02"})
+	text, err := os.ReadFile(filepath.Join(w.dir, "reports/latest/report.json"))
+	w.do(err)
+	for setting, want := range map[string]struct {
+		status int
+		words  string
+	}{
+		`"extra_args": "--mmap=x", `: {1, "rdma_perftest_extra_args"},
+		`"qps": "{{ 1 + 1 }}", `:     {2, "{{ 1 + 1 }}"},
+	} {
+		w.do(os.WriteFile(filepath.Join(w.dir, "edited.json"), []byte(strings.Replace(string(text), `"duration"`, setting+`"duration"`, 1)), 0o600))
+		if output := w.run("recheck edited.json", want.status); !strings.Contains(output, want.words) {
+			t.Errorf("%s:\n%s", setting, output)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/program"
+	"rdmarun/internal/slurm"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
@@ -41,6 +42,8 @@ type Options struct {
 	// folder, and IgnoredNames adds to it.
 	IgnoredEndings []string
 	IgnoredNames   []*regexp.Regexp
+	// Slurm reads the source "slurm:". It may be nil.
+	Slurm *slurm.Client
 }
 
 // Load is Options.Load with the defaults.
@@ -56,6 +59,8 @@ func (o Options) Load(sources []string) (*Inventory, source.Problems) {
 	for _, name := range sources {
 		info, err := os.Stat(name)
 		switch {
+		case slurm.IsSource(name):
+			l.readSlurm(name)
 		case err != nil && strings.Contains(name, ","):
 			l.readCommaList(name)
 		case err == nil && info.IsDir():

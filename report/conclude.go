@@ -19,6 +19,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 		t.printUntested(p, rec)
 		t.printRecheck(p, rec.Recheck)
 		t.printComparison(p, rec)
+		printSlurm(p, rec)
 		printTotals(p, rec)
 		p.blank()
 		p.heading(bold+";"+verdictStyle(rec.Run.Status), verdictWord(rec)+":", headline(rec))

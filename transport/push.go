@@ -29,6 +29,9 @@ type Push struct {
 	Prepare string
 	// Progress, if set, is told how much of a large file has gone.
 	Progress func(sent, total int64)
+	// Shortcut, if set, may fill the staged copy of a large file by other means.
+	// Where it cannot, it leaves that empty and returns false.
+	Shortcut func(ctx context.Context, staged string) bool
 }
 
 const (
@@ -72,6 +75,9 @@ func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 		}
 		if free, known := freeBytes(space); known && free < push.Source.size {
 			return false, fmt.Errorf("not enough space: the file needs %d MiB and %d MiB are free", push.Source.size>>20+1, free>>20)
+		}
+		if push.Shortcut != nil && push.Shortcut(ctx, s.staged) {
+			return true, s.land(ctx, "", nil)
 		}
 		if err := c.dialer.uploads.Acquire(ctx, 1); err != nil {
 			return false, err

@@ -54,6 +54,9 @@ func BytesSource(content []byte) *Source {
 // SHA256 returns the content's hash in hexadecimal.
 func (s *Source) SHA256() string { return s.sum }
 
+// Path returns the file on the control machine, or "" for content that is only in memory.
+func (s *Source) Path() string { return s.path }
+
 // Size returns the content's length in bytes.
 func (s *Source) Size() int64 { return s.size }
 

@@ -23,13 +23,14 @@ var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vaul
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg"},
+	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm"},
 	"playbooks": {"module", "jinja", "inventory", "transport"},
-	"tasks":     {"module", "rdma", "jinja", "transport"},
-	"module":    {"jinja", "transport"},
+	"tasks":     {"module", "rdma", "jinja", "transport", "slurm"},
+	"module":    {"jinja", "transport", "slurm"},
+	"slurm":     {"transport"},
 	"adhoc":     {"module", "transport", "report"},
 	"manual":    {"module"},
-	"inventory": {"jinja"},
+	"inventory": {"jinja", "slurm"},
 	"report":    {"rdma"},
 }
 

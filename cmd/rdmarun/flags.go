@@ -61,7 +61,7 @@ func runFlags() []cli.Flag {
 		switchFlag("force-handlers", "run notified handlers even on a host that failed"),
 		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 	}
-	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags())
+	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags(), slurmFlags())
 }
 
 func runOptions(c *cli.Context) (playbooks.Options, error) {

@@ -18,7 +18,8 @@ import (
 // inventoryFlags are the flags that loadInventory reads.
 func inventoryFlags() []cli.Flag {
 	return append([]cli.Flag{
-		newListFlag("inventory", "inventory `SOURCE`: a file, folder or script, or hosts with commas; may be repeated", "i"),
+		newListFlag("inventory", "inventory `SOURCE`: a file, folder or script, slurm:[PARTITION], or hosts with commas; may be repeated", "i"),
+		slurmLoginFlag(),
 		&cli.IntFlag{Name: "inventory-timeout", Value: 300, Usage: "give up on an inventory script after `SECONDS`"},
 	}, vaultFlags()...)
 }
@@ -58,8 +59,12 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 	if err != nil {
 		return nil, nil, err
 	}
+	scheduler, err := slurmClient(c)
+	if err != nil {
+		return nil, nil, err
+	}
 	hosts, problems := inventory.Options{
-		Vault: keys, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
+		Vault: keys, Slurm: scheduler, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
 		IgnoredEndings: config.IgnoredEndings, IgnoredNames: config.IgnoredNames,
 	}.Load(inventorySources(c, config))
 	return hosts, keys.Secrets().HideInProblems(problems), nil

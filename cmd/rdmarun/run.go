@@ -116,6 +116,10 @@ func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
 }
 
 func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run) error {
+	scheduler, err := openSlurm(c, run.Kind)
+	if err != nil {
+		return err
+	}
 	folder, err := report.OpenFolder(c.String("report-dir"))
 	if err != nil {
 		return err
@@ -135,11 +139,12 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	rec := &record.Record{Run: run}
 	past.prime(rec)
 	limited, release := limitTime(ctx, alone.deadline, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
-	plan.Run(limited, rec, terminal)
+	plan.Run(scheduler.Start(limited, terminal.Warn), rec, terminal)
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
 	rec.Conclude(time.Now(), interruption != nil)
 	past.compare(rec)
+	scheduler.Settle(ctx, rec)
 	page, err := folder.Save(rec)
 	terminal.Conclude(rec, page)
 	if err != nil {

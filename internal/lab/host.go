@@ -18,7 +18,9 @@ type Host struct {
 
 	key   keyPair
 	relay *relay
-	run   func(ctx context.Context, script string) (string, error)
+	// pid leads to an OpenSSH host's namespaces.
+	pid string
+	run func(ctx context.Context, script string) (string, error)
 }
 
 // Run runs a script as root under sh -e and returns its standard output. It

@@ -51,7 +51,7 @@ func StartHosts(tb testing.TB, specs ...HostSpec) *Cluster {
 		box, err := newSandbox(ownNetwork, hostScript)
 		Require(tb, err)
 		c.onClose(box.close)
-		host.run = box.run
+		host.run, host.pid = box.run, box.pid()
 		group.Go(func() error { return c.startHost(tb.Context(), host, box, specs[i]) })
 	}
 	Require(tb, group.Wait())

@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
 	"rdmarun/internal/value"
 	"rdmarun/internal/vault"
 	"rdmarun/transport"
@@ -98,6 +99,7 @@ func Complaint(result transport.Result) string {
 // Push sends a file as the task's user, and reports its progress.
 func (h *Host) Push(ctx context.Context, push transport.Push) (sent bool, err error) {
 	push.Become = h.Become
+	push.Shortcut = slurm.From(ctx).Shortcut(h.Name, h.Run, push.Source)
 	if push.Progress == nil {
 		push.Progress = func(done, total int64) { h.Progress.Transferred(h.Name, filepath.Base(push.Path), done, total) }
 	}

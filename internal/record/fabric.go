@@ -102,6 +102,8 @@ type Finding struct {
 	Summary  string       `json:"summary"`
 	Evidence List[string] `json:"evidence"`
 	Fix      string       `json:"fix"`
+	// Proof is set where the culprit was found by testing it with other partners.
+	Proof Proof `json:"proof,omitempty"`
 	// SwitchPorts are where the culprit ports are cabled, or the ends of a faulty link between switches.
 	SwitchPorts List[Attachment] `json:"switch_ports,omitempty"`
 	// New marks a finding that the previous run lacked. Since is the run that first had a lasting one.

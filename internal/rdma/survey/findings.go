@@ -16,6 +16,9 @@ func (s *Survey) guiltyFinding(n *node) record.Finding {
 	finding.Evidence = s.describeAll(trials)
 	if witnesses := max(n.ends[asClient].failedWith, n.ends[asServer].failedWith); witnesses > 0 {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("it failed with %d partners that passed the same test with others", witnesses))
+		if finding.Proof = record.ProofRetest; n.leaf != "" && max(n.ends[asClient].failedNear, n.ends[asServer].failedNear) >= nearFailures {
+			finding.Proof = record.ProofWithinSwitch
+		}
 	}
 	return s.asRegression(finding, n, trials)
 }

@@ -7,10 +7,10 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/slurm"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -75,7 +75,7 @@ func (s Step) check(ctx context.Context, host *module.Host) (users, error) {
 		return users{}, err
 	}
 	found.manager = found.manager && !s.SparesManager
-	if reasons := found.objections(s.Links, os.Getenv("SLURM_JOB_ID")); len(reasons) > 0 {
+	if reasons := found.objections(s.Links, slurm.From(ctx).OwnJobs()); len(reasons) > 0 {
 		return found, fmt.Errorf("refusing to %s: %s. Drain the host, or set force: true", s.Action, strings.Join(reasons, "; "))
 	}
 	return found, nil
@@ -88,7 +88,7 @@ func (s Step) CheckSession(ctx context.Context, host *module.Host) error {
 	}
 	found, err := s.look(ctx, host)
 	session := users{carriers: found.carriers, unrouted: found.unrouted}
-	if reasons := session.objections(s.Links, ""); len(reasons) > 0 {
+	if reasons := session.objections(s.Links, nil); len(reasons) > 0 {
 		return fmt.Errorf("refusing to %s: %s. Connect another way, or set force: true", s.Action, strings.Join(reasons, "; "))
 	}
 	return err
@@ -100,7 +100,7 @@ func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
 		return users{}, err
 	}
 	settings := "root=" + transport.Quote(sysroot) + " links=" + transport.Quote(strings.Join(s.Links, " ")) + "\n"
-	output, err := host.Output(ctx, "looking for users of RDMA", script.SystemPath+settings+usersScript)
+	output, err := host.Output(ctx, "looking for users of RDMA", script.SystemPath+settings+jobsScript+usersScript)
 	if err != nil {
 		return users{}, err
 	}
@@ -115,5 +115,5 @@ func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
 func Busy(ctx context.Context, host *module.Host) (string, error) {
 	found, err := Step{}.look(ctx, host)
 	work := users{jobs: found.jobs, others: found.programs}
-	return strings.Join(work.objections(nil, os.Getenv("SLURM_JOB_ID")), "; "), err
+	return strings.Join(work.objections(nil, slurm.From(ctx).OwnJobs()), "; "), err
 }

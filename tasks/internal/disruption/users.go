@@ -74,10 +74,10 @@ func lid(text string) uint64 {
 	return n
 }
 
-// objections leaves out ownJob, the allocation that rdmarun itself runs in.
-func (u users) objections(links []string, ownJob string) []string {
+// objections leaves out ownJobs, the allocations that rdmarun holds or runs in.
+func (u users) objections(links, ownJobs []string) []string {
 	var reasons []string
-	if jobs := slices.DeleteFunc(slices.Clone(u.jobs), func(id string) bool { return id == ownJob }); len(jobs) > 0 {
+	if jobs := u.foreignJobs(ownJobs); len(jobs) > 0 {
 		reasons = append(reasons, "Slurm jobs are running ("+some(jobs)+")")
 	}
 	if len(u.others) > 0 {

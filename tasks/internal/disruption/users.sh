@@ -1,12 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2010,SC2013
 # Prints what depends on the host's RDMA devices, a line each, and changes nothing.
 # $root prefixes /sys and /proc, and $links is set if links will go down.
-
-named() { (cd "$root/proc" 2>/dev/null && grep -lxsE "$1" [0-9]*/comm); }
-
-for file in $(named slurmstepd); do
-	echo "step $(tr '\0\n' '  ' <"$root/proc/${file%/comm}/cmdline")"
-done 2>/dev/null
+# It follows jobsScript, which defines named.
 
 (cd "$root/proc" && ls -l . [0-9]*/fd) 2>/dev/null | grep -E '^[0-9]+/fd:$|-> /dev/infiniband/(uverbs|rdma_cm)' |
 	while read -r line; do

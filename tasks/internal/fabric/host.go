@@ -39,6 +39,9 @@ type host struct {
 	err      error
 	stuck    bool
 	warnings []string
+	// busy says why the host must be left alone, and watched is set where a job may begin.
+	busy    string
+	watched bool
 }
 
 // prepare reads the host's variables and its ports as they are now.

@@ -30,6 +30,7 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 			names, listed[name] = append(names, name), true
 		}
 	}
+	names = Available(ctx, fleet, names)
 	var reached []*host
 	selection, wanted := rdma.SelectWithPartners(candidates(members), nil, shared.Tool)
 	for wanted > 0 && len(reached) < len(names) && ctx.Err() == nil {
@@ -43,6 +44,7 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 			}
 			next = append(next, h)
 		}
+		admitPartners(ctx, next)
 		module.InParallel(next, func(h *host) {
 			if h.err == nil {
 				h.err = h.prepareAsPartner(ctx, shared)
@@ -65,7 +67,10 @@ func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 	case busy != "":
 		return errors.New(busy)
 	}
-	var err error
+	err := h.lookForJobs(ctx)
+	if err != nil {
+		return err
+	}
 	if h.Args.Devices, err = module.Variable[[]string](h.Host, "rdma_perftest_devices"); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
 )
 
 func perftestModule(wait patience) *module.Module {
@@ -24,8 +25,8 @@ func perftestModule(wait patience) *module.Module {
 			"and judges each figure against what the link and the PCIe slot allow. A port is blamed only on local evidence, " +
 			"or after failing with three partners that passed with others. Error counters are read before and after each test. " +
 			"After rdma_topology it pairs within switches and samples the links between them; after rdma_check it puts slow tests under " +
-			"the causes found. It changes nothing, and check mode skips it.\n\n" +
-			"All arguments but devices, gpus and fatal must be " +
+			"the causes found. It changes nothing, and check mode skips it. A host that runs a Slurm job is left untested.\n\n" +
+			"All arguments but devices, gpus, allow_busy and fatal must be " +
 			"the same on every host. The variable rdma_fabric labels a host's fabric, or maps its devices to labels, and " +
 			"rdma_control_address is where other hosts reach it over TCP. A registered result has the host's tests and findings.",
 		Example: "- rdma_perftest:\n- rdma_perftest:\n    tool: ib_write_lat\n    max_latency_us: 3\n    fatal: true\n" +
@@ -70,7 +71,13 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 		}
 	}
 
-	module.InParallel(present, func(h *host) { h.err = h.prepare(ctx, shared) })
+	ctx, done := slurm.From(ctx).Guard(ctx)
+	defer done()
+	present, left, err := admit(ctx, present, shared)
+	if err != nil {
+		return module.FleetResult{}, err
+	}
+	fleet.Absent = slices.Concat(fleet.Absent, left)
 	chosen, err := choose(ctx, fleet, present, shared)
 	if err != nil {
 		return module.FleetResult{}, err
@@ -97,7 +104,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
 	result.References = softReferences(chosen.hosts, shared, fabric.Tests)
-	return result, ctx.Err()
+	return result, cmp.Or(slurm.From(ctx).Lost(), ctx.Err())
 }
 
 // choice is what a task is to test.

@@ -102,6 +102,7 @@ func (r *runner) complete(ctx context.Context, s *survey.Survey, series series) 
 			r.progress.RoundFinished(round, nil)
 			return
 		}
+		r.yieldToJobs(ctx, outcomes)
 		tests := s.Record(round.Number, outcomes)
 		withdraw()
 		r.progress.RoundFinished(round, tests)
@@ -119,7 +120,7 @@ func (h *host) whyOut() string {
 	case h.claim.lost():
 		return "its traffic lock ended with a lost connection"
 	}
-	return ""
+	return h.busy
 }
 
 // test is one pair's part of a round, over all the attempts to start it.

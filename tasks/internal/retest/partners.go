@@ -1,6 +1,7 @@
 package retest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/slurm"
 	"rdmarun/tasks/internal/disruption"
 	"rdmarun/tasks/internal/fabric"
 )
@@ -80,6 +82,7 @@ func (t *turn) fill(ctx context.Context) bool {
 	had := len(t.partners())
 	refused := map[string]string{}
 	for _, n := range t.needs {
+		n.Offers = fabric.Available(ctx, t.fleet, n.Offers)
 		for len(n.partners) < n.Wanted && len(n.Offers) > 0 && ctx.Err() == nil {
 			// The steps grow, so that a long list of busy hosts is soon got through.
 			step := min(len(n.Offers), max(n.Wanted-len(n.partners), len(refused)/2))
@@ -87,8 +90,13 @@ func (t *turn) fill(ctx context.Context) bool {
 			for _, name := range n.Offers[:step] {
 				offers = append(offers, &offer{name: name})
 			}
+			declined, err := slurm.From(ctx).Admit(ctx, n.Offers[:step], slurm.Partner)
 			n.Offers = n.Offers[step:]
-			module.InParallel(offers, func(o *offer) { o.facts, o.err = t.approach(ctx, o.name) })
+			module.InParallel(offers, func(o *offer) {
+				if o.err = cmp.Or(err, declined.Err(o.name)); o.err == nil {
+					o.facts, o.err = t.approach(ctx, o.name)
+				}
+			})
 			for _, o := range offers {
 				switch {
 				case o.err != nil:

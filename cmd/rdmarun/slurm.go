@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/hostlist"
+	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
+	"rdmarun/transport"
+)
+
+func slurmLoginFlag() cli.Flag {
+	return textFlag("slurm-login", "run Slurm's commands on `[USER@]HOST[:PORT]`, not on this machine")
+}
+
+func slurmFlags() []cli.Flag {
+	return []cli.Flag{
+		switchFlag("slurm-allocate", "hold idle nodes in Slurm while they are measured, and leave the others untested"),
+		&cli.IntFlag{Name: "slurm-drain", Usage: "drain proven culprits, if that leaves at most `N` nodes drained by rdmarun", DefaultText: "none"},
+		switchFlag("slurm-resume", "in a recheck, allocate partners and resume the mended nodes that rdmarun drained"),
+		switchFlag("slurm-sbcast", "send large files by sbcast to the nodes that can be allocated"),
+		textFlag("slurm-partition", "allocate only in these `PARTITIONS`"),
+		textFlag("slurm-account", "allocate under `ACCOUNT`"),
+		textFlag("slurm-qos", "allocate with `QOS`"),
+		textFlag("slurm-reservation", "allocate within `RESERVATION`"),
+		&cli.IntFlag{Name: "slurm-time", Value: 60, Usage: "an allocation's time limit in `MINUTES`"},
+		&cli.IntFlag{Name: "slurm-wait", Value: 30, Usage: "give up on an allocation after `SECONDS`"},
+	}
+}
+
+// slurmClient touches nothing until it is used. Its dialer lasts as long as the process.
+func slurmClient(c *cli.Context) (*slurm.Client, error) {
+	target := transport.Target{Local: true}
+	if c.IsSet("slurm-login") {
+		login, err := url.Parse("ssh://" + c.String("slurm-login"))
+		if err != nil || login.Hostname() == "" || login.Path != "" || strings.Contains(login.User.String(), ":") {
+			return nil, errors.New("--slurm-login must be [USER@]HOST[:PORT]")
+		}
+		target = transport.Target{
+			Address: login.Hostname(), User: login.User.Username(), KeyFile: c.String("private-key"),
+			Options: c.String("ssh-common-args"), Timeout: time.Duration(c.Int("timeout")) * time.Second,
+		}
+		target.Port, _ = strconv.Atoi(login.Port()) // none means the usual one
+	}
+	dialer, err := transport.NewDialer(transport.Settings{HostKeyChecking: c.String("host-key-checking"), Passphrase: askPassphrase})
+	return slurm.NewClient(dialer, target), err
+}
+
+// openSlurm returns nil for a run that has nothing to do with Slurm.
+func openSlurm(c *cli.Context, kind record.Kind) (*slurm.Session, error) {
+	settings, err := slurmSettings(c, kind)
+	if err != nil {
+		return nil, err
+	}
+	config, err := configuration(c)
+	asked := settings.Allocate || settings.Broadcast || settings.MostDrained > 0 || c.IsSet("slurm-login")
+	if err != nil || !asked && !slices.ContainsFunc(inventorySources(c, config), slurm.IsSource) {
+		return nil, err
+	}
+	client, err := slurmClient(c)
+	if err != nil {
+		return nil, err
+	}
+	return slurm.Open(c.Context, client, settings)
+}
+
+func slurmSettings(c *cli.Context, kind record.Kind) (slurm.Settings, error) {
+	settings := slurm.Settings{
+		Request: slurm.Request{
+			Partitions: hostlist.Split(c.String("slurm-partition"), ','),
+			Account:    c.String("slurm-account"), QOS: c.String("slurm-qos"), Reservation: c.String("slurm-reservation"),
+			Minutes: c.Int("slurm-time"), Wait: time.Duration(c.Int("slurm-wait")) * time.Second,
+		},
+		Allocate: c.Bool("slurm-allocate") || c.Bool("slurm-resume"),
+		// A playbook may go on to reboot what it has measured.
+		Keep: kind != record.KindPlaybook, Direct: kind != record.KindValidate,
+		MostDrained: c.Int("slurm-drain"), Resume: c.Bool("slurm-resume"), Broadcast: c.Bool("slurm-sbcast"),
+	}
+	for _, name := range []string{"slurm-drain", "slurm-time", "slurm-wait"} {
+		if c.IsSet(name) && c.Int(name) < 1 {
+			return settings, fmt.Errorf("--%s must be at least 1", name)
+		}
+	}
+	for _, name := range []string{"slurm-partition", "slurm-account", "slurm-qos", "slurm-reservation", "slurm-time", "slurm-wait"} {
+		if c.IsSet(name) && !settings.Allocate && !settings.Broadcast {
+			return settings, fmt.Errorf("--%s needs --slurm-allocate, --slurm-resume or --slurm-sbcast", name)
+		}
+	}
+	if settings.Resume && kind != record.KindRecheck {
+		return settings, errors.New("only rdmarun recheck takes --slurm-resume")
+	}
+	return settings, nil
+}

@@ -1,0 +1,133 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Role is why a host is wanted.
+type Role int
+
+// The roles. A subject is what a task is about, and a partner only serves to test it.
+const (
+	Subject Role = iota
+	Partner
+)
+
+// rules decide which nodes may be used, and which must be allocated for it.
+type rules struct {
+	allocate bool
+	// direct lets a node that is out of service be used without an allocation.
+	direct bool
+	// partitions, unless it is empty, are the only ones to ask in.
+	partitions []string
+	// reserved is nil without a reservation.
+	reserved map[string]bool
+	// held are the run's own jobs.
+	held []string
+}
+
+const reasonUnknown = "it is no node of any Slurm partition, so it cannot be allocated"
+
+// judge returns why a node must be left alone, or else whether it has to be allocated.
+func (r rules) judge(n *Node, c *Cluster) (refusal string, wanted bool) {
+	if n == nil && r.allocate {
+		return reasonUnknown, false
+	} else if n == nil {
+		return "", false
+	}
+	others := slices.DeleteFunc(slices.Clone(n.jobs), func(id string) bool { return slices.Contains(r.held, id) })
+	switch {
+	case len(others) > 0:
+		return Busy(others), false
+	case len(n.jobs) > 0:
+		return "", false
+	case n.working():
+		return "it is " + n.condition(), false
+	case n.outOfService() && !r.direct:
+		return "it is " + n.condition(), false
+	case n.outOfService() || !r.allocate:
+		return "", false
+	case r.reserved != nil && !r.reserved[n.Name]:
+		return "it is not in the Slurm reservation", false
+	case !r.free(n):
+		return "it is " + n.condition(), false
+	case len(r.ways(n, c)) == 0:
+		return "it is in no Slurm partition that is up and may be used", false
+	}
+	return "", true
+}
+
+func (r rules) free(n *Node) bool {
+	if r.reserved != nil {
+		return n.is("idle", "reserved", "maint") && strings.Trim(n.marks, "$") == ""
+	}
+	return n.is("idle") && n.marks == ""
+}
+
+// ways lists the partitions in which a node can be asked for, best first: the
+// user's order, or else the default partition, which is the least likely to preempt.
+func (r rules) ways(n *Node, c *Cluster) []*Partition {
+	names := n.Partitions
+	if len(r.partitions) > 0 {
+		names = r.partitions
+	}
+	var ways []*Partition
+	for _, name := range names {
+		p := c.Partition(name)
+		switch {
+		case p == nil || !p.up || !slices.Contains(n.Partitions, name):
+		case p.isDefault && len(r.partitions) == 0:
+			ways = slices.Insert(ways, 0, p)
+		default:
+			ways = append(ways, p)
+		}
+	}
+	return ways
+}
+
+// Busy words the reason for leaving alone a node that has these jobs.
+func Busy(jobs []string) string {
+	const most = 4
+	jobs = slices.Compact(slices.Sorted(slices.Values(jobs)))
+	if len(jobs) == 1 {
+		return "it runs the Slurm job " + jobs[0]
+	}
+	if len(jobs) > most {
+		jobs = append(jobs[:most], "and more")
+	}
+	return "it runs the Slurm jobs " + strings.Join(jobs, ", ")
+}
+
+// order is one job to ask for.
+type order struct {
+	partition *Partition
+	nodes     []string
+}
+
+// longestOrder keeps a list of nodes within the size of a command.
+const longestOrder = 1024
+
+// attempt is a node in a partition.
+type attempt struct{ node, partition string }
+
+// orders divides nodes among jobs, leaving out the attempts that have failed.
+func (r rules) orders(nodes []*Node, c *Cluster, failed map[attempt]bool) []*order {
+	var orders []*order
+	open := map[*Partition]*order{}
+	for _, n := range nodes {
+		ways := r.ways(n, c)
+		i := slices.IndexFunc(ways, func(p *Partition) bool { return !failed[attempt{n.Name, p.Name}] })
+		if i < 0 {
+			continue
+		}
+		p := ways[i]
+		if open[p] == nil || len(open[p].nodes) == min(longestOrder, cmp.Or(p.mostNodes, longestOrder)) {
+			open[p] = &order{partition: p}
+			orders = append(orders, open[p])
+		}
+		open[p].nodes = append(open[p].nodes, n.Name)
+	}
+	return orders
+}

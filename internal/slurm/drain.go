@@ -1,0 +1,157 @@
+package slurm
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"rdmarun/internal/hostlist"
+	"rdmarun/internal/record"
+)
+
+// The values of record.NodeAction.Action.
+const (
+	drain  = "drain"
+	resume = "resume"
+)
+
+// decision is an action, which is yet to be taken on node unless that is "".
+type decision struct {
+	record.NodeAction
+	node string
+}
+
+func heldBack(host, action, why string) decision {
+	return decision{NodeAction: record.NodeAction{Host: host, Action: action, Reason: why}}
+}
+
+// localCodes are the faults that a host shows in its own cards, links and settings.
+// Left out are those of the fabric (no_subnet_manager) and of the login (memlock_low).
+var localCodes = []string{
+	"device_missing", "driver_missing", "port_down", "link_degraded", "link_errors", "pcie_degraded",
+	"mtu_mismatch", "gid_missing", "pfc_mismatch", "trust_mismatch",
+}
+
+// doubt says why a failure is no ground for draining, or is "".
+func doubt(f record.Finding) string {
+	switch {
+	case f.Acknowledged != nil:
+		return f.Code + " is acknowledged"
+	case slices.Contains(localCodes, f.Code) || f.Proof == record.ProofWithinSwitch:
+		return ""
+	case f.Proof == record.ProofRetest:
+		return f.Code + " was not confirmed within one switch, so the fault may be on the path"
+	}
+	return f.Code + " rests neither on the node's own hardware nor on a retest within one switch"
+}
+
+// grave reports whether a finding is a failure, or would be had nobody acknowledged it.
+func grave(f record.Finding) bool {
+	return f.Severity == record.SeverityFail || f.Acknowledged != nil && f.Acknowledged.Severity == record.SeverityFail
+}
+
+// whyPassive says why a run may change nothing in Slurm, or is "".
+func whyPassive(rec *record.Record, interrupted bool) string {
+	switch {
+	case rec.Run.CheckMode:
+		return "check mode changes nothing"
+	case interrupted:
+		return "the run was interrupted"
+	case rec.Run.TimedOut:
+		return "the run reached its time limit"
+	case rec.Run.Error != "":
+		return "an error stopped the run"
+	}
+	return ""
+}
+
+// planDrains decides on every host that a failure names. If the culprits are more
+// than the limit allows it drains none: many faults at once point to a common
+// cause or a mistaken test, and no choice among them would be better than chance.
+func planDrains(rec *record.Record, cluster *Cluster, most int, passive string) []decision {
+	var hosts []string
+	failures := map[string][]record.Finding{}
+	for _, f := range rec.Findings {
+		for _, host := range f.Hosts {
+			if grave(f) {
+				hosts, failures[host] = append(hosts, host), append(failures[host], f)
+			}
+		}
+	}
+	slices.SortFunc(hosts, hostlist.Compare)
+	var decisions []decision
+	due := 0
+	for _, host := range slices.Compact(hosts) {
+		d := judgeDrain(host, cluster.node(host), failures[host], rec.Run.ID)
+		if decisions = append(decisions, d); d.node != "" {
+			due++
+		}
+	}
+	earlier := len(slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n *Node) bool { return !drainedByUs(n) }))
+	for i, d := range decisions {
+		switch {
+		case d.node == "":
+		case due+earlier > most:
+			decisions[i] = heldBack(d.Host, drain, fmt.Sprintf("%d to drain and %d drained earlier are more than the limit of %d, so none was drained", due, earlier, most))
+		case passive != "":
+			decisions[i] = heldBack(d.Host, drain, passive)
+		}
+	}
+	return decisions
+}
+
+func judgeDrain(host string, n *Node, failures []record.Finding, run string) decision {
+	proved := slices.DeleteFunc(slices.Clone(failures), func(f record.Finding) bool { return doubt(f) != "" })
+	switch {
+	case len(proved) == 0:
+		return heldBack(host, drain, doubt(failures[0]))
+	case n == nil:
+		return heldBack(host, drain, "it is no node of any Slurm partition")
+	case n.outOfService() || n.Reason != "":
+		return heldBack(host, drain, "it is already "+n.condition())
+	}
+	return decision{record.NodeAction{Host: host, Action: drain, Reason: drainReason(host, proved, run)}, n.Name}
+}
+
+// wholeHost stands among a reason's ports for a fault that names none.
+const wholeHost = "host"
+
+// ourReason matches only a reason that nobody has added to, and finds its code, ports and run.
+var ourReason = regexp.MustCompile(`^rdmarun: (\w+) on (\S+): .*\(run ([^\s()]*)\)$`)
+
+// drainReason is also the only note of which ports must pass before the node is resumed.
+func drainReason(host string, findings []record.Finding, run string) string {
+	const longest = 160
+	var ports []string
+	first := findings[0]
+	for _, f := range findings {
+		before := len(ports)
+		for _, id := range f.Ports {
+			if port, own := strings.CutPrefix(id, host+"/"); own {
+				ports = append(ports, port)
+			}
+		}
+		if len(ports) == before {
+			ports, first = append(ports, wholeHost), f
+		}
+	}
+	slices.SortFunc(ports, hostlist.Compare)
+	summary := []rune(first.Summary)
+	if len(summary) > longest {
+		summary = append(summary[:longest], []rune("...")...)
+	}
+	list := strings.ReplaceAll(strings.Join(slices.Compact(ports), ","), " ", "?")
+	return strings.Map(harmless, fmt.Sprintf("rdmarun: %s on %s: %s (run %s)", first.Code, list, string(summary), run))
+}
+
+// harmless keeps a host's text from breaking the lines, columns and quotes of Slurm's listings.
+func harmless(r rune) rune {
+	if !unicode.IsPrint(r) || strings.ContainsRune(`|"\`, r) {
+		return '?'
+	}
+	return r
+}
+
+func drainedByUs(n *Node) bool { return n.outOfService() && strings.HasPrefix(n.Reason, "rdmarun: ") }

@@ -1,0 +1,132 @@
+package slurm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"rdmarun/transport"
+)
+
+// Request is what an allocation is asked for with.
+type Request struct {
+	Partitions                []string
+	Account, QOS, Reservation string
+	// Minutes is the time limit, unless the partition's is lower.
+	Minutes int
+	// Wait is how long Slurm may take to grant it.
+	Wait time.Duration
+}
+
+// vigil is a command that lasts until it is ended, or until this process does.
+type vigil struct {
+	// said is its first line of output.
+	said string
+	// ended is closed once it is over.
+	ended  chan struct{}
+	cancel context.CancelFunc
+}
+
+// begin starts a vigil and waits for its first line. Only that wait ends with ctx.
+func begin(ctx context.Context, run Runner, program, script string) (*vigil, error) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	v := &vigil{ended: make(chan struct{}), cancel: cancel}
+	first := &firstLine{line: make(chan string, 1)}
+	var err error
+	go func() {
+		defer close(v.ended)
+		result, lost := run(lasting, transport.Command{Script: script, Stdout: first})
+		err = cmp.Or(failure(program, result, lost), errors.New(program+" ended too soon"))
+	}()
+	select {
+	case v.said = <-first.line:
+		return v, nil
+	case <-v.ended:
+		cancel()
+		return nil, err
+	case <-ctx.Done():
+		v.end()
+		return nil, ctx.Err()
+	}
+}
+
+func (v *vigil) end() {
+	v.cancel()
+	<-v.ended
+}
+
+// firstLine hands on the rest of the first line that starts with rowMark.
+type firstLine struct {
+	text []byte
+	line chan string
+	sent bool
+}
+
+func (f *firstLine) Write(data []byte) (int, error) {
+	if !f.sent {
+		f.text = append(f.text, data...)
+		_, rest, _ := bytes.Cut(f.text, []byte(rowMark))
+		if line, _, whole := bytes.Cut(rest, []byte("\n")); whole {
+			f.line <- string(line)
+			f.sent = true
+		}
+	}
+	return len(data), nil
+}
+
+// job is an allocation that this run holds.
+type job struct {
+	*vigil
+	id    string
+	nodes []string
+}
+
+// holdScript ties an allocation to a pipe. However the script ends, the pipe
+// closes and salloc gives the nodes back; in its own session, it has the time to.
+const holdScript = `while echo; do sleep 1; done 2>/dev/null | setsid %s sh -c 'echo "` + rowMark + `$SLURM_JOB_ID"; exec cat >/dev/null'`
+
+func (r Request) command(o *order) []string {
+	words := []string{
+		"salloc", "--job-name=rdmarun", "--exclusive", "--no-kill", "--kill-command=TERM", "--no-bell",
+		"--immediate=" + strconv.Itoa(int(r.Wait.Seconds())),
+		"--time=" + strconv.Itoa(min(r.Minutes, cmp.Or(o.partition.mostMinutes, r.Minutes))),
+		"--partition=" + o.partition.Name, "--nodes=" + strconv.Itoa(len(o.nodes)), "--nodelist=" + strings.Join(o.nodes, ","),
+	}
+	for _, option := range [][2]string{{"--account=", r.Account}, {"--qos=", r.QOS}, {"--reservation=", r.Reservation}} {
+		if option[1] != "" {
+			words = append(words, option[0]+option[1])
+		}
+	}
+	return words
+}
+
+func (c *Client) allocate(ctx context.Context, request Request, o *order) (*job, error) {
+	// A prolog runs between the grant and the command.
+	const prologTime = 10 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, request.Wait+prologTime)
+	defer cancel()
+	v, err := begin(ctx, c.Run, "salloc", plainEnvironment+fmt.Sprintf(holdScript, transport.Quote(request.command(o)...)))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := strconv.ParseUint(v.said, 10, 64); err != nil {
+		v.end()
+		return nil, fmt.Errorf("salloc: %q is not a job's id", v.said)
+	}
+	return &job{vigil: v, id: v.said, nodes: o.nodes}, nil
+}
+
+// release returns once the controller has heard of it.
+func (c *Client) release(ctx context.Context, j *job) error {
+	const patience = 20 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	defer j.end()
+	_, err := c.output(ctx, "scancel", "--quiet", j.id)
+	return err
+}

@@ -8,6 +8,7 @@ import (
 	"rdmarun/tasks/internal/accounts"
 	"rdmarun/tasks/internal/bringup"
 	"rdmarun/tasks/internal/cabling"
+	"rdmarun/tasks/internal/checkout"
 	"rdmarun/tasks/internal/core"
 	"rdmarun/tasks/internal/cron"
 	"rdmarun/tasks/internal/diagnostics"
@@ -20,6 +21,7 @@ import (
 	"rdmarun/tasks/internal/network"
 	"rdmarun/tasks/internal/nvconfig"
 	"rdmarun/tasks/internal/packages"
+	"rdmarun/tasks/internal/pip"
 	"rdmarun/tasks/internal/repository"
 	"rdmarun/tasks/internal/subnet"
 	"rdmarun/tasks/internal/system"
@@ -39,6 +41,8 @@ func Modules() module.Table {
 		waiting.Modules(),
 		packages.Modules(),
 		repository.Modules(),
+		pip.Modules(),
+		checkout.Modules(),
 		hostsetup.Modules(),
 		bringup.Modules(),
 		network.Modules(),

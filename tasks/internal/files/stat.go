@@ -18,6 +18,7 @@ type statArgs struct {
 	Follow        bool   `arg:"follow" doc:"Describe what a symbolic link leads to."`
 	GetChecksum   bool   `arg:"get_checksum" default:"true" doc:"Return the checksum of a file, which means reading all of it."`
 	Algorithm     string `arg:"checksum_algorithm" aliases:"checksum,checksum_algo" default:"sha1" choices:"md5,sha1,sha224,sha256,sha384,sha512" doc:"The kind of checksum."`
+	GetMD5        bool   `arg:"get_md5" doc:"From older playbooks: return md5 too."`
 	GetMime       bool   `arg:"get_mime" aliases:"mime,mime_type,mime-type" default:"true" doc:"Return mimetype and charset, which are unknown on a host without file."`
 	GetAttributes bool   `arg:"get_attributes" aliases:"attr,attributes" default:"true" doc:"Return attr_flags, attributes and version, from lsattr."`
 }
@@ -31,7 +32,7 @@ func statModule() *module.Module {
 		Example: `- stat:
     path: /etc/infiniband/openib.conf
   register: openib`,
-		Unsupported: []string{"get_selinux_context", "get_md5"},
+		Unsupported: []string{"get_selinux_context"},
 	}, planStat)
 }
 
@@ -62,6 +63,9 @@ func (a statArgs) script() string {
 	if a.GetChecksum {
 		text += "if [ " + dereference + ` = -L ] || [ ! -L "$item" ]; then` + "\n" + checksumScript(a.Path, a.Algorithm) + "fi\n"
 	}
+	if a.GetMD5 {
+		text += script.Heading("md5") + `[ -f "$item" ] && md5sum <"$item" 2>/dev/null` + "\n"
+	}
 	return text + "fi\n"
 }
 
@@ -88,6 +92,9 @@ func planStat(ctx context.Context, host *module.Host, args statArgs) (module.Pla
 	stat.Update(value.NewDict("readable", strings.Contains(access, "r"), "writeable", strings.Contains(access, "w"), "executable", strings.Contains(access, "x")))
 	if sum := checksumOf(view); sum != "" {
 		stat.Set("checksum", sum)
+	}
+	if sum, _, ok := strings.Cut(view.Sections["md5"], " "); ok {
+		stat.Set("md5", sum)
 	}
 	if args.GetMime {
 		stat.Update(describeMime(view.Sections["mime"]))

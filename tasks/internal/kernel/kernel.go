@@ -13,7 +13,7 @@ import (
 
 // Modules returns the family's modules.
 func Modules() module.Table {
-	return module.Table{modprobeModule(), sysctlModule(), limitsModule(), mountModule()}
+	return module.Table{modprobeModule(), sysctlModule(), limitsModule(), mountModule(), blacklistModule()}
 }
 
 // RefuseInvented explains the settings that tutorials recommend and that do not exist.

@@ -10,13 +10,14 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/converge"
+	"rdmarun/tasks/internal/download"
 	"rdmarun/tasks/internal/script"
 )
 
 type aptArgs struct {
 	Names   []string `arg:"name" aliases:"package,pkg" doc:"The packages. A name may have wildcards, and a version as NAME=1.2*. \"*\" with state: latest upgrades all."`
-	State   string   `arg:"state" default:"present" choices:"present,absent,latest,build-dep,fixed" doc:"build-dep installs what building the packages needs, and fixed mends broken dependencies."`
-	Deb     string   `arg:"deb" doc:"A .deb file on the host, to install with what it needs."`
+	State   string   `arg:"state" default:"present" choices:"present,absent,latest,build-dep,fixed,installed,removed" doc:"build-dep installs what building the packages needs, and fixed mends broken dependencies."`
+	Deb     string   `arg:"deb" doc:"A .deb file on the host or at a URL, to install with what it needs."`
 	Upgrade string   `arg:"upgrade" default:"no" choices:"no,yes,safe,full,dist" doc:"Upgrade all packages. yes and safe remove none; full and dist may."`
 	Refreshing
 	ValidTime       int      `arg:"cache_valid_time" min:"0" doc:"Refresh the lists of packages if they are older than this many seconds."`
@@ -33,6 +34,8 @@ type aptArgs struct {
 	ChangeHeld      bool     `arg:"allow_change_held_packages" doc:"Change packages that are on hold."`
 	NoRemove        bool     `arg:"fail_on_autoremove" doc:"Fail rather than remove a package to make way for another."`
 	DpkgOptions     []string `arg:"dpkg_options" default:"force-confdef,force-confold" doc:"Options for dpkg, without their dashes."`
+	Force           bool     `arg:"force" doc:"The same as allow_downgrade, allow_unauthenticated and allow_change_held_packages together."`
+	ModuleDeps      bool     `arg:"auto_install_module_deps" doc:"It has no effect, since no Python is needed."`
 	ForceAptGet     bool     `arg:"force_apt_get" doc:"Either way, apt-get is used."`
 	LockTimeout     int      `arg:"lock_timeout" default:"60" min:"0" doc:"How many seconds to wait for another apt to end."`
 }
@@ -47,10 +50,10 @@ func (a aptArgs) Validate() error {
 	switch hasNames, hasDeb, upgrades := len(a.Names) > 0, a.Deb != "", a.Upgrade != "no"; {
 	case hasNames && hasDeb || upgrades && (hasNames || hasDeb):
 		return errors.New("give only one of name, deb and upgrade")
-	case hasDeb && a.State != "present":
+	case hasDeb && a.State != "present" && a.State != "installed":
 		return errors.New("deb needs state: present")
-	case strings.Contains(a.Deb, "://"):
-		return errors.New("rdmarun does not support a URL as deb: download it with get_url")
+	case download.IsURL(a.Deb):
+		return download.Source{URL: a.Deb}.Check()
 	case hasDeb && !strings.HasSuffix(a.Deb, ".deb"):
 		return errors.New("apt takes a file only if its name ends in .deb")
 	case a.Release != "" && !plainWord.MatchString(a.Release):
@@ -58,7 +61,7 @@ func (a aptArgs) Validate() error {
 	case a.upgradesAll():
 		return nil
 	}
-	return packageArgs{Names: a.Names, State: a.State}.Validate()
+	return checkNames(a.Names, a.State)
 }
 
 func aptModule() *module.Module {
@@ -69,7 +72,7 @@ func aptModule() *module.Module {
 		Example: `- apt:
     name: [rdma-core, perftest]
     cache_valid_time: 3600`,
-		Unsupported: []string{"auto_install_module_deps", "force", "policy_rc_d"},
+		Unsupported: []string{"policy_rc_d"},
 	}, planApt)
 }
 
@@ -125,6 +128,18 @@ func (a aptArgs) order() []string {
 }
 
 func planApt(ctx context.Context, host *module.Host, args aptArgs) (module.Plan, error) {
+	if download.IsURL(args.Deb) {
+		return download.Source{URL: args.Deb, ValidateCerts: true}.Plan(ctx, host, ".deb", func(path string) (module.Plan, error) {
+			args.Deb = path
+			return planApt(ctx, host, args)
+		})
+	}
+	if args.State == "removed" {
+		args.State = "absent"
+	}
+	if args.Force {
+		args.AllowDowngrade, args.Unauthenticated, args.ChangeHeld = true, true, true
+	}
 	if err := script.Expand(ctx, host, &args.Deb); err != nil {
 		return module.Plan{}, err
 	}

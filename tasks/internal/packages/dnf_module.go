@@ -9,10 +9,11 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/converge"
+	"rdmarun/tasks/internal/download"
 )
 
 type dnfArgs struct {
-	Names          []string `arg:"name" aliases:"pkg" doc:"Packages, @groups, or .rpm files on the host. A name may have wildcards and a version. \"*\" with state: latest upgrades all."`
+	Names          []string `arg:"name" aliases:"pkg" doc:"Packages, @groups, or .rpm files on the host or at URLs. A name may have wildcards and a version. \"*\" with state: latest upgrades all."`
 	State          string   `arg:"state" choices:"present,installed,latest,absent,removed" doc:"present unless given."`
 	UpdateCache    bool     `arg:"update_cache" aliases:"expire-cache" doc:"Refresh the lists of packages first. That alone is no change, and check mode does not do it."`
 	EnableRepo     []string `arg:"enablerepo" doc:"Repositories to use for this task."`
@@ -36,6 +37,9 @@ type dnfArgs struct {
 	Security       bool     `arg:"security" doc:"With state: latest, take only security updates."`
 	Bugfix         bool     `arg:"bugfix" doc:"With state: latest, take only bug fixes."`
 	Autoremove     bool     `arg:"autoremove" doc:"Also remove the dependencies that nothing needs any more."`
+	ValidateCerts  bool     `arg:"validate_certs" default:"true" doc:"Verify the certificate of the server of a URL in name."`
+	LockTimeout    int      `arg:"lock_timeout" doc:"It has no effect: dnf and yum wait for their lock without limit."`
+	Repoquery      bool     `arg:"install_repoquery" doc:"From older playbooks. It has no effect."`
 	Backend        string   `arg:"use_backend" default:"auto" choices:"auto,dnf,dnf4,dnf5,yum,yum4" doc:"auto takes dnf if the host has it, and otherwise yum."`
 }
 
@@ -59,13 +63,11 @@ func (a dnfArgs) Validate() error {
 		switch {
 		case name == "*" && (a.State != "latest" || len(a.Names) > 1):
 			return errors.New("* for all packages goes alone, with state: latest")
-		case strings.Contains(name, "://"):
-			return fmt.Errorf("%q: rdmarun does not support URLs: download it with get_url", name)
 		case strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".rpm") && (a.removes() || a.Autoremove):
 			return fmt.Errorf("%q is not the name of a package", name)
 		}
 	}
-	return packageArgs{Names: slices.DeleteFunc(slices.Clone(a.Names), isOrder), State: a.State}.Validate()
+	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), isOrder), a.State)
 }
 
 func dnfModule() *module.Module {
@@ -77,7 +79,7 @@ func dnfModule() *module.Module {
 		Example: `- dnf:
     name: ["@Infiniband Support", perftest]
     enablerepo: crb`,
-		Unsupported: []string{"download_dir", "download_only", "install_repoquery", "installroot", "list", "lock_timeout", "validate_certs"},
+		Unsupported: []string{"download_dir", "download_only", "installroot", "list"},
 	}, planDnf)
 }
 
@@ -136,6 +138,12 @@ func (a dnfArgs) split() (names []string, orders [][]string) {
 }
 
 func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan, error) {
+	if at := slices.IndexFunc(args.Names, download.IsURL); at >= 0 {
+		return download.Source{URL: args.Names[at], ValidateCerts: args.ValidateCerts}.Plan(ctx, host, ".rpm", func(path string) (module.Plan, error) {
+			args.Names[at] = path
+			return planDnf(ctx, host, args)
+		})
+	}
 	if args.Autoremove {
 		args.State = "absent"
 	}

@@ -10,7 +10,7 @@ import (
 const defaultLockSeconds = 300
 
 // CheckNames refuses what cannot be the name of a package.
-func CheckNames(names []string) error { return packageArgs{Names: names}.Validate() }
+func CheckNames(names []string) error { return checkNames(names, "present") }
 
 // Install returns the stage that installs packages, with any manager. It uses the
 // network only if one is missing, and then refreshes the lists first.

@@ -24,8 +24,8 @@ type request struct {
 	checkMode               bool
 	// onlyUpgrade has dnf leave out what is not installed; purge has apt remove configuration files too.
 	onlyUpgrade, purge bool
-	// options are more words for apt-get or dnf.
-	options []string
+	// options are more words for the manager, and commandOptions for zypper's command.
+	options, commandOptions []string
 	// order, in place of names, is a command whose effect only a rehearsal can tell.
 	order []string
 	// untouchable packages must not be upgraded by an order for apt.
@@ -61,6 +61,8 @@ func (w work) diff() module.Diff {
 	return module.Diff{Name: "packages", Before: lines(w.remove, "") + lines(w.upgrade, ""), After: lines(w.install, "") + lines(w.upgrade, " (latest)")}
 }
 
+var errNoManager = errors.New("the host has none of apt-get, dnf, yum and zypper")
+
 const dnfOrYum = "either"
 
 // job is a request on one host.
@@ -73,7 +75,10 @@ type job struct {
 
 func (j job) managers() map[string]manager {
 	if j.order != nil {
-		return map[string]manager{"apt": aptOrder{apt{j.request}}, "dnf": dnfOrder{dnf{j.request, "dnf"}}, "yum": dnfOrder{dnf{j.request, "yum"}}}
+		return map[string]manager{
+			"apt": aptOrder{apt{j.request}}, "dnf": dnfOrder{dnf{j.request, "dnf"}}, "yum": dnfOrder{dnf{j.request, "yum"}},
+			"zypper": zypperOrder{zypper{j.request}},
+		}
 	}
 	return map[string]manager{"apt": apt{j.request}, "dnf": dnf{j.request, "dnf"}, "yum": dnf{j.request, "yum"}, "zypper": zypper{j.request}}
 }
@@ -99,7 +104,7 @@ func (j job) observe(ctx context.Context) (manager, work, error) {
 	sections := script.Sections(output)
 	chosen, ok := managers[sections["manager"]]
 	if !ok {
-		return nil, work{}, errors.New("the host has none of apt-get, dnf, yum and zypper")
+		return nil, work{}, errNoManager
 	}
 	if j.refresh && !j.checkMode {
 		return chosen, work{}, nil

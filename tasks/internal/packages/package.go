@@ -13,7 +13,9 @@ import (
 )
 
 // Modules returns the family's modules.
-func Modules() module.Table { return module.Table{packageModule(), aptModule(), dnfModule()} }
+func Modules() module.Table {
+	return module.Table{packageModule(), aptModule(), dnfModule(), zypperModule(), factsModule(), selectionsModule()}
+}
 
 type packageArgs struct {
 	Names          []string `arg:"name,required" aliases:"pkg" doc:"The packages. A name may have wildcards, and a version as NAME=1.2* or, except with apt, NAME-1.2."`
@@ -22,6 +24,7 @@ type packageArgs struct {
 	UpdateCache    bool     `arg:"update_cache" aliases:"update-cache,expire-cache" doc:"Refresh the lists of packages first. That alone is no change, and check mode does not do it."`
 	AllowDowngrade bool     `arg:"allow_downgrade" doc:"Let a version in name replace a later one."`
 	LockTimeout    int      `arg:"lock_timeout" default:"300" min:"0" doc:"How many seconds to wait for another apt or zypper to end. dnf and yum wait without limit."`
+	forwarded
 }
 
 // packageName admits rpm's capabilities, such as perl(strict), and nothing that
@@ -29,19 +32,26 @@ type packageArgs struct {
 var packageName = regexp.MustCompile(`^[\w/*][\w.+*?:~^=/()\[\]-]*$`)
 
 func (a packageArgs) Validate() error {
-	for _, name := range a.Names {
+	if slices.Contains(a.Names, "*") && (a.State != "latest" || len(a.Names) > 1) {
+		return errors.New("* for all packages goes alone, with state: latest")
+	}
+	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), isOrder), a.State)
+}
+
+func checkNames(names []string, state string) error {
+	for _, name := range names {
 		switch {
 		case strings.ContainsAny(name, "<>"):
 			return fmt.Errorf("%q: rdmarun does not support ranges of versions", name)
 		case strings.HasPrefix(name, "@"):
-			return fmt.Errorf("%q: rdmarun does not support groups of packages", name)
+			return fmt.Errorf("%q: only dnf takes groups of packages", name)
 		case strings.HasSuffix(name, ".rpm") || strings.HasSuffix(name, ".deb") || strings.Contains(name, "://"):
-			return fmt.Errorf("%q: rdmarun does not support package files and URLs", name)
+			return fmt.Errorf("%q: a file or URL must be an .rpm for dnf or zypper, or apt's deb", name)
 		case !packageName.MatchString(name) || strings.HasSuffix(name, "-") || strings.HasSuffix(name, "="):
 			return fmt.Errorf("%q is not the name of a package", name)
 		case strings.Trim(name, "*?") == "":
 			return errors.New("rdmarun does not support * for all packages")
-		case a.State == "latest" && strings.Contains(name, "="):
+		case state == "latest" && strings.Contains(name, "="):
 			return fmt.Errorf("%q has a version, which does not go with state: latest", name)
 		}
 	}
@@ -53,17 +63,16 @@ func packageModule() *module.Module {
 		Name:    "package",
 		Summary: "Install, upgrade or remove packages with apt, dnf, yum or zypper.",
 		Details: "All the names go into one transaction, which asks no questions and keeps edited configuration files. The result is read back. " +
+			"With a group, a file, \"*\" or an argument that only some managers have, the task goes to that manager's own module. " +
 			"It returns rc, stdout and stderr when it acts." + neverCutShort,
 		Example: `- package:
     name: [rdma-core, perftest]
     state: present`,
-		Unsupported: []string{
-			"allow_change_held_packages", "allow_unauthenticated", "allowerasing", "autoremove", "cache_valid_time", "conf_file", "deb",
-			"default_release", "disable_excludes", "disable_gpg_check", "disablerepo", "dpkg_options", "enablerepo", "exclude", "force",
-			"force_apt_get", "install_recommends", "install_weak_deps", "installroot", "nobest", "only_upgrade", "policy_rc_d", "purge",
-			"releasever", "security", "skip_broken", "update_only", "upgrade",
-		},
+		Unsupported: []string{"conf_file", "deb", "installroot", "policy_rc_d", "releasever", "upgrade"},
 	}, func(ctx context.Context, host *module.Host, args packageArgs) (module.Plan, error) {
+		if args.needsOwnModule() {
+			return args.forward(ctx, host)
+		}
 		wish := request{
 			names: slices.Compact(slices.Clone(args.Names)), remove: args.State == "absent" || args.State == "removed", latest: args.State == "latest",
 			refresh: args.UpdateCache, allowDowngrade: args.AllowDowngrade, lockSeconds: args.LockTimeout, checkMode: host.CheckMode,

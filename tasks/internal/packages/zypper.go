@@ -33,17 +33,32 @@ func (z zypper) work(sections map[string]string) (work, error) {
 	return z.rpmWork(sections, outdated), nil
 }
 
-func (zypper) refreshCommand() string { return "zypper --non-interactive --quiet refresh" }
+func (z zypper) refreshCommand() string {
+	return transport.Quote(slices.Concat([]string{"zypper", "--non-interactive", "--quiet"}, z.options, []string{"refresh"})...)
+}
 
-func (z zypper) commands(todo work) []string {
-	words := []string{"zypper", "--non-interactive", "--quiet", "install", "--auto-agree-with-licenses"}
-	if z.remove {
-		words = append(words[:3], "remove")
-	} else if z.allowDowngrade {
+func (z zypper) words(global []string, verb string, rest []string) []string {
+	words := slices.Concat([]string{"zypper", "--non-interactive", "--quiet"}, global, z.options, []string{verb})
+	if !z.remove {
+		words = append(words, "--auto-agree-with-licenses")
+	}
+	if !z.remove && z.allowDowngrade {
 		words = append(words, "--oldpackage")
 	}
+	return slices.Concat(words, z.commandOptions, rest)
+}
+
+func (z zypper) commands(todo work) []string {
+	verb := "install"
+	if z.remove {
+		verb = "remove"
+	}
+	return z.transaction(verb, append([]string{"--"}, todo.names()...))
+}
+
+func (z zypper) transaction(verb string, rest []string) []string {
 	// 102 and 103 are successes that ask for a reboot, or for zypper's own restart.
-	return []string{"{ " + transport.Quote(slices.Concat(words, []string{"--"}, todo.names())...) + "; code=$?; case $code in 102|103) ;; *) (exit $code) ;; esac; }"}
+	return []string{"{ " + transport.Quote(z.words(nil, verb, rest)...) + "; code=$?; case $code in 102|103) ;; *) (exit $code) ;; esac; }"}
 }
 
 func (zypper) isLocked(ran transport.Result) bool {

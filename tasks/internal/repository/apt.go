@@ -1,4 +1,4 @@
-// Package repository holds the modules that tell apt and dnf where packages are.
+// Package repository holds the modules that tell package managers where packages are, and whose keys to trust.
 package repository
 
 import (
@@ -19,14 +19,18 @@ import (
 )
 
 // Modules returns the family's modules.
-func Modules() module.Table { return module.Table{aptModule(), yumModule()} }
+func Modules() module.Table {
+	return module.Table{aptModule(), yumModule(), zypperModule(), aptKeyModule(), rpmKeyModule()}
+}
 
 type aptArgs struct {
-	Repo        string        `arg:"repo,required" doc:"A line of sources.list, as in deb http://mirror/debian bookworm main."`
-	State       string        `arg:"state" default:"present" choices:"present,absent" doc:"Whether apt has the line."`
-	Filename    string        `arg:"filename" doc:"The file in sources.list.d for a new line, without .list. Otherwise it is named after the URL."`
-	Mode        hostfile.Mode `arg:"mode" doc:"The permissions of the file that gets the line, if not 0644."`
-	UpdateCache bool          `arg:"update_cache" aliases:"update-cache" default:"true" doc:"Refresh the lists of packages after a change. If that fails, an added line is taken out again."`
+	Repo          string        `arg:"repo,required" doc:"A line of sources.list, as in deb http://mirror/debian bookworm main."`
+	State         string        `arg:"state" default:"present" choices:"present,absent" doc:"Whether apt has the line."`
+	Filename      string        `arg:"filename" doc:"The file in sources.list.d for a new line, without .list. Otherwise it is named after the URL."`
+	Mode          hostfile.Mode `arg:"mode" doc:"The permissions of the file that gets the line, if not 0644."`
+	UpdateCache   bool          `arg:"update_cache" aliases:"update-cache" default:"true" doc:"Refresh the lists of packages after a change. If that fails, an added line is taken out again."`
+	InstallPython bool          `arg:"install_python_apt" doc:"It has no effect, since no Python is needed."`
+	ValidateCerts bool          `arg:"validate_certs" doc:"It has no effect, since Ansible uses it only for a PPA."`
 	packages.Refreshing
 }
 
@@ -74,7 +78,7 @@ func aptModule() *module.Module {
 		Example: `- apt_repository:
     repo: deb [signed-by=/etc/apt/keyrings/site.gpg] https://mirror.example.org/rdma stable main
     filename: rdma`,
-		Unsupported: []string{"codename", "install_python_apt", "validate_certs"},
+		Unsupported: []string{"codename"},
 	}, func(ctx context.Context, host *module.Host, args aptArgs) (module.Plan, error) {
 		return converge.Plan(ctx, host, args.look)
 	})

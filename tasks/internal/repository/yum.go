@@ -17,41 +17,49 @@ import (
 )
 
 type yumArgs struct {
-	Name        string   `arg:"name,required" doc:"The repository's id."`
-	State       string   `arg:"state" default:"present" choices:"present,absent" doc:"Whether the file has the repository."`
-	File        string   `arg:"file" doc:"The file, without .repo, if not named after the id."`
-	Folder      string   `arg:"reposdir" default:"/etc/yum.repos.d" doc:"The folder of that file."`
-	Description string   `arg:"description" doc:"The repository's name for people."`
-	BaseURL     []string `arg:"baseurl" doc:"Where the repository is."`
-	Metalink    string   `arg:"metalink" doc:"The URL of a metalink, in place of baseurl."`
-	Mirrorlist  string   `arg:"mirrorlist" doc:"The URL of a list of mirrors, in place of baseurl."`
-	Enabled     *bool    `arg:"enabled" doc:"Whether it is used."`
-	GPGCheck    *bool    `arg:"gpgcheck" doc:"Check the packages' signatures."`
-	RepoCheck   *bool    `arg:"repo_gpgcheck" doc:"Check the index's signature."`
-	GPGKey      []string `arg:"gpgkey" doc:"The URLs of its keys."`
-	Exclude     []string `arg:"exclude" aliases:"excludepkgs" doc:"Packages not to take from it."`
-	Include     []string `arg:"includepkgs" doc:"The only packages to take from it."`
-	Priority    string   `arg:"priority" doc:"From 1, the highest, to 99."`
-	Cost        string   `arg:"cost" doc:"Among equals, the cheapest is used."`
-	Hotfixes    *bool    `arg:"module_hotfixes" doc:"Offer packages that a module would hide."`
-	Groups      *bool    `arg:"enablegroups" doc:"Use its groups of packages."`
-	CountMe     *bool    `arg:"countme" doc:"Let its mirrors count this host."`
-	Optional    *bool    `arg:"skip_if_unavailable" doc:"Go on if it cannot be reached."`
-	Expire      string   `arg:"metadata_expire" doc:"How long its index is good for."`
-	Timeout     string   `arg:"timeout" doc:"Seconds to wait for a connection."`
-	Retries     string   `arg:"retries" doc:"How often to try a download."`
-	Bandwidth   string   `arg:"bandwidth" doc:"The bytes a second that throttle is a share of."`
-	Throttle    string   `arg:"throttle" doc:"The most that downloads may take."`
-	IPResolve   string   `arg:"ip_resolve" choices:"4,6,IPv4,IPv6,whatever" doc:"The kind of address to use."`
-	Username    string   `arg:"username" doc:"The user for the repository."`
-	Password    string   `arg:"password" doc:"That user's password."`
-	Proxy       string   `arg:"proxy" doc:"The URL of a proxy, or _none_."`
-	ProxyUser   string   `arg:"proxy_username" doc:"The user for the proxy."`
-	ProxySecret string   `arg:"proxy_password" doc:"That user's password."`
-	SSLVerify   *bool    `arg:"sslverify" aliases:"validate_certs" doc:"Verify the server's certificate."`
-	CACert      string   `arg:"sslcacert" aliases:"ca_cert" doc:"The authorities to verify it by."`
-	ClientCert  string   `arg:"sslclientcert" aliases:"client_cert" doc:"The certificate to present."`
-	ClientKey   string   `arg:"sslclientkey" aliases:"client_key" doc:"Its key."`
+	Name         string   `arg:"name,required" doc:"The repository's id."`
+	State        string   `arg:"state" default:"present" choices:"present,absent" doc:"Whether the file has the repository."`
+	File         string   `arg:"file" doc:"The file, without .repo, if not named after the id."`
+	Folder       string   `arg:"reposdir" default:"/etc/yum.repos.d" doc:"The folder of that file."`
+	Description  string   `arg:"description" doc:"The repository's name for people."`
+	BaseURL      []string `arg:"baseurl" doc:"Where the repository is."`
+	Metalink     string   `arg:"metalink" doc:"The URL of a metalink, in place of baseurl."`
+	Mirrorlist   string   `arg:"mirrorlist" doc:"The URL of a list of mirrors, in place of baseurl."`
+	Enabled      *bool    `arg:"enabled" doc:"Whether it is used."`
+	GPGCheck     *bool    `arg:"gpgcheck" doc:"Check the packages' signatures."`
+	RepoCheck    *bool    `arg:"repo_gpgcheck" doc:"Check the index's signature."`
+	GPGKey       []string `arg:"gpgkey" doc:"The URLs of its keys."`
+	Exclude      []string `arg:"exclude" aliases:"excludepkgs" doc:"Packages not to take from it."`
+	Include      []string `arg:"includepkgs" doc:"The only packages to take from it."`
+	Priority     string   `arg:"priority" doc:"From 1, the highest, to 99."`
+	Cost         string   `arg:"cost" doc:"Among equals, the cheapest is used."`
+	Hotfixes     *bool    `arg:"module_hotfixes" doc:"Offer packages that a module would hide."`
+	Groups       *bool    `arg:"enablegroups" doc:"Use its groups of packages."`
+	CountMe      *bool    `arg:"countme" doc:"Let its mirrors count this host."`
+	Optional     *bool    `arg:"skip_if_unavailable" doc:"Go on if it cannot be reached."`
+	Expire       string   `arg:"metadata_expire" doc:"How long its index is good for."`
+	Timeout      string   `arg:"timeout" doc:"Seconds to wait for a connection."`
+	Retries      string   `arg:"retries" doc:"How often to try a download."`
+	Bandwidth    string   `arg:"bandwidth" doc:"The bytes a second that throttle is a share of."`
+	Throttle     string   `arg:"throttle" doc:"The most that downloads may take."`
+	IPResolve    string   `arg:"ip_resolve" choices:"4,6,IPv4,IPv6,whatever" doc:"The kind of address to use."`
+	Username     string   `arg:"username" doc:"The user for the repository."`
+	Password     string   `arg:"password" doc:"That user's password."`
+	Proxy        string   `arg:"proxy" doc:"The URL of a proxy, or _none_."`
+	ProxyUser    string   `arg:"proxy_username" doc:"The user for the proxy."`
+	ProxySecret  string   `arg:"proxy_password" doc:"That user's password."`
+	SSLVerify    *bool    `arg:"sslverify" aliases:"validate_certs" doc:"Verify the server's certificate."`
+	CACert       string   `arg:"sslcacert" aliases:"ca_cert" doc:"The authorities to verify it by."`
+	ClientCert   string   `arg:"sslclientcert" aliases:"client_cert" doc:"The certificate to present."`
+	ClientKey    string   `arg:"sslclientkey" aliases:"client_key" doc:"Its key."`
+	Failover     string   `arg:"failovermethod" choices:"roundrobin,priority" doc:"For yum 3: how it picks a URL."`
+	Caching      string   `arg:"http_caching" choices:"all,packages,none" doc:"For yum 3: what proxies may cache."`
+	ListExpire   string   `arg:"mirrorlist_expire" doc:"For yum 3: how long a list of mirrors is good for."`
+	KeyAuthority string   `arg:"gpgcakey" doc:"For yum 3: the URL of the key that signs its keys."`
+	Async        *bool    `arg:"async" doc:"For yum 3: download several packages at once."`
+	KeepAlive    *bool    `arg:"keepalive" doc:"For yum 3: keep connections open."`
+	Protect      *bool    `arg:"protect" doc:"For yum 3: keep other repositories from updating its packages."`
+	S3           *bool    `arg:"s3_enabled" doc:"For yum's S3 plugin."`
 	hostfile.Attributes
 }
 
@@ -63,10 +71,12 @@ func (a yumArgs) settings() map[string]string {
 		"bandwidth": a.Bandwidth, "throttle": a.Throttle, "ip_resolve": a.IPResolve, "username": a.Username, "password": a.Password,
 		"proxy": a.Proxy, "proxy_username": a.ProxyUser, "proxy_password": a.ProxySecret,
 		"sslcacert": a.CACert, "sslclientcert": a.ClientCert, "sslclientkey": a.ClientKey,
+		"failovermethod": a.Failover, "http_caching": a.Caching, "mirrorlist_expire": a.ListExpire, "gpgcakey": a.KeyAuthority,
 	}
 	for key, on := range map[string]*bool{
 		"enabled": a.Enabled, "gpgcheck": a.GPGCheck, "repo_gpgcheck": a.RepoCheck, "module_hotfixes": a.Hotfixes,
 		"enablegroups": a.Groups, "countme": a.CountMe, "skip_if_unavailable": a.Optional, "sslverify": a.SSLVerify,
+		"async": a.Async, "keepalive": a.KeepAlive, "protect": a.Protect, "s3_enabled": a.S3,
 	} {
 		if on != nil {
 			settings[key] = map[bool]string{false: "0", true: "1"}[*on]
@@ -112,8 +122,8 @@ func yumModule() *module.Module {
     baseurl: https://mirror.example.org/rdma/el$releasever
     gpgkey: https://mirror.example.org/rdma/KEY
     gpgcheck: true`,
-		Unsupported: hostfile.Unsupported("async", "deltarpm_metadata_percentage", "deltarpm_percentage", "failovermethod", "gpgcakey", "http_caching",
-			"include", "keepalive", "metadata_expire_filter", "mirrorlist_expire", "protect", "s3_enabled", "ssl_check_cert_permissions", "ui_repoid_vars"),
+		Unsupported: hostfile.Unsupported("deltarpm_metadata_percentage", "deltarpm_percentage",
+			"include", "metadata_expire_filter", "ssl_check_cert_permissions", "ui_repoid_vars"),
 	}, func(ctx context.Context, host *module.Host, args yumArgs) (module.Plan, error) {
 		return converge.Plan(ctx, host, args.look)
 	})

@@ -8,7 +8,7 @@ import (
 	"rdmarun/internal/value"
 )
 
-const hardwareFiles = "/proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* " +
+const hardwareFiles = "/proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
 	"/sys/class/dmi/id/product_* /sys/class/dmi/id/sys_vendor"
 
 // A dead server can hold stat beyond any signal. So each mount that has a server
@@ -45,10 +45,11 @@ func hardwareFacts(found answers) *value.Dict {
 	if text := found.files["/proc/uptime"]; text != "" {
 		facts.Set("uptime_seconds", number(text))
 	}
-	for name := range strings.FieldsSeq("bios_date bios_vendor bios_version board_name board_serial board_vendor board_version " +
+	for name := range strings.FieldsSeq("bios_date bios_vendor bios_version board_asset_tag chassis_asset_tag chassis_serial chassis_vendor chassis_version board_name board_serial board_vendor board_version " +
 		"product_name product_serial product_uuid product_version system_vendor") {
 		facts.Set(name, cmp.Or(found.line("/sys/class/dmi/id/"+strings.Replace(name, "system", "sys", 1)), "NA"))
 	}
+	facts.Set("devices", blockDeviceFacts(found))
 	if _, known := found.files["/proc/mounts"]; known {
 		facts.Set("mounts", mountFacts(found))
 	}

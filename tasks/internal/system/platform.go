@@ -14,7 +14,7 @@ import (
 )
 
 const platformFiles = "/etc/os-release /usr/lib/os-release /etc/debian_version /etc/redhat-release /etc/machine-id /etc/resolv.conf " +
-	"/proc/1/comm /proc/cmdline /proc/sys/crypto/fips_enabled /sys/fs/selinux/enforce /etc/selinux/config"
+	"/proc/1/comm /proc/cmdline /proc/sys/crypto/fips_enabled /sys/fs/selinux/enforce /etc/selinux/config /etc/ssh/ssh_host_*_key.pub"
 
 func platformScript() string {
 	return `section uname; system=$(uname -snrvm); printf '%s\n' "$system"
@@ -31,6 +31,7 @@ section date; date '+%s %N %z %Z'
 ` + script.FindPackageManager + `section pkg_mgr; printf %s $manager
 ` + script.RunsSystemd + ` && section systemd
 [ -d /etc/init.d ] && section init.d
+[ -e /sys/kernel/security/apparmor ] && section apparmor
 `
 }
 
@@ -52,18 +53,38 @@ func platformFacts(found answers) *value.Dict {
 	if id := found.line("/etc/machine-id"); id != "" {
 		facts.Set("machine_id", id)
 	}
-	if words, err := script.Split(found.files["/proc/cmdline"]); err == nil && len(words) > 0 {
-		cmdline := value.NewDict()
-		for _, word := range words {
-			if name, text, ok := strings.Cut(word, "="); ok {
-				cmdline.Set(name, text)
-			} else {
-				cmdline.Set(name, true)
-			}
+	facts.Update(cmdlineFacts(found.files["/proc/cmdline"]))
+	_, confined := found.sections["apparmor"]
+	local, _ := localFacts(found)
+	facts.Update(value.NewDict("local", local, "apparmor", value.NewDict("status", map[bool]string{false: "disabled", true: "enabled"}[confined])))
+	for _, kind := range []string{"dsa", "rsa", "ecdsa", "ed25519"} {
+		if words := strings.Fields(found.files["/etc/ssh/ssh_host_"+kind+"_key.pub"]); len(words) >= 2 {
+			facts.Update(value.NewDict("ssh_host_key_"+kind+"_public", words[1], "ssh_host_key_"+kind+"_public_keytype", words[0]))
 		}
-		facts.Set("cmdline", cmdline)
 	}
 	return facts
+}
+
+// cmdlineFacts gives a repeated parameter its last value in cmdline, and all of them in proc_cmdline.
+func cmdlineFacts(text string) *value.Dict {
+	words, err := script.Split(text)
+	if err != nil || len(words) == 0 {
+		return nil
+	}
+	last, every, values := value.NewDict(), value.NewDict(), map[string][]any{}
+	for _, word := range words {
+		var v any = true
+		name, text, valued := strings.Cut(word, "=")
+		if valued {
+			v = text
+		}
+		last.Set(name, v)
+		values[name] = append(values[name], v)
+		if every.Set(name, v); len(values[name]) > 1 {
+			every.Set(name, values[name])
+		}
+	}
+	return value.NewDict("cmdline", last, "proc_cmdline", every)
 }
 
 func kernelFacts(found answers) *value.Dict {
@@ -155,7 +176,7 @@ func selinuxFacts(found answers) *value.Dict {
 }
 
 func dnsFacts(resolvConf string) *value.Dict {
-	facts := value.NewDict()
+	facts, options := value.NewDict(), value.NewDict()
 	var servers []string
 	for line := range strings.Lines(resolvConf) {
 		switch words := strings.Fields(line); {
@@ -165,6 +186,14 @@ func dnsFacts(resolvConf string) *value.Dict {
 			facts.Set("nameservers", servers)
 		case words[0] == "search":
 			facts.Set("search", words[1:])
+		case words[0] == "options":
+			for _, option := range words[1:] {
+				name, text, valued := strings.Cut(option, ":")
+				if options.Set(name, true); valued {
+					options.Set(name, text)
+				}
+			}
+			facts.Set("options", options)
 		case words[0] == "domain":
 			facts.Set("domain", words[1])
 		}

@@ -36,14 +36,36 @@ func serviceModule() *module.Module {
 	return module.New(module.Info{
 		Name:    "service",
 		Summary: "Start, stop and enable services.",
-		Details: "It works with systemd and with init scripts. The result is read back, so a service that dies at once fails the task. " +
+		Details: "It works with systemd and with init scripts; masked and the arguments after it need systemd. The result is read back, so a service that dies at once fails the task. " +
 			"It returns name, state, enabled and, from systemd, status as it was before.",
 		Example: `- service:
     name: opensm
     state: started
     enabled: true`,
-		Unsupported: []string{"runlevel", "daemon_reload", "daemon_reexec", "masked", "no_block", "scope", "force"},
-	}, planService)
+		Unsupported: []string{"runlevel"},
+	}, func(ctx context.Context, host *module.Host, args serviceTaskArgs) (module.Plan, error) {
+		if unit, needed := args.unit(); needed {
+			return planUnit(ctx, host, unit)
+		}
+		return planService(ctx, host, args.serviceArgs)
+	})
+}
+
+// serviceTaskArgs adds what Ansible's service passes on to its systemd module.
+type serviceTaskArgs struct {
+	serviceArgs
+	systemdArgs
+}
+
+func (a serviceTaskArgs) unit() (_ unitArgs, needed bool) {
+	return unitArgs{Name: a.Name, State: a.State, Enabled: a.Enabled, systemdArgs: a.systemdArgs}, a.systemdArgs != systemdArgs{Scope: "system"}
+}
+
+func (a serviceTaskArgs) Validate() error {
+	if unit, needed := a.unit(); needed {
+		return unit.Validate()
+	}
+	return a.serviceArgs.Validate()
 }
 
 // serviceManager is systemd, or a host's init scripts.

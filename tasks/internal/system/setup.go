@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ import (
 )
 
 type setupArgs struct {
-	Filter  []string `arg:"filter" doc:"Patterns, as in ansible_mem*, of the facts to keep."`
-	Subsets []string `arg:"gather_subset" default:"all" doc:"Which of all, min, hardware, network and virtual to gather; a leading ! leaves one out. Ansible's finer names select the subset that holds them."`
-	Timeout int      `arg:"gather_timeout" default:"2" min:"1" doc:"How many seconds to wait for the size of a mount, and for DNS."`
+	Filter   []string `arg:"filter" doc:"Patterns, as in ansible_mem*, of the facts to keep."`
+	Subsets  []string `arg:"gather_subset" default:"all" doc:"Which of all, min, hardware, network and virtual to gather; a leading ! leaves one out. Ansible's finer names select the subset that holds them."`
+	FactPath string   `arg:"fact_path" default:"/etc/ansible/facts.d" doc:"The host's folder of .fact files, which become ansible_local: JSON, INI, or programs that print either."`
+	Parallel bool     `arg:"parallel" doc:"It has no effect, since one script gathers everything."`
+	Timeout  int      `arg:"gather_timeout" default:"2" min:"1" doc:"How many seconds to wait for the size of a mount, and for DNS."`
 }
 
 // subset is a part of the facts, with the sh that finds them out.
@@ -34,10 +37,10 @@ type subset struct {
 
 func subsets() []subset {
 	return []subset{
-		{"min", "architecture cmdline date_time distribution distribution_major_version distribution_release distribution_version dns effective_group_ids " +
+		{"min", "apparmor local ssh_pub_keys ssh_host_pub_keys architecture cmdline date_time distribution distribution_major_version distribution_release distribution_version dns effective_group_ids " +
 			"effective_user_id env fips kernel kernel_version lsb machine machine_id os_family pkg_mgr platform real_user_id selinux service_mgr " +
-			"system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript(), platformFacts},
-		{"hardware", "mounts processor processor_cores processor_count", hardwareFiles, hardwareScript, hardwareFacts},
+			"system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript() + localScript, platformFacts},
+		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript + deviceScript, hardwareFacts},
 		{"network", "all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces", networkFiles, networkScript, networkFacts},
 		{"virtual", "virtualization_role virtualization_type", "", virtualScript, virtualFacts},
 	}
@@ -100,13 +103,12 @@ func setupModule() *module.Module {
 		Details: "A play does this first, unless it has gather_facts: false. Each fact is both ansible_NAME and ansible_facts.NAME. " +
 			"A fact that the host cannot tell is left undefined.\n\n" +
 			"min: distribution, distribution_version, distribution_major_version, distribution_release, os_family, lsb, system, kernel, architecture, " +
-			"hostname, nodename, fqdn, domain, machine_id, pkg_mgr, service_mgr, selinux, cmdline, dns, env, date_time, user_id, user_uid, user_dir and the like.\n\n" +
-			"hardware: memtotal_mb, memory_mb, processor, processor_count, processor_cores, processor_vcpus, product_name, system_vendor, bios_version, uptime_seconds and mounts.\n\n" +
+			"hostname, nodename, fqdn, domain, machine_id, pkg_mgr, service_mgr, selinux, apparmor, cmdline, proc_cmdline, dns, env, local, ssh_host_key_TYPE_public, date_time, user_id, user_uid, user_dir and the like.\n\n" +
+			"hardware: memtotal_mb, memory_mb, processor, processor_count, processor_cores, processor_vcpus, product_name, system_vendor, bios_version, uptime_seconds, mounts and devices (without links and uuids).\n\n" +
 			"network: interfaces, one fact for each interface, all_ipv4_addresses, default_ipv4 and their IPv6 twins. Addresses need the ip program.\n\n" +
 			"virtual: virtualization_type and virtualization_role, from systemd-detect-virt.",
 		Example: `- setup:
     gather_subset: ["!all", network]`,
-		Unsupported: []string{"fact_path", "parallel"},
 	}, planSetup)
 }
 
@@ -142,7 +144,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 	if err := errors.Join(subsetErr, filterErr); err != nil {
 		return module.Plan{}, err
 	}
-	text, files := fmt.Sprintf("%spatience=%d\n", setupPrelude, args.Timeout), "/dev/null"
+	text, files := fmt.Sprintf("%spatience=%d fact_path=%s\n", setupPrelude, args.Timeout, script.Path(cmp.Or(args.FactPath, "/dev/null"))), "/dev/null"
 	for _, s := range chosen {
 		text, files = text+s.script, files+" "+s.files
 	}
@@ -170,7 +172,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 }
 
 func setupWarnings(found answers) []string {
-	var warnings []string
+	_, warnings := localFacts(found)
 	if _, slow := found.sections["slow_dns"]; slow {
 		warnings = append(warnings, "DNS did not answer in time, so ansible_fqdn is the host's own name")
 	}

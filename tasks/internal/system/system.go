@@ -1,4 +1,4 @@
-// Package system holds the modules that describe hosts and manage their services.
+// Package system holds the modules that describe hosts and manage their services and settings.
 package system
 
 import (
@@ -8,7 +8,9 @@ import (
 )
 
 // Modules returns the family's modules.
-func Modules() module.Table { return module.Table{setupModule(), serviceModule(), systemdModule()} }
+func Modules() module.Table {
+	return module.Table{setupModule(), serviceModule(), systemdModule(), serviceFactsModule(), hostnameModule(), timezoneModule(), alternativesModule()}
+}
 
 // pairs reads lines of a key, a separator and a value. The last of a key counts.
 func pairs(text, separator string) map[string]string {

@@ -15,6 +15,10 @@ type unitArgs struct {
 	Name    string `arg:"name" aliases:"service,unit" doc:"The unit. Without a suffix it is a service."`
 	State   string `arg:"state" choices:"started,stopped,restarted,reloaded" doc:"started and stopped act only if need be. restarted and reloaded always act, and start a unit that is not running."`
 	Enabled *bool  `arg:"enabled" doc:"Whether it starts at boot."`
+	systemdArgs
+}
+
+type systemdArgs struct {
 	Masked  *bool  `arg:"masked" doc:"Whether it is barred from starting."`
 	Reload  bool   `arg:"daemon_reload" aliases:"daemon-reload" doc:"First have systemd read its files again. That alone is no change."`
 	Reexec  bool   `arg:"daemon_reexec" aliases:"daemon-reexec" doc:"First have systemd execute itself again. That alone is no change."`
@@ -51,21 +55,23 @@ func systemdModule() *module.Module {
     name: opensm
     state: restarted
     daemon_reload: true`,
-	}, func(ctx context.Context, host *module.Host, args unitArgs) (module.Plan, error) {
-		u := unit{args, host}
-		stages := []converge.Stage{u.planReload}
-		switch {
-		case args.Name == "":
-		case args.Masked == nil:
-			stages = append(stages, u.planState)
-		case *args.Masked:
-			// A unit is stopped and disabled while its own file still counts.
-			stages = append(stages, u.planState, converge.Looking(host, u.mask))
-		default:
-			stages = append(stages, converge.Looking(host, u.mask), u.planState)
-		}
-		return converge.Sequence(ctx, host, stages...)
-	})
+	}, planUnit)
+}
+
+func planUnit(ctx context.Context, host *module.Host, args unitArgs) (module.Plan, error) {
+	u := unit{args, host}
+	stages := []converge.Stage{u.planReload}
+	switch {
+	case args.Name == "":
+	case args.Masked == nil:
+		stages = append(stages, u.planState)
+	case *args.Masked:
+		// A unit is stopped and disabled while its own file still counts.
+		stages = append(stages, u.planState, converge.Looking(host, u.mask))
+	default:
+		stages = append(stages, converge.Looking(host, u.mask), u.planState)
+	}
+	return converge.Sequence(ctx, host, stages...)
 }
 
 type unit struct {

@@ -1,0 +1,49 @@
+- {group: {name: hpc, gid: 4100}, check_mode: true}
+- group: {name: hpc, gid: 4100}
+- group: {name: hpc}
+- group: {name: hpc, gid: 4101}
+- group: {name: twin, gid: 4101}
+- group: {name: twin, gid: 4101, non_unique: true}
+- group: {name: twin, state: absent}
+- group: {name: twin, state: absent}
+- group: {name: ann, gid: 4200}
+- {user: {name: ann, uid: 4200}, check_mode: true}
+- user: {name: ann, uid: 4200, groups: "hpc,adm", shell: /bin/bash, comment: Ann O'Ther, password: "$6$salt$hash"}
+- user: {name: ann, uid: 4200, groups: [adm, 4101], shell: /bin/bash, password: "$6$salt$hash"}
+- user: {name: ann, groups: users, append: true}
+- user: {name: ann, groups: users, append: true}
+- user: {name: ann, password: "$6$other$hash", update_password: on_create}
+- user: {name: ann, password_lock: true}
+- user: {name: ann, password_lock: true, password: "$6$salt$hash"}
+- shell: getent shadow ann | cut -d':' -f2; id -Gn ann | tr ' ' '\n' | sort; stat -c %U /home/ann
+- user: {name: ann, password_lock: false, password: "$6$new$hash", expires: 4102444800, password_expire_max: 90, password_expire_min: 1}
+- user: {name: ann, expires: 4102444800, password_expire_max: 90}
+- shell: getent shadow ann | cut -d':' -f2,4-
+- user: {name: ann, expires: -1, groups: "", group: hpc, home: /srv/ann, move_home: true}
+- user: {name: ann, groups: nowhere}
+- user: {name: ann, group: nowhere}
+- group: {name: hpc, state: absent}
+- shell: rm -r /srv/ann
+- user: {name: ann}
+- shell: getent passwd ann; getent shadow ann | cut -d':' -f2,4-; id -Gn ann; stat -c '%U %G' /srv/ann /srv/ann/.profile
+- {user: {name: ann, generate_ssh_key: true, ssh_key_type: ed25519}, ignore: ssh_fingerprint ssh_public_key}
+- {user: {name: ann, generate_ssh_key: true, ssh_key_type: ed25519}, ignore: ssh_fingerprint ssh_public_key}
+- shell: stat -c '%a %U %n' /srv/ann/.ssh /srv/ann/.ssh/*; cut -d' ' -f3- /srv/ann/.ssh/*.pub
+- {user: {name: probe, system: true, create_home: false, uid: 470, home: /var/lib/probe, shell: /usr/sbin/nologin}, ignore: group}
+- getent: {database: passwd, key: ann}
+- getent: {database: group, key: nowhere, fail_key: false}
+- getent: {database: group, key: nowhere}
+- getent: {database: hosts, key: node1}
+- {ansible.posix.authorized_key: {user: ann, key: &k ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA one}, check_mode: true}
+- ansible.posix.authorized_key: {user: ann, key: *k}
+- ansible.posix.authorized_key: {user: ann, key: *k}
+- ansible.posix.authorized_key: {user: ann, key: *k, key_options: 'no-pty,from="a b,c"', comment: new}
+- ansible.posix.authorized_key: {user: ann, key: "# c\nssh-rsa AAAAB3Nza two\nssh-rsa AAAAB3Nzb three\n"}
+- ansible.posix.authorized_key: {user: ann, key: ssh-rsa AAAAB3Nza, state: absent}
+- shell: cat /srv/ann/.ssh/authorized_keys; stat -c '%a %U %G' /srv/ann/.ssh/authorized_keys
+- ansible.posix.authorized_key: {user: ann, key: *k, exclusive: true}
+- ansible.posix.authorized_key: {user: ann, key: not a key}
+- command: cat /srv/ann/.ssh/authorized_keys
+- {user: {name: ann, state: absent, remove: true}, ignore: stderr}
+- user: {name: ann, state: absent}
+- shell: ls /srv; getent passwd ann probe | cut -d':' -f1,3,5-

@@ -1,0 +1,21 @@
+- {cron: {name: a, job: ibstat, minute: 5}, check_mode: true}
+- cron: {name: a, job: ibstat, minute: 5}
+- cron: {name: a, job: ibstat, minute: 5}
+- cron: {name: b, job: "echo 'b'", special_time: reboot}
+- cron: {name: a, job: ibstat -l, hour: "*/2", dow: 1, disabled: true}
+- cron: {name: PATH, env: true, job: /bin}
+- cron: {name: MAILTO, env: true, value: "", insertafter: PATH}
+- cron: {name: PATH, env: true, job: "/bin:/sbin"}
+- command: crontab -l
+- cron: {name: a, state: absent}
+- cron: {name: a, state: absent}
+- cron: {name: PATH, env: true, state: absent}
+- cron: {name: u, job: "true", user: labsudo}
+- {cron: {name: bad, job: "true", minute: 77}, ignore: rc}
+- shell: crontab -l; crontab -l -u labsudo
+- cron: {name: f, job: "true", cron_file: fabric, user: root}
+- cron: {name: f, job: "true", cron_file: fabric, user: root}
+- cron: {name: g, job: "true", cron_file: fabric}
+- shell: cat /etc/cron.d/fabric; stat -c %a /etc/cron.d/fabric
+- cron: {name: f, cron_file: fabric, state: absent}
+- command: ls /etc/cron.d/fabric

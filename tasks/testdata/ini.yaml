@@ -1,0 +1,25 @@
+- {community.general.ini_file: {path: "{{ D }}/d/n.ini", section: s, option: a, value: 1, mode: "0644"}, ignore: &own uid gid owner group}
+- {community.general.ini_file: {path: "{{ D }}/d/n.ini", option: top, value: x, no_extra_spaces: true}, ignore: *own}
+- command: cat {{ D }}/d/n.ini
+- shell: umask 022; printf '# c\ntop=1\n\n[a]\nx = 1\n;y = old\nm = 1\nm = 2\nflag\n\n# about b\n[b]\nx=2\n[c]\nz = 1' >{{ D }}/i
+- {community.general.ini_file: {path: &i "{{ D }}/i", section: a, option: x, value: 1}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: b, option: x, value: 2, ignore_spaces: true}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: b, option: x, value: 2}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: "y", value: new}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: n1, value: ""}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: m, values: [2, 3], exclusive: false}, ignore: *own}
+- command: cat {{ D }}/i
+- {community.general.ini_file: {path: *i, section: a, option: m, values: [3, 4]}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: flag, allow_no_value: true}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: c, option: bare, allow_no_value: true}, ignore: *own}
+- {community.general.ini_file: {path: *i, option: top2, value: v}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: d, option: k, values: [1, 2]}, ignore: *own}
+- command: cat {{ D }}/i
+- {community.general.ini_file: {path: *i, section: d, option: k, value: 1, state: absent, exclusive: false}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: m, state: absent}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: b, state: absent}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: b, state: absent}, ignore: *own}
+- {community.general.ini_file: {path: *i, section: a, option: q, value: 1}, check_mode: true, ignore: uid gid owner group size}
+- community.general.ini_file: {path: "{{ D }}/none", section: a, option: q, value: 1, create: false}
+- community.general.ini_file: {path: *i, section: a, option: q}
+- command: cat {{ D }}/i

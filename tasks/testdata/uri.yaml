@@ -1,0 +1,18 @@
+- uri: {url: "{{ URL }}/text"}
+- uri: {url: "{{ URL }}/moved", return_content: true}
+- {uri: {url: "{{ URL }}/moved", follow_redirects: none, status_code: "301,302"}, ignore: body}
+- uri: {url: "{{ URL }}/moved", method: POST}
+- uri: {url: "{{ URL }}/missing"}
+- uri: {url: "{{ URL }}/missing", status_code: [200, 404], return_content: true}
+- uri: {url: "{{ URL }}/e", method: PUT, body_format: json, body: {b: [1, true], a: x}, headers: {X-Token: t}}
+- uri: {url: "{{ URL }}/e", method: POST, body_format: form-urlencoded, body: {b: "x y", a: [1, "&"]}}
+- uri: {url: "{{ URL }}/e", method: post, body: "@text\n"}
+- uri: {url: "{{ URL }}/e", method: DELETE}
+- uri: {url: "{{ URL }}/text", method: HEAD}
+- uri: {url: "{{ URL }}/private", user: me, password: 'p"w\', return_content: true}
+- uri: {url: "{{ URL }}/private"}
+- {uri: {url: "{{ URL }}/text", dest: "{{ D }}/got", mode: "0640"}, ignore: uid gid owner group}
+- uri: {url: "{{ URL }}/e", method: POST, src: "{{ D }}/got", remote_src: true}
+- uri: {url: "{{ URL }}/e", method: POST, src: "{{ D }}/got"}
+- uri: {url: "{{ URL }}/text", creates: "{{ D }}/got"}
+- {uri: {url: "{{ URL }}/text"}, check_mode: true}

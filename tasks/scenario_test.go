@@ -44,14 +44,20 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (s scenario) run(t *testing.T) {
+func readSteps(t *testing.T, name string) []*value.Dict {
 	t.Helper()
-	node, problems := yamlfile.Read("testdata/" + s.name + ".yaml")
+	node, problems := yamlfile.Read("testdata/" + name + ".yaml")
 	must(t, problems.Err())
 	var steps []*value.Dict
 	for _, item := range node.Items {
 		steps = append(steps, item.Value().(*value.Dict))
 	}
+	return steps
+}
+
+func (s scenario) run(t *testing.T) {
+	t.Helper()
+	steps := readSteps(t, s.name)
 	recording := "testdata/" + s.name + ".jsonl"
 	if *ansible != "" {
 		must(t, os.WriteFile(recording, []byte(s.record(t, steps)), 0o644))

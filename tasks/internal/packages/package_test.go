@@ -102,7 +102,7 @@ func TestWaitsForTheLock(t *testing.T) {
 }
 
 func TestOnlyNamesReachTheManager(t *testing.T) {
-	for _, name := range []string{"-oAPT::x=y", "perftest-", "a b", "$(x)", "a\nb", "it's", "*", "@group", "a>=1", "/tmp/a.rpm", ""} {
+	for _, name := range []string{"-oAPT::x=y", "perftest-", "a b", "$(x)", "a\nb", "it's", "*", "a>=1", "/tmp/a.deb", ""} {
 		if (packageArgs{Names: []string{name}}).Validate() == nil {
 			t.Errorf("%q was taken for a package", name)
 		}

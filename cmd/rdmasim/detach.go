@@ -29,7 +29,7 @@ func detach(c *cli.Context) error {
 		return err
 	}
 	cmd := exec.Command(self, append(c.Lineage()[1].Args().Slice(), "--detach=false", "--lifetime", lifetime)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Args[0], cmd.SysProcAttr = os.Args[0], &syscall.SysProcAttr{Setsid: true}
 	output, err := cmd.StdoutPipe()
 	if cmd.Stderr = cmd.Stdout; err == nil {
 		err = cmd.Start()

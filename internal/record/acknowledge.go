@@ -111,8 +111,8 @@ func (f Finding) Gravity() Severity {
 	return f.Severity
 }
 
-// Unacknowledged returns findings with their own severities, as diagnosis needs them.
-func Unacknowledged(findings []Finding) []Finding {
+// unacknowledged returns findings with their own severities.
+func unacknowledged(findings []Finding) []Finding {
 	findings = slices.Clone(findings)
 	for i, finding := range findings {
 		findings[i].Severity, findings[i].Acknowledged = finding.Gravity(), nil
@@ -127,7 +127,7 @@ func (r *Record) Acknowledge(findings []Finding) []Finding {
 		return findings
 	}
 	var all []Finding
-	for _, rest := range Unacknowledged(findings) {
+	for _, rest := range unacknowledged(findings) {
 		for _, waiver := range r.Waivers {
 			if rest.Severity == SeverityInfo || rest.Acknowledged != nil || !waiver.Covers(rest) {
 				continue

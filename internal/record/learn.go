@@ -41,7 +41,7 @@ func (r *Record) learnFindings(findings []Finding) {
 		return
 	}
 	// Splitting off what is acknowledged gives a finding the culprits of its earlier self.
-	r.Findings, findings = Unacknowledged(r.Findings), Unacknowledged(r.Acknowledge(findings))
+	r.Findings, findings = unacknowledged(r.Findings), unacknowledged(r.Acknowledge(findings))
 	defer func() { r.Findings = r.Acknowledge(r.Findings) }()
 	earlier := make(map[string]int, len(r.Findings))
 	ofHost := map[[2]string]int{}

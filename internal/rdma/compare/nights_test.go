@@ -15,7 +15,7 @@ import (
 )
 
 // site is a cluster that the real survey validates night after night. Its links
-// run at 97% of their ceiling, so a port fails once it has lost 7.2%.
+// run at 99% of their ceiling, so a port fails once it has lost 9%.
 type site struct {
 	History
 	hosts, night int
@@ -31,7 +31,7 @@ func newSite(hosts int) *site {
 }
 
 func (s *site) measure(pair survey.Pair) survey.Outcome {
-	figure := 0.97 * pair.Client.Ceiling().Gbps
+	figure := 0.99 * pair.Client.Ceiling().Gbps
 	if s.soft {
 		figure = 2
 	}
@@ -61,7 +61,7 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 	for _, change := range prepare {
 		change(rec)
 	}
-	known := survey.Background{Findings: record.Unacknowledged(rec.Findings)}
+	known := survey.Background{Findings: survey.AsCauses(rec.Findings)}
 	if !rec.Run.NewBaseline {
 		known.Baselines = s.Baselines()
 	}

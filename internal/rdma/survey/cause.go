@@ -35,6 +35,20 @@ var causes = []struct {
 // measuredCodes are those of findings that rest on tests alone.
 var measuredCodes = []string{"test_error", "low_bandwidth", "high_latency", regressionCode}
 
+// AsCauses returns a run's findings as a Background needs them. An acknowledged
+// failure still accounts for its tests. An acknowledged warning stays a note, since
+// a new fault that was put down to it would be acknowledged too.
+func AsCauses(findings []record.Finding) []record.Finding {
+	findings = slices.Clone(findings)
+	for i, finding := range findings {
+		if finding.Gravity() == record.SeverityFail {
+			findings[i].Severity = record.SeverityFail
+		}
+		findings[i].Acknowledged = nil
+	}
+	return findings
+}
+
 func (t *trial) symptom() symptom {
 	if t.Error != "" {
 		return breakage

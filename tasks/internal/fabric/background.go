@@ -18,7 +18,7 @@ func background(fleet module.Fleet, hosts []*host) survey.Background {
 		Versions: map[string]perftest.Version{}, Ignore: map[string]check.Ignore{},
 	}
 	if fleet.Known != nil {
-		known.Findings, known.Tests, known.Baselines = record.Unacknowledged(fleet.Known.Findings), fleet.Known.Tests, fleet.Known.Baselines
+		known.Findings, known.Tests, known.Baselines = survey.AsCauses(fleet.Known.Findings), fleet.Known.Tests, fleet.Known.Baselines
 	}
 	for _, h := range hosts {
 		if h.err != nil {

@@ -14,9 +14,11 @@ import (
 // step is a task that must change the host once, or fail with these words; then a test in sh must hold.
 type step struct{ module, args, failure, holds string }
 
+// buildRPM installs a second package, since zypper fails once rpm has none.
 const buildRPM = `cd /opt; mkdir repo
 printf 'Name: probe\nVersion: 1\nRelease: 1\nSummary: t\nLicense: none\nBuildArch: noarch\n%%description\nt\n%%files\n' >spec
-rpmbuild -bb --quiet --define '_rpmdir /opt/repo' spec`
+rpmbuild -bb --quiet --define '_rpmdir /opt/repo' spec
+sed -i s/probe/base/ spec; rpmbuild -bb --quiet --define '_rpmdir /opt' spec; rpm -i noarch/base*.rpm`
 
 const buildWheel = `cd /opt; mkdir probe-1.dist-info
 printf 'Metadata-Version: 2.1\nName: probe\nVersion: 1\n' >probe-1.dist-info/METADATA

@@ -8,10 +8,26 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 export GORACE ?= atexit_sleep_ms=0
 TEST = $(GO) test $(if $(filter-out 0,$(RACE)),-race) -timeout 60m
 
-.PHONY: build demo test test-lab lab lab-packages lint clean
+PREFIX ?= /usr/local
+INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+.PHONY: build install uninstall dist demo test test-lab lab lab-packages lint clean
 
 build:
 	CGO_ENABLED=0 $(GO) build $(if $(VERSION),-ldflags "-X main.version=$(VERSION)") -o bin/ ./cmd/rdmarun ./cmd/rdmasim
+
+# sudo hides Go, so there this takes what make build left.
+install: $(if $(shell command -v $(GO)),build)
+	install -d "$(INSTALLED)/bin"
+	install -m 755 bin/rdmarun "$(INSTALLED)/bin"
+	internal/dist/share.sh bin/rdmarun "$(INSTALLED)"
+
+uninstall:
+	cd "$(INSTALLED)" && rm -rf bin/rdmarun share/doc/rdmarun share/man/man1/rdmarun.1 \
+		share/bash-completion/completions/rdmarun share/zsh/site-functions/_rdmarun share/fish/vendor_completions.d/rdmarun.fish
+
+dist: build
+	GO="$(GO)" VERSION="$(VERSION)" internal/dist/dist.sh
 
 demo: build
 	bin/rdmasim demo
@@ -40,4 +56,4 @@ lint:
 	$(TSC) --project report/page/js
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -61,6 +61,8 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 			execCommand(),
 			{Name: "init", Usage: "write a commented hosts.yaml and site.yaml", UsageText: "rdmarun init [DIR]", Action: initCommand},
 			{Name: "doc", Usage: "list the modules, or describe one", UsageText: "rdmarun doc [MODULE]", Action: docCommand},
+			completionCommand(),
+			manCommand(),
 		},
 		Writer: stdout, ErrWriter: stderr,
 		HideVersion:               true, // its -v is Ansible's --verbose

@@ -14,7 +14,9 @@ import (
 
 var (
 	// word takes a path, a decimal or a host's name as one, and \n as none of it.
-	word          = regexp.MustCompile(`\\[nrt]|/?[\pL\pN]+([._/-]+[\pL\pN]+)*`)
+	word = regexp.MustCompile(`\\[nrt]|/?[\pL\pN]+([._/-]+[\pL\pN]+)*`)
+	// alone finds a short text that fills a line or a pair of quotes.
+	alone         = regexp.MustCompile(`(?m)^.{1,3}$|"[^"\n]{1,3}"`)
 	passwordLabel = regexp.MustCompile(`(?i)(pass(word|wd)?|secret|token)\W+$`)
 )
 
@@ -29,6 +31,12 @@ func (s *Set) Hide(text string) string {
 	if s.common[text] {
 		return Mask
 	}
+	text = alone.ReplaceAllStringFunc(text, func(found string) string {
+		if inner := strings.Trim(found, `"`); s.common[inner] && s.added[inner] {
+			return strings.Replace(found, inner, Mask, 1)
+		}
+		return found
+	})
 	var out strings.Builder
 	done := 0
 	for _, span := range word.FindAllStringIndex(text, -1) {

@@ -15,6 +15,7 @@ func TestValuesAreHiddenAndTheirSurroundingsSpared(t *testing.T) {
 		{"/", "a/b / c", "a/b / c"},
 		{"abc", "abc, password: abc", "abc, password: ********"},
 		{"abc", "abc", Mask},
+		{"a=1", "a=1\n[\"a=1\"] a=12", "********\n[\"********\"] a=12"},
 		{"", "text", "text"},
 	} {
 		for _, hostsFirst := range []bool{true, false} {

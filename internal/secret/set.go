@@ -22,7 +22,7 @@ var (
 	commonPassword = regexp.MustCompile(`^([a-z]{1,8}|[0-9]{1,8}|[A-Za-z0-9]{1,3})$`)
 	// commonValue adds what an encrypted file of settings holds besides
 	// passwords: short words, addresses, versions, and the names of devices.
-	commonValue = regexp.MustCompile(`^([A-Za-z0-9]{1,5}|[0-9]+(\.[0-9]+)+|(mlx[0-9]|mlx5_bond|hfi1|bnxt_re|irdma|rxe|siw|ibp|rocep)[a-z0-9_]{0,8})$`)
+	commonValue = regexp.MustCompile(`^([A-Za-z0-9]{1,5}|https?://|[0-9]+(\.[0-9]+)+|(mlx[0-9]|mlx5_bond|hfi1|bnxt_re|irdma|rxe|siw|ibp|rocep)[a-z0-9_]{0,8})$`)
 	jinjaTag    = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}`)
 )
 
@@ -32,9 +32,9 @@ type Set struct {
 	// A secret that reads as an ordinary word or number is common. To mask it
 	// everywhere would garble paths and figures, and so give it away.
 	distinct, common map[string]bool
-	// added holds what AddValue was given, and contents the whole files among that.
+	// added holds the decrypted values and their lines, and contents the whole files.
 	added, contents map[string]bool
-	// public holds the names of hosts, each after a newline.
+	// public holds the names of the hosts, one to a line.
 	public string
 	// replacer is nil when distinct has changed.
 	replacer *strings.Replacer
@@ -85,6 +85,7 @@ func (s *Set) AddValue(text string) {
 	}
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); strings.ContainsFunc(line, isAlphanumeric) {
+			include(&s.added, line)
 			s.add(line, isCommonValue(line))
 		}
 	}

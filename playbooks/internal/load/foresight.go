@@ -141,6 +141,9 @@ func (f *foresight) Lookup(name string) (any, bool) {
 	return v, defined
 }
 
+// Place gives a bad connection variable its line.
+func (f *foresight) Place(name string, v any) source.Position { return f.scope.Place(name, v) }
+
 // Names serves suggestions, and lookups that search the variables.
 func (f *foresight) Names() []string { return f.scope.Names() }
 

@@ -110,8 +110,12 @@ func (e Evaluator) Passwords() []string {
 	return passwords
 }
 
-// placeInInventory returns the line of a variable whose value v comes from the inventory.
-func (s *Scope) placeInInventory(name string, v any) source.Position {
+type placer interface {
+	Place(name string, v any) source.Position
+}
+
+// Place returns the line of a variable whose value v comes from the inventory.
+func (s *Scope) Place(name string, v any) source.Position {
 	if s.Host != "" && value.CanBeKey(v) {
 		if given, _ := s.Inventory.Variable(s.Host, name); given == v {
 			return s.Inventory.Place(s.Host, name)

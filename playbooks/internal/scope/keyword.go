@@ -57,8 +57,8 @@ func (r *Reader) Variable(names ...string) Keyword {
 		keyword := Keyword{Name: name, Value: v}
 		if template, ok := v.(value.Template); ok {
 			keyword.At = template.At
-		} else if s, ok := r.Variables.(*Scope); ok && v != nil {
-			keyword.At = s.placeInInventory(name, v)
+		} else if s, ok := r.Variables.(placer); ok && v != nil {
+			keyword.At = s.Place(name, v)
 		}
 		if keyword.Value = r.Value(keyword); keyword.Given() {
 			return keyword

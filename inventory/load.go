@@ -126,7 +126,7 @@ func (l *loader) readFile(path string) {
 }
 
 var (
-	yamlLine = regexp.MustCompile(`^(---|%YAML|\{|\[\s*["{]|-(\s|$)|[^=#]*:([\s\x{a0}]|$))`)
+	yamlLine = regexp.MustCompile(`^(---|\x60{3}|%YAML|\{|\[\s*["{]|-(\s|$)|[^=#]*:([\s\x{a0}]|$))`)
 	iniLine  = regexp.MustCompile(`^(;|\[[^\s,]+\]\s*(#|$)|[^:#]*=)`)
 )
 

@@ -56,6 +56,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"a: {children: {a: }}":                                   "contains itself: a > a",
 		"a: {children: {all: }}":                                 `"all" holds every other group`,
 		"- hosts: all\n  tasks: []\n":                            "this is a playbook",
+		"```yaml\nall:\n```\n":                                   "hosts:1:1: this is a Markdown fence",
 		"- n1\n- n2\n":                                           "not a list",
 		"plugin: amazon.aws.aws_ec2\n":                           `plugin "amazon.aws.aws_ec2" is not supported`,
 	} {

@@ -47,6 +47,7 @@ func TestMistakesInINIAreNamed(t *testing.T) {
 func TestSlipsInINIDrawAWarning(t *testing.T) {
 	for text, want := range map[string]string{
 		"n1 ofed=24.10\n":                   "hosts:1:9: 24.10 is read as the number 24.1",
+		"n1 ANSIBLE_USER=root\n":            "write ansible_user",
 		"n1 a=1 a=2\n":                      `"a" is repeated`,
 		"n1\n[all:vars]\na=1\na=2\n":        "replaces the one on line 3",
 		"n1 pass=ab#cd\n":                   "hosts:1:11: this # starts a comment",

@@ -15,6 +15,8 @@ const (
 	dirVariable  = "inventory_dir"
 )
 
+var loginVariables = strings.Fields("ansible_host ansible_port ansible_user ansible_password ansible_connection ansible_become")
+
 // slot is one variable of one mapping.
 type slot struct {
 	layer *value.Dict
@@ -23,6 +25,9 @@ type slot struct {
 
 func (l *loader) set(vars *value.Dict, key, v any, at source.Position) {
 	vars.Set(key, v)
+	if name, lower := value.Text(key), strings.ToLower(value.Text(key)); name != lower && slices.Contains(loginVariables, lower) {
+		l.warn(at, "write "+lower, "%s has no effect on connections, because case matters", name)
+	}
 	if name := value.Text(key); at.File.Secret || strings.HasPrefix(name, "ansible_") {
 		l.places[slot{vars, name}] = at
 	} else {

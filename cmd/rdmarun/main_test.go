@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"rdmarun/internal/ansiblecfg"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
@@ -18,7 +19,20 @@ import (
 
 func TestMain(m *testing.M) {
 	simtest.Dispatch()
-	testscript.Main(m, map[string]func(){"rdmarun": main})
+	testscript.Main(unconfigured{m}, map[string]func(){"rdmarun": main})
+}
+
+// unconfigured keeps the user's own ansible.cfg and ANSIBLE_* from the tests.
+type unconfigured struct{ *testing.M }
+
+func (m unconfigured) Run() int {
+	environment := ansiblecfg.Without(os.Environ())
+	os.Clearenv()
+	for _, variable := range environment {
+		name, text, _ := strings.Cut(variable, "=")
+		_ = os.Setenv(name, text) // it came from the environment, so it is valid there
+	}
+	return m.M.Run()
 }
 
 func TestScripts(t *testing.T) {
@@ -26,6 +40,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/scripts",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("ANSIBLE_CONFIG", os.DevNull)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "simulate": simulate},

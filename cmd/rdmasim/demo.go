@@ -16,6 +16,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rdmarun/internal/ansiblecfg"
 	"rdmarun/internal/record"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/transport"
@@ -137,6 +138,7 @@ func suggestRecheck(out io.Writer, rdmarun, reports, run string) {
 func show(ctx context.Context, command []string, stdout, stderr io.Writer) (int, error) {
 	fmt.Fprintf(stdout, "$ %s\n", transport.Quote(command...))
 	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = ansiblecfg.Without(os.Environ())
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	// Ctrl-C reaches the command from the terminal, and a second signal would cut
 	// its clean-up short. So only SIGTERM is passed on.

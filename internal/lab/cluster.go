@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/ansiblecfg"
 	"rdmarun/transport"
 )
 
@@ -120,7 +121,7 @@ func (c *Cluster) identity(host *Host) string {
 // none of the caller's SSH settings or agent.
 func (c *Cluster) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Env = append(os.Environ(), "HOME="+c.Home, "SSH_AUTH_SOCK=")
+	cmd.Env = append(ansiblecfg.Without(os.Environ()), "HOME="+c.Home, "SSH_AUTH_SOCK=")
 	return cmd
 }
 

@@ -23,6 +23,7 @@ const (
 func visibleCause(at source.Position, line string) (source.Problem, bool) {
 	causes := []struct{ pattern, message, hint string }{
 		{`^[ -]*(\t)`, "YAML does not allow a tab as indentation", "indent with spaces"},
+		{"^(```)", "this is a Markdown fence, not YAML", "remove it, and the one at the end"},
 		{`(\x{a0})`, noBreakSpace, retypeSpaceHint},
 		{`([“”‘’„])`, curlyQuote, straightQuoteHint},
 		{`^[\s-]*(?:[^\s"':]+:\s+)?(\{[{%])`, unquotedTemplate, quoteTemplateHint},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -78,10 +77,11 @@ func planScript(ctx context.Context, host *module.Host, args scriptArgs) (module
 	if err != nil {
 		return plan, err
 	}
-	content, err := os.ReadFile(found[0])
+	file, err := host.Vault.ReadContent(found[0])
 	if err != nil {
 		return plan, err
 	}
+	content := []byte(file.Text)
 	text := script.Steps(`rdmarun_folder=$(mktemp -d "${TMPDIR:-/tmp}/.rdmarun.XXXXXXXX")`,
 		`trap 'rm -rf "$rdmarun_folder"' EXIT; trap 'exit 143' HUP INT TERM`,
 		`rdmarun_script=$rdmarun_folder/`+transport.Quote(filepath.Base(found[0])), `cat >"$rdmarun_script"`, `chmod 700 "$rdmarun_script"`)

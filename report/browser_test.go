@@ -42,9 +42,6 @@ func findChromium(tb testing.TB) string {
 func newBrowser(tb testing.TB, page string) *browser {
 	tb.Helper()
 	path := filepath.Join(tb.TempDir(), htmlName)
-	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
-		tb.Fatal(err)
-	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(tb)), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
 	if os.Geteuid() == 0 {
@@ -58,8 +55,16 @@ func newBrowser(tb testing.TB, page string) *browser {
 	if err := chromedp.Listen(ctx, b.watch); err != nil {
 		tb.Fatal(err)
 	}
+	b.write(page)
 	b.do(chromedp.EmulateViewport(1360, 900))
 	return b
+}
+
+func (b *browser) write(page string) {
+	b.tb.Helper()
+	if err := os.WriteFile(strings.TrimPrefix(b.url, "file://"), []byte(page), 0o600); err != nil {
+		b.tb.Fatal(err)
+	}
 }
 
 func (b *browser) watch(event any) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -23,12 +24,14 @@ func TestBrowserDrawsEveryViewOnAPhone(t *testing.T) {
 	for i := range figureless.Tests {
 		figureless.Tests[i].Status, figureless.Tests[i].Gbps, figureless.Tests[i].LatencyUs = record.TestError, nil, nil
 	}
+	b := newBrowser(t, "")
+	b.do(chromedp.EmulateViewport(360, 700))
 	for name, c := range map[string]*cluster{
 		"healthy": newCluster(16, 2).described().nightly(), "faulty": badNight(40, 4).rechecked(), "no figure": figureless, "no port": newCluster(2, 0),
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := browse(t, c.concluded())
-			b.do(chromedp.EmulateViewport(360, 700))
+			b.tb = t
+			b.write(must(renderPage(c.concluded())))
 			b.open("")
 			wantAll(t, b.text("h1"), verdictWord(&c.Record))
 			for _, view := range append(b.views(), "#overview?port=node01/mlx5_0/1", "#hosts?host=node01", "#overview?test=0") {
@@ -51,17 +54,21 @@ func TestBrowserInteractions(t *testing.T) {
 			t.Helper()
 			b.open("")
 			b.click(".map a.m-fail")
-			b.reaches("#overview?port=node14%2Fmlx5_1%2F1")
+			b.reaches("#overview?port=" + culprit)
 			b.click("dialog summary")
 			wantAll(t, b.text("dialog"), culprit, "Reseat the card", "r1-leaf2 port 6", "0000:2a:00.0, 16 GT/s x16", "link_downed 1",
 				"ib_write_bw -d mlx5_0 -s 1048576 -D 5 -p 18515 10.0.0.7", "17600 0.00 49.20", "over 30 runs")
 			b.press(kb.Escape)
 			b.reaches("#overview")
 			b.want("dialog", "")
+			square := evaluate[[2]float64](b, `(box => [box.right - 3, box.bottom - 3])(document.querySelector(".map path").getBoundingClientRect())`)
+			b.do(chromedp.MouseClickXY(square[0], square[1]))
+			b.reaches("#overview?port=node16/mlx5_1/1")
 		},
 		"search by range": func(*testing.T) {
 			b.open("#ports")
-			b.press("/node[02-03] mlx5_1")
+			must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"}))
+			b.press("node[02-03] mlx5_1")
 			b.reaches("#ports?q=node%5B02-03%5D+mlx5_1")
 			b.want(".current td:first-child", "node02/mlx5_1/1 | node03/mlx5_1/1")
 			b.visit("#changes?q=node02")

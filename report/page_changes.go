@@ -100,13 +100,16 @@ func news(rec *record.Record) string {
 		}
 	}
 	worse := len(filtered(c.Figures, func(f record.FigureChange) bool { return f.Worse }))
-	add(len(filtered(rec.Findings, isNewFinding)), "new finding", "")
-	add(len(c.Mended), "finding", " mended")
+	add(rec.Counts.New, "new finding", "")
+	add(rec.Counts.Mended, "finding", " mended")
 	add(len(c.Unconfirmed), "finding", " not examined again")
 	add(worse, "figure", " worse")
 	add(len(c.Figures)-worse, "figure", " better")
 	add(len(c.Counters), "error counter", " rose")
-	add(len(c.Changes), "change", " of hardware or software")
+	add(len(c.Changes)+len(filtered(rec.Findings, isNewFinding))-rec.Counts.New+len(c.Mended)-rec.Counts.Mended, "other change", "")
+	if c.Compared == 0 && rec.Counts.Measured > 0 {
+		parts = append(parts, "no earlier figure to compare")
+	}
 	if len(parts) == 0 && len(c.Notes) > 0 {
 		return "no change in what could be compared"
 	}

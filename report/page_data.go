@@ -54,7 +54,7 @@ func graver(a, b mark) mark {
 
 func markOf(finding record.Finding) mark {
 	switch {
-	case finding.Acknowledged != nil && finding.Acknowledged.Severity == record.SeverityFail:
+	case finding.Acknowledged != nil && finding.Gravity() == record.SeverityFail:
 		return markAcknowledged
 	case finding.Severity == record.SeverityFail:
 		return markFail

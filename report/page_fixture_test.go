@@ -76,7 +76,7 @@ func (c *cluster) nightly() *cluster {
 			c.Trend.Ports = append(c.Trend.Ports, past)
 		}
 	}
-	c.Comparison = &record.Comparison{Previous: c.Trend.Runs[nights-2]}
+	c.Comparison = &record.Comparison{Previous: c.Trend.Runs[nights-2], Compared: len(c.Trend.Ports)}
 	return c
 }
 
@@ -92,6 +92,7 @@ func (c *cluster) eventful() *cluster {
 			Acknowledged: &record.Acknowledgement{Reason: "cable on order", Until: "2026-04-01", Severity: record.SeverityFail}})
 	c.Comparison = &record.Comparison{
 		Previous:    previous,
+		Compared:    c.Comparison.Compared,
 		Figures:     []record.FigureChange{{Port: culprit, Tool: "ib_write_bw", Measure: record.MeasureSend, Before: 196.8, After: 49.2, Worse: true, Baseline: previous.ID}},
 		Mended:      []record.Finding{{Severity: record.SeverityFail, Code: "port_down", Ports: []string{c.port(2, 0)}, Summary: "The port is down."}},
 		Unconfirmed: []record.Finding{{Severity: record.SeverityWarn, Code: "cpu_governor", Hosts: []string{"spare1"}, Summary: "The governor is powersave."}},

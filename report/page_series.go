@@ -75,7 +75,11 @@ func (d *fabricData) addSeries(all []series) {
 		d.Series = append(d.Series, data)
 	}
 	for i := range d.Ports {
-		d.Ports[i].Mark = graver(d.Ports[i].Mark, cmp.Or(proof[i], markUntested))
+		// A pass in one kind of test does not make up for another that was left out.
+		if proof[i] == "" || len(d.Ports[i].Untested) > 0 {
+			proof[i] = graver(proof[i], markUntested)
+		}
+		d.Ports[i].Mark = graver(d.Ports[i].Mark, proof[i])
 	}
 }
 

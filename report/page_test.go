@@ -92,6 +92,14 @@ func TestHeatMapAccusesOnlyCulprits(t *testing.T) {
 	}
 }
 
+func TestPortThatMissedOneKindOfTestIsNoPass(t *testing.T) {
+	c := newCluster(2, 1)
+	c.Untested = append(c.Untested, record.Untested{Host: "node02", Port: c.port(1, 0), Reason: "ib_read_bw is not installed"})
+	if ports := fabricOf(c).Ports; ports[0].Mark != markPass || ports[1].Mark != markUntested {
+		t.Errorf("the marks are %s and %s", ports[0].Mark, ports[1].Mark)
+	}
+}
+
 func TestFiguresFollowTheData(t *testing.T) {
 	for tool, sender := range map[string]int{"ib_write_bw": 0, "ib_read_bw": 1} {
 		c := newCluster(2, 1)

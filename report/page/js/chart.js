@@ -3,14 +3,14 @@
 
 const CHART = { height: 200, left: 46, right: 14, top: 22, bottom: 26, dashes: 6 };
 
+const PANEL_PADDING = 34;
+
 /**
- * The room inside a panel that has this share of the page, or all of a narrow one.
- * @param {number} share
+ * The room inside each of some panels that share a row, as they do only on a wide screen.
+ * @param {number} width the room inside one panel alone
+ * @param {number} panels
  */
-function panelWidth(share) {
-  const page = document.body.clientWidth;
-  return Math.max(Math.floor(page < 640 ? page - 50 : (page - 48) * (page < 960 ? 1 : share) - 40), 240);
-}
+const sharedWidth = (width, panels) => (innerWidth < 960 || panels < 2 ? width : Math.floor((width - PANEL_PADDING - 12) / 2));
 
 /**
  * Round numbers from `low` to `high`.

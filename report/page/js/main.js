@@ -7,13 +7,13 @@ document.documentElement.classList.add("scripted");
 
 /**
  * What fills the element marked data-drawn: by that mark's value, or else by its view.
- * @type {Record<string, (fabric: Fabric) => Child[]>}
+ * @type {Record<string, (fabric: Fabric, width: number) => Child[]>}
  */
 const DRAWERS = {
   overview: overviewMap,
   spread: overviewSpread,
-  bandwidth: (fabric) => measurementView(fabric, false),
-  latency: (fabric) => measurementView(fabric, true),
+  bandwidth: (fabric, width) => measurementView(fabric, false, width),
+  latency: (fabric, width) => measurementView(fabric, true, width),
   trends: trendView,
   topology: topologyView,
   ports: portsView,
@@ -23,6 +23,9 @@ const DRAWERS = {
 
 /** The address of the view as it was last drawn. */
 let drawnHref = "";
+
+/** The search that the box last agreed with. The reader may have typed on since. */
+let searched = "";
 
 /** Shows the view that the address names, as far as that needs no data. */
 function selectView() {
@@ -37,7 +40,7 @@ function selectView() {
     if (tab.ariaCurrent) tab.parentElement?.scrollTo(tab.offsetLeft - 100, 0);
   }
   const search = /** @type {HTMLInputElement} */ (byId("search"));
-  if (search.value.trim() !== query) search.value = query;
+  if (query !== searched) search.value = searched = query;
   const hidden = filterItems(view, query);
   fill(byId("filtered"), query ? [`Showing only what matches ${query}${hidden ? `; ${count(hidden, "item")} hidden` : ""}. `, el("a", { href: changedHref({ q: "" }) }, "Show all")] : []);
   return view;
@@ -61,7 +64,10 @@ function linkNames(view, fabric) {
 /** @param {HTMLElement} view @param {Fabric} fabric */
 function drawView(view, fabric) {
   const focused = document.activeElement?.id;
-  for (const target of all("[data-drawn]", view)) fill(target, DRAWERS[target.dataset.drawn || (view.dataset.view ?? "")](fabric));
+  for (const target of all("[data-drawn]", view)) {
+    const width = (target.parentElement?.clientWidth ?? 0) - PANEL_PADDING;
+    fill(target, DRAWERS[target.dataset.drawn || (view.dataset.view ?? "")](fabric, Math.max(width, 240)));
+  }
   linkNames(view, fabric);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
@@ -87,7 +93,7 @@ function listen() {
   let typing = 0;
   search.oninput = () => {
     clearTimeout(typing);
-    typing = setTimeout(() => adjust({ q: search.value.trim() }), 150);
+    typing = setTimeout(() => adjust({ q: (searched = search.value.trim()) }), 150);
   };
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey || dialog.open) return;
@@ -96,7 +102,6 @@ function listen() {
   });
   addEventListener("click", ({ target }) => {
     if (target === dialog) dialog.close();
-    if (target instanceof SVGElement && target.dataset.href) location.assign(target.dataset.href);
     if (target === byId("print")) print();
   });
   dialog.onclose = () => !dialog.open && DETAIL_PARAMETERS.some(parameter) && adjust({});

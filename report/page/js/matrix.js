@@ -31,14 +31,10 @@ function matrixLabels(pairs) {
  * One rail's tests, sender by receiver.
  * @param {Fabric} fabric
  * @param {Series} series
+ * @param {string} rail
+ * @param {Test[]} tests
  */
-function pairMatrix(fabric, series) {
-  const matches = matcher(parameter("q"));
-  const wanted = fabric.ports.map((port) => matches(portText(fabric, port)));
-  const rails = groupBy(fabric.tests.filter((test) => fabric.series[test.series] === series && (wanted[test.from] || wanted[test.to])), (test) => test.rail);
-  const rail = rails.has(parameter("rail")) ? parameter("rail") : [...rails.keys()][0];
-  const tests = rails.get(rail);
-  if (!tests) return null;
+function pairMatrix(fabric, series, rail, tests) {
   const bySwitch = parameter("by") === "switch";
   const oneDevice = tests.every((test) => fabric.ports[test.from].id.endsWith(`/${rail}`));
   /** @param {Port} port */
@@ -54,21 +50,39 @@ function pairMatrix(fabric, series) {
     const pair = byPair.get(JSON.stringify([from, to]));
     if (!pair) return el("td", {});
     const worst = worstTest(pair, series);
-    const shown = worst.figure !== null && worst.figure >= 100 ? worst.figure.toFixed(0) : figure(worst.figure);
-    const title = `${from} → ${to}: ${worst.status}, ${figure(worst.figure)} ${series.unit}${pair.length > 1 ? `, the worst of ${pair.length}` : ""}`;
+    const shown = worst.figure !== null && (worst.figure >= 100 ? worst.figure.toFixed(0) : figure(worst.figure));
+    const title = `${from} → ${to}: ${worst.status}, ${testFigure(worst, series)}${pair.length > 1 ? `, the worst of ${pair.length}` : ""}`;
     return el("td", { class: fillClass({ mark: worst.status, shade: worst.shade }) },
       el("a", { href: changedHref({ test: String(fabric.tests.indexOf(worst)) }), tabindex: -1, title }, markSign(worst.status), shown));
   }
 
-  /** @param {string} name @returns {[string, string]} */
-  const railOption = (name) => [name, rails.get(name)?.[0].status === "pass" ? name : `${name} ${sign("fail")}`];
-  return panel(
-    heading("By pair", `${rail}, ${series.unit}`,
-      chooser("rail", "Rail", [...rails.keys()].sort(compareNames).map(railOption), rail),
-      fabric.switches.length > 1 && chooser("by", "Rows and columns", [["", "By port"], ["switch", "By switch"]])),
+  return el("figure", {},
+    el("figcaption", {}, el("b", {}, rail), total > labels.length && el("small", {}, ` ${labels.length} of ${thousands(total)}, failures first; search for others`)),
     cellGrid("matrix", el("table", {},
       el("thead", {}, el("tr", {}, el("th", {}, "from ↓ to →"), labels.map((to) => el("th", {}, el("span", {}, to))))),
-      el("tbody", {}, labels.map((from) => el("tr", {}, el("th", { scope: "row" }, from), labels.map((to) => pairCell(from, to))))))),
-    note(`The worst test of each pair. ${sign("fail")} did not pass, which does not say which end is at fault. An empty cell was not tested.` +
-      (total > labels.length ? ` This shows ${labels.length} of ${thousands(total)}, failures first; search for others.` : "")));
+      el("tbody", {}, labels.map((from) => el("tr", {}, el("th", { scope: "row" }, from), labels.map((to) => pairCell(from, to))))))));
+}
+
+/**
+ * All the rails of a small cluster; of a large one the chosen rail, or else that of the worst test.
+ * @param {Fabric} fabric
+ * @param {Series} series
+ */
+function pairMatrices(fabric, series) {
+  const matches = matcher(parameter("q"));
+  const wanted = fabric.ports.map((port) => matches(portText(fabric, port)));
+  const rails = groupBy(fabric.tests.filter((test) => fabric.series[test.series] === series && (wanted[test.from] || wanted[test.to])), (test) => test.rail);
+  if (!rails.size) return null;
+  const names = [...rails.keys()].sort(compareNames);
+  const allFit = rails.size * fabric.hosts.length ** 2 <= 1.5 * MATRIX_SIDE ** 2;
+  const chosen = rails.has(parameter("rail")) ? parameter("rail") : allFit ? "" : [...rails.keys()][0];
+  /** @type {[string, string][]} */
+  const options = names.map((name) => [name, rails.get(name)?.[0].status === "pass" ? name : `${name} ${sign("fail")}`]);
+  return panel(
+    heading("By pair", series.unit,
+      chooser("rail", "Rail", allFit && names.length > 1 ? [["", "All rails"], ...options] : options, chosen),
+      fabric.switches.length > 1 && chooser("by", "Rows and columns", [["", "By port"], ["switch", "By switch"]])),
+    el("div", { class: "matrices" }, (chosen ? [chosen] : names).map((rail) => pairMatrix(fabric, series, rail, rails.get(rail) ?? []))),
+    note(`The worst test of each pair. ${sign("fail")} did not pass, which does not say which end is at fault. An empty cell was not tested.`),
+    testsLeftOut(fabric));
 }

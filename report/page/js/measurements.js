@@ -51,13 +51,18 @@ function variantTable(kind) {
   return [heading("Tools, sizes and variants", kind[0].unit), ...sortableTable(kind, columns)];
 }
 
-/** @param {Fabric} fabric @param {boolean} isLatency @returns {Child[]} */
-function measurementView(fabric, isLatency) {
+/**
+ * @param {Fabric} fabric
+ * @param {boolean} isLatency
+ * @param {number} room
+ * @returns {Child[]}
+ */
+function measurementView(fabric, isLatency, room) {
   const kind = fabric.series.filter((series) => series.isLatency === isLatency);
   const series = kind.find(({ title }) => title === parameter("series")) ?? leadingSeries(fabric, isLatency) ?? kind[0];
   const sweeps = sweepsOf(kind);
   const hosts = matchingHosts(fabric);
-  const width = panelWidth(sweeps.length ? 0.5 : 1);
+  const width = sharedWidth(room, sweeps.length ? 2 : 1);
   const many = hosts.length > HEAT_ROWS;
   return [
     heading(isLatency ? "Latency" : "Bandwidth", "", chooser("series", "Tool and size", kind.map(({ title }) => [title, title]), series.title)),
@@ -65,26 +70,24 @@ function measurementView(fabric, isLatency) {
       sweeps.length > 0 && sweepChart(sweeps, ({ spread }) => (spread ? [spread.lowest, spread.median, spread.highest] : []), width)),
     series.cells.length > 0 && panel(
       heading("By host and rail", `each port's best as ${isLatency ? "client / server" : "sender / receiver"}, ${series.unit}`),
-      mapLegend(hosts.flatMap((host) => host.ports.map((i) => series.cells[i])), series),
-      many && clusterMap(fabric, hosts, series.cells, panelWidth(1)),
+      mapLegend(hosts, series.cells, series),
+      many && clusterMap(fabric, hosts, series.cells, room),
       many && note("Above, a column is a host and a row a rail. Below, the hosts that need attention come first."),
       heatTable(fabric, hosts, series)),
-    pairMatrix(fabric, series),
+    pairMatrices(fabric, series),
     ...variantTable(kind),
   ];
 }
 
-/** @param {Fabric} fabric @returns {Child[]} */
-function overviewMap(fabric) {
+/** @param {Fabric} fabric @param {number} width @returns {Child[]} */
+function overviewMap(fabric, width) {
   const hosts = matchingHosts(fabric);
-  const ports = hosts.flatMap((host) => host.ports.map((i) => fabric.ports[i]));
-  if (!ports.length) return [];
-  const width = document.body.clientWidth < 960 ? panelWidth(1) : 406;
-  return [panel(heading("Every port", "hosts across, rails down"), mapLegend(ports), clusterMap(fabric, hosts, fabric.ports, width))];
+  if (!hosts.some((host) => host.ports.length)) return [];
+  return [panel(heading("Every port", "hosts across, rails down"), mapLegend(hosts, fabric.ports), clusterMap(fabric, hosts, fabric.ports, width))];
 }
 
-/** @param {Fabric} fabric @returns {Child[]} */
-function overviewSpread(fabric) {
+/** @param {Fabric} fabric @param {number} width @returns {Child[]} */
+function overviewSpread(fabric, width) {
   const series = leadingSeries(fabric, false);
-  return [series?.spread && distribution(series, panelWidth(1) - (document.body.clientWidth < 960 ? 0 : 452))];
+  return [series?.spread && distribution(series, width)];
 }

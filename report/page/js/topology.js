@@ -96,8 +96,8 @@ function linkSummary(fabric, node) {
   return rates.length > 0 && el("div", {}, rates.join(", "), blamed);
 }
 
-/** @param {Fabric} fabric @returns {Child[]} */
-function topologyView(fabric) {
+/** @param {Fabric} fabric @param {number} width @returns {Child[]} */
+function topologyView(fabric, width) {
   const nodes = vertices(fabric);
   const matches = matcher(parameter("q"));
   const wanted = new Set(nodes.filter((node) =>
@@ -114,7 +114,7 @@ function topologyView(fabric) {
   ];
   return [
     fabrics.length > 0 && panel(heading("Cabling", `${count(fabric.links.length, "link")} between switches`),
-      el("div", { class: "fabrics" }, fabrics.map((tiers) => fabricPicture(tiers, panelWidth(1)))),
+      el("div", { class: "fabrics" }, fabrics.map((tiers) => fabricPicture(tiers, width))),
       note("Switches with hosts are at the bottom. A switch bears the mark of its worst port, and a dashed link has a finding.")),
     heading("Switches", thousands(wanted.size)),
     ...sortableTable([...wanted], columns, "Worst port"),

@@ -31,8 +31,8 @@ function fleetTrend(fabric, ports, kind) {
   return { name: "median, and lowest to highest", values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
 }
 
-/** @param {Fabric} fabric @returns {Child[]} */
-function trendView(fabric) {
+/** @param {Fabric} fabric @param {number} width @returns {Child[]} */
+function trendView(fabric, width) {
   const kinds = TREND_KINDS.filter((kind) => fabric.ports.some((port) => known(kind.of(port)).length));
   const kind = kinds.find(({ name }) => name === parameter("of")) ?? kinds[0];
   if (!kind) return [note("No run has a figure yet.")];
@@ -56,7 +56,7 @@ function trendView(fabric) {
   ];
   return [
     el("div", { class: "pair" }, kinds.map((each) => panel(heading(each.name, `${count(ports.length, "port")} over ${count(fabric.runs.length, "run")}`),
-      lineChart(fabric.runs.map(day), [fleetTrend(fabric, ports, each)], each.unit, panelWidth(1 / kinds.length))))),
+      lineChart(fabric.runs.map(day), [fleetTrend(fabric, ports, each)], each.unit, sharedWidth(width, kinds.length))))),
     heading("By port", `${kind.unit}, against the median of its first five runs shown`, chooser("of", "Figure", kinds.map(({ name }) => [name, name]), kind.name)),
     ...sortableTable(rows, columns, kind.worstFirst),
   ];

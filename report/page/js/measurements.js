@@ -12,6 +12,7 @@ function distribution(series, width) {
   const unplotted = series.tests - [...spread.passed, ...spread.failed].reduce((a, b) => a + b);
   const remarks = [`Median ${figure(spread.median)} ${series.unit} over ${count(series.tests - unplotted, "test")}`];
   if (unplotted) remarks.push(`${thousands(unplotted)} more gave no figure`);
+  if (spread.floors.length > 1) remarks.push("each pair has its own floor, and the lowest and highest are drawn");
   if (spread.p99) remarks.push(`the worst 99th percentile is ${figure(spread.p99)} µs`);
   return panel(heading("Distribution", `${series.title}, ${series.unit}`), histogram(series, spread, width), note(`${remarks.join("; ")}.`));
 }

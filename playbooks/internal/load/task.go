@@ -30,6 +30,7 @@ const missingModules words = `acl add_host alternatives apk apt apt_key apt_repo
 	parted patch pause ping pip raw reboot replace rpm_key script seboolean selinux service service_facts set_fact set_stats
 	setup shell slurp stat subversion synchronize sysctl systemd systemd_service sysvinit tempfile template timezone ufw
 	unarchive uri user validate_argument_spec wait_for wait_for_connection yum yum_repository zypper zypper_repository
+	docker_login docker_volume k8s mysql_db mysql_user openssl_privatekey postgresql_db postgresql_user
 	apt_rpm cpanm docker_container docker_image easy_install firewall gem homebrew locale_gen npm openbsd_pkg opkg pacman pamd
 	pkgng portage redhat_subscription rhsm_repository sefcontext seport snap supervisorctl xbps xml`
 

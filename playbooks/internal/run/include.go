@@ -83,8 +83,8 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 		return
 	}
 	body := b.plan.Open(task.Include, target)
-	if body.Mistakes != nil {
-		b.refuse(body.Mistakes, only(hosts, (*host).running))
+	if obstacle := body.Obstacle(); obstacle != nil {
+		b.refuse(obstacle, only(hosts, (*host).running))
 		return
 	}
 	b.cast = b.cast.After(body)

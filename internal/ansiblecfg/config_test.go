@@ -1,4 +1,4 @@
-package ansiblecfg
+package ansiblecfg_test
 
 import (
 	"encoding/json"
@@ -9,7 +9,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"rdmarun/internal/ansiblecfg"
 )
+
+const fileName = "ansible.cfg"
 
 // project makes a new working folder, DIR/work, and a home, DIR/home, and returns DIR.
 func project(t *testing.T, text string) string {
@@ -59,7 +63,7 @@ func TestValuesAgreeWithAnsibleHoweverTheFileIsSaved(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for _, text := range []string{clean, strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, utf16} {
 		dir := sampleProject(t, text)
-		c, problems := Load()
+		c, problems := ansiblecfg.Load()
 		absolute := func(paths ...string) (whole []string) {
 			for _, path := range paths {
 				path, _ = filepath.Abs(path)
@@ -87,9 +91,9 @@ func TestOrderOfSearch(t *testing.T) {
 	dir := project(t, "[defaults]\nremote_user=work\n")
 	must(t, os.WriteFile(dir+"/home/.ansible.cfg", []byte("[defaults]\nremote_user=home\nremote_port=1\n"), 0o644))
 	must(t, os.WriteFile(dir+"/ansible.cfg", []byte("[defaults]\nremote_user=named\ninventory=hosts\n"), 0o644))
-	expect := func(user, warning string) *Config {
+	expect := func(user, warning string) *ansiblecfg.Config {
 		t.Helper()
-		c, problems := Load()
+		c, problems := ansiblecfg.Load()
 		if c.User != user || !strings.Contains(problems.Error(), warning) || warning == "" && len(problems) > 0 {
 			t.Errorf("got %s and %q, want %s and %q", c.User, problems, user, warning)
 		}
@@ -129,18 +133,18 @@ func TestNoDifferenceIsSilent(t *testing.T) {
 		"[ssh_connection]\nssh_args=-oStrictHostKeyChecking=no": "warning ansible.cfg:2: ssh_args turns off the checking of host keys",
 	} {
 		project(t, text)
-		_, problems := Load()
+		_, problems := ansiblecfg.Load()
 		if len(problems) != 1 || !strings.Contains(map[bool]string{true: "warning ", false: "error "}[problems[0].Warning]+problems.Error(), want) {
 			t.Errorf("%q gave %q, want %q", text, problems, want)
 		}
 	}
 	project(t, "[defaults]\nforks=20\nhash_behaviour=replace\nstrategy=mitogen_linear\nprivate_role_vars=no\n[galaxy]\nserver=x\n")
 	t.Setenv("ANSIBLE_ANY_ERRORS_FATAL", "1")
-	if c, problems := Load(); len(problems) > 0 || c.Forks != 0 || c.PlayKeywords != "any_errors_fatal: true\nstrategy: linear\n" {
+	if c, problems := ansiblecfg.Load(); len(problems) > 0 || c.Forks != 0 || c.PlayKeywords != "any_errors_fatal: true\nstrategy: linear\n" {
 		t.Errorf("got %+v, %v", c, problems)
 	}
 	t.Setenv("ANSIBLE_HASH_BEHAVIOUR", "merge")
-	if _, problems := Load(); !strings.Contains(problems.Error(), "the variable ANSIBLE_HASH_BEHAVIOUR") {
+	if _, problems := ansiblecfg.Load(); !strings.Contains(problems.Error(), "the variable ANSIBLE_HASH_BEHAVIOUR") {
 		t.Errorf("got %v", problems)
 	}
 }

@@ -1,6 +1,6 @@
 //go:build lab
 
-package ansiblecfg
+package ansiblecfg_test
 
 import (
 	"encoding/json"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/ansiblecfg"
 	"rdmarun/internal/lab"
 )
 
@@ -72,7 +73,7 @@ func TestEveryKeyOfAnsibleHasBeenJudged(t *testing.T) {
 	for _, option := range options {
 		for _, key := range option.Ini {
 			must(t, os.WriteFile(fileName, []byte("["+key.Section+"]\n"+key.Key+" =\n"), 0o644))
-			if _, problems := Load(); len(problems) > 0 {
+			if _, problems := ansiblecfg.Load(); len(problems) > 0 {
 				t.Error(problems)
 			}
 		}

@@ -56,7 +56,7 @@ func TestBrowserInteractions(t *testing.T) {
 			b.click(".map a.m-fail")
 			b.reaches("#overview?port=" + culprit)
 			b.click("dialog summary")
-			wantAll(t, b.text("dialog"), culprit, "Reseat the card", "r1-leaf2 port 6", "0000:2a:00.0, 16 GT/s x16", "link_downed 1",
+			wantAll(t, b.text("dialog"), culprit, "Reseat the card", "r1-leaf2 port 6", "0000:2a:00.0, 16 GT/s x16", "link_downed 1", "Rose during its tests: out_of_sequence +14",
 				"ib_write_bw -d mlx5_0 -s 1048576 -D 5 -p 18515 10.0.0.7", "17600 0.00 49.20", "over 30 runs")
 			b.press(kb.Escape)
 			b.reaches("#overview")

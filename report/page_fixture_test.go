@@ -84,6 +84,11 @@ func (c *cluster) nightly() *cluster {
 func (c *cluster) eventful() *cluster {
 	culprit, previous := c.Findings[0].Ports[0], c.Comparison.Previous
 	c.Findings[0].New = true
+	for i := range c.Tests {
+		if c.Tests[i].Server == culprit && c.Tests[i].Gbps != nil {
+			c.Tests[i].ServerCounters = map[string]uint64{"out_of_sequence": 7}
+		}
+	}
 	c.Trend.Runs[len(c.Trend.Runs)-1].Status, c.Trend.Runs[11].Status = record.VerdictFail, record.VerdictIncomplete
 	c.Findings = append(c.Findings,
 		record.Finding{Severity: record.SeverityWarn, Code: "switch_link", Summary: "The link runs at 1X where its like run at 4X.", Fix: "Replace the cable.",

@@ -23,11 +23,14 @@ const remarksOn = (fabric, charges) => [
   ...charges.untested.map((reason) => el("p", { class: "card plain text" }, `Not tested: ${reason}`)),
 ];
 
-/** @param {Counters | undefined} counters */
-function counterPanel(counters = {}) {
+/** @param {Counters} counters @param {TestEnd[]} ends the port's end of each of its tests */
+function counterPanel(counters, ends) {
+  const rises = [...groupBy(ends.flatMap((end) => Object.entries(end.counters ?? {})), ([name]) => name)]
+    .map(([name, alike]) => `${name} +${thousands(alike.reduce((sum, [, rise]) => sum + rise, 0))}`);
   const entries = Object.entries(counters);
   const zero = entries.filter(([, value]) => value === 0).map(([name]) => name);
-  return panel(heading("Error counters", "since they were last reset"),
+  return panel(heading("Error counters", "as read with the port's facts"),
+    rises.length > 0 && el("p", { class: "toned warn" }, `Rose during its tests: ${rises.join(", ")}`),
     !entries.length && note("None could be read, or none was asked for."),
     factList(entries.map(([name, value]) => [name, value > 0 && el("b", {}, thousands(value))])),
     zero.length > 0 && el("details", {}, el("summary", {}, `${count(zero.length, "counter")} at 0`), note(zero.join(", "))));
@@ -113,7 +116,7 @@ function portDetail(fabric, details, port) {
     ])),
     ...portTests(fabric, details, fabric.ports.indexOf(port), width),
     ...portTrends(fabric, port, width),
-    counterPanel(facts.counters),
+    counterPanel(facts.counters ?? {}, details.tests.flatMap((test) => [test.client, test.server]).filter((end) => end.port === port.id)),
   ] };
 }
 

@@ -11,7 +11,7 @@ TEST = $(GO) test $(if $(filter-out 0,$(RACE)),-race) -timeout 60m
 PREFIX ?= /usr/local
 INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
-.PHONY: build install uninstall dist demo test test-lab lab lab-packages lint clean
+.PHONY: build install uninstall dist generate demo test test-lab lab lab-packages lint clean
 
 build:
 	CGO_ENABLED=0 $(GO) build $(if $(VERSION),-ldflags "-X main.version=$(VERSION)") -o bin/ ./cmd/rdmarun ./cmd/rdmasim
@@ -34,6 +34,12 @@ demo: build
 
 test:
 	$(TEST) ./...
+
+# Rewrites the files that tests derive from the code.
+generate:
+	$(GO) test ./tasks -run Reference -update
+	$(GO) test ./cmd/rdmarun -run Exported -update
+	$(GO) test ./report ./playbooks/internal/load -run Schema -update-schema
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build lab' .)))
 

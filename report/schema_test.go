@@ -145,7 +145,7 @@ func TestSchemaDescribesTheRecord(t *testing.T) {
 		}
 	}
 	if string(must(os.ReadFile(schemaPath))) != want {
-		t.Error("the schema is out of date: go test ./report -run Schema -update-schema")
+		t.Error("the schema is out of date: make generate")
 	}
 }
 

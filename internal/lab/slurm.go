@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +66,7 @@ var slurmCommands = []string{"salloc", "sbatch", "sbcast", "scancel", "scontrol"
 func StartSlurm(tb testing.TB, spec SlurmSpec) *Slurm {
 	tb.Helper()
 	Require(tb, checkMachine(append([]string{"munged", "slurmctld", "slurmd"}, slurmCommands...)...))
-	s := &Slurm{Cluster: StartHosts(tb, make([]HostSpec, len(spec.Nodes))...), Bin: tb.TempDir()}
+	s := &Slurm{Cluster: StartHosts(tb, slices.Repeat([]HostSpec{{SSHDConfig: "LogLevel DEBUG2"}}, len(spec.Nodes))...), Bin: tb.TempDir()}
 	var names, nodes, addressed strings.Builder
 	for i, line := range spec.Nodes {
 		name := strings.Fields(line)[0]

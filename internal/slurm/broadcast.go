@@ -48,11 +48,17 @@ type broadcast struct {
 // folder, and the id of its owner.
 const folderScript = `folder=%s owner=%s
 mkdir -m 700 "$folder" || exit 1
-trap 'rm -rf "$folder"' EXIT
-trap 'exit 1' HUP TERM
+clean() { trap '' HUP TERM; rm -rf "$folder"; exit 1; }
+trap clean EXIT HUP TERM
 [ "$(id -u)" = "$owner" ] || chown "$owner" "$folder" || exit 1
 echo "` + rowMark + `"
 while :; do sleep 60 & wait; done`
+
+// remove does not leave it to folderScript, which has only a second once it is ended.
+func remove(ctx context.Context, run Runner, keeper *vigil, folder string) {
+	defer keeper.end()
+	_, _ = run(ctx, transport.Command{Script: transport.Quote("rm", "-rf", folder), Timeout: commandTimeout})
+}
 
 func scratchFolder() string { return "/var/tmp/rdmarun-sbcast-" + rand.Text() }
 
@@ -69,7 +75,7 @@ func (s *Session) Shortcut(host string, run Runner, source *transport.Source) fu
 		}
 		folder, err := begin(ctx, run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(b.folder), transport.Quote(owner)))
 		if err == nil {
-			defer folder.end()
+			defer remove(ctx, run, folder, b.folder)
 			s.broadcasts.mutex.Lock()
 			b.hosts = append(b.hosts, host)
 			s.broadcasts.mutex.Unlock()
@@ -173,7 +179,7 @@ func (c *Client) sbcast(ctx context.Context, source *transport.Source, to string
 		if err != nil {
 			return err
 		}
-		defer folder.end()
+		defer remove(ctx, c.Run, folder, place)
 		from = place + "/file"
 		if _, err := c.Push(ctx, transport.Push{Source: source, Path: from, Differs: true}); err != nil {
 			return err

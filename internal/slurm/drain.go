@@ -47,10 +47,8 @@ func doubt(f record.Finding) string {
 	return f.Code + " rests neither on the node's own hardware nor on a retest within one switch"
 }
 
-// grave reports whether a finding is a failure, or would be had nobody acknowledged it.
-func grave(f record.Finding) bool {
-	return f.Severity == record.SeverityFail || f.Acknowledged != nil && f.Acknowledged.Severity == record.SeverityFail
-}
+// grave also holds for a failure that is acknowledged.
+func grave(f record.Finding) bool { return f.Gravity() == record.SeverityFail }
 
 // whyPassive says why a run may change nothing in Slurm, or is "".
 func whyPassive(rec *record.Record, interrupted bool) string {

@@ -18,6 +18,7 @@ import (
 
 	"rdmarun/internal/lab"
 	"rdmarun/internal/record"
+	"rdmarun/internal/sim/simtest"
 )
 
 // patience bounds waits that only a hang would outlast.
@@ -27,6 +28,7 @@ const patience = 8 * time.Minute
 var binary string
 
 func TestMain(m *testing.M) {
+	simtest.Dispatch()
 	status, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -61,8 +63,13 @@ type run struct {
 // start runs rdmarun on the cluster. Its output is shown if the test fails.
 func start(t *testing.T, c *lab.Cluster, args ...string) *run {
 	t.Helper()
-	r := &run{reports: t.TempDir(), temp: t.TempDir(), ended: make(chan struct{})}
-	r.cmd = c.Command(binary, append(args, "-i", c.Inventory, "--report-dir", r.reports)...)
+	return launch(t, c.Command(binary, append(args, "-i", c.Inventory)...), t.TempDir())
+}
+
+func launch(t *testing.T, cmd *exec.Cmd, reports string) *run {
+	t.Helper()
+	r := &run{cmd: cmd, reports: reports, temp: t.TempDir(), ended: make(chan struct{})}
+	r.cmd.Args = append(r.cmd.Args, "--report-dir", reports)
 	r.cmd.Env = append(r.cmd.Env, "TMPDIR="+r.temp)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
 	lab.Require(t, r.cmd.Start())
@@ -75,7 +82,7 @@ func start(t *testing.T, c *lab.Cluster, args ...string) *run {
 		_ = r.cmd.Process.Signal(syscall.SIGQUIT)
 		<-r.ended
 		if t.Failed() || testing.Verbose() {
-			t.Logf("rdmarun %q:\n%s", args, &r.output)
+			t.Logf("rdmarun %q:\n%s", cmd.Args[1:], &r.output)
 		}
 	})
 	return r

@@ -186,8 +186,8 @@ func (p *Plan) Settings(t Task, host string, lookup Lookup) (arguments, variable
 
 // Steers reports whether a variable is one of the settings that a report holds.
 func Steers(name string) bool {
-	// How a run waits for others says nothing of how it measures.
-	if strings.HasPrefix(name, Perftest+"_lock") {
+	// How a run waits for others says nothing of how it measures, and leave to disturb jobs is for one run.
+	if strings.HasPrefix(name, Perftest+"_lock") || name == Perftest+"_allow_busy" {
 		return false
 	}
 	return name == "rdma_fabric" || slices.ContainsFunc([]string{Topology, Check, Perftest}, func(module string) bool { return strings.HasPrefix(name, module+"_") })

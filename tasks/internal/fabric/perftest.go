@@ -93,6 +93,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
 	if shared.Lock {
 		defer lockTraffic(ctx, fleet, chosen, time.Duration(shared.LockWait)*time.Second)()
+		r.yieldToJobs(ctx, nil) // the wait may have been long
 	}
 	for _, variants := range shared.plan() {
 		variants[0].Pairs = chosen.pairs

@@ -54,6 +54,8 @@ type Options struct {
 
 	Become                     bool
 	BecomeUser, BecomePassword string
+	// BecomeProgram and BecomeFlags are the defaults of become_exe and become_flags.
+	BecomeProgram, BecomeFlags string
 
 	Check, Diff bool
 	Verbosity   int
@@ -99,6 +101,7 @@ func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer
 				Port: o.Port, User: o.User, KeyFile: o.KeyFile, Password: o.Password, Options: o.SSHOptions, Timeout: o.Timeout, Local: o.Local,
 			},
 			SSHArguments: o.SSHArguments, Become: o.Become, BecomeUser: o.BecomeUser, BecomePassword: o.BecomePassword,
+			BecomeProgram: o.BecomeProgram, BecomeFlags: o.BecomeFlags,
 		},
 	}
 }

@@ -35,6 +35,14 @@ type Command struct {
 // Become names the user to act as, through sudo. The zero value is the login user.
 type Become struct {
 	User, Password string
+	// Program and Flags, if set, stand in for "sudo" and "-H".
+	Program, Flags string
+}
+
+// Check finds what is wrong with Program and Flags.
+func (b Become) Check() error {
+	_, err := shell.Sudo(b).Words()
+	return err
 }
 
 // Result is what a command left. With an error, it holds the output so far.

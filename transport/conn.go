@@ -21,9 +21,11 @@ type Conn struct {
 	dialer *Dialer
 	target Target
 
-	// starting is held while connecting or starting a shell, and guards refused.
+	// starting is held while connecting or starting a shell, and guards the next two.
 	starting *semaphore.Weighted
 	refused  map[Become]error
+	// requireTTY is set once sudo has asked for a terminal.
+	requireTTY bool
 
 	mu   sync.Mutex
 	link link
@@ -120,7 +122,11 @@ func (c *Conn) tryAcquire(ctx context.Context, as Become) (*session, error) {
 	if err := c.refused[as]; err != nil {
 		return nil, err
 	}
-	sh, err := startShell(ctx, over, as)
+	sh, err := startShell(ctx, over, as, c.requireTTY)
+	if errors.Is(err, shell.ErrNeedsTerminal) {
+		c.requireTTY = true
+		sh, err = startShell(ctx, over, as, true)
+	}
 	if errors.Is(err, shell.ErrWrongPassword) {
 		if c.refused == nil {
 			c.refused = map[Become]error{}
@@ -133,7 +139,7 @@ func (c *Conn) tryAcquire(ctx context.Context, as Become) (*session, error) {
 	return &session{Shell: sh, link: over, as: as}, nil
 }
 
-func startShell(ctx context.Context, over link, as Become) (*shell.Shell, error) {
+func startShell(ctx context.Context, over link, as Become, terminal bool) (*shell.Shell, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, shellStartLimit,
 		marked{fmt.Errorf("no shell started within %v", shellStartLimit), ErrUnreachable})
 	defer cancel()
@@ -141,7 +147,7 @@ func startShell(ctx context.Context, over link, as Become) (*shell.Shell, error)
 	if err != nil {
 		return nil, marked{err, ErrNoStatus}
 	}
-	sh, err := shell.Start(ctx, process, shell.Sudo(as))
+	sh, err := shell.Start(ctx, process, shell.Sudo(as), terminal)
 	if _, denied := errors.AsType[*shell.StartError](err); denied {
 		return nil, marked{err, ErrUnreachable}
 	} else if err != nil {

@@ -164,8 +164,10 @@ func TestCheckNamesBadSettings(t *testing.T) {
 	for words, target := range map[string]transport.Target{
 		"the private key /no/key: no such file": {Address: "n1", KeyFile: "/no/key"},
 		`did you mean "ProxyJump"?`:             {Address: "n1", Options: "-o ProxyJmp=gate"},
-		`SSH option "ForwardAgent=yes"`:         {Address: "n1", Options: "-o ForwardAgent=yes"},
-		`SSH argument "-A"`:                     {Address: "n1", Options: "-A"},
+		`SSH option "GSSAPIAuthentication=yes"`: {Address: "n1", Options: "-o GSSAPIAuthentication=yes"},
+		`SSH argument "-qL"`:                    {Address: "n1", Options: "-qL 80:web:80"},
+		"Ciphers blowfish-cbc leaves none":      {Address: "n1", Options: "-c blowfish-cbc"},
+		"none of rdmarun's ways to log in":      {Address: "n1", Options: "-o PreferredAuthentications=gssapi-with-mic"},
 		"-J needs a value":                      {Address: "n1", Options: "-J"},
 		"unclosed quote":                        {Address: "n1", Options: `-o "a`},
 		"must be a number up to 65535":          {Address: "n1", Port: 70000},

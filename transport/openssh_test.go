@@ -30,18 +30,29 @@ func wantIdle(t *testing.T, host *lab.Host) {
 	}
 }
 
+const (
+	requireTTY  = "echo 'Defaults requiretty' >/etc/sudoers.d/tty\n"
+	noisyLogins = `for file in /etc/bash.bashrc /etc/profile /etc/csh.cshrc /etc/fish/config.fish; do
+	echo '/bin/sh -c "tput -T xterm setaf 1; seq 20000; seq 20000 >&2"' >$file
+done
+`
+)
+
 func TestOpenSSHContract(t *testing.T) {
 	cluster := lab.StartHosts(t, lab.HostSpec{},
-		lab.HostSpec{SSHDConfig: "MaxSessions 2", Setup: "ln -sf bash /bin/sh; usermod -s /usr/bin/tcsh " + lab.SudoUser})
+		lab.HostSpec{SSHDConfig: "MaxSessions 2", Setup: "ln -sf bash /bin/sh; usermod -s /usr/bin/tcsh " + lab.SudoUser},
+		lab.HostSpec{SSHDConfig: "MaxSessions 2", Setup: requireTTY + noisyLogins + "usermod -s /usr/bin/fish " + lab.SudoUser})
 	for name, way := range map[string]struct {
 		host int
 		user string
 		as   transport.Become
 	}{
-		"root":                      {0, "root", transport.Become{}},
-		"sudo with a password":      {0, lab.PasswordUser, transport.Become{User: "root", Password: lab.Password}},
-		"sudo to another user":      {0, lab.SudoUser, transport.Become{User: lab.PasswordUser}},
-		"sudo, tcsh, bash, 2 slots": {1, lab.SudoUser, transport.Become{User: "root"}},
+		"root":                          {0, "root", transport.Become{}},
+		"sudo with a password":          {0, lab.PasswordUser, transport.Become{User: "root", Password: lab.Password}},
+		"sudo to another user":          {0, lab.SudoUser, transport.Become{User: lab.PasswordUser}},
+		"sudo, tcsh, bash, 2 slots":     {1, lab.SudoUser, transport.Become{User: "root"}},
+		"requiretty, noise, a password": {2, lab.PasswordUser, transport.Become{User: "root", Password: lab.Password}},
+		"requiretty, fish, sudo -i":     {2, lab.SudoUser, transport.Become{User: lab.PasswordUser, Flags: "-i"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			testContract(t, func(t *testing.T) (*transport.Conn, transport.Become) {

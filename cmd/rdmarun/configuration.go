@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"rdmarun/internal/source"
 	"rdmarun/internal/vault"
 	"rdmarun/playbooks"
+	"rdmarun/transport"
 )
 
 // configuration returns what ansible.cfg and the environment set, and shows its warnings once.
@@ -38,6 +40,10 @@ func configure(c *cli.Context, o *playbooks.Options) error {
 	o.Timeout, o.Forks = cmp.Or(o.Timeout, time.Duration(config.Timeout)*time.Second), cmp.Or(o.Forks, config.Forks)
 	o.Local = o.Local || !c.IsSet("connection") && config.Connection == "local"
 	o.Become, o.BecomeUser = o.Become || config.Become, cmp.Or(o.BecomeUser, config.BecomeUser)
+	o.BecomeProgram, o.BecomeFlags = config.BecomeProgram, config.BecomeFlags
+	if err := (transport.Become{Program: o.BecomeProgram, Flags: o.BecomeFlags}).Check(); err != nil {
+		return fmt.Errorf("become_exe and become_flags in ansible.cfg or the environment: %w", err)
+	}
 	o.Diff, o.ForceHandlers = o.Diff || config.Diff, o.ForceHandlers || config.ForceHandlers
 	o.SSHArguments = map[string]string{"ansible_ssh_args": config.SSHArgs, "ansible_ssh_extra_args": config.SSHExtraArgs}
 	if o.SSHOptions == "" {

@@ -26,6 +26,7 @@ type Config struct {
 
 	Become, AskPassword, AskBecomePassword         bool
 	BecomeUser, BecomePassword, BecomePasswordFile string
+	BecomeProgram, BecomeFlags                     string
 
 	VaultPasswordFile, VaultLabel  string
 	VaultIDs                       []string

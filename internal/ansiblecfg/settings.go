@@ -61,6 +61,8 @@ func honoured() []setting {
 
 		{"privilege_escalation.become ANSIBLE_BECOME", func(c *Config, r reader) { c.Become = r.truth() }},
 		{"privilege_escalation.become_user sudo_become_plugin.user ANSIBLE_BECOME_USER ANSIBLE_SUDO_USER", func(c *Config, r reader) { c.BecomeUser = r.word() }},
+		{"privilege_escalation.become_exe sudo_become_plugin.executable ANSIBLE_BECOME_EXE ANSIBLE_SUDO_EXE", func(c *Config, r reader) { c.BecomeProgram = r.words() }},
+		{"privilege_escalation.become_flags sudo_become_plugin.flags ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS", func(c *Config, r reader) { c.BecomeFlags = r.words() }},
 		{"privilege_escalation.become_ask_pass ANSIBLE_BECOME_ASK_PASS", func(c *Config, r reader) { c.AskBecomePassword = r.truth() }},
 		{"sudo_become_plugin.password ANSIBLE_BECOME_PASS ANSIBLE_SUDO_PASS", func(c *Config, r reader) { c.BecomePassword = r.words() }},
 		{"defaults.become_password_file ANSIBLE_BECOME_PASSWORD_FILE", func(c *Config, r reader) { c.BecomePasswordFile = r.path() }},
@@ -127,8 +129,6 @@ func lacking() []setting {
 		refused("defaults.vars_plugins_enabled ANSIBLE_VARS_ENABLED", "host_group_vars|ansible.builtin.host_group_vars", ""),
 		refused("defaults.null_representation ANSIBLE_NULL_REPRESENTATION", "none", ""),
 		refused("privilege_escalation.become_method ANSIBLE_BECOME_METHOD", "sudo|ansible.builtin.sudo", ""),
-		refused("privilege_escalation.become_exe sudo_become_plugin.executable ANSIBLE_BECOME_EXE ANSIBLE_SUDO_EXE", "sudo|/usr/bin/sudo|/bin/sudo", ""),
-		refused("privilege_escalation.become_flags sudo_become_plugin.flags ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS", "-H -S -n|-H -S|-H", ""),
 		refused("sudo_become_plugin.chdir ANSIBLE_SUDO_CHDIR", "", "give the task a chdir"),
 
 		warned("defaults.executable ANSIBLE_EXECUTABLE", "/bin/sh", "give a shell task that needs another shell the argument executable"),

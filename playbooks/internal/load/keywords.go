@@ -19,7 +19,7 @@ func (w words) list() []string       { return strings.Fields(string(w)) }
 func (w words) has(name string) bool { return slices.Contains(w.list(), name) }
 
 const (
-	commonKeywords words = ` name vars tags environment connection remote_user port become become_user become_method
+	commonKeywords words = ` name vars tags environment connection remote_user port become become_user become_method become_exe become_flags
 		check_mode diff no_log run_once throttle timeout ignore_errors ignore_unreachable any_errors_fatal collections module_defaults `
 	playKeywords = commonKeywords + `hosts gather_facts vars_files pre_tasks tasks post_tasks handlers
 		serial max_fail_percentage force_handlers strategy roles vars_prompt order gather_subset gather_timeout `
@@ -29,7 +29,7 @@ const (
 		changed_when failed_when until retries delay `
 	handlerKeywords = taskKeywords + `listen `
 
-	unsupportedKeywords words = `async become_exe become_flags debugger fact_path poll sudo sudo_user su su_user always_run`
+	unsupportedKeywords words = `async debugger fact_path poll sudo sudo_user su su_user always_run`
 )
 
 // fields is a mapping of keywords, with what is needed to read and check them.
@@ -130,6 +130,8 @@ func (f fields) inherit(play *Play, context Inherited) Inherited {
 	override(&context.Login.Become, "become", asBool)
 	override(&context.Login.BecomeUser, "become_user", asText)
 	override(&context.Login.BecomeMethod, "become_method", (*scope.Reader).RequireSudo)
+	override(&context.Login.BecomeProgram, "become_exe", asText)
+	override(&context.Login.BecomeFlags, "become_flags", asText)
 	override(&context.Notify, "notify", asTexts)
 	override(&context.DelegateTo, "delegate_to", asText)
 	override(&context.DelegateFacts, "delegate_facts", asBool)

@@ -214,7 +214,7 @@ func (r *rehearsal) routes(task *Task, hosts []string) {
 
 type routeKey struct {
 	play         *Play
-	login        [6]source.Position
+	login        [8]source.Position
 	vars, params *value.Dict
 	role         *Role
 	first        string

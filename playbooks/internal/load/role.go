@@ -75,7 +75,7 @@ func (l *loader) roleEntry(entry *yamlfile.Node, play *Play, context Inherited) 
 			switch key := pair.Key.Text; {
 			case roleKeywords.has(key):
 				keywords.Entries = append(keywords.Entries, pair)
-			case words("become_exe become_flags debugger").has(key):
+			case key == "debugger":
 				l.problems = append(l.problems, unknownKeyword(pair.Key, "a role", ""))
 			case entry.Get("role") == nil && entry.Get("src") != nil && words("src scm version").has(key): // for ansible-galaxy
 			default:

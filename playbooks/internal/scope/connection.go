@@ -11,7 +11,7 @@ import (
 
 // Login holds the keywords that say how to reach a host and whom to act as.
 type Login struct {
-	Connection, User, Port, Become, BecomeUser, BecomeMethod Keyword
+	Connection, User, Port, Become, BecomeUser, BecomeMethod, BecomeProgram, BecomeFlags Keyword
 }
 
 // Defaults are the command line's settings, which keywords and variables override.
@@ -20,6 +20,7 @@ type Defaults struct {
 	SSHArguments               map[string]string
 	Become                     bool
 	BecomeUser, BecomePassword string
+	BecomeProgram, BecomeFlags string
 }
 
 // Route is the way to a host, and the user to act as there.
@@ -47,6 +48,8 @@ func (r *Reader) Route(host string, variables Evaluator, login Login, defaults D
 			r.RequireSudo(login.BecomeMethod)
 		}
 		route.Become = there.become(r.Text(login.BecomeUser, cmp.Or(defaults.BecomeUser, "root")), defaults.BecomePassword)
+		route.Become.Program = there.sudoProgram(there.Variable("ansible_sudo_exe", "ansible_become_exe"), r.sudoProgram(login.BecomeProgram, defaults.BecomeProgram))
+		route.Become.Flags = there.sudoFlags(there.Variable("ansible_sudo_flags", "ansible_become_flags"), r.sudoFlags(login.BecomeFlags, defaults.BecomeFlags))
 	}
 	r.Fail(there.Err)
 	return route
@@ -83,11 +86,26 @@ func (r *Reader) sshTarget(fallback transport.Target, arguments map[string]strin
 }
 
 func (r *Reader) become(user, password string) transport.Become {
-	r.refuse("ansible_become_exe", "ansible_become_flags", "ansible_sudo_exe", "ansible_sudo_flags")
 	return transport.Become{
 		User:     r.Text(r.Variable("ansible_sudo_user", "ansible_become_user"), user),
 		Password: r.Text(r.Variable(becomePasswords()...), password),
 	}
+}
+
+func (r *Reader) sudoProgram(k Keyword, fallback string) string {
+	program := r.Text(k, fallback)
+	if err := (transport.Become{Program: program}).Check(); k.Given() && err != nil {
+		r.Fail(k.Problemf("%v", err))
+	}
+	return program
+}
+
+func (r *Reader) sudoFlags(k Keyword, fallback string) string {
+	flags := r.Text(k, fallback)
+	if err := (transport.Become{Flags: flags}).Check(); k.Given() && err != nil {
+		r.Fail(k.Problemf("%v", err))
+	}
+	return flags
 }
 
 func loginPasswords() []string {
@@ -161,6 +179,6 @@ func (r *Reader) RequireSudo(k Keyword) {
 }
 
 // Places tells one set of keywords from another.
-func (l Login) Places() [6]source.Position {
-	return [...]source.Position{l.Connection.At, l.User.At, l.Port.At, l.Become.At, l.BecomeUser.At, l.BecomeMethod.At}
+func (l Login) Places() [8]source.Position {
+	return [...]source.Position{l.Connection.At, l.User.At, l.Port.At, l.Become.At, l.BecomeUser.At, l.BecomeMethod.At, l.BecomeProgram.At, l.BecomeFlags.At}
 }

@@ -34,7 +34,7 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sh, err := Start(t.Context(), process, Sudo{})
+			sh, err := Start(t.Context(), process, Sudo{}, false)
 			if err != nil {
 				t.Fatal(err)
 			}

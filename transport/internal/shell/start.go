@@ -3,7 +3,6 @@ package shell
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,23 +11,13 @@ import (
 //go:embed driver.sh
 var driver string
 
-// Sudo names the user that a shell runs as. The zero value is the login user.
-type Sudo struct {
-	User, Password string
-}
-
-// ErrWrongPassword means that sudo asked for the password a second time.
-var ErrWrongPassword = errors.New("sudo did not accept the password")
-
 // Start turns a fresh sh into a Shell. Whatever the login's start-up files print
-// is dropped.
-func Start(ctx context.Context, process Process, sudo Sudo) (*Shell, error) {
+// is dropped. With terminal, sudo is given one.
+func Start(ctx context.Context, process Process, sudo Sudo, terminal bool) (*Shell, error) {
 	s := attach(process)
-	err := s.become(ctx, sudo)
+	err := s.become(ctx, sudo, terminal)
 	if err == nil {
-		ready := newMarker()
-		script := fmt.Sprintf("rr_farewell=%s\n%s\nprintf '\\036%s\\n'", s.farewell, driver, ready)
-		err = s.handshake(ctx, script, ready, newMarker(), "")
+		err = s.startDriver(ctx)
 	}
 	if err != nil {
 		s.Close()
@@ -37,49 +26,31 @@ func Start(ctx context.Context, process Process, sudo Sudo) (*Shell, error) {
 	return s, nil
 }
 
-const (
-	// shareOutput lets another user write to /dev/stdout and /dev/stderr, which opens
-	// the login user's pipes anew. Only a process that holds a pipe can name it so.
-	shareOutput = `[ -p /proc/$$/fd/1 ] && [ -p /proc/$$/fd/2 ] && (chmod a+w /proc/$$/fd/1 /proc/$$/fd/2 2>/dev/null); `
-	// usableFolder leaves a login folder that is closed to the new user, where find
-	// and many other programs fail.
-	usableFolder = `[ -r . ] && [ -x . ] || cd 2>/dev/null || cd /; `
-)
-
-func (s *Shell) become(ctx context.Context, sudo Sudo) error {
-	if sudo.User == "" {
+// startDriver waits for a marker on both outputs, so that no noise from the login is still on its way.
+func (s *Shell) startDriver(ctx context.Context) error {
+	ready := newMarker()
+	said, complained := &lastOutput{}, &lastOutput{}
+	outEnd, errEnd := s.stdout.expect(ready, said), s.stderr.expect(ready, complained)
+	s.send(fmt.Sprintf("printf '\\036%[1]s\\n' >&2\nrr_farewell=%[2]s\n%[3]s\nprintf '\\036%[1]s\\n'", ready, s.farewell, driver))
+	_, ok := s.stdout.await(outEnd, ctx.Done())
+	if ok {
+		_, ok = s.stderr.await(errEnd, ctx.Done())
+	}
+	switch {
+	case ok:
 		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	}
-	ready, prompt := newMarker(), newMarker()
-	words := []string{"sudo", "-H", "-n"}
-	if sudo.Password != "" {
-		words = []string{"sudo", "-H", "-S", "-p", markerLead + prompt + "\n"}
-	}
-	// sudo drops SSH_CONNECTION, which modules need to tell how they are connected.
-	inner := fmt.Sprintf(`[ -z "$1" ] || export SSH_CONNECTION="$1"; `+usableFolder+`printf '\036%s\n'; exec /bin/sh`, ready)
-	words = append(words, "-u", sudo.User, "--", "/bin/sh", "-c", inner, "sh")
-	script := "exec " + Quote(words...) + ` "${SSH_CONNECTION-}"`
-	if sudo.User != "root" {
-		script = shareOutput + script
-	}
-	err := s.handshake(ctx, script, ready, prompt, sudo.Password)
-	if refusal, ok := errors.AsType[*StartError](err); ok && refusal.Said != "" {
-		hint := ""
-		if sudo.Password == "" && strings.Contains(refusal.Said, "password") {
-			hint = " (give it with -K or ansible_become_password)"
-		}
-		return fmt.Errorf("cannot become %s: %s%s", sudo.User, refusal.Said, hint)
-	}
-	if errors.Is(err, ErrWrongPassword) {
-		return fmt.Errorf("cannot become %s: %w", sudo.User, err)
-	}
-	return err
+	return s.lastWords(said, complained)
 }
 
 // StartError means that the shell ended before it was ready.
 type StartError struct {
 	// Said is what it printed.
 	Said string
+	// prompted is set if a password had been asked for.
+	prompted bool
 }
 
 func (e *StartError) Error() string {
@@ -94,10 +65,10 @@ func (e *StartError) Unwrap() error { return ErrEnded }
 // handshake sends script and waits for the marker ready. It answers prompt once
 // only, since every wrong try brings the account nearer to being locked.
 func (s *Shell) handshake(ctx context.Context, script, ready, prompt, password string) error {
-	said, complained := &Capture{Limit: 2 << 10}, &Capture{Limit: 2 << 10}
+	said, complained := &lastOutput{}, &lastOutput{}
 	isReady, isPrompted := s.stdout.expect(ready, said), s.stderr.expect(prompt, complained)
 	defer s.stderr.abandon()
-	s.send(script)
+	s.send(fmt.Sprintf("echo %[1]s; echo %[1]s >&2; %[2]s", endOfNoise, script))
 	for answered := false; ; answered = true {
 		select {
 		case <-isReady:
@@ -109,22 +80,41 @@ func (s *Shell) handshake(ctx context.Context, script, ready, prompt, password s
 			isPrompted = s.stderr.expect(prompt, complained)
 			s.input <- strings.NewReader(password + "\n")
 		case <-s.stdout.ended:
-			return s.lastWords(said, complained)
+			refusal := s.lastWords(said, complained)
+			refusal.prompted = answered
+			return refusal
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-func (s *Shell) lastWords(said, complained *Capture) error {
+func (s *Shell) lastWords(said, complained *lastOutput) *StartError {
 	select {
 	case <-s.stderr.ended:
 	case <-time.After(time.Second):
 	}
 	s.stderr.abandon()
-	text := strings.TrimSpace(string(complained.Data))
+	text := complained.text()
 	if text == "" {
-		text = strings.TrimSpace(string(said.Data))
+		text = said.text()
 	}
 	return &StartError{Said: text}
+}
+
+// endOfNoise is printed, by a shell that has started, to disown what the login printed.
+const endOfNoise = "--rdmarun--"
+
+// lastOutput keeps the end of what is written to it, where the reason for a failure is.
+type lastOutput struct{ data []byte }
+
+func (o *lastOutput) Write(data []byte) (int, error) {
+	o.data = append(o.data, data...)
+	o.data = o.data[max(0, len(o.data)-2<<10):]
+	return len(data), nil
+}
+
+func (o *lastOutput) text() string {
+	parts := strings.Split(string(o.data), endOfNoise)
+	return strings.TrimSpace(parts[len(parts)-1])
 }

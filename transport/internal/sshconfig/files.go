@@ -56,7 +56,7 @@ func (f *Files) applyFile(o *options, file, includeFolder string, depth int) err
 	for i := 0; i < len(lines) && err == nil; i++ {
 		switch line := lines[i]; {
 		case line.keyword == "host":
-			active = matches(o.name, line.words)
+			active = Matches(o.name, line.words)
 		case line.keyword == "match":
 			active, err = o.matchesCriteria(line)
 		case !active:
@@ -133,13 +133,16 @@ func parseLine(text string) (line, error) {
 	return parsed, nil
 }
 
-// matches reports whether name fits one of the patterns and none that starts with "!".
-func matches(name string, patterns []string) bool {
+// Matches reports whether name fits one of the patterns and none that starts with "!".
+func Matches(name string, patterns []string) bool {
 	matched := false
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		// ssh knows only * and ?.
-		if fits, _ := path.Match(strings.ReplaceAll(pattern, "[", `\[`), name); fits {
+		fits := pattern == name
+		if strings.ContainsAny(pattern, "*?") { // ssh knows no other wildcards
+			fits, _ = path.Match(strings.ReplaceAll(pattern, "[", `\[`), name)
+		}
+		if fits {
 			if negated {
 				return false
 			}
@@ -179,5 +182,5 @@ func (o *options) meets(criterion, argument string) (holds, known bool) {
 	}
 	subjects := map[string]string{"host": o.hostName(), "originalhost": o.name, "user": o.user(), "localuser": LocalUser()}
 	subject, known := subjects[criterion]
-	return matches(subject, strings.Split(argument, ",")), known
+	return Matches(subject, strings.Split(argument, ",")), known
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"rdmarun/transport/internal/shell"
 )
 
@@ -42,6 +44,16 @@ type Host struct {
 	// Address is "host:port". KnownAs is what it is called in known_hosts.
 	Address, KnownAs string
 	User, Password   string
+	// Network is "tcp", "tcp4" or "tcp6". Source, if set, is the address to connect from.
+	Network      string
+	Source       net.IP
+	Algorithms   ssh.Algorithms
+	LoginMethods []string
+	// Environment is offered to the host, as NAME=value.
+	Environment []string
+	// ForwardedAgent, if set, is the socket of the agent that the host may use.
+	ForwardedAgent string
+	HashKnownHosts bool
 	// Keys must be usable; OptionalKeys, from a file or by default, need not exist.
 	Keys, OptionalKeys, Certificates []string
 	IdentitiesOnly                   bool
@@ -105,7 +117,10 @@ func (f *Files) Resolve(request Request) (Host, error) {
 		Address: net.JoinHostPort(o.hostName(), port), KnownAs: net.JoinHostPort(strings.ToLower(o.hostName()), port),
 		User: o.user(), Password: request.Password,
 		Keys: keys[:required], OptionalKeys: keys[required:], Certificates: o.paths("certificatefile"),
-		IdentitiesOnly:   strings.EqualFold(o.first("identitiesonly"), "yes"),
+		Network: o.network(), Source: o.source(), Algorithms: o.algorithms(), LoginMethods: o.loginMethods(),
+		Environment: o.values["setenv"], ForwardedAgent: o.forwardedAgent(),
+		IdentitiesOnly:   isYes(o.first("identitiesonly")),
+		HashKnownHosts:   isYes(o.first("hashknownhosts")),
 		AgentSocket:      o.agentSocket(),
 		HostKeys:         o.hostKeyPolicy(),
 		KnownHosts:       o.paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2"),
@@ -118,7 +133,47 @@ func (f *Files) Resolve(request Request) (Host, error) {
 		host.KnownAs = net.JoinHostPort(alias, "22")
 	}
 	o.addProxy(&host, request, configFile)
+	o.refuseMisleading()
 	return host, errors.Join(o.mistakes...)
+}
+
+// refuseMisleading refuses the options of a file without which rdmarun might reach
+// or trust another host than ssh does.
+func (o *options) refuseMisleading() {
+	for _, keyword := range misleadingKeywords {
+		if setting := o.first(strings.ToLower(keyword)); setting != "" && setting != "none" && !isNo(setting) {
+			o.mistakes = append(o.mistakes, fmt.Errorf("rdmarun does not support %s, which the SSH configuration sets; to do without it, give the SSH argument -o %[1]s=no", keyword))
+		}
+	}
+}
+
+func (o *options) network() string {
+	family := strings.ToLower(o.first("addressfamily"))
+	network, known := map[string]string{"": "tcp", "any": "tcp", "inet": "tcp4", "inet6": "tcp6"}[family]
+	if !known {
+		o.mistakes = append(o.mistakes, fmt.Errorf("AddressFamily is any, inet or inet6, not %q", family))
+	}
+	return network
+}
+
+func (o *options) source() net.IP {
+	text := o.first("bindaddress")
+	address := net.ParseIP(text)
+	if text != "" && address == nil {
+		o.mistakes = append(o.mistakes, fmt.Errorf("BindAddress must be an IP address, not %q", text))
+	}
+	return address
+}
+
+func (o *options) forwardedAgent() string {
+	switch setting := o.first("forwardagent"); {
+	case setting == "" || isNo(setting):
+		return ""
+	case isYes(setting):
+		return o.agentSocket()
+	default:
+		return o.expandPath(os.ExpandEnv(setting))
+	}
 }
 
 func (o *options) agentSocket() string {

@@ -76,9 +76,10 @@ func TestOnlyKeysThatTheRunNamesMustExist(t *testing.T) {
 
 func TestMistakesInAFileNameTheLine(t *testing.T) {
 	for config, want := range map[string]string{
-		"\nPort":           "config:2: Port has no value",
-		"Include config":   "config:1: Include is nested more than 16 deep",
-		"Match tagged gpu": "config:1: rdmarun does not support Match tagged",
+		"\nPort":                   "config:2: Port has no value",
+		"Include config":           "config:1: Include is nested more than 16 deep",
+		"CanonicalizeHostname yes": "give the SSH argument -o CanonicalizeHostname=no",
+		"Match tagged gpu":         "config:1: rdmarun does not support Match tagged",
 	} {
 		homeWith(t, map[string]string{"config": config})
 		if _, err := new(Files).Resolve(Request{Name: "n1"}); err == nil || !strings.HasSuffix(err.Error(), want) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ type options struct {
 
 // set keeps the first value of a keyword, as ssh does. Keys add up.
 func (o *options) set(keyword string, words ...string) {
+	if keyword == "challengeresponseauthentication" {
+		keyword = "kbdinteractiveauthentication"
+	}
 	_, isSet := o.values[keyword]
 	switch keyword {
 	case "identityfile", "certificatefile":
@@ -37,6 +41,12 @@ func (o *options) first(keyword string) string {
 		return words[0]
 	}
 	return ""
+}
+
+func isNo(word string) bool { return strings.EqualFold(word, "no") || strings.EqualFold(word, "false") }
+
+func isYes(word string) bool {
+	return strings.EqualFold(word, "yes") || strings.EqualFold(word, "true")
 }
 
 func (o *options) hostName() string {
@@ -82,7 +92,11 @@ func (o *options) paths(keyword string, defaults ...string) []string {
 	return paths
 }
 
-func (o *options) expandPath(path string) string { return expandHome(o.expandTokens(path)) }
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+func (o *options) expandPath(path string) string {
+	return expandHome(variable.ReplaceAllStringFunc(o.expandTokens(path), os.ExpandEnv))
+}
 
 func expandHome(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
@@ -95,8 +109,11 @@ func (o *options) expandTokens(text string) string {
 	if !strings.Contains(text, "%") {
 		return text
 	}
+	machine, _ := os.Hostname()
+	short, _, _ := strings.Cut(machine, ".")
 	return strings.NewReplacer("%%", "%", "%h", o.hostName(), "%n", o.name, "%p", cmp.Or(o.first("port"), "22"),
-		"%r", o.user(), "%u", LocalUser(), "%d", homeDir()).Replace(text)
+		"%r", o.user(), "%u", LocalUser(), "%d", homeDir(), "%i", strconv.Itoa(os.Getuid()), "%l", machine, "%L", short,
+		"%k", cmp.Or(o.first("hostkeyalias"), o.name), "%j", o.first("proxyjump")).Replace(text)
 }
 
 func homeDir() string {

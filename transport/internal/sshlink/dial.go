@@ -109,7 +109,13 @@ func (d *Dialer) follow(ctx context.Context, r *route) (*Link, error) {
 	}
 	var waited time.Duration
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		link, err := d.attempt(ctx, r, via)
+		offered := r.known.algorithms(r.Host)
+		link, err := d.attempt(ctx, r, via, offered)
+		if _, distrusted := errors.AsType[hostKeyError](err); distrusted {
+			if better := r.known.algorithms(r.Host); better[0] != offered[0] {
+				link, err = d.attempt(ctx, r, via, better)
+			}
+		}
 		if !errors.Is(err, errShed) || waited >= r.Timeout/2 {
 			return link, err
 		}
@@ -122,7 +128,7 @@ func (d *Dialer) follow(ctx context.Context, r *route) (*Link, error) {
 	}
 }
 
-func (d *Dialer) attempt(ctx context.Context, r *route, via *Link) (*Link, error) {
+func (d *Dialer) attempt(ctx context.Context, r *route, via *Link, hostKeyKinds []string) (*Link, error) {
 	for _, slots := range []*semaphore.Weighted{d.serverSlots(r.Address), d.dials} {
 		if err := slots.Acquire(ctx, 1); err != nil {
 			return nil, err
@@ -134,7 +140,7 @@ func (d *Dialer) attempt(ctx context.Context, r *route, via *Link) (*Link, error
 		return nil, err
 	}
 	watched := &watchedConn{Conn: socket}
-	client, err := handshake(ctx, r, watched)
+	client, err := handshake(ctx, r, watched, hostKeyKinds)
 	if err != nil {
 		go socket.Close() // may block behind a frozen jump host
 		if proxy, ok := socket.(*proxyConn); ok {
@@ -163,7 +169,11 @@ func connect(ctx context.Context, r *route, via *Link) (socket net.Conn, err err
 	case r.ProxyCommand != "":
 		socket, err = startProxy(r.ProxyCommand)
 	default:
-		socket, err = new(net.Dialer).DialContext(ctx, "tcp", r.Address)
+		var dialer net.Dialer
+		if r.Source != nil {
+			dialer.LocalAddr = &net.TCPAddr{IP: r.Source}
+		}
+		socket, err = dialer.DialContext(ctx, r.Network, r.Address)
 	}
 	// The address is left out, so that hosts with the same trouble fold into one line.
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
@@ -183,18 +193,22 @@ func connect(ctx context.Context, r *route, via *Link) (socket net.Conn, err err
 	return socket, nil
 }
 
-func handshake(ctx context.Context, r *route, socket net.Conn) (*ssh.Client, error) {
+func handshake(ctx context.Context, r *route, socket net.Conn, hostKeyKinds []string) (*ssh.Client, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, fmt.Errorf("the SSH handshake did not end within %v", r.Timeout))
 	defer cancel()
 	return await(ctx, func() (*ssh.Client, error) {
 		var identified atomic.Bool
 		connection, channels, requests, err := ssh.NewClientConn(socket, r.KnownAs, &ssh.ClientConfig{
+			Config:            ssh.Config{Ciphers: r.Algorithms.Ciphers, MACs: r.Algorithms.MACs, KeyExchanges: r.Algorithms.KeyExchanges},
 			User:              r.User,
-			Auth:              r.identity.methods(r.Password),
-			HostKeyAlgorithms: r.known.algorithms(r.KnownAs),
-			HostKeyCallback: func(name string, _ net.Addr, key ssh.PublicKey) error {
+			Auth:              r.identity.methods(r.Host),
+			HostKeyAlgorithms: hostKeyKinds,
+			HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 				identified.Store(true)
-				return r.known.verify(name, key, r.HostKeys)
+				if err := r.known.verify(r.Host, key); err != nil {
+					return hostKeyError{err}
+				}
+				return nil
 			},
 		})
 		if refusal, ok := errors.AsType[hostKeyError](err); ok {
@@ -206,7 +220,7 @@ func handshake(ctx context.Context, r *route, socket net.Conn) (*ssh.Client, err
 		case !identified.Load() && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)):
 			return nil, errShed
 		case strings.Contains(err.Error(), "authenticat") || errors.Is(err, errPasswordSpent):
-			return nil, fmt.Errorf("the login as %s was refused (%s)", r.User, r.identity.describe(r.Password))
+			return nil, fmt.Errorf("the login as %s was refused (%s)", r.User, r.identity.describe(r.Host))
 		}
 		return nil, err
 	})

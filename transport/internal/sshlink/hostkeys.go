@@ -1,7 +1,6 @@
 package sshlink
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,9 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
-	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"rdmarun/transport/internal/shell"
 	"rdmarun/transport/internal/sshconfig"
@@ -30,13 +28,14 @@ type hostKeyStore struct {
 }
 
 type knownHosts struct {
-	db *knownhosts.HostKeyDB
-	// file takes new keys, and originals names the file behind a cleaned copy.
-	file      string
-	originals map[string]string
+	*keyIndex
+	// file takes new keys.
+	file string
 
 	mu    sync.Mutex
 	added map[string]ssh.PublicKey
+	// searched holds the lines of the hosts for which every hashed name was tried.
+	searched map[string][]*knownLine
 }
 
 func (s *hostKeyStore) open(host sshconfig.Host) (*knownHosts, error) {
@@ -50,12 +49,13 @@ func (s *hostKeyStore) open(host sshconfig.Host) (*knownHosts, error) {
 	if known := s.sets[name]; known != nil {
 		return known, nil
 	}
-	known := &knownHosts{file: os.DevNull, originals: map[string]string{}, added: map[string]ssh.PublicKey{}}
+	index, err := readKeyIndex(files)
+	if err != nil {
+		return nil, fmt.Errorf("reading the known hosts: %w", err)
+	}
+	known := &knownHosts{keyIndex: index, file: os.DevNull, added: map[string]ssh.PublicKey{}, searched: map[string][]*knownLine{}}
 	if len(host.KnownHosts) > 0 {
 		known.file = host.KnownHosts[0]
-	}
-	if err := known.load(files); err != nil {
-		return nil, fmt.Errorf("reading the known hosts: %w", err)
 	}
 	if s.sets == nil {
 		s.sets = map[string]*knownHosts{}
@@ -64,96 +64,123 @@ func (s *hostKeyStore) open(host sshconfig.Host) (*knownHosts, error) {
 	return known, nil
 }
 
-func (k *knownHosts) load(files []string) (err error) {
-	files = slices.DeleteFunc(files, func(file string) bool {
-		_, err := os.Stat(file)
-		return err != nil
-	})
-	if k.db, err = knownhosts.NewDB(files...); err == nil {
+// knownNames returns what known_hosts calls a host, with its port and without.
+func knownNames(address string) (name, bare string) {
+	bare, port, _ := net.SplitHostPort(strings.ToLower(address))
+	if port == "22" {
+		return bare, bare
+	}
+	return "[" + bare + "]:" + port, bare
+}
+
+// fewHashed is how many hashed names cost less to try than a second handshake.
+const fewHashed = 500
+
+// algorithms prefers the kinds of key that are known for the host, since any other
+// would look like a changed key. Among many hashed names it bets on the commonest
+// kind; after a lost bet, verify has found the host's lines.
+func (k *knownHosts) algorithms(host sshconfig.Host) []string {
+	name, bare := knownNames(host.KnownAs)
+	find := k.readable
+	if len(k.hashed) <= fewHashed {
+		find = k.all
+	}
+	k.mu.Lock()
+	lines := k.searched[name]
+	k.mu.Unlock()
+	for _, candidate := range []string{name, bare} {
+		if len(lines) == 0 {
+			lines = find(candidate)
+		}
+	}
+	certified := len(naming(name, k.authorities))+len(naming(bare, k.authorities)) > 0
+	worth := func(algorithm string) int {
+		kind := algorithm
+		if strings.HasPrefix(kind, "rsa-sha2-") {
+			kind = ssh.KeyAlgoRSA
+		}
+		switch isCertificate := strings.Contains(algorithm, "-cert-"); {
+		case isCertificate && certified:
+			return len(k.hashed) + 2
+		case isCertificate:
+			return -1
+		case slices.ContainsFunc(lines, func(line *knownLine) bool { return line.key.Type() == kind }):
+			return len(k.hashed) + 1
+		}
+		return k.hashedKinds[kind]
+	}
+	offered := slices.Clone(host.Algorithms.HostKeys)
+	if offered == nil {
+		offered = append([]string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256}, ssh.SupportedAlgorithms().HostKeys...)
+	}
+	slices.SortStableFunc(offered, func(a, b string) int { return cmp.Compare(worth(b), worth(a)) })
+	return offered
+}
+
+func (k *knownHosts) verify(host sshconfig.Host, key ssh.PublicKey) error {
+	if host.HostKeys == sshconfig.Off {
 		return nil
 	}
-	// ssh passes over a damaged line, where the library rejects the file.
-	folder, err := os.MkdirTemp("", "rdmarun-")
-	if err != nil {
-		return err
+	name, bare := knownNames(host.KnownAs)
+	involved := []ssh.PublicKey{key}
+	certificate, certified := key.(*ssh.Certificate)
+	if certified {
+		key = certificate.Key
+		involved = append(involved, key, certificate.SignatureKey)
 	}
-	defer os.RemoveAll(folder)
-	for i, file := range files {
-		files[i] = filepath.Join(folder, fmt.Sprint(i))
-		k.originals[files[i]] = file
-		if err := copyWithoutDamage(file, files[i]); err != nil {
-			return err
+	for _, key := range involved {
+		if line := k.revoked[string(key.Marshal())]; line != nil {
+			return fmt.Errorf("the host key is revoked by %s", line.place)
 		}
 	}
-	k.db, err = knownhosts.NewDB(files...)
-	return err
-}
-
-func copyWithoutDamage(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	lines := bytes.Split(content, []byte("\n"))
-	for i, line := range lines {
-		// The parser allows few words of comment, which do not matter here.
-		words := bytes.Fields(line)
-		if _, _, _, _, _, err := ssh.ParseKnownHosts(bytes.Join(words[:min(4, len(words))], []byte(" "))); err != nil {
-			lines[i] = nil
-		}
-	}
-	return os.WriteFile(to, bytes.Join(lines, []byte("\n")), 0o600)
-}
-
-// algorithms prefers the kinds of key that are known for the host, since any
-// other would look like a changed key.
-func (k *knownHosts) algorithms(name string) []string {
-	plain := []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
-	if slices.ContainsFunc(k.db.HostKeys(name), func(key knownhosts.PublicKey) bool { return key.Cert }) {
-		certified := []string{
-			ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
-			ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
-		}
-		return slices.Concat(certified, k.db.HostKeyAlgorithms(name), plain)
-	}
-	return slices.Concat(k.db.HostKeyAlgorithms(name), plain)
-}
-
-func (k *knownHosts) verify(name string, key ssh.PublicKey, policy sshconfig.HostKeyPolicy) error {
-	if policy == sshconfig.Off {
+	if k.lists(name, key) {
 		return nil
 	}
-	err := k.db.HostKeyCallback()(name, &net.TCPAddr{}, key)
-	mismatch, isMismatch := errors.AsType[*xknownhosts.KeyError](err)
+	if certified && holdsKey(append(naming(name, k.authorities), naming(bare, k.authorities)...), certificate.SignatureKey) {
+		if certificate.CertType != ssh.HostCert {
+			return errors.New("the host's certificate was made for a user")
+		}
+		if err := new(ssh.CertChecker).CheckCert(bare, certificate); err != nil {
+			return fmt.Errorf("the host's certificate was rejected: %w", err)
+		}
+		return nil
+	}
+	return k.verifyUnlisted(host, key)
+}
+
+func (k *knownHosts) verifyUnlisted(host sshconfig.Host, key ssh.PublicKey) error {
+	name, bare := knownNames(host.KnownAs)
+	lines := k.all(name)
+	if len(lines) > 0 {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.searched[name] = lines
+		return fmt.Errorf("the host key has changed: it is now %s, which %s does not list; if the host was reinstalled, run ssh-keygen -R %s",
+			ssh.FingerprintSHA256(key), lines[0].place, shell.Quote(name))
+	}
 	switch {
-	case err == nil:
+	case k.lists(bare, key): // as with ssh, a key that is known for port 22 is good on any
 		return nil
-	case !isMismatch:
-		err = fmt.Errorf("the host key was rejected: %w", err)
-	case len(mismatch.Want) > 0:
-		want := mismatch.Want[0]
-		err = fmt.Errorf("the host key has changed: it is now %s, which %s:%d does not list; if the host was reinstalled, run ssh-keygen -R %s",
-			ssh.FingerprintSHA256(key), cmp.Or(k.originals[want.Filename], want.Filename), want.Line, shell.Quote(knownhosts.Normalize(name)))
-	case policy == sshconfig.AcceptNew:
-		if err = k.add(name, key); err == nil {
-			return nil
-		}
-	default:
-		err = fmt.Errorf("the host key is not in %s; to trust new hosts and record their keys, run once with --host-key-checking accept-new", k.file)
+	case host.HostKeys == sshconfig.AcceptNew:
+		return k.record(name, key, host.HashKnownHosts)
 	}
-	return hostKeyError{err}
+	return fmt.Errorf("the host key is not in %s; to trust new hosts and record their keys, run once with --host-key-checking accept-new", k.file)
 }
 
-func (k *knownHosts) add(name string, key ssh.PublicKey) error {
+func (k *knownHosts) record(name string, key ssh.PublicKey, hashed bool) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if earlier := k.added[name]; earlier != nil {
-		if !bytes.Equal(earlier.Marshal(), key.Marshal()) {
+		if !sameKey(earlier, key) {
 			return fmt.Errorf("the host key has changed during this run: it is now %s", ssh.FingerprintSHA256(key))
 		}
 		return nil
 	}
-	if err := appendLine(k.file, knownhosts.Line([]string{name}, key)); err != nil {
+	written := name
+	if hashed {
+		written = knownhosts.HashHostname(name)
+	}
+	if err := appendLine(k.file, written+" "+strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))); err != nil {
 		return fmt.Errorf("recording the host key: %w", err)
 	}
 	k.added[name] = key

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"rdmarun/transport/internal/sshconfig"
 )
 
 // identity is the keys that one host is offered, and where they came from.
@@ -30,10 +32,24 @@ func (id *identity) add(origin string, signers ...ssh.Signer) {
 
 // methods returns the ways to log in. The password is given once, whichever way
 // it is asked for, so that a wrong one does not lock the account.
-func (id *identity) methods(password string) []ssh.AuthMethod {
-	if password == "" {
-		return []ssh.AuthMethod{ssh.PublicKeys(id.signers...)}
+func (id *identity) methods(host sshconfig.Host) (methods []ssh.AuthMethod) {
+	ways := map[string]ssh.AuthMethod{sshconfig.ByKey: ssh.PublicKeys(id.signers...)}
+	if givesPassword(host) {
+		ways = id.waysWithPassword(host.Password)
 	}
+	for _, name := range host.LoginMethods {
+		if way := ways[name]; way != nil {
+			methods = append(methods, way)
+		}
+	}
+	return methods
+}
+
+func givesPassword(host sshconfig.Host) bool {
+	return host.Password != "" && slices.ContainsFunc(host.LoginMethods, func(name string) bool { return name != sshconfig.ByKey })
+}
+
+func (id *identity) waysWithPassword(password string) map[string]ssh.AuthMethod {
 	spent := false
 	give := func() (string, error) {
 		if spent {
@@ -49,22 +65,25 @@ func (id *identity) methods(password string) []ssh.AuthMethod {
 		}
 		return answers, err
 	}
-	return []ssh.AuthMethod{
-		ssh.PublicKeys(id.signers[:min(len(id.signers), keysBeforePassword)]...),
-		ssh.PasswordCallback(give),
-		ssh.KeyboardInteractive(answer),
+	return map[string]ssh.AuthMethod{
+		sshconfig.ByKey:      ssh.PublicKeys(id.signers[:min(len(id.signers), keysBeforePassword)]...),
+		sshconfig.ByPassword: ssh.PasswordCallback(give),
+		sshconfig.ByPrompt:   ssh.KeyboardInteractive(answer),
 	}
 }
 
 // describe says what was offered, for the error of a refused login.
-func (id *identity) describe(password string) string {
+func (id *identity) describe(host sshconfig.Host) string {
 	offered := slices.Compact(slices.Clone(id.origins))
-	if password != "" {
+	if givesPassword(host) {
 		offered = append(offered, "the password")
 	}
 	text := "tried " + strings.Join(offered, ", ")
 	if len(offered) == 0 {
 		text = "there is no key to offer: use --private-key, ssh-agent or -k"
+	}
+	if len(host.LoginMethods) < 3 {
+		text += "; the SSH options allow only " + strings.Join(host.LoginMethods, " and ")
 	}
 	for _, reason := range id.skipped {
 		text += "; could not use " + reason

@@ -47,6 +47,9 @@ func (k *keyring) identity(host sshconfig.Host) (identity, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var id identity
+	if !slices.Contains(host.LoginMethods, sshconfig.ByKey) {
+		return id, nil
+	}
 	inAgent := k.fromAgent(host.AgentSocket)
 	// Nobody is asked for the passphrase of a key that they may not need.
 	needsOptional := len(host.Keys) == 0 && host.Password == "" && (len(inAgent) == 0 || host.IdentitiesOnly)

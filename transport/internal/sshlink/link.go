@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"rdmarun/transport/internal/shell"
 	"rdmarun/transport/internal/sshconfig"
@@ -19,7 +22,10 @@ var ErrNoSession = errors.New("sshd allows no more sessions (see MaxSessions)")
 
 // Link is an open SSH connection.
 type Link struct {
-	client *ssh.Client
+	client      *ssh.Client
+	environment []string
+	// serveAgent lets the host use the agent, if that was asked for. A jump host never gets to.
+	serveAgent func() bool
 	// life ends, with the reason, when the connection does.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -40,7 +46,9 @@ func (c *watchedConn) Read(data []byte) (int, error) {
 }
 
 func newLink(client *ssh.Client, socket *watchedConn, host sshconfig.Host) *Link {
-	l := &Link{client: client}
+	l := &Link{client: client, environment: host.Environment}
+	socketPath := host.ForwardedAgent
+	l.serveAgent = sync.OnceValue(func() bool { return socketPath != "" && agent.ForwardToRemote(client, socketPath) == nil })
 	l.life, l.end = context.WithCancelCause(context.Background())
 	go func() {
 		_ = client.Wait()
@@ -101,7 +109,17 @@ func (l *Link) Close() { l.end(errors.New("the connection was closed")) }
 
 // Spawn starts /bin/sh, by words that any login shell understands.
 func (l *Link) Spawn(ctx context.Context) (shell.Process, error) {
-	return l.open(ctx, func(session *ssh.Session) error { return session.Start("exec /bin/sh") })
+	return l.open(ctx, func(session *ssh.Session) error {
+		// As with ssh, a host may decline these.
+		if l.serveAgent() {
+			_ = agent.RequestAgentForwarding(session)
+		}
+		for _, setting := range l.environment {
+			name, text, _ := strings.Cut(setting, "=")
+			_ = session.Setenv(name, text)
+		}
+		return session.Start("exec /bin/sh")
+	})
 }
 
 // open starts a session. One that comes too late is closed.

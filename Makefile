@@ -11,7 +11,7 @@ TEST = $(GO) test $(if $(filter-out 0,$(RACE)),-race) -timeout 60m
 PREFIX ?= /usr/local
 INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
-.PHONY: build install uninstall dist generate demo test test-lab lab lab-packages lint clean
+.PHONY: build install uninstall dist generate demo test test-lab lab lab-packages bench lint clean
 
 build:
 	CGO_ENABLED=0 $(GO) build $(if $(VERSION),-ldflags "-X main.version=$(VERSION)") -o bin/ ./cmd/rdmarun ./cmd/rdmasim
@@ -53,6 +53,11 @@ lab: lab-packages build
 
 lab-packages:
 	@.ci/packages guests
+
+bench: build
+	@.ci/packages bench
+	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/bench
+	ansible=$$(.ci/ansible) && mitogen=$$(.ci/mitogen) && bin/bench -ansible "$$ansible" -mitogen "$$mitogen" $(BENCH_FLAGS)
 
 lint:
 	$(GO) vet ./...

@@ -35,7 +35,7 @@ var mayImport = map[string][]string{
 }
 
 // scaffolding serves the demo and the tests, and may import anything.
-var scaffolding = []string{"rdmasim", "sim", "lab", "sshserver"}
+var scaffolding = []string{"rdmasim", "sim", "lab", "bench", "sshserver"}
 
 func partOf(dir string) string {
 	dir = strings.TrimPrefix(strings.TrimPrefix(dir, "internal/"), "cmd/")

@@ -125,6 +125,12 @@ func (c *Cluster) Command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// InnerCommand is like Command, but the client runs on the hosts' own network,
+// and reaches them by InnerAddress without a relay.
+func (c *Cluster) InnerCommand(program string, args ...string) *exec.Cmd {
+	return c.Command("nsenter", append([]string{"--target", c.network.pid(), "--net", "--", program}, args...)...)
+}
+
 func assign(name, text string) string { return name + "=" + transport.Quote(text) + "\n" }
 
 func (c *Cluster) onClose(cleanup func()) { c.cleanups = append(c.cleanups, cleanup) }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -42,20 +43,36 @@ var subsystemLine = regexp.MustCompile(`(?mi)^\s*Subsystem\s+sftp\b`)
 // files. Its sshd logs to /var/log/sshd.log.
 func StartHosts(tb testing.TB, specs ...HostSpec) *Cluster {
 	tb.Helper()
-	Require(tb, checkMachine("/usr/sbin/sshd", "sudo", "ps"))
-	c, err := newCluster(len(specs))
+	c, err := OpenHosts(tb.Context(), specs...)
 	Require(tb, err)
 	tb.Cleanup(c.Close)
+	return c
+}
+
+// OpenHosts is StartHosts for a program, which must close the cluster.
+func OpenHosts(ctx context.Context, specs ...HostSpec) (*Cluster, error) {
+	if err := checkMachine("/usr/sbin/sshd", "sudo", "ps"); err != nil {
+		return nil, err
+	}
+	c, err := newCluster(len(specs))
+	if err != nil {
+		return nil, err
+	}
 	var group errgroup.Group
 	for i, host := range c.Hosts {
-		box, err := newSandbox(ownNetwork, hostScript)
-		Require(tb, err)
+		var box *sandbox
+		if box, err = newSandbox(ownNetwork, hostScript); err != nil {
+			break
+		}
 		c.onClose(box.close)
 		host.run, host.pid = box.run, box.pid()
-		group.Go(func() error { return c.startHost(tb.Context(), host, box, specs[i]) })
+		group.Go(func() error { return c.startHost(ctx, host, box, specs[i]) })
 	}
-	Require(tb, group.Wait())
-	return c
+	if err := cmp.Or(err, group.Wait()); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
 func (c *Cluster) startHost(ctx context.Context, host *Host, box *sandbox, spec HostSpec) error {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestTheTableJudgesMedians(t *testing.T) {
+	ours, wanted := costs{seconds: series{4, 1, 2}}, target{must: 50, aim: 100}
+	rows := []row{
+		against("slow", ours, costs{seconds: series{99}}, wanted),
+		against("enough", ours, costs{seconds: series{90, 110}}, wanted),
+		against("fast", ours, costs{seconds: series{200}}, wanted),
+	}
+	rows = append(rows, growth("more", 10, costs{series{1}, series{20}}, costs{series{13}, series{30}})...)
+	const want = `| slow | 2.00 s (1.00–4.00) | 99.0 s | 49.5× (24.8–99.0) | 50× | 100× | **missed** |
+| enough | 2.00 s (1.00–4.00) | 100 s (90.0–110) | 50.0× (22.5–110) | 50× | 100× | must met |
+| fast | 2.00 s (1.00–4.00) | 200 s | 100× (50.0–200) | 50× | 100× | aim met |
+| more: time | 1.00 → 13.0 s |  | 13.0× | ≤ 12.5× |  | **missed** |
+| more: memory | 20.0 → 30.0 MiB |  | 1.50× | ≤ 12.5× |  | must met |
+`
+	if got := table(rows, true); !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestAMissingLineIsADifference(t *testing.T) {
+	if a, b := firstDifference("x\ny\n", "x\n"); a != `"y"` || b != `""` {
+		t.Errorf("got %s and %s", a, b)
+	}
+	if a, b := firstDifference("x\ny\n", "x\ny\n"); a != b {
+		t.Errorf("equal texts differ by %s and %s", a, b)
+	}
+}
+
+func TestAnUnknownRowIsRefused(t *testing.T) {
+	if err := run(t.Context(), []string{"-rows", "exec,psuh"}, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), `"psuh"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPureDataBlamesTheSlowPort(t *testing.T) {
+	if err := validateData(2*hostsASwitch, t.TempDir(), io.Discard); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheDelayLineDelaysBothWays(t *testing.T) {
+	echo, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer echo.Close()
+	go func() {
+		if conn, err := echo.Accept(); err == nil {
+			defer conn.Close()
+			_, _ = io.CopyN(conn, conn, 4)
+		}
+	}()
+	const delay = 30 * time.Millisecond
+	line, err := newDelayLine(echo.Addr().String(), delay)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer line.Close()
+	conn, err := net.Dial("tcp4", line.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	start := time.Now()
+	_, _ = io.WriteString(conn, "ping")
+	if got, err := io.ReadAll(conn); string(got) != "ping" || time.Since(start) < 2*delay {
+		t.Errorf("got %q after %v: %v", got, time.Since(start), err)
+	}
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+	"rdmarun/report"
+)
+
+const (
+	dataFlag                 = "data-hosts"
+	portsAHost, hostsASwitch = 8, 32
+	// slowPort gets 40% of its rate on the second night.
+	slowPort = "node00002/mlx5_3/1"
+)
+
+// data runs each size in a process of its own, to learn its peak memory.
+func (b *bench) data(ctx context.Context) ([]row, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	counts := [2]int{max(hostsASwitch, b.scaled(1000)), max(hostsASwitch, b.scaled(10000))}
+	var spent [2]costs
+	for i, count := range counts {
+		cmd := exec.Command(self, "-"+dataFlag, fmt.Sprint(count))
+		cmd.Stdout = b.log
+		if err := b.measure(ctx, fmt.Sprint(count, " hosts as data"), cmd, &spent[i]); err != nil {
+			return nil, err
+		}
+	}
+	work := fmt.Sprintf("From %d to %d hosts of %d ports as pure data, two nights", counts[0], counts[1], portsAHost)
+	return growth(work, float64(counts[1])/float64(counts[0]), spent[0], spent[1]), nil
+}
+
+// validateData schedules, judges, compares and reports two nights, and checks
+// that the second, and only the second, blames the slow port.
+func validateData(hosts int, dir string, log io.Writer) error {
+	folder, err := report.OpenFolder(dir)
+	if err != nil {
+		return err
+	}
+	for night, slow := range [][]string{nil, {slowPort}} {
+		started := time.Now()
+		lap := func(phase string) {
+			fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", night+1, phase, time.Since(started).Seconds())
+			started = time.Now()
+		}
+		rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: started}}
+		history, _, err := folder.History()
+		if err != nil {
+			return err
+		}
+		rec.Baselines = history.Baselines()
+		lap("reading the history")
+		surveyData(rec, hosts, slow)
+		rec.Conclude(time.Now(), false)
+		lap("scheduling and judging")
+		rec.Learn(record.Fabric{Findings: history.Faults(rec)})
+		rec.Comparison, rec.Trend = history.Compare(rec), history.Trend(rec)
+		rec.Conclude(time.Now(), false)
+		lap("comparing")
+		size, err := saveData(folder, rec)
+		if err != nil {
+			return err
+		}
+		lap(fmt.Sprintf("reporting (%d MB)", size/1e6))
+		var blamed []string
+		for _, finding := range rec.Findings {
+			blamed = append(blamed, finding.Ports...)
+		}
+		if !slices.Equal(blamed, slow) || rec.Counts.Measured != hosts*portsAHost {
+			return fmt.Errorf("night %d measured %d ports and blamed %q, not %q", night+1, rec.Counts.Measured, blamed, slow)
+		}
+	}
+	return nil
+}
+
+// saveData returns the size of report.json.
+func saveData(folder *report.Folder, rec *record.Record) (size int64, err error) {
+	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
+		return 0, err
+	}
+	page, err := folder.Save(rec)
+	if err != nil {
+		return 0, err
+	}
+	report.NewTerminal(io.Discard, 0).Conclude(rec, page)
+	info, err := os.Stat(filepath.Join(filepath.Dir(page), "report.json"))
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func surveyData(rec *record.Record, hosts int, slow []string) {
+	known := survey.Background{Attachments: map[string]record.Attachment{}, Baselines: rec.Baselines}
+	var candidates []rdma.Candidate
+	var read record.Fabric
+	for i := range hosts {
+		host := dataHost(i)
+		for rail, port := range host.Ports {
+			known.Attachments[port.ID()] = record.Attachment{Switch: fmt.Sprintf("leaf%d-%d", rail, i/hostsASwitch)}
+		}
+		host.Enter(&read)
+		candidates = append(candidates, rdma.Candidate{Host: host})
+		rec.Hosts = append(rec.Hosts, record.Host{Name: host.Name, Status: record.HostOK})
+	}
+	rec.Learn(read)
+
+	settings := perftest.Settings{Tool: "ib_write_bw", Size: 1 << 20, Seconds: 5, QueuePairs: 2}
+	var ledger survey.Ledger
+	ledger.Open(rdma.Select(candidates, settings.Tool), known)
+	s, _ := ledger.Survey(survey.Rules{Pattern: survey.Auto, Settings: settings})
+	noise, number := rand.New(rand.NewPCG(1, uint64(len(slow)))), 0
+	for round, more := s.Next(); more; round, more = s.Next() {
+		outcomes := make([]survey.Outcome, len(round.Pairs))
+		for i, pair := range round.Pairs {
+			const command = "ib_write_bw -d %s -i 1 -s 1048576 -D 5 -q 2 -F --report_gbits -p 18515"
+			outcomes[i] = survey.Outcome{
+				Pair: pair, Figure: float64(19600+noise.IntN(100)) / 100,
+				ClientCommand: fmt.Sprintf(command+" %s", pair.Client.Device, pair.Server.Host), ServerCommand: fmt.Sprintf(command, pair.Server.Device),
+			}
+			if slices.Contains(slow, pair.Client.ID()) || slices.Contains(slow, pair.Server.ID()) {
+				outcomes[i].Figure *= 0.4
+			}
+		}
+		number++
+		s.Record(number, outcomes)
+	}
+	ledger.Enter(s)
+	rec.Learn(ledger.Fabric(100))
+}
+
+func dataHost(index int) *rdma.Host {
+	host := &rdma.Host{Name: fmt.Sprintf("node%05d", index+1), Tools: []string{"ib_write_bw"}, PerftestVersion: "6.20"}
+	link := rdma.PCILink{Speed: 16, Width: 16}
+	for rail := range portsAHost {
+		host.Ports = append(host.Ports, &rdma.Port{
+			Host: host.Name, Device: fmt.Sprint("mlx5_", rail), Number: 1, State: "ACTIVE", PhysicalState: "LinkUp",
+			LinkLayer: rdma.InfiniBand, Rate: rdma.Rate{Gbps: 200, Lanes: 4, Name: "HDR"}, LID: index + 2, ManagerLID: 1, Subnet: fmt.Sprint("subnet", rail),
+			Firmware: "20.39.1002", PSID: "MT_0000000223", Model: "MT4123", GUID: fmt.Sprintf("b859:9f03:%04x:%04x", rail, index),
+			PCI: rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", rail+1), Trained: link, Card: link, Slot: link},
+		})
+	}
+	return host
+}

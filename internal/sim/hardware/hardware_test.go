@@ -95,10 +95,10 @@ func TestBadDescriptionsAreRefused(t *testing.T) {
 		`"../x" is not a`:      {Hosts: []Host{{Name: "../x"}}},
 		"unique":               {Hosts: []Host{{Name: "a"}, {Name: "a"}}},
 		"card 1: unknown link": {Hosts: Alike(1, Card{})},
-		"no such fault":        {hosts, []Fault{{Kind: "tired", At: "node01"}}},
-		"there is no port":     {hosts, []Fault{{Kind: Slow, At: "node01/mlx5_1/1"}}},
-		"there is no host":     {hosts, []Fault{{Kind: Unreachable, At: "node01/mlx5_0/1"}}},
-		"between 0 and 1":      {hosts, []Fault{{Kind: Slow, At: "node01", Share: 40}}},
+		"no such fault":        {Hosts: hosts, Faults: []Fault{{Kind: "tired", At: "node01"}}},
+		"there is no port":     {Hosts: hosts, Faults: []Fault{{Kind: Slow, At: "node01/mlx5_1/1"}}},
+		"there is no host":     {Hosts: hosts, Faults: []Fault{{Kind: Unreachable, At: "node01/mlx5_0/1"}}},
+		"between 0 and 1":      {Hosts: hosts, Faults: []Fault{{Kind: Slow, At: "node01", Share: 40}}},
 	} {
 		if _, err := description.Build(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

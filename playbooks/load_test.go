@@ -94,19 +94,19 @@ func TestEveryMistakeIsReportedTogether(t *testing.T) {
 func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 	expectProblems(t, scenario{playbook: `- hosts: all
   fact_path: /facts
-  strategy: free
+  strategy: debug
   become_method: su
   connection: winrm
   tasks:
-    - {act: , async: 5}
+    - {act: , async: 5, poll: 0}
     - {act: , with_config: "*"}
     - subversion: {}
     - community.docker.docker_image: {}`}, `
 		error … does not support "fact_path"
-		error … does not support the strategy "free"
+		error … does not support the strategy "debug"
 		error … does not support the method "su"
 		error … does not support the connection "winrm"
-		error … does not support "async"
+		error … does not support poll: 0 for act
 		error … does not support "with_config"
 		error … does not support the module "subversion"
 		error … does not support the module "community.docker.docker_image"`)
@@ -137,7 +137,7 @@ func TestLoadProblems(t *testing.T) {
 		"extra file":         {scenario{tasks: act, options: extra("@absent")}, "error cannot read absent"},
 		"extra Jinja":        {scenario{tasks: act, options: extra("x={{ 1 + }}")}, "error --extra-vars:1"},
 		"inventory Jinja":    {scenario{tasks: ` [act: {say: "{{ x }}"}]`, inventory: `all: {vars: {x: "{{ 1 + }}"}, hosts: {a: , b: }}`}, "error hosts.yaml:1"},
-		"bad port":           {scenario{tasks: act, inventory: `all: {hosts: {a: , b: {ansible_port: ssh}}}`}, "error ansible_port: 'ssh' is not a number (on b)"},
+		"bad port":           {scenario{tasks: act, inventory: `all: {hosts: {a: , b: {ansible_port: ssh}}}`}, "error hosts.yaml:1:38: ansible_port: 'ssh' is not a number (on b)"},
 		"missing key":        {scenario{tasks: act, inventory: `all: {hosts: {a: , b: }}`, options: options{KeyFile: "absent"}}, "error … absent"},
 		"template file": {
 			scenario{tasks: " [template: {src: x.j2, dest: x}]", files: map[string]string{"templates/x.j2": "one\n{{ 1 | lengtj }}"}},

@@ -68,3 +68,28 @@ func TestIncludedTemplatesAreCheckedBeforeTheRun(t *testing.T) {
 		t.Errorf("got %v", problems)
 	}
 }
+
+func TestLookupWarnsOfItsErrorOnlyIfAsked(t *testing.T) {
+	r := scenario{options: oneHost(), tasks: `
+- act: {say: "{{ lookup('file', 'one', errors='warn') }} {{ lookup('file', 'two', errors='ignore') }}"}`}.run(t)
+	if warnings := r.Tasks[0].Results[0].Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], `"one"`) {
+		t.Error(r.everything(t))
+	}
+}
+
+const sealed = `
+sealed: |
+  $ANSIBLE_VAULT;1.1;AES256
+  35643930393965316638353862643034363762613164623430653161623937316137653838323564
+  3637313966623765363335393530396365373563323535310a356235363863336636313731353031
+  39333639636661313933633937643430623834343530343038303036313338633263363933623736
+  3766306235623462320a343664613564343530396665333633656634376665646462343465376139
+  6261
+`
+
+func TestMadeUpAndDecryptedSecretsAreHidden(t *testing.T) {
+	r := scenario{options: oneHost(), files: map[string]string{"stored": "Kept-Password-7\n", "host_vars/a.yaml": sealed}, tasks: `
+- set_fact: {a: "{{ lookup('password', 'stored') }}", b: "{{ sealed | unvault('pw') }}"}
+- {name: say, act: {say: "{{ a }} {{ b }} {{ (a + b) | length }} {{ 'plain' | unvault('pw') }}"}}`}.run(t)
+	r.expect(t, "set_fact: a=ok\nsay: a=******** ******** 24 plain\nhosts: a=ok")
+}

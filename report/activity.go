@@ -99,11 +99,15 @@ func (a *activity) lines(now time.Time, withBars bool) []string {
 		return lines
 	}
 	add(float64(a.hosts-len(a.running)), float64(a.hosts), clock(now.Sub(a.started))+" "+a.hostsText())
-	unfinished, _ := head(filtered(a.transfers, func(t *transfer) bool { return t.sent < t.total }), transferLines)
-	for _, t := range unfinished {
+	for _, t := range a.unfinishedTransfers() {
 		add(float64(t.sent), float64(t.total), t.text(now))
 	}
 	return lines
+}
+
+func (a *activity) unfinishedTransfers() []*transfer {
+	unfinished, _ := head(filtered(a.transfers, func(t *transfer) bool { return t.sent < t.total }), transferLines)
+	return unfinished
 }
 
 func (a *activity) hostsText() string {

@@ -38,6 +38,7 @@ type Terminal struct {
 	pending   strings.Builder
 	printed   bool
 	activity  *activity // nil between tasks
+	overlap   overlap
 	nextSign  time.Time
 	concluded bool
 }
@@ -73,13 +74,16 @@ func (t *Terminal) write() {
 func (t *Terminal) nextFrame(now time.Time) (text string, live []string, concluded bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.overlap.isDue(now) {
+		t.queue(func(*printer) {})
+	}
 	switch {
-	case t.activity == nil || t.concluded:
+	case t.concluded || t.activity == nil && len(t.overlap.running) == 0:
 	case t.screen.isLive:
-		live = t.activity.lines(now, true)
+		live = t.activityLines(now)
 	case !now.Before(t.nextSign):
 		t.nextSign = now.Add(laterSigns)
-		for _, line := range t.activity.lines(now, false) {
+		for _, line := range t.activityLines(now) {
 			t.pending.WriteString(line + "\n")
 		}
 	}
@@ -88,15 +92,30 @@ func (t *Terminal) nextFrame(now time.Time) (text string, live []string, conclud
 	return text, live, t.concluded
 }
 
+func (t *Terminal) activityLines(now time.Time) []string {
+	if t.activity == nil {
+		return t.overlap.lines(now)
+	}
+	return t.activity.lines(now, t.screen.isLive)
+}
+
 // print queues the lines that compose writes. It runs under the lock.
 func (t *Terminal) print(compose func(*printer)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.queue(compose)
+}
+
+func (t *Terminal) queue(compose func(*printer)) {
 	if t.concluded {
 		return
 	}
 	p := &printer{colour: t.colour}
 	p.columns, _ = t.screen.size()
+	for _, task := range t.overlap.take() {
+		t.printHeading(p, task)
+		t.printResults(p, task)
+	}
 	compose(p)
 	text := p.String()
 	if !t.printed {
@@ -119,6 +138,12 @@ func (t *Terminal) update(change func(*activity)) {
 	}
 }
 
+func (t *Terminal) updateOverlap(change func(*overlap)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.overlap)
+}
+
 // PlayStarted implements record.Progress.
 func (t *Terminal) PlayStarted(name string, hosts []string) {
 	t.print(func(p *printer) {
@@ -129,17 +154,30 @@ func (t *Terminal) PlayStarted(name string, hosts []string) {
 
 // TaskStarted implements record.Progress.
 func (t *Terminal) TaskStarted(task record.Task, hosts []string) {
+	if task.Overlaps {
+		t.updateOverlap(func(o *overlap) { o.start(task, hosts, time.Now()) })
+		return
+	}
 	t.print(func(p *printer) {
 		t.activity = newActivity(hosts, time.Now())
-		kind, place := "TASK", ""
-		if task.Handler {
-			kind = "HANDLER"
-		}
-		if t.verbosity > 0 {
-			place = task.Place
-		}
-		p.heading(bold, kind+" ["+cmp.Or(task.Name, task.Module)+"]", place)
+		t.printHeading(p, task)
 	})
+}
+
+func taskTitle(task record.Task) string {
+	kind := "TASK"
+	if task.Handler {
+		kind = "HANDLER"
+	}
+	return kind + " [" + cmp.Or(task.Name, task.Module) + "]"
+}
+
+func (t *Terminal) printHeading(p *printer, task record.Task) {
+	place := ""
+	if t.verbosity > 0 {
+		place = task.Place
+	}
+	p.heading(bold, taskTitle(task), place)
 }
 
 // HostFinished implements record.Progress.
@@ -149,24 +187,36 @@ func (t *Terminal) HostFinished(result record.TaskResult) {
 
 // TaskFinished implements record.Progress.
 func (t *Terminal) TaskFinished(task record.Task) {
-	outcomes := abridge(foldResults(task.Results), t.limit(), isTrouble)
+	if task.Overlaps {
+		t.updateOverlap(func(o *overlap) { o.finish(task, time.Now()) })
+		return
+	}
 	t.print(func(p *printer) {
 		t.activity = nil
-		for _, o := range outcomes {
-			p.outcome(o)
-		}
-		for _, warning := range foldWarnings(task.Results) {
-			p.remark(yellow, "warning:", warning)
-		}
-		if task.Seconds >= slowTask {
-			p.item(faint, "took "+duration(task.Seconds), "")
-		}
+		t.printResults(p, task)
 	})
+}
+
+func (t *Terminal) printResults(p *printer, task record.Task) {
+	for _, o := range abridge(foldResults(task.Results), t.limit(), isTrouble) {
+		p.outcome(o)
+	}
+	for _, warning := range foldWarnings(task.Results) {
+		p.remark(yellow, "warning:", warning)
+	}
+	if task.Seconds >= slowTask {
+		p.item(faint, "took "+duration(task.Seconds), "")
+	}
 }
 
 // Transferred implements record.Progress.
 func (t *Terminal) Transferred(host, file string, sent, total int64) {
 	t.update(func(a *activity) { a.transferred(host, file, sent, total, time.Now()) })
+	t.updateOverlap(func(o *overlap) {
+		if _, running := o.running[host]; running {
+			o.traffic.transferred(host, file, sent, total, time.Now())
+		}
+	})
 }
 
 // RoundStarted implements record.Progress.

@@ -238,7 +238,11 @@ func (e *evaluator) apply(n *syntax.Apply, f *frame) any {
 	if function.ReadsFiles && e.files != nil {
 		e.folders()
 	}
-	return library.Invoke(function, n.Name, input, e.arguments(n, n.Arguments, f))
+	result := library.Invoke(function, n.Name, input, e.arguments(n, n.Arguments, f))
+	if plain, ok := result.(string); ok && function.Decrypts && e.hide != nil && result != input {
+		e.hide(plain)
+	}
+	return result
 }
 
 func (e *evaluator) call(n *syntax.Call, f *frame) any {

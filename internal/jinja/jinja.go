@@ -46,6 +46,9 @@ type Environment struct {
 	Files Files // may be nil
 	// Hosts returns those that match a pattern. It may be nil.
 	Hosts func(pattern string) ([]string, error)
+	// Hide is given each secret that a template decrypts or makes up, and Warn the
+	// errors that a lookup is told to warn of. Either may be nil.
+	Hide, Warn func(text string)
 }
 
 // Options are the settings of the template module, where TrimBlocks defaults to true.
@@ -101,7 +104,7 @@ func attempt[T any](e Environment, place value.Template, action func(*origin) T)
 		}
 	}()
 	failure := python.Catch(func() {
-		result = action(&origin{job: &job{files: e.Files, hosts: e.Hosts, lookups: lookups}, scope: e.Scope})
+		result = action(&origin{job: &job{files: e.Files, hosts: e.Hosts, hide: e.Hide, warn: e.Warn, lookups: lookups}, scope: e.Scope})
 	})
 	if failure == nil {
 		return result, nil

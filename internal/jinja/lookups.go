@@ -55,6 +55,9 @@ func defineLookup(lookUp func(*evaluator, *builtin.Call) []any, options string) 
 		case failure == nil:
 			return python.NewList(results)
 		case c.Choice("errors") != "strict" && !failure.Undefined:
+			if warn := c.Input.(*evaluator).warn; warn != nil && c.Choice("errors") == "warn" {
+				warn("a lookup failed: " + failure.Message)
+			}
 			return nil
 		}
 		panic(failure)

@@ -77,6 +77,9 @@ func lookUpPassword(e *evaluator, term string, c *builtin.Call) any {
 			return password + " salt=" + salt
 		})
 	}
+	if e.hide != nil {
+		e.hide(password)
+	}
 	if !given.has("encrypt") {
 		return password
 	}

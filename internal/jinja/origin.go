@@ -17,8 +17,9 @@ const (
 
 // job is the state of one call of an Environment's method.
 type job struct {
-	files Files
-	hosts func(pattern string) ([]string, error)
+	files      Files
+	hosts      func(pattern string) ([]string, error)
+	hide, warn func(text string)
 	// loopFolder is the folder that with_first_found tries first.
 	loopFolder string
 	// lookups is not read from its variable, whose functions would then refer to it.

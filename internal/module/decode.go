@@ -16,6 +16,14 @@ type Mistake struct {
 	// Argument is the name as the user spelt it, or "" for the task as a whole.
 	Argument      string
 	Message, Hint string
+	// Unsupported is as in source.Problem.
+	Unsupported bool
+}
+
+// Unsupportedf returns the error for an argument that Ansible takes and rdmarun
+// does not. Unlike a mistake, it does no harm in a task that no host reaches.
+func Unsupportedf(format string, args ...any) error {
+	return source.Unsupportedf(source.Position{}, format, args...)
 }
 
 // Check finds the mistakes that show before templates are evaluated, and lists
@@ -73,7 +81,7 @@ func (d *decoding) run(args *value.Dict) reflect.Value {
 	}
 	if validator, ok := reflect.TypeAssert[Validator](d.target); ok && len(d.mistakes) == 0 && !d.partial {
 		if err := validator.Validate(); err != nil {
-			d.addf("", "%s: %v", d.owner, err)
+			d.mistakes = append(d.mistakes, Mistake{Message: fmt.Sprintf("%s: %v", d.owner, err), Unsupported: source.IsUnsupported(err)})
 		}
 	}
 	return d.target
@@ -106,7 +114,7 @@ func (d *decoding) set(argument Argument, spelt string, v any) {
 		err = argument.allows(field)
 	}
 	if err != nil {
-		mistake := Mistake{Argument: spelt, Message: fmt.Sprintf("%s: %s: %v", d.owner, spelt, err)}
+		mistake := Mistake{Argument: spelt, Message: fmt.Sprintf("%s: %s: %v", d.owner, spelt, err), Unsupported: source.IsUnsupported(err)}
 		if len(argument.Choices) > 0 {
 			mistake.Hint = source.Suggest(value.Text(v), argument.Choices)
 		}
@@ -128,7 +136,8 @@ func (d *decoding) unknown(key, v any) {
 		return
 	}
 	if slices.Contains(d.unsupported, name) {
-		d.addf(name, "%s: rdmarun does not support the argument %q", d.owner, name)
+		message := fmt.Sprintf("%s: rdmarun does not support the argument %q", d.owner, name)
+		d.mistakes = append(d.mistakes, Mistake{Argument: name, Message: message, Unsupported: true})
 		return
 	}
 	var known []string

@@ -29,6 +29,8 @@ type Info struct {
 	RestsOn []string
 	// Unsupported lists the arguments of Ansible's module that this one lacks.
 	Unsupported []string
+	// Detaches marks a module that heeds Host.Async itself. For others it is only a time limit.
+	Detaches bool
 }
 
 // Module is one entry of the table of modules.

@@ -4,7 +4,8 @@ package record
 // goroutines.
 type Progress interface {
 	PlayStarted(name string, hosts []string)
-	// TaskStarted is given the task without its results. One task runs at a time.
+	// TaskStarted is given the task without its results. One task runs at a time,
+	// unless they are marked Overlaps: then each host starts and finishes its own.
 	TaskStarted(task Task, hosts []string)
 	// HostFinished is called as each host ends the current task.
 	HostFinished(result TaskResult)

@@ -10,6 +10,8 @@ type Task struct {
 	Place   string           `json:"place,omitempty"`
 	Seconds float64          `json:"seconds"`
 	Results List[TaskResult] `json:"results"`
+	// Overlaps tells a Progress that this is one host's task, and that other hosts may be at others.
+	Overlaps bool `json:"-"`
 }
 
 // TaskStatus is how a task ended on one host.

@@ -17,6 +17,26 @@ type Problem struct {
 	Hint string
 	// Warning marks a problem that does not stop the run.
 	Warning bool
+	// Unsupported marks what Ansible has and rdmarun lacks, as against a mistake.
+	Unsupported bool
+}
+
+// Unsupportedf returns a problem with something that Ansible has and rdmarun lacks.
+func Unsupportedf(at Position, format string, args ...any) Problem {
+	return Problem{At: at, Message: fmt.Sprintf(format, args...), Unsupported: true}
+}
+
+// IsUnsupported reports whether all that err tells of is marked Unsupported.
+func IsUnsupported(err error) bool {
+	switch err := err.(type) { //nolint:errorlint // It unwraps by itself, to see every branch.
+	case Problem:
+		return err.Unsupported
+	case interface{ Unwrap() error }:
+		return IsUnsupported(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		return !slices.ContainsFunc(err.Unwrap(), func(part error) bool { return !IsUnsupported(part) })
+	}
+	return false
 }
 
 // Error returns the problem on one line.

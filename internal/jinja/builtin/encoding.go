@@ -34,7 +34,7 @@ func encodingFilters() functions {
 		"checksum sha1": ofText(func(text string) string { return digest("sha1", text) }),
 		"md5":           ofText(func(text string) string { return digest("md5", text) }),
 		"password_hash": Define("hashtype="+PasswordSchemes+" salt= salt_size= rounds=", passwordHash),
-		"unvault":       Define("secret vault_id=", unvault),
+		"unvault":       decrypting(Define("secret vault_id=", unvault)),
 		"to_uuid":       Define("namespace=", toUUID),
 		"urlencode":     unary(urlEncode),
 		"urldecode":     ofString(urlDecode),
@@ -78,6 +78,11 @@ func digest(algorithm, text string) string {
 	}[algorithm].New()
 	state.Write([]byte(text))
 	return hex.EncodeToString(state.Sum(nil))
+}
+
+func decrypting(f *Function) *Function {
+	f.Decrypts = true
+	return f
 }
 
 func unvault(c *Call) any {

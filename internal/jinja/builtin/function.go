@@ -15,6 +15,8 @@ import (
 type Function struct {
 	// ReadsFiles marks one whose result an earlier task may change.
 	ReadsFiles bool
+	// Decrypts marks one whose result is a secret.
+	Decrypts bool
 
 	parameters         []string
 	required           int // how many of the parameters must be given

@@ -59,7 +59,7 @@ func (l *loader) withoutAction(task *yamlfile.Node) *yamlfile.Node {
 func (f fields) withModuleDefaults(context Inherited) Inherited {
 	for _, node := range oneOrMany(f.node.Get("module_defaults")) {
 		if value.HasTemplate(node.Scalar) {
-			f.problems.Addf(node.At, "rdmarun does not support a template for the whole of module_defaults")
+			f.problems.Add(node.At, source.Unsupportedf(node.At, "rdmarun does not support a template for the whole of module_defaults"))
 		} else if f.is(node, yamlfile.Mapping, "module_defaults") {
 			context.moduleDefaults = extended(context.moduleDefaults, node.Entries...)
 		}

@@ -84,7 +84,9 @@ func (f fields) arguments(task *Task, action yamlfile.Entry) {
 	mistakes, _ := task.Module.Check(task.Args)
 	for _, mistake := range mistakes {
 		if mistake.Argument != "" || !incomplete {
-			f.problems = append(f.problems, source.Problem{At: task.placeOf(mistake.Argument), Message: mistake.Message, Hint: mistake.Hint})
+			f.problems = append(f.problems, source.Problem{
+				At: task.placeOf(mistake.Argument), Message: mistake.Message, Hint: mistake.Hint, Unsupported: mistake.Unsupported,
+			})
 		}
 	}
 }

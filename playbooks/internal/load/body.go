@@ -75,8 +75,8 @@ func (p *Plan) Locate(include *Include, evaluator scope.Evaluator) (target Targe
 }
 
 // Open returns what an include loads for a target, reading it now if that was
-// not done before the run or a task has since rewritten it. It must not be
-// called while a task runs.
+// not done before the run or a task has since rewritten it. Only one goroutine
+// at a time may call it or VarsFor.
 func (p *Plan) Open(include *Include, target Target) *Body {
 	l := p.loader
 	body, now := include.bodies[target], fileState(target)

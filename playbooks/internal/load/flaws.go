@@ -41,7 +41,7 @@ func (l *loader) takeMistakes(before int) (mistakes source.Problems) {
 // and rdmarun lacks. A misspelling is an error wherever it stands.
 func (l *loader) takeRefusal(before int) source.Problems {
 	for _, problem := range l.problems[before:] {
-		if !problem.Warning && !strings.Contains(problem.Message, "not support") {
+		if !problem.Warning && !problem.Unsupported {
 			return nil
 		}
 	}

@@ -26,10 +26,10 @@ const (
 	importKeywords = commonKeywords + `when delegate_to delegate_facts notify `
 	blockKeywords  = importKeywords + `block rescue always `
 	taskKeywords   = importKeywords + loopKeywords + `args register loop_control
-		changed_when failed_when until retries delay `
+		changed_when failed_when until retries delay async poll `
 	handlerKeywords = taskKeywords + `listen `
 
-	unsupportedKeywords words = `async debugger fact_path poll sudo sudo_user su su_user always_run`
+	unsupportedKeywords words = `debugger fact_path sudo sudo_user su su_user always_run`
 )
 
 // fields is a mapping of keywords, with what is needed to read and check them.
@@ -59,7 +59,7 @@ func unknownKeyword(key *yamlfile.Node, what string, allowed words) source.Probl
 	problem := source.Problem{At: key.At, Message: fmt.Sprintf("%q is not a keyword of %s", key.Text, what)}
 	switch {
 	case isUnsupportedKeyword(key.Text):
-		problem.Message = "rdmarun does not support " + quote(key.Text)
+		problem = source.Unsupportedf(key.At, "rdmarun does not support %q", key.Text)
 		if strings.HasPrefix(key.Text, "with_") {
 			problem.Hint = source.Suggest(key.Text, allowed.list())
 		}

@@ -35,7 +35,8 @@ type Play struct {
 	At            source.Position
 	Hosts         []string
 	// Batches divides Hosts as serial says.
-	Batches [][]string
+	Batches  [][]string
+	Strategy Strategy
 	// MaxFailPercentage is 100 where the play sets none.
 	MaxFailPercentage float64
 	// Steps includes the gathering of facts and the flushes between sections.
@@ -135,7 +136,7 @@ type Task struct {
 	Register string
 
 	ChangedWhen, FailedWhen, Until []value.Template
-	Retries, Delay                 scope.Keyword
+	Retries, Delay, Async, Poll    scope.Keyword
 	// Handler is set for a handler, and is the same each time its role is included.
 	Handler string
 

@@ -95,6 +95,7 @@ func (f fields) play(play *Play, imported Inherited) {
 	f.checkVarsFiles(play)
 	f.preload(play, slices.Concat(play.Steps, stepsOf(play.Handlers.List)), nil)
 	f.checkNotifications(play)
+	f.checkStrategy(play)
 	play.findFlaws()
 	for task := range play.allTasks() {
 		f.inventoryChanges = f.inventoryChanges || task.changesInventory()
@@ -125,11 +126,7 @@ func (f fields) pacing(play *Play, context *Inherited) {
 			r.Fail(k.Problemf("must not be more than 100"))
 		}
 	})
-	f.now("strategy", play, context, func(r *scope.Reader, k scope.Keyword) {
-		if strategy := r.Text(k, "linear"); shortName(strategy) != "linear" {
-			r.Fail(k.Problemf("rdmarun does not support the strategy %q, only linear", strategy))
-		}
-	})
+	f.strategy(play, context)
 }
 
 func (f fields) sections(play *Play) {

@@ -58,7 +58,7 @@ func firstVarsFile(evaluator scope.Evaluator, names scope.Keyword, files module.
 func (p *Play) VarsVary() bool { return len(p.hostFiles) > 0 }
 
 // VarsFor returns the play's variables for the host of a scope. A file whose name
-// needs a fact that is not there yet is left out. It must not be called while a task runs.
+// needs a fact that is not there yet is left out.
 func (p *Plan) VarsFor(play *Play, host *scope.Scope) ([]*value.Dict, error) {
 	l, variables := p.loader, *host
 	before := len(l.problems)

@@ -148,6 +148,7 @@ func (r *rehearsal) keywords(task *Task, sight *foresight) {
 	check(asBool, task.RunOnce, task.DelegateFacts, task.CheckMode, task.Diff, task.NoLog, task.IgnoreUnreachable, task.AnyErrorsFatal)
 	check(asCount, task.Retries, task.Throttle)
 	check(asSeconds, task.Delay, task.Timeout)
+	check(func(reader *scope.Reader, _ scope.Keyword) { task.Background(reader) }, task.Async, task.Poll)
 	check(asEnvironment, task.Environment...)
 	check(asText, task.DelegateTo)
 	check(func(reader *scope.Reader, notify scope.Keyword) {

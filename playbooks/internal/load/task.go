@@ -71,7 +71,7 @@ func (f fields) block(where place, context Inherited) *Block {
 		f.problems.Addf(f.node.At, `rescue and always need a "block" beside them`)
 	}
 	if section := cmp.Or(f.node.Get("rescue"), f.node.Get("always")); section != nil && where.handlers {
-		f.problems.Addf(section.At, "rdmarun does not support rescue or always among handlers")
+		f.problems.Add(section.At, source.Unsupportedf(section.At, "rdmarun does not support rescue or always among handlers"))
 	}
 	return &Block{
 		Body:   f.stepList(f.node.Get("block"), "block", where, context),
@@ -108,6 +108,7 @@ func (f fields) task(where place, context Inherited) *Task {
 		} else {
 			f.arguments(task, action)
 			f.checkFleet(task)
+			f.async(task)
 		}
 	}
 	if task.Module != nil && task.Module.Name == "add_host" {
@@ -166,14 +167,16 @@ func (l *loader) stranger(key *yamlfile.Node, what string, allowed words, action
 			}
 		}
 	case l.ownModule(key.Text) != "":
-		problem.Message, problem.Hint = "rdmarun does not support the module "+quote(key.Text), "it is the project's own: "+l.ownModule(key.Text)
+		problem = source.Unsupportedf(key.At, "rdmarun does not support the module %q", key.Text)
+		problem.Hint = "it is the project's own: " + l.ownModule(key.Text)
 	case isKeyword(key.Text):
 	case strings.Contains(name, "{{"):
-		problem.Message, problem.Hint = "rdmarun does not support a template as a module's name", ""
+		problem = source.Unsupportedf(key.At, "rdmarun does not support a template as a module's name")
 	case name == "import_playbook":
 		problem.Message, problem.Hint = "import_playbook belongs among the plays, not the tasks", ""
 	case missingModules.has(name) || strings.Contains(name, "."):
-		problem.Message, problem.Hint = "rdmarun does not support the module "+quote(key.Text), "rdmarun doc lists the modules"
+		problem = source.Unsupportedf(key.At, "rdmarun does not support the module %q", key.Text)
+		problem.Hint = "rdmarun doc lists the modules"
 	default:
 		known := slices.Concat(l.Settings.Modules.Names(), allowed.list(), []string{"meta", "block", "import_tasks", "import_role", "include_tasks", "include_role"})
 		problem.Message = "there is no module or keyword " + quote(key.Text)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
@@ -24,7 +25,7 @@ type playState struct {
 	ended     bool
 }
 
-// batch takes some of a play's hosts through its steps in lockstep.
+// batch takes some of a play's hosts through its steps.
 type batch struct {
 	*runner
 	*playState
@@ -47,6 +48,8 @@ type frame struct {
 	depth     int
 	// handling is set for a handler and what it includes.
 	handling bool
+	// stretch is set while the one host goes at its own pace.
+	stretch *stretch
 }
 
 func (b *batch) run(ctx context.Context) {
@@ -63,7 +66,7 @@ func (b *batch) run(ctx context.Context) {
 	// report the hosts as untested.
 	steps, whole := b.Steps, frame{concerned: b.members}
 	if first, ok := steps[0].(*load.Task); ok && first.Implicit && first.Module != nil {
-		b.steps(ctx, steps[:1], b.entered, whole)
+		b.inStep(ctx, steps[:1], b.entered, whole)
 		steps = steps[1:]
 	}
 	if ctx.Err() == nil {
@@ -105,6 +108,15 @@ func (b *batch) casualties() int {
 }
 
 func (b *batch) steps(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
+	if b.Strategy == load.Linear || within.stretch != nil {
+		b.inStep(ctx, steps, hosts, within)
+	} else {
+		b.freely(ctx, steps, hosts, within)
+	}
+}
+
+// inStep takes all the hosts through each step before the next.
+func (b *batch) inStep(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
 	for _, step := range steps {
 		for _, h := range hosts {
 			if h.present() && h.failure != nil && h.failure.final && hasWork(step) {
@@ -143,6 +155,10 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 		b.include(ctx, task, hosts, within)
 	case task.Module == nil:
 		b.meta(ctx, task, hosts, within)
+	case task.Module.IsFleet() && within.stretch != nil:
+		b.refuse(source.Problem{At: task.At, Message: fmt.Sprintf(
+			"%s needs all hosts at once, so under the strategy %s it cannot stand in an include that only the run can name", task.Module.Name, b.Strategy),
+		}, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
 	case task.Module.IsFleet():
 		b.fleetTask(ctx, task, hosts, within)
 	case len(hosts) > 0:
@@ -158,13 +174,20 @@ func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, wit
 	caught := only(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
 	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
 		for _, h := range caught {
-			b.learnt[h.name].Set("ansible_failed_task", describeTask(h.failure.task))
-			b.learnt[h.name].Set("ansible_failed_result", h.failure.result)
+			cause := value.NewDict("ansible_failed_task", describeTask(h.failure.task), "ansible_failed_result", h.failure.result)
+			b.learnt.Add(h.name, scope.Learnt{Variables: cause})
 			h.failure = nil
 		}
 		b.steps(ctx, block.Rescue, caught, within)
 	}
 
+	b.always(ctx, block, hosts, within)
+}
+
+func (b *batch) always(ctx context.Context, block *load.Block, hosts []*host, within frame) {
+	if within.stretch != nil && len(hosts) > 0 {
+		defer hosts[0].beginCleaning()()
+	}
 	suspended := map[*host]*failure{}
 	for _, h := range hosts {
 		if h.failure != nil {
@@ -194,12 +217,7 @@ func describeTask(task *load.Task) *value.Dict {
 func (b *batch) abort(cause failure, reason string) {
 	cause.shared, cause.reason = true, "the play was aborted: "+reason
 	for _, h := range b.entered {
-		if h.present() && (h.failure == nil || cause.final && !h.failure.final) {
-			if h.failure != nil {
-				h.settle(h.failure)
-			}
-			h.fail(cause)
-		}
+		h.follow(cause)
 	}
 	if cause.final && b.stopped == "" {
 		b.stop("%s", reason)
@@ -211,7 +229,7 @@ func (b *batch) abort(cause failure, reason string) {
 func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
 	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
 	variables.Play, variables.Learnt, variables.Exposed, variables.Outer = b.magic, b.learnt, b.cast.Exposed, h.items
-	variables.Inventory, variables.Globals = b.inventory, b.globals
+	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.set.AddValue
 	if h.playVars != nil {
 		variables.PlayVars = h.playVars
 	}
@@ -232,7 +250,7 @@ func (b *batch) refresh(hosts []*host) []*host {
 		return hosts
 	}
 	for _, h := range hosts {
-		if facts := b.learnt[h.name].Facts; h.playVars == nil || facts != h.varsFacts {
+		if facts := b.learnt.Of(h.name).Facts; h.playVars == nil || facts != h.varsFacts {
 			var err error
 			h.playVars, err = b.plan.VarsFor(b.Play, b.scopeOf(&load.Task{Inherited: b.Context}, h))
 			if h.varsFacts = facts; err != nil {
@@ -248,7 +266,7 @@ func (b *batch) listHosts() {
 	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
 	remaining := only(b.members, remains)
 	if lost := len(b.members) - len(remaining); lost != b.listed {
-		b.listed = lost
+		b.listed, b.magic = lost, b.magic.Clone() // running jobs may be reading it
 		b.magic.Set("ansible_play_batch", namesOf(remaining))
 		b.magic.Set("play_hosts", namesOf(remaining))
 		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))

@@ -60,15 +60,27 @@ func (l *link) acquire(ctx context.Context) bool {
 
 func (l *link) release() { <-l.slots }
 
-// reset closes the hosts' connections, which open again when next used. It is
-// called between tasks.
+func (l *link) close() {
+	for range cap(l.slots) {
+		l.slots <- struct{}{}
+	}
+	l.conn.Close()
+	for range cap(l.slots) {
+		l.release()
+	}
+}
+
+// reset closes the hosts' connections, which open again when next used. It waits
+// for the tasks that other hosts have delegated to them.
 func (c *connections) reset(hosts []string) {
 	var group sync.WaitGroup
+	c.mutex.Lock()
 	for _, host := range hosts {
 		for _, l := range c.links[host] {
-			group.Go(func() { l.conn.Close() })
+			group.Go(l.close)
 		}
 	}
+	c.mutex.Unlock()
 	group.Wait()
 }
 

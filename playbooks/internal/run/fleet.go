@@ -34,12 +34,12 @@ func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, w
 	arrivals := make(chan arrival)
 	for i, h := range hosts {
 		go func() {
-			t.work(ctx, i, h, func(_ context.Context, r request) (module.Result, error) {
+			t.perform(ctx, i, t.jobOf(h, func(_ context.Context, r request) (module.Result, error) {
 				reply := make(chan module.HostOutcome, 1)
 				arrivals <- arrival{i, r, reply}
 				answer := <-reply
 				return answer.Result, answer.Err
-			})
+			}))
 			arrivals <- arrival{}
 		}()
 	}

@@ -32,6 +32,10 @@ type inPlay struct {
 	// failure is set while the host skips tasks, looking for a rescue.
 	failure            *failure
 	ended, leavingRole bool
+	// cleaning counts the always sections that the host is in at its own pace. An
+	// abort that comes meanwhile is postponed.
+	cleaning  int
+	postponed *failure
 	// notified and handlerItems are by Task.Handler, and roles by Role.Identity.
 	notified, roles map[string]bool
 	// items are the loop variables of the includes that the host is in.
@@ -70,6 +74,20 @@ func (h *host) fail(f failure) {
 		h.aborted = f.reason
 	} else if f.final {
 		h.settle(&f)
+	}
+}
+
+// follow makes the host share in another's failure.
+func (h *host) follow(cause failure) {
+	switch {
+	case !h.present():
+	case h.failure == nil && h.cleaning > 0:
+		h.postponed = &cause
+	case h.failure == nil:
+		h.fail(cause)
+	case cause.final && !h.failure.final:
+		h.settle(h.failure)
+		h.fail(cause)
 	}
 }
 

@@ -87,7 +87,9 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 		b.refuse(obstacle, only(hosts, (*host).running))
 		return
 	}
-	b.cast = b.cast.After(body)
+	if within.stretch.admits(body) {
+		b.cast = b.cast.After(body)
+	}
 	for _, h := range hosts {
 		if outer := h.items; items[h] != nil {
 			h.items = append(slices.Clip(outer), items[h])

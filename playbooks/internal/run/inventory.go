@@ -4,7 +4,6 @@ import (
 	"rdmarun/internal/record"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
-	"rdmarun/playbooks/internal/scope"
 )
 
 // enrol returns a host of the run, adding it to the record the first time.
@@ -12,16 +11,8 @@ func (r *runner) enrol(name string) *host {
 	if r.hosts[name] == nil {
 		r.hosts[name] = &host{name: name, entry: len(r.record.Hosts)}
 		r.record.Hosts = append(r.record.Hosts, record.Host{Name: name})
-		r.learntBy(name)
 	}
 	return r.hosts[name]
-}
-
-func (r *runner) learntBy(name string) *scope.Learnt {
-	if r.learnt[name] == nil {
-		r.learnt[name] = &scope.Learnt{}
-	}
-	return r.learnt[name]
 }
 
 // beginPlay returns a play with the inventory and the hosts that earlier plays leave it.

@@ -3,10 +3,12 @@ package run
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 	"rdmarun/transport"
 )
@@ -17,6 +19,8 @@ type job struct {
 	host  *host
 	scope *scope.Scope
 	call  caller
+	// handlers are those that the play had when the job began.
+	handlers load.Handlers
 	// item is the index of the loop's current item.
 	item int
 	// delegate is the other host that the item runs on, or "".
@@ -29,15 +33,29 @@ type request struct {
 	timeout  time.Duration
 	item     int
 	showDiff bool
+	// asyncLimit is all that async means to a module that cannot detach.
+	asyncLimit time.Duration
 }
 
 // caller calls a module, alone or together with the other hosts of a fleet task.
 type caller func(context.Context, request) (module.Result, error)
 
 func callAlone(ctx context.Context, r request) (result module.Result, err error) {
-	if expired := withTimeout(ctx, r.timeout, func(ctx context.Context) { result, err = r.call.Run(ctx) }); expired != nil {
+	if expired := withTimeout(ctx, r.timeout, func(ctx context.Context) { result, err = r.run(ctx) }); expired != nil {
 		err = expired
 	}
+	return result, err
+}
+
+func (r request) run(ctx context.Context) (result module.Result, err error) {
+	if r.asyncLimit == 0 {
+		return r.call.Run(ctx)
+	}
+	if withTimeout(ctx, r.asyncLimit, func(ctx context.Context) { result, err = r.call.Run(ctx) }) != nil {
+		return result, module.AsyncExpired(r.asyncLimit)
+	}
+	result.Set("started", true)
+	result.Set("finished", true)
 	return result, err
 }
 
@@ -63,12 +81,19 @@ func (j *job) run(ctx context.Context) (o *outcome) {
 			o.hidden = j.task.NoLog.Given()
 		}
 	}()
+	var mutex sync.Mutex // a fleet module may evaluate from several goroutines
+	var warnings []string
+	j.scope.Warn = func(message string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		warnings = append(warnings, message)
+	}
 	if j.task.Loop != nil {
 		o = j.loop(ctx)
 	} else {
 		o = j.once(ctx)
 	}
-	o.learnt = *j.scope.Pending
+	o.learnt, o.warnings = *j.scope.Pending, append(o.warnings, warnings...)
 	j.secrets.add(j.scope.Evaluator().Passwords()...) // the task may have set one
 	return o
 }
@@ -130,7 +155,7 @@ func (j *job) weigh(o *outcome) *outcome {
 func (j *job) notify(o *outcome) {
 	reader := j.reader()
 	for _, topic := range reader.Texts(j.task.Notify) {
-		handlers, err := j.cast.Handlers.Notified(topic)
+		handlers, err := j.handlers.Notified(topic)
 		reader.Fail(err)
 		o.notify = append(o.notify, handlers...)
 	}
@@ -150,6 +175,13 @@ func (j *job) prepare() (request, *link, error) {
 		return request{}, nil, err
 	}
 	prepared := request{timeout: reader.Seconds(task.Timeout, 0), item: j.item, showDiff: target.DiffMode}
+	switch target.Async = task.Background(reader); {
+	case target.Async == nil:
+	case target.CheckMode:
+		reader.Fail(task.Async.Problemf("cannot be used in check mode, as in Ansible"))
+	case !task.Module.Detaches:
+		prepared.asyncLimit = target.Async.Deadline()
+	}
 	if reader.Err != nil {
 		return request{}, nil, reader.Err
 	}

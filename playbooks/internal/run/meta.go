@@ -31,7 +31,7 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 		}
 	case load.ClearFacts:
 		for _, h := range chosen {
-			b.learnt[h.name].Facts = nil
+			b.learnt.ForgetFacts(h.name)
 		}
 	case load.ClearHostErrors:
 		if len(chosen) > 0 {
@@ -42,7 +42,7 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 			b.refreshInventory(chosen)
 		}
 	case load.ResetConnection:
-		b.connections.reset(namesOf(chosen))
+		within.stretch.aside(func() { b.connections.reset(namesOf(chosen)) })
 	case load.Noop:
 	}
 }

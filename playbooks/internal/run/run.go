@@ -12,8 +12,8 @@ import (
 	"rdmarun/playbooks/internal/scope"
 )
 
-// runner is the state of one run. While a task runs on its hosts nothing
-// changes it, apart from the parts that have their own lock.
+// runner is the state of one run. A job reads only the parts that never change
+// or have their own lock, since other hosts may be moving on meanwhile.
 type runner struct {
 	plan        *load.Plan
 	record      *record.Record
@@ -22,7 +22,7 @@ type runner struct {
 	connections *connections
 	memo        *module.Memo
 	hosts       map[string]*host
-	learnt      map[string]*scope.Learnt
+	learnt      *scope.Knowledge
 	lastRound   int
 	// additions and reloaded are what tasks have done to the inventory.
 	additions []inventory.Addition
@@ -37,7 +37,7 @@ func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress reco
 	r := &runner{
 		plan: plan, record: rec, progress: discreetProgress{progress, secrets}, secrets: secrets,
 		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},
-		hosts: map[string]*host{}, learnt: map[string]*scope.Learnt{},
+		hosts: map[string]*host{}, learnt: &scope.Knowledge{},
 	}
 	defer r.connections.close()
 	rec.Run.CheckMode = plan.Settings.Check

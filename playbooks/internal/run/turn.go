@@ -35,10 +35,13 @@ type turn struct {
 }
 
 func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {
+	if within.stretch != nil {
+		return b.taskAlone(ctx, task, hosts[0], within)
+	}
 	// Every host reads these keywords again, and fails if they are wrong.
 	first := scope.Reader{Evaluator: b.scopeOf(task, hosts[0]).Evaluator()}
 	var audience []*host
-	if first.Bool(task.RunOnce, false) {
+	if b.RunsOnce(task, &first) {
 		hosts, audience = hosts[:1], hosts[1:]
 	}
 	t := b.begin(task, hosts, within)
@@ -49,7 +52,7 @@ func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within
 	for i, h := range hosts {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				t.work(ctx, i, h, callAlone)
+				t.perform(ctx, i, t.jobOf(h, callAlone))
 			}
 			return nil
 		})
@@ -65,7 +68,7 @@ func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
 		outcomes: make([]*outcome, len(hosts)), results: make([]record.TaskResult, len(hosts)),
 		entry: record.Task{
 			Play: b.secrets.hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
-			Handler: within.handling, Place: task.At.String(),
+			Handler: within.handling, Place: task.At.String(), Overlaps: within.stretch != nil,
 		},
 	}
 	if task.Module != nil {
@@ -94,12 +97,15 @@ func (b *batch) nameOf(task *load.Task, hosts []*host) string {
 	return b.secrets.hideDistinct(written)
 }
 
-func (t *turn) work(ctx context.Context, i int, h *host, call caller) {
-	started := time.Now()
+func (t *turn) jobOf(h *host, call caller) *job {
 	variables := t.scopeOf(t.task, h)
 	variables.Pending = &scope.Learnt{}
-	j := &job{turn: t, host: h, scope: variables, call: call}
-	t.report(i, h, j.run(ctx), time.Since(started))
+	return &job{turn: t, host: h, scope: variables, call: call, handlers: t.cast.Handlers}
+}
+
+func (t *turn) perform(ctx context.Context, i int, j *job) {
+	started := time.Now()
+	t.report(i, j.host, j.run(ctx), time.Since(started))
 }
 
 func (t *turn) report(i int, h *host, o *outcome, took time.Duration) {
@@ -126,10 +132,20 @@ func (t *turn) finish() {
 	}
 	t.learn(t.fabric)
 	t.entry.Seconds = time.Since(t.started).Seconds()
-	t.record.Tasks = append(t.record.Tasks, t.entry)
+	if s := t.within.stretch; s != nil {
+		s.finished.Add(t.entry)
+	} else {
+		t.record.Tasks = append(t.record.Tasks, t.entry)
+	}
 	t.progress.TaskFinished(t.entry)
 	t.add(t.added, t.workers)
 
+	if culprit != nil && t.within.stretch != nil {
+		// The others are elsewhere in the play, and cannot follow this host into its rescue.
+		if cause.final = cause.final || culprit.unreachable != ""; !cause.final {
+			culprit = nil
+		}
+	}
 	if culprit != nil {
 		t.abort(cause, fmt.Sprintf("%q did not succeed on %s", t.entry.Name, culprit.name))
 	}
@@ -140,11 +156,11 @@ func (t *turn) finish() {
 
 // apply carries out the effects of one host's outcome.
 func (t *turn) apply(h *host, o *outcome) {
+	if t.task.Register != "" {
+		o.learnt.Set(t.task.Register, o.result)
+	}
 	for _, sharer := range append([]*host{h}, t.audience...) {
-		t.learnt[sharer.name].Add(o.learnt)
-		if t.task.Register != "" {
-			t.learnt[sharer.name].Set(t.task.Register, o.result)
-		}
+		t.learnt.Add(sharer.name, o.learnt)
 		if o.state != skipped && o.state != unreachable {
 			sharer.tasksRun++
 		}
@@ -153,7 +169,7 @@ func (t *turn) apply(h *host, o *outcome) {
 		}
 	}
 	for _, gift := range o.delegated {
-		t.learntBy(gift.host).Add(gift.learnt)
+		t.learnt.Add(gift.host, gift.learnt)
 	}
 	t.added = append(t.added, o.additions...)
 	mergeFabric(&t.fabric, o.fabric)
@@ -175,6 +191,8 @@ func (t *turn) judge(h *host, o *outcome, result record.TaskResult) (f failure, 
 	f = failure{task: t.task, result: o.result, reason: t.entry.Name + ": " + result.Message, final: !t.within.rescuable}
 	switch result.Status {
 	case record.TaskFailed:
+		// An abort may have reached the host while it worked, and no rescue undoes that.
+		f.final = f.final || h.failure != nil && h.failure.final
 		h.fail(f)
 	case record.TaskUnreachable:
 		h.unreachable = result.Message

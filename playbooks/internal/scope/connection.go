@@ -144,7 +144,7 @@ func (s *Scope) Place(name string, v any) source.Position {
 
 func (r *Reader) refuse(names ...string) {
 	if variable := r.Variable(names...); variable.Given() {
-		r.Fail(variable.Problemf("rdmarun does not support this variable"))
+		r.Fail(variable.Unsupportedf("rdmarun does not support this variable"))
 	}
 }
 
@@ -157,7 +157,7 @@ func (r *Reader) IsLocal(k Keyword, fallback bool) bool {
 	case "ssh", "smart":
 		return false
 	default:
-		r.Fail(k.Problemf("rdmarun does not support the connection %q, only ssh and local", name))
+		r.Fail(k.Unsupportedf("rdmarun does not support the connection %q, only ssh and local", name))
 	}
 	return fallback
 }
@@ -174,7 +174,7 @@ func (r *Reader) Port(k Keyword, fallback int) int {
 // RequireSudo reads a become method.
 func (r *Reader) RequireSudo(k Keyword) {
 	if method := r.Text(k, "sudo"); strings.TrimPrefix(method, "ansible.builtin.") != "sudo" {
-		r.Fail(k.Problemf("rdmarun does not support the method %q, only sudo", method))
+		r.Fail(k.Unsupportedf("rdmarun does not support the method %q, only sudo", method))
 	}
 }
 

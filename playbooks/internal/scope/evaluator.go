@@ -16,18 +16,19 @@ import (
 
 // Evaluator evaluates Jinja in one scope. It implements module.Variables.
 type Evaluator struct {
-	Variables jinja.Namespace
-	Files     jinja.Files
-	inventory *inventory.Inventory
+	Variables  jinja.Namespace
+	Files      jinja.Files
+	inventory  *inventory.Inventory
+	hide, warn func(string)
 }
 
 // Evaluator returns an evaluator that follows later changes to s.
 func (s *Scope) Evaluator() Evaluator {
-	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}, inventory: s.Inventory}
+	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}, inventory: s.Inventory, hide: s.Hide, warn: s.Warn}
 }
 
 func (e Evaluator) environment() jinja.Environment {
-	environment := jinja.Environment{Scope: e.Variables, Files: e.Files}
+	environment := jinja.Environment{Scope: e.Variables, Files: e.Files, Hide: e.hide, Warn: e.warn}
 	if inv := e.inventory; inv != nil {
 		environment.Hosts = func(pattern string) ([]string, error) {
 			hosts, _, err := inv.Match(pattern)

@@ -27,6 +27,11 @@ func (k Keyword) Problemf(format string, args ...any) error {
 	return source.Problem{At: k.At, Message: k.Name + ": " + fmt.Sprintf(format, args...)}
 }
 
+// Unsupportedf is Problemf for a value that Ansible takes and rdmarun does not.
+func (k Keyword) Unsupportedf(format string, args ...any) error {
+	return source.Unsupportedf(k.At, "%s: %s", k.Name, fmt.Sprintf(format, args...))
+}
+
 // Reader evaluates keywords and keeps the first error, so that several can be
 // read in a row. A keyword that is absent or wrong reads as its fallback.
 type Reader struct {

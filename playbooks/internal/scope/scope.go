@@ -62,8 +62,8 @@ type Scope struct {
 	Inventory *inventory.Inventory
 	// Play holds the play's magic variables.
 	Play *value.Dict
-	// Learnt is by host. It changes only between tasks.
-	Learnt map[string]*Learnt
+	// Learnt is nil before the run.
+	Learnt *Knowledge
 	// Host is "" where no host is meant, as in a play's hosts keyword.
 	Host string
 	Layers
@@ -78,6 +78,8 @@ type Scope struct {
 	Files   module.SearchPath
 	// User is the login name in use, once the way to the host is known.
 	User string
+	// Hide and Warn are as in jinja.Environment.
+	Hide, Warn func(text string)
 	// foreign marks a scope that is seen through hostvars.
 	foreign bool
 }
@@ -99,7 +101,7 @@ func (s *Scope) Lookup(name string) (any, bool) {
 	if v, ok := s.param(name); ok {
 		return v, true
 	}
-	learnt := s.Learnt[s.Host]
+	learnt := s.Learnt.Of(s.Host)
 	tasks := []*value.Dict{learnt.included(), s.Pending.included(), learnt.variables(), s.Pending.variables()}
 	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.Exposed.Vars}, s.PlayVars} {
 		if v, ok := strongest(layers, name); ok {
@@ -151,7 +153,7 @@ func (s *Scope) ofHost(name string) (any, bool) {
 	if s.Host == "" {
 		return nil, false
 	}
-	for _, layer := range [...]*Learnt{s.Pending, s.Learnt[s.Host]} {
+	for _, layer := range [...]*Learnt{s.Pending, s.Learnt.Of(s.Host)} {
 		if v, ok := layer.fact(name); ok {
 			return v, true
 		}
@@ -183,7 +185,7 @@ func (s *Scope) magic(name string) (any, bool) {
 }
 
 func (s *Scope) facts() *value.Dict {
-	facts := s.Learnt[s.Host].facts()
+	facts := s.Learnt.Of(s.Host).facts()
 	if facts == nil || s.Pending.facts().Len() > 0 {
 		facts = facts.Clone()
 		facts.Update(s.Pending.facts())
@@ -202,7 +204,7 @@ func shortName(host string) string {
 // Names lists the variables, except hostvars, which holds them all again.
 func (s *Scope) Names() []string {
 	var names []string
-	learnt := s.Learnt[s.Host]
+	learnt := s.Learnt.Of(s.Host)
 	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), learnt.variables(),
 		s.Pending.included(), learnt.included(), s.RoleMagic, s.Exposed.Magic, s.Exposed.Vars, s.Exposed.Defaults}
 	if s.Host != "" {

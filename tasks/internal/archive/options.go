@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
@@ -58,7 +59,7 @@ func ParseOptions(include, exclude, extra []string) (Options, error) {
 		case "-z", "--gzip", "--gunzip", "--bzip2", "-J", "--xz", "--zstd":
 			// The compression is told from the content.
 		default:
-			return options, fmt.Errorf("extra_opts: rdmarun does not support %q", name)
+			return options, module.Unsupportedf("extra_opts: rdmarun does not support %q", name)
 		}
 	}
 	return options, nil

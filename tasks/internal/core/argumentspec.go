@@ -36,7 +36,7 @@ func checkSpec(options *value.Dict) (errs []error) {
 		for key, setting := range option.All() {
 			switch key := value.Text(key); {
 			case !slices.Contains(strings.Fields(optionKeys), key):
-				errs = append(errs, fmt.Errorf("rdmarun does not support %q, in the option %v", key, name))
+				errs = append(errs, module.Unsupportedf("rdmarun does not support %q, in the option %v", key, name))
 			case (key == "type" || key == "elements") && !slices.Contains(strings.Fields(optionTypes), value.Text(setting)):
 				errs = append(errs, fmt.Errorf("the option %v has the unknown type %s", name, value.Repr(setting)))
 			}

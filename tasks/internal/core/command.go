@@ -20,6 +20,7 @@ type commandArgs struct {
 	Cmd        string   `arg:"cmd,freeform" doc:"The command line. It is cut into words at spaces, minding quotes and backslashes."`
 	Argv       []string `arg:"argv" doc:"The program and its arguments as a list, in place of cmd."`
 	ExpandVars bool     `arg:"expand_argument_vars" default:"true" doc:"Replace $NAME and a leading ~ in each word. A variable that is not set stays as it is."`
+	Executable string   `arg:"executable" doc:"From older playbooks. It has no effect but a warning; use shell."`
 	processArgs
 }
 
@@ -55,7 +56,7 @@ func commandModule() *module.Module {
     argv: [make, install]
     chdir: /opt/perftest
     creates: /usr/local/bin/ib_write_bw`,
-		Unsupported: []string{"executable"},
+		Detaches: true,
 	}, planCommand)
 }
 
@@ -72,7 +73,11 @@ func planCommand(ctx context.Context, host *module.Host, args commandArgs) (modu
 			}
 		}
 	}
-	return process{processArgs: args.processArgs, shown: written, program: words[0], rest: transport.Quote(words[1:]...)}.plan(ctx, host)
+	plan, err := process{processArgs: args.processArgs, shown: written, program: words[0], rest: transport.Quote(words[1:]...)}.plan(ctx, host)
+	if args.Executable != "" {
+		plan.Result.Warnings = append(plan.Result.Warnings, "command ignores executable; use shell")
+	}
+	return plan, err
 }
 
 type shellArgs struct {
@@ -94,6 +99,7 @@ func shellModule() *module.Module {
   args:
     executable: /bin/bash`,
 		Unsupported: []string{"argv"},
+		Detaches:    true,
 	}, planShell)
 }
 

@@ -13,7 +13,7 @@ import (
 func Modules() module.Table {
 	return module.Table{
 		pingModule(), commandModule(), shellModule(), scriptModule(), rawModule(), debugModule(), setFactModule(), assertModule(), failModule(),
-		includeVarsModule(), addHostModule(), groupByModule(), argumentSpecModule(),
+		includeVarsModule(), addHostModule(), groupByModule(), argumentSpecModule(), asyncStatusModule(),
 	}
 }
 

@@ -32,10 +32,21 @@ type process struct {
 	program, rest string
 }
 
+func (p process) blankResult() module.Result {
+	result := module.Result{Values: value.NewDict("cmd", p.shown, "rc", nil, "start", nil, "end", nil, "delta", nil, "msg", "")}
+	script.SetStreams(&result, "", "")
+	return result
+}
+
+func setNeedless(result *module.Result, verb, path, state string) {
+	result.Set("rc", 0)
+	result.Set("msg", fmt.Sprintf("%s not run command since '%s' %s", verb, path, state))
+	script.SetStreams(result, "skipped, since "+path+" "+state, "")
+}
+
 func (p process) plan(ctx context.Context, host *module.Host) (module.Plan, error) {
-	plan := module.Plan{Result: module.Result{Values: value.NewDict("cmd", p.shown, "rc", nil, "start", nil, "end", nil, "delta", nil, "msg", "")}}
+	plan := module.Plan{Result: p.blankResult()}
 	result := &plan.Result
-	script.SetStreams(result, "", "")
 	if strings.Contains(p.program+p.rest, "\x00") {
 		return plan, errors.New("the command holds a NUL character")
 	}
@@ -46,14 +57,15 @@ func (p process) plan(ctx context.Context, host *module.Host) (module.Plan, erro
 	if err != nil {
 		return plan, err
 	}
+	if host.Async != nil {
+		return p.inBackground(host, path, state), nil
+	}
 	if path != "" {
 		verb := "Did"
 		if host.CheckMode {
 			verb = "Would"
 		}
-		result.Set("rc", 0)
-		result.Set("msg", fmt.Sprintf("%s not run command since '%s' %s", verb, path, state))
-		script.SetStreams(result, "skipped, since "+path+" "+state, "")
+		setNeedless(result, verb, path, state)
 		return plan, nil
 	}
 	if host.CheckMode {
@@ -133,6 +145,11 @@ func (p process) command() transport.Command {
 func (p process) run(ctx context.Context, host *module.Host, result *module.Result) error {
 	start := time.Now()
 	ran, err := script.Run(ctx, host, p.command())
+	return p.read(ran, err, start, time.Now(), result)
+}
+
+// read makes a result of what the script of command left.
+func (p process) read(ran transport.Result, err error, start, end time.Time, result *module.Result) error {
 	state, stdout, _ := strings.Cut(string(ran.Stdout), "\n")
 	if state != "started" {
 		result.Changed = false
@@ -146,7 +163,7 @@ func (p process) run(ctx context.Context, host *module.Host, result *module.Resu
 		stdout, stderr = strings.TrimRight(stdout, "\r\n"), strings.TrimRight(stderr, "\r\n")
 	}
 	script.SetStreams(result, stdout, stderr)
-	setTimes(result, start, time.Now())
+	setTimes(result, start, end)
 	result.Set("rc", ran.Status)
 	if ran.Truncated {
 		result.Warnings = append(result.Warnings, "the command's output was cut at 16 MiB")

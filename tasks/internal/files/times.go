@@ -57,7 +57,7 @@ func parseTime(text, format string) (time.Time, error) {
 	var err error
 	pattern := timeDirective.ReplaceAllStringFunc(regexp.QuoteMeta(format), func(directive string) string {
 		if layouts[directive] == "" {
-			err = fmt.Errorf("rdmarun does not support %s in a time format", directive)
+			err = module.Unsupportedf("rdmarun does not support %s in a time format", directive)
 		}
 		layout += layouts[directive] + " "
 		return fmt.Sprintf(`(\d{%d})`, len(layouts[directive]))

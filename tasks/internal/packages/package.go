@@ -42,7 +42,7 @@ func checkNames(names []string, state string) error {
 	for _, name := range names {
 		switch {
 		case strings.ContainsAny(name, "<>"):
-			return fmt.Errorf("%q: rdmarun does not support ranges of versions", name)
+			return module.Unsupportedf("%q: rdmarun does not support ranges of versions", name)
 		case strings.HasPrefix(name, "@"):
 			return fmt.Errorf("%q: only dnf takes groups of packages", name)
 		case strings.HasSuffix(name, ".rpm") || strings.HasSuffix(name, ".deb") || strings.Contains(name, "://"):
@@ -50,7 +50,7 @@ func checkNames(names []string, state string) error {
 		case !packageName.MatchString(name) || strings.HasSuffix(name, "-") || strings.HasSuffix(name, "="):
 			return fmt.Errorf("%q is not the name of a package", name)
 		case strings.Trim(name, "*?") == "":
-			return errors.New("rdmarun does not support * for all packages")
+			return module.Unsupportedf("rdmarun does not support * for all packages")
 		case state == "latest" && strings.Contains(name, "="):
 			return fmt.Errorf("%q has a version, which does not go with state: latest", name)
 		}

@@ -41,7 +41,7 @@ func Release(line string) (string, error) {
 	match := sourceLine.FindStringSubmatch(normal(line))
 	switch {
 	case strings.HasPrefix(line, "ppa:"):
-		return "", errors.New("rdmarun does not support ppa: names: give the PPA's deb line, with signed-by")
+		return "", module.Unsupportedf("rdmarun does not support ppa: names: give the PPA's deb line, with signed-by")
 	case match == nil || strings.ContainsAny(strings.TrimSpace(line), "\r\n\x00"):
 		return "", errors.New("a source must be one line, as in: deb [OPTIONS] URL SUITE COMPONENT")
 	case strings.HasSuffix(match[2], "/") != (match[3] == ""):

@@ -64,7 +64,7 @@ func (a setupArgs) chosen() ([]subset, error) {
 		case i >= 0:
 			explicit[all[i].name] = true
 		default:
-			return nil, source.Problem{Message: fmt.Sprintf("gather_subset: rdmarun does not support %q", name), Hint: source.Suggest(name, known)}
+			return nil, source.Problem{Message: fmt.Sprintf("gather_subset: rdmarun does not support %q", name), Hint: source.Suggest(name, known), Unsupported: true}
 		}
 		anyAdded = anyAdded || !dropped
 	}

@@ -1,0 +1,70 @@
+# shellcheck shell=sh disable=SC2154,SC2016,SC2012
+# The host's side of an async job. $job is its folder.
+
+fail() {
+	printf '%s\n' "$*" >&2
+	exit 1
+}
+
+# timeout kills the job's whole process group, and with it the shell that would
+# have written the status.
+keeper='job=$1 limit=$2 mask=$(umask)
+umask 077
+trap : HUP
+exec <"$job/input" && date +%s.%N >"$job/start" && echo $$ >"$job/pid" || exit
+began=$(date +%s)
+timeout -s KILL "$limit" /bin/sh -c "(umask $mask; exec /bin/sh \"\$1/script\"); echo \$? >\"\$1/status.new\"" sh "$job" >"$job/stdout" 2>"$job/stderr"
+if [ ! -s "$job/status.new" ]; then
+	[ $(($(date +%s) - began)) -ge "$limit" ] && status=expired || status=137
+	echo $status >"$job/status.new"
+fi
+date +%s.%N >"$job/end"
+rm -f "$job/script" "$job/input"
+mv "$job/status.new" "$job/status"'
+
+# start SECONDS DESCRIPTION SCRIPT takes the job's input as its own.
+start() {
+	(
+		umask 077
+		mkdir -p "${job%/*}" && mkdir "$job" && printf '%s\n' "$2" >"$job/description" && printf '%s\n' "$3" >"$job/script" &&
+			cat >"$job/input" && : >"$job/stdout" && : >"$job/stderr"
+	) || exit
+	# A session, or at least a process group, of its own keeps it from ending with this command.
+	if command -v setsid >/dev/null; then detach=setsid; else detach='nohup timeout 0'; fi
+	$detach /bin/sh -c "$keeper" sh "$job" "$1" </dev/null >/dev/null 2>&1 &
+	tries=0
+	until [ -s "$job/pid" ]; do
+		[ $((tries += 1)) -le 1200 ] || fail "the job did not begin"
+		sleep 0.05
+	done
+}
+
+# After a reboot the number may be another process's.
+lives() {
+	read -r pid <"$job/pid" && kill -0 "$pid" || return 1
+	[ -r "/proc/$$/cmdline" ] || return 0
+	case $(tr '\0' ' ' <"/proc/$pid/cmdline") in *"$job"*) return 0 ;; esac
+	return 1
+}
+
+# look prints the job's state and, once it has ended, its description and outputs.
+look() {
+	[ -d "$job" ] || { echo missing && return; }
+	if [ ! -e "$job/status" ] && lives 2>/dev/null; then
+		echo running
+	elif [ -e "$job/status" ]; then
+		printf '%s %s %s\n' "$(cat "$job/status")" "$(cat "$job/start")" "$(cat "$job/end")" &&
+			cat "$job/description" "$job/stdout" && cat "$job/stderr" >&2
+	else
+		echo lost
+	fi
+}
+
+# Only what start made is removed, whatever the folder is.
+erase() {
+	[ -f "$job/description" ] || fail "$job is not a job of rdmarun's"
+	for file in script input pid start end stdout stderr status.new status description; do
+		rm -f "$job/$file" || exit
+	done
+	rmdir "$job"
+}

@@ -23,13 +23,15 @@ type Conn struct {
 
 	// starting is held while connecting or starting a shell, and guards the next two.
 	starting *semaphore.Weighted
-	refused  map[Become]error
+	refused  map[string]error // by password
 	// requireTTY is set once sudo has asked for a terminal.
 	requireTTY bool
 
 	mu   sync.Mutex
 	link link
 	idle []*session
+
+	swept sync.Map
 }
 
 // session is a shell, with whom it runs as and over which link.
@@ -119,8 +121,18 @@ func (c *Conn) tryAcquire(ctx context.Context, as Become) (*session, error) {
 	if s := c.takeIdle(as); s != nil {
 		return s, nil
 	}
-	if err := c.refused[as]; err != nil {
-		return nil, err
+	sh, err := c.startAs(ctx, over, as)
+	if err != nil {
+		return nil, explain(ctx, over, err)
+	}
+	return &session{Shell: sh, link: over, as: as}, nil
+}
+
+// startAs never gives sudo a password that it has refused, for whichever user.
+func (c *Conn) startAs(ctx context.Context, over link, as Become) (*shell.Shell, error) {
+	refusal := c.refused[as.Password]
+	if refusal != nil {
+		as.Password = "" // this user may need none
 	}
 	sh, err := startShell(ctx, over, as, c.requireTTY)
 	if errors.Is(err, shell.ErrNeedsTerminal) {
@@ -128,15 +140,12 @@ func (c *Conn) tryAcquire(ctx context.Context, as Become) (*session, error) {
 		sh, err = startShell(ctx, over, as, true)
 	}
 	if errors.Is(err, shell.ErrWrongPassword) {
-		if c.refused == nil {
-			c.refused = map[Become]error{}
-		}
-		c.refused[as] = err
+		c.refused[as.Password] = err
 	}
-	if err != nil {
-		return nil, explain(ctx, over, err)
+	if refusal != nil && errors.Is(err, ErrNoStatus) {
+		return nil, refusal
 	}
-	return &session{Shell: sh, link: over, as: as}, nil
+	return sh, err
 }
 
 func startShell(ctx context.Context, over link, as Become, terminal bool) (*shell.Shell, error) {

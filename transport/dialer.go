@@ -66,7 +66,7 @@ func (d *Dialer) Check(target Target) error {
 
 // Conn returns a connection to target, which connects when it is first used.
 func (d *Dialer) Conn(target Target) *Conn {
-	return &Conn{dialer: d, target: target, starting: semaphore.NewWeighted(1)}
+	return &Conn{dialer: d, target: target, starting: semaphore.NewWeighted(1), refused: map[string]error{}}
 }
 
 // Close closes the connections to jump hosts and to the agent.

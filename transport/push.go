@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -97,6 +96,8 @@ type staging struct {
 	Push
 	*session
 	path, staged string
+	// sweep goes ahead of the first script.
+	sweep string
 }
 
 func (c *Conn) withStaging(ctx context.Context, push Push, send func(*staging) (bool, error)) (bool, error) {
@@ -109,9 +110,10 @@ func (c *Conn) withStaging(ctx context.Context, push Push, send func(*staging) (
 	if !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "./") {
 		path = "./" + path // so that no tool takes it for an option
 	}
-	staged := path[:strings.LastIndex(path, "/")] + "/" + stagedPrefix + rand.Text()
+	folder := path[:strings.LastIndex(path, "/")]
+	staged := folder + "/" + c.stagedName(holder)
 	holder.RemoveOnExit(staged)
-	sent, err := send(&staging{Push: push, session: holder, path: path, staged: staged})
+	sent, err := send(&staging{Push: push, session: holder, path: path, staged: staged, sweep: c.sweep(folder)})
 	if err != nil {
 		holder.Stop()
 		return false, fmt.Errorf("sending %s: %w", push.Path, explain(ctx, holder.link, err))
@@ -125,7 +127,8 @@ func (s *staging) run(ctx context.Context, script string, stdin []byte) (Result,
 [ -d "${staged%/*}/" ] || { echo "its directory does not exist" >&2; exit 1; }
 `
 	names := fmt.Sprintf("path=%s staged=%s sum=%s size=%d\n", Quote(s.path), Quote(s.staged), s.Source.sum, s.Source.size)
-	result, err := Command{Script: ChecksumFunction + names + checks + script, Stdin: stdin}.runOn(ctx, s.Shell)
+	result, err := Command{Script: ChecksumFunction + names + checks + s.sweep + script, Stdin: stdin}.runOn(ctx, s.Shell)
+	s.sweep = ""
 	// Without the random name, hosts that fail alike say the same, and are folded.
 	name := s.staged[strings.LastIndex(s.staged, "/")+1:]
 	result.Stderr = bytes.ReplaceAll(result.Stderr, []byte(name), []byte(stagedPrefix+"…"))

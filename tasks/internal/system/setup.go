@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
@@ -138,6 +139,11 @@ func parseAnswers(output string) answers {
 	return found
 }
 
+// deadline ends a read of sysfs that a hung driver never answers.
+func (a setupArgs) deadline() time.Duration {
+	return 2*time.Minute + 4*time.Duration(a.Timeout)*time.Second
+}
+
 func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.Plan, error) {
 	chosen, subsetErr := args.chosen()
 	filter, filterErr := args.filter()
@@ -149,7 +155,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 		text, files = text+s.script, files+" "+s.files
 	}
 	// One head reads all the files, each under a heading.
-	ran, err := host.Run(ctx, transport.Command{Script: text + "section files; head -c 4000000 " + files + "\nsection end"})
+	ran, err := host.Run(ctx, transport.Command{Script: text + "section files; head -c 4000000 " + files + "\nsection end", Timeout: args.deadline()})
 	if err != nil {
 		return module.Plan{}, err
 	}

@@ -33,6 +33,7 @@ type Shell struct {
 	endInput       func()
 	farewell       string
 	spent          bool
+	pid            int
 }
 
 func attach(process Process) *Shell {
@@ -62,6 +63,9 @@ func (s *Shell) send(text string) {
 		s.input <- strings.NewReader("{ " + text + "\n}\n")
 	}
 }
+
+// PID returns the id of the shell's process on its host.
+func (s *Shell) PID() int { return s.pid }
 
 // Usable reports whether the shell can take another command.
 func (s *Shell) Usable() bool {

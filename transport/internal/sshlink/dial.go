@@ -180,6 +180,9 @@ func connect(ctx context.Context, r *route, via *Link) (socket net.Conn, err err
 		if errno == syscall.ECONNRESET {
 			return nil, errShed
 		}
+		if errno == syscall.EMFILE {
+			return nil, errors.New("the control machine has no open file to spare for this host: raise its hard limit (ulimit -n)")
+		}
 		err = errno
 	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		err = errors.New("cannot look up the name: " + lookup.Err)

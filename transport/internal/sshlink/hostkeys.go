@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +65,12 @@ func (s *hostKeyStore) open(host sshconfig.Host) (*knownHosts, error) {
 
 // knownNames returns what known_hosts calls a host, with its port and without.
 func knownNames(address string) (name, bare string) {
-	bare, port, _ := net.SplitHostPort(strings.ToLower(address))
+	// net.SplitHostPort would refuse a HostKeyAlias that has brackets of its own.
+	colon := strings.LastIndex(address, ":")
+	bare, port := strings.ToLower(address[:colon]), address[colon+1:]
+	if strings.Contains(bare, ":") {
+		bare = bare[1 : len(bare)-1]
+	}
 	if port == "22" {
 		return bare, bare
 	}

@@ -51,7 +51,7 @@ func TestEachKindOfKnownHostsLine(t *testing.T) {
 	}{
 		{"plain:22", 1, "<nil>"}, {"10.0.0.1:22", 1, "<nil>"}, {"plain:22", 2, "known_hosts:1 does not list"},
 		{"plain:2222", 2, "<nil>"}, {"plain:2222", 1, "known_hosts:2 does not list"},
-		{"plain:23", 1, "<nil>"}, {"plain:23", 2, "is not in"},
+		{"[[plain]:2222]:22", 2, "<nil>"}, {"plain:23", 1, "<nil>"}, {"plain:23", 2, "is not in"},
 		{"gpu1:22", 3, "<nil>"}, {"gpu1:22", 1, "has changed"}, {"gpu9:22", 3, "is not in"},
 		{"stolen:22", 4, "revoked by"}, {"other:22", 5, "is not in"}, {"other:22", 7, "is not in"},
 		{"clone2:22", 6, "<nil>"}, {"clone0:22", 6, "<nil>"}, {"clone3:22", 6, "<nil>"}, {"clone2:22", 6, "<nil>"},

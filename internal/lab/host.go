@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"net"
 	"testing"
 )
 
@@ -48,15 +49,36 @@ func (h *Host) MustRun(tb testing.TB, script string) string {
 // the other has closed.
 func (h *Host) Freeze() { h.relay.update(func() { h.relay.frozen = true }) }
 
+// FreezeAfter freezes the host as that many more bytes are about to have reached it.
+func (h *Host) FreezeAfter(bytes int) { h.relay.update(func() { h.relay.allowance = bytes }) }
+
+// Frozen reports whether the host is frozen.
+func (h *Host) Frozen() (frozen bool) {
+	h.relay.update(func() { frozen = h.relay.frozen })
+	return frozen
+}
+
+// Garble flips a bit of the next bytes on their way to the host.
+func (h *Host) Garble() { h.relay.update(func() { h.relay.garbling = true }) }
+
+// Relay returns a Host that only passes connections on to a loopback port, to freeze or cut them.
+func Relay(tb testing.TB, port int) *Host {
+	tb.Helper()
+	relay, err := newRelay(func() (net.Conn, error) { return net.Dial("tcp4", fmt.Sprint("127.0.0.1:", port)) })
+	Require(tb, err)
+	tb.Cleanup(relay.close)
+	return &Host{Address: "127.0.0.1", Port: relay.port(), relay: relay}
+}
+
 // Cut closes the open connections at both ends. New ones are unaffected.
 func (h *Host) Cut() { h.relay.cut() }
 
 // Refuse cuts the open connections and closes new ones as they arrive.
 func (h *Host) Refuse() { h.relay.refuse() }
 
-// Restore undoes Freeze and Refuse. What a freeze held back is delivered.
+// Restore undoes Freeze, FreezeAfter and Refuse. What a freeze held back is delivered.
 func (h *Host) Restore() {
-	h.relay.update(func() { h.relay.frozen, h.relay.refusing = false, false })
+	h.relay.update(func() { h.relay.frozen, h.relay.refusing, h.relay.allowance = false, false, 0 })
 }
 
 // Connections counts the connections made to Port so far.

@@ -99,6 +99,31 @@ func (c *Cluster) startHost(ctx context.Context, host *Host, box *sandbox, spec 
 	return nil
 }
 
+// Path leads from this machine to a file of an OpenSSH host.
+func (h *Host) Path(path string) string { return "/proc/" + h.pid + "/root" + path }
+
+// RestartSSHD restarts an OpenSSH host's listener, which spares its sessions.
+func (h *Host) RestartSSHD(tb testing.TB) {
+	tb.Helper()
+	h.MustRun(tb, `pid=$(cat /run/sshd.pid); kill "$pid"; while ps -o stat= -p "$pid" | grep -qv Z; do sleep 0.02; done`+startSSHD)
+}
+
+// Crash stands in for a reboot of an OpenSSH host: its processes end with no chance to
+// clean up, its connections drop, /tmp is emptied and sshd starts again.
+func (h *Host) Crash(tb testing.TB) {
+	tb.Helper()
+	// The host's process list holds only its own. A second pass finds what was forked meanwhile.
+	h.MustRun(tb, assign("init", sandboxInit)+`
+		for signal in STOP STOP KILL KILL; do
+			ps -ww -N -p $$ -o pid=,args= >/run/victims
+			while read -r pid command; do [ "$command" = "$init" ] || kill -$signal "$pid" || true; done </run/victims
+		done
+		while ps -o stat= -p "$(cat /run/sshd.pid)" | grep -qv Z; do sleep 0.02; done
+		rm /run/sshd.pid; find /tmp -mindepth 1 -delete`+startSSHD)
+	h.Cut()
+	h.Restore()
+}
+
 // Processes lists the command lines of an OpenSSH host's live processes, other
 // than its init and the listening sshd. An idle host has none.
 func (h *Host) Processes(tb testing.TB) []string {

@@ -18,6 +18,9 @@ type relay struct {
 	frozen   bool
 	refusing bool
 	accepted int
+	// allowance, if above zero, is how many more bytes reach the host before a freeze.
+	allowance int
+	garbling  bool
 }
 
 // link is one connection through the relay. Its fields are guarded by relay.mu.
@@ -79,9 +82,21 @@ func (r *relay) copy(l *link, to, from net.Conn) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, readErr := from.Read(buffer)
+		r.update(func() {
+			if to == l.host && r.allowance > 0 {
+				r.allowance -= n
+				r.frozen = r.frozen || r.allowance <= 0
+			}
+		})
 		if !r.flowing(l) {
 			break
 		}
+		r.update(func() {
+			if to == l.host && r.garbling && n > 0 {
+				buffer[n-1] ^= 1
+				r.garbling = false
+			}
+		})
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
 			break
 		}

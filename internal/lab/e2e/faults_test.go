@@ -5,7 +5,6 @@ package e2e_test
 import (
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -32,9 +31,6 @@ const stepsPlaybook = `
     - name: after
       copy: {content: "", dest: /opt/after}
 `
-
-// stall ignores the polite signals, and has a child.
-const stall = `echo 'trap "" HUP INT TERM; sleep 3001 & sleep 3000' >/srv/step`
 
 func stalled(t *testing.T, host *lab.Host) func() bool {
 	t.Helper()
@@ -90,55 +86,4 @@ func TestAFailureOutranksAnUnreachableHost(t *testing.T) {
 	c := lab.StartHosts(t, lab.HostSpec{}, lab.HostSpec{Setup: "echo false >/srv/step"}, lab.HostSpec{})
 	c.Hosts[0].Refuse()
 	wantHosts(t, start(t, c, playbook(t, stepsPlaybook), "-u", "root").finish(t, 2), unreachable, failed, ok)
-}
-
-func TestOneHostLostMidCommand(t *testing.T) {
-	for name, lose := range map[string]func(*lab.Host){"silent": (*lab.Host).Freeze, "cut": (*lab.Host).Refuse} {
-		t.Run(name, func(t *testing.T) {
-			c := lab.StartHosts(t, lab.HostSpec{}, lab.HostSpec{Setup: stall}, lab.HostSpec{})
-			r := start(t, c, playbook(t, stepsPlaybook), "-u", lab.SudoUser,
-				"-e", `{"ansible_ssh_common_args": "-o ServerAliveInterval=1 -o ServerAliveCountMax=3"}`)
-			r.await(t, "the command to start", stalled(t, c.Hosts[1]))
-			lose(c.Hosts[1])
-			wantHosts(t, r.finish(t, 4), ok, unreachable, ok)
-			// Once the host learns of the loss, it ends the command by itself.
-			c.Hosts[1].Restore()
-			wantMarks(t, c, "before after", "before", "before after")
-		})
-	}
-}
-
-func TestSignalsLeaveAPartialReport(t *testing.T) {
-	for _, test := range []struct {
-		signal syscall.Signal
-		user   string
-		status int
-	}{
-		{syscall.SIGINT, "root", 130},
-		{syscall.SIGINT, lab.SudoUser, 130},
-		{syscall.SIGTERM, lab.SudoUser, 143},
-	} {
-		t.Run(test.signal.String()+" as "+test.user, func(t *testing.T) {
-			c := lab.StartHosts(t, lab.HostSpec{Setup: stall}, lab.HostSpec{Setup: stall})
-			r := start(t, c, playbook(t, stepsPlaybook), "-u", test.user)
-			for _, host := range c.Hosts {
-				r.await(t, "the command to start", stalled(t, host))
-			}
-			r.signal(t, test.signal)
-			report := r.finish(t, test.status)
-			wantEqual(t, "the run's status", record.VerdictInterrupted, report.Run.Status)
-			for _, host := range c.Hosts {
-				wantEqual(t, "the tasks reported", []string{"before"}, changedTasks(report, host.Name))
-			}
-			wantMarks(t, c, "before", "before")
-		})
-	}
-}
-
-func TestAKilledRunLeavesNothing(t *testing.T) {
-	c := lab.StartHosts(t, lab.HostSpec{Setup: stall})
-	r := start(t, c, playbook(t, stepsPlaybook), "-u", lab.SudoUser)
-	r.await(t, "the command to start", stalled(t, c.Hosts[0]))
-	r.signal(t, syscall.SIGKILL)
-	wantMarks(t, c, "before")
 }

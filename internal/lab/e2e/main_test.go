@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -29,6 +30,13 @@ var binary string
 
 func TestMain(m *testing.M) {
 	simtest.Dispatch()
+	simtest.Dispatch()
+	// Signals that are ignored here, as in a background job, would be in rdmarun too.
+	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(number) {
+			signal.Notify(make(chan os.Signal, 1), number)
+		}
+	}
 	status, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -63,15 +71,31 @@ type run struct {
 // start runs rdmarun on the cluster. Its output is shown if the test fails.
 func start(t *testing.T, c *lab.Cluster, args ...string) *run {
 	t.Helper()
-	return launch(t, c.Command(binary, append(args, "-i", c.Inventory)...), t.TempDir())
+	return prepare(t, c, args...).start(t)
+}
+
+// prepare returns a run whose command may still be adjusted.
+func prepare(t *testing.T, c *lab.Cluster, args ...string) *run {
+	t.Helper()
+	return newRun(t, c.Command(binary, append(args, "-i", c.Inventory)...), t.TempDir())
 }
 
 func launch(t *testing.T, cmd *exec.Cmd, reports string) *run {
+	t.Helper()
+	return newRun(t, cmd, reports).start(t)
+}
+
+func newRun(t *testing.T, cmd *exec.Cmd, reports string) *run {
 	t.Helper()
 	r := &run{cmd: cmd, reports: reports, temp: t.TempDir(), ended: make(chan struct{})}
 	r.cmd.Args = append(r.cmd.Args, "--report-dir", reports)
 	r.cmd.Env = append(r.cmd.Env, "TMPDIR="+r.temp)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
+	return r
+}
+
+func (r *run) start(t *testing.T) *run {
+	t.Helper()
 	lab.Require(t, r.cmd.Start())
 	go func() {
 		_ = r.cmd.Wait()
@@ -82,7 +106,7 @@ func launch(t *testing.T, cmd *exec.Cmd, reports string) *run {
 		_ = r.cmd.Process.Signal(syscall.SIGQUIT)
 		<-r.ended
 		if t.Failed() || testing.Verbose() {
-			t.Logf("rdmarun %q:\n%s", cmd.Args[1:], &r.output)
+			t.Logf("rdmarun %q:\n%s", r.cmd.Args[1:], &r.output)
 		}
 	})
 	return r
@@ -106,15 +130,21 @@ func (r *run) signal(t *testing.T, signal syscall.Signal) {
 	lab.Require(t, r.cmd.Process.Signal(signal))
 }
 
-// finish waits for the exit status and returns the report.
-func (r *run) finish(t *testing.T, wantStatus int) *record.Record {
+// wait returns the exit status.
+func (r *run) wait(t *testing.T) int {
 	t.Helper()
 	select {
 	case <-r.ended:
 	case <-time.After(patience):
 		t.Fatalf("rdmarun still runs after %v", patience)
 	}
-	if got := r.cmd.ProcessState.ExitCode(); got != wantStatus {
+	return r.cmd.ProcessState.ExitCode()
+}
+
+// finish waits for the exit status and returns the report.
+func (r *run) finish(t *testing.T, wantStatus int) *record.Record {
+	t.Helper()
+	if got := r.wait(t); got != wantStatus {
 		t.Errorf("exit status %d, want %d", got, wantStatus)
 	}
 	if left, err := os.ReadDir(r.temp); err != nil || len(left) > 0 {

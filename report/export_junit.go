@@ -109,7 +109,10 @@ func portCase(row exportRow) junitCase {
 	details := strings.Join(append(lines, mapped(row.findings, findingText)...), "\n")
 	switch row.result {
 	case resultFail:
-		c.Failure = newTrouble(row.findings[0].Code, row.findings[0].Summary, details)
+		c.Failure = newTrouble("recheck", "a failure that names no culprit still concerns it", details)
+		if len(row.findings) > 0 && row.findings[0].Gravity() == record.SeverityFail {
+			c.Failure = newTrouble(row.findings[0].Code, row.findings[0].Summary, details)
+		}
 		return c
 	case resultUntested:
 		c.Skipped = newTrouble("", cmp.Or(strings.Join(row.reasons, "; "), "not measured"), "")

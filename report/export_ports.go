@@ -49,6 +49,12 @@ func exportRows(rec *record.Record) []exportRow {
 		reasons[name] = append(reasons[name], entry.Reason)
 	}
 	passed, figures, attached := portsPassed(rec.Tests), compare.PortFigures(rec), rec.Topology.ByPort()
+	rechecked := map[string]record.Outcome{}
+	if rec.Recheck != nil {
+		for _, port := range rec.Recheck.Ports {
+			rechecked[recheckedName(port)] = port.Outcome
+		}
+	}
 	var rows []exportRow
 	for _, host := range withNamedPorts(rec) {
 		ports := host.Ports
@@ -64,7 +70,7 @@ func exportRows(rec *record.Record) []exportRow {
 				row.cabledTo = attached[port.ID]
 			}
 			slices.SortStableFunc(row.findings, func(a, b record.Finding) int { return cmp.Compare(severityOrder(a), severityOrder(b)) })
-			row.judge(passed)
+			row.judge(passed, rechecked[cmp.Or(port.ID, host.Name)])
 			rows = append(rows, row)
 		}
 	}
@@ -75,14 +81,14 @@ func severityOrder(f record.Finding) int {
 	return slices.Index([]record.Severity{record.SeverityFail, record.SeverityWarn, record.SeverityInfo}, f.Severity)
 }
 
-func (r *exportRow) judge(passed map[string]bool) {
+func (r *exportRow) judge(passed map[string]bool, rechecked record.Outcome) {
 	has := func(severity record.Severity) bool {
 		return slices.ContainsFunc(r.findings, func(f record.Finding) bool { return f.Severity == severity })
 	}
 	allPassed, tested := passed[r.ID]
 	acknowledged := slices.ContainsFunc(r.findings, func(f record.Finding) bool { return f.Acknowledged != nil && f.Severity == record.SeverityWarn })
 	switch {
-	case has(record.SeverityFail):
+	case has(record.SeverityFail) || rechecked == record.OutcomeStillFailing || rechecked == record.OutcomeNewlyFailing:
 		r.result = resultFail
 	case acknowledged:
 		r.result = resultWarn
@@ -90,7 +96,9 @@ func (r *exportRow) judge(passed map[string]bool) {
 		r.result = resultUntested
 	case !allPassed:
 		r.result = resultSuspect
-	case has(record.SeverityWarn):
+	case len(r.reasons) > 0:
+		r.result = resultUntested
+	case has(record.SeverityWarn) || rechecked == record.OutcomeWarned:
 		r.result = resultWarn
 	default:
 		r.result = resultPass

@@ -13,6 +13,8 @@ const indexHistory = 100
 
 // runSummary is what the index shows of a run. New and Mended count findings.
 type runSummary struct {
+	// laterFormat marks the report of a later release, whose baselines this one cannot tell.
+	laterFormat bool
 	Run         record.Run
 	Counts      record.Counts
 	New, Mended int

@@ -124,7 +124,7 @@ func sign(status string) string {
 		return "✓"
 	case "fail", "failed", "error", "unreachable", "still_failing", "newly_failing":
 		return "✕"
-	case "warn", "ignored":
+	case "warn", "warned", "ignored":
 		return "!"
 	case "info":
 		return "i"

@@ -131,7 +131,7 @@ func newRecheckView(rec *record.Record) *recheckView {
 	if rec.Recheck == nil {
 		return nil
 	}
-	order := []record.Outcome{record.OutcomeNewlyFailing, record.OutcomeStillFailing, record.OutcomeNotMeasured, record.OutcomeMended, record.OutcomeWell}
+	order := []record.Outcome{record.OutcomeNewlyFailing, record.OutcomeStillFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeMended, record.OutcomeWell}
 	ports := slices.Clone(rec.Recheck.Ports)
 	slices.SortStableFunc(ports, func(a, b record.RecheckedPort) int {
 		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))

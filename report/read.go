@@ -74,7 +74,29 @@ func decode(data []byte) (*record.Record, *source.Problem) {
 			return nil, &source.Problem{Message: fmt.Sprintf("the report is damaged: it has no list of %s", list.name)}
 		}
 	}
+	if what := contradiction(&rec); what != "" {
+		return nil, &source.Problem{Message: "the report is damaged: " + what}
+	}
 	return &rec, nil
+}
+
+// contradiction finds the edits after which a fault would read as none.
+func contradiction(rec *record.Record) string {
+	well := rec.Run.Status == record.VerdictPass || rec.Run.Status == record.VerdictWarn
+	for i, finding := range rec.Findings {
+		switch {
+		case severityOrder(finding) < 0:
+			return fmt.Sprintf("findings[%d].severity is %q", i, finding.Severity)
+		case well && finding.Severity == record.SeverityFail:
+			return fmt.Sprintf("run.status is %q, but findings[%d] is a failure", rec.Run.Status, i)
+		}
+	}
+	for i, test := range rec.Tests {
+		if !slices.Contains([]record.TestStatus{record.TestPass, record.TestFail, record.TestError}, test.Status) {
+			return fmt.Sprintf("tests[%d].status is %q", i, test.Status)
+		}
+	}
+	return ""
 }
 
 func lineAt(data []byte, offset int64) int {

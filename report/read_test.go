@@ -20,16 +20,19 @@ func TestUnreadableReportsNameTheFileAndTheCause(t *testing.T) {
 	whole := must(renderJSON(newCluster(2, 1).concluded()))
 	edited := func(old, replacement string) string { return strings.Replace(whole, old, replacement, 1) }
 	for want, text := range map[string]string{
-		"is empty":                     " \n",
-		"not JSON":                     "<!doctype html>",
-		`has no "schema"`:              `{"name": "x"}`,
-		"not an rdmarun report":        `[1]`,
-		"has format 2":                 `{"schema": 2, "run": "reshaped"}`,
-		"damaged at line 2":            edited(`"schema": 1`, `"schema" 1`),
-		"run.id cannot be a JSON bool": edited(`"2026-03-14T020000Z"`, `true`),
-		`run.status is "fine"`:         edited(`"pass"`, `"fine"`),
-		"no list of findings":          edited(`"findings"`, `"findigs"`),
-		"more text follows":            whole + whole,
+		"is empty":                       " \n",
+		"not JSON":                       "<!doctype html>",
+		`has no "schema"`:                `{"name": "x"}`,
+		"not an rdmarun report":          `[1]`,
+		"has format 2":                   `{"schema": 2, "run": "reshaped"}`,
+		"damaged at line 2":              edited(`"schema": 1`, `"schema" 1`),
+		"run.id cannot be a JSON bool":   edited(`"2026-03-14T020000Z"`, `true`),
+		`run.status is "fine"`:           edited(`"pass"`, `"fine"`),
+		"no list of findings":            edited(`"findings"`, `"findigs"`),
+		`findings[0].severity is "FAIL"`: edited(`"findings": []`, `"findings": [{"severity": "FAIL"}]`),
+		"findings[0] is a failure":       edited(`"findings": []`, `"findings": [{"severity": "fail"}]`),
+		`tests[0].status is ""`:          edited(`"tests": [`, `"tests": [{},`),
+		"more text follows":              whole + whole,
 	} {
 		path := filepath.Join(t.TempDir(), "old.json")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

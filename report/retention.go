@@ -66,7 +66,7 @@ func (f *Folder) neededRuns(runs []runSummary, keep Retention, now time.Time) (m
 	}
 	latest, _ := os.Readlink(filepath.Join(f.dir, latestName))
 	for i, run := range runs {
-		if i < keep.Runs || keep.Age > 0 && now.Sub(run.Run.Started) <= keep.Age || run.Run.ID == latest {
+		if i < keep.Runs || keep.Age > 0 && now.Sub(run.Run.Started) <= keep.Age || run.Run.ID == latest || run.laterFormat {
 			needed[run.Run.ID], needed[run.Run.Baseline] = true, true
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"rdmarun/internal/record"
 )
 
 // runID matches the names that Begin gives.
@@ -56,5 +58,6 @@ func readSummary(path string) (run runSummary, ok bool) {
 		}
 	}
 	run.New, run.Mended = run.Counts.New, run.Counts.Mended
+	run.laterFormat = schema > record.Schema
 	return run, schema >= 1
 }

@@ -11,7 +11,7 @@ import (
 
 // outcomesByGravity is the order in which a recheck's ports are shown.
 var outcomesByGravity = []record.Outcome{
-	record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeNotMeasured, record.OutcomeMended, record.OutcomeWell,
+	record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeMended, record.OutcomeWell,
 }
 
 func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
@@ -21,7 +21,7 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 	p.blank()
 	p.heading(bold, "Recheck", "of run "+r.Of.ID)
 	for i, outcome := range outcomesByGravity {
-		label, colour := spokenOutcome(outcome)+":", []style{red, red, yellow, green, green}[i]
+		label, colour := spokenOutcome(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
 		ports := filtered(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
 		shown, _ := head(ports, t.limit())
 		for _, port := range shown {

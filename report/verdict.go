@@ -37,7 +37,7 @@ func headline(rec *record.Record) string {
 		!slices.ContainsFunc(rec.Untested, func(entry record.Untested) bool { return entry.Port == "" })
 	add(rec.Run.CoverageShort && !allMeasured, "too few ports were measured")
 	add(rec.Run.CoverageShort && allMeasured, "some of the tests could not be run")
-	if len(parts) == 0 {
+	if len(parts) == 0 && !rec.Recheck.Failing() {
 		parts = goodNews(rec)
 	}
 	add(recheckTally(rec.Recheck) != "", recheckTally(rec.Recheck))

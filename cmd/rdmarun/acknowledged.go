@@ -42,7 +42,7 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 		problems.Addf(item.At, "an acknowledgement must be a mapping with code, reason, until, and hosts or ports")
 		return waiver
 	}
-	keys := []string{"code", "reason", "until", "hosts", "ports", "switch_ports"}
+	keys := []string{"code", "reason", "until", "no_culprit", "hosts", "ports", "switch_ports"}
 	for _, entry := range item.Entries {
 		if key := entry.Key.Text; !slices.Contains(keys, key) {
 			hint := cmp.Or(source.Suggest(key, keys), "the keys are "+strings.Join(keys, ", "))
@@ -69,7 +69,10 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 	}, "a date such as 2030-01-31")
 
 	known := len(*problems)
-	for _, key := range keys[3:] {
+	if !item.Get("no_culprit").IsNull() {
+		waiver.NoCulprit = text("no_culprit", func(word string) bool { return word == "true" }, "true, or be left out") != ""
+	}
+	for _, key := range keys[4:] {
 		for _, node := range itemsOf(item.Get(key)) {
 			names, err := culpritNames(key, node)
 			problems.Add(node.At, err)
@@ -78,8 +81,8 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 			}
 		}
 	}
-	if len(waiver.Names) == 0 && len(*problems) == known {
-		problems.Addf(item.At, "the acknowledgement needs hosts, ports or switch_ports, so that it cannot hide the same fault elsewhere")
+	if len(waiver.Names) == 0 && !waiver.NoCulprit && len(*problems) == known {
+		problems.Addf(item.At, "the acknowledgement needs hosts, ports or switch_ports, so that it cannot hide the same fault elsewhere; for a finding that names none, write no_culprit: true")
 	}
 	return waiver
 }

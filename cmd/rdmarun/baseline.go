@@ -27,6 +27,8 @@ type past struct {
 	// reference is the folder's history, unless a report is pinned.
 	history, reference *compare.History
 	waivers, expired   []record.Waiver
+	// rechecked is the report that a recheck takes up.
+	rechecked *record.Record
 }
 
 // readPast also notes in run how it is to be compared.
@@ -72,15 +74,37 @@ func readPast(c *cli.Context, folder *report.Folder, run *record.Run) (p past, e
 // prime gives the record what the run is to be judged by.
 func (p past) prime(rec *record.Record) {
 	if rec.Waivers = p.waivers; !rec.Run.NewBaseline {
-		rec.Baselines = p.reference.Baselines()
+		rec.Baselines, rec.Recall = p.reference.Baselines(), p.reference.Faults
+	}
+	if p.rechecked != nil {
+		rec.Recall = compare.Pin(p.rechecked).MissingPorts
+		if rec.Run.Baseline == "" {
+			rec.Baselines = rec.Baselines.With(p.rechecked.HeldTo)
+		}
 	}
 }
 
 // compare completes a concluded record, and concludes it again. A recheck has a comparison of its own.
 func (p past) compare(rec *record.Record) {
-	if rec.Run.Kind == record.KindRecheck || !compare.Validates(rec) && rec.Run.Baseline == "" {
+	if !compare.Validates(rec) && rec.Run.Baseline == "" {
 		return
 	}
+	used := map[string]bool{}
+	for _, test := range rec.Tests {
+		used[test.Settings] = true
+	}
+	if p.rechecked != nil {
+		for _, set := range p.rechecked.HeldTo {
+			used[set.Settings] = true
+		}
+	}
+	// Where nothing could be tested, it is not known which a recheck will need.
+	rec.HeldTo = rec.Baselines.Sets(func(settings string) bool { return used[settings] || len(used) == 0 && len(rec.Untested) > 0 })
+	if p.rechecked != nil {
+		compare.Pin(p.rechecked).NoteMissing(rec)
+		return
+	}
+	p.reference.NoteMissing(rec)
 	rec.Learn(record.Fabric{Findings: p.reference.Faults(rec)})
 	rec.Findings = slices.Concat(rec.Findings, compare.Stale(rec, p.expired))
 	rec.Comparison = p.reference.Compare(rec)

@@ -42,12 +42,9 @@ func runRecheck(c *cli.Context) error {
 	}
 	open := recheck.New(earlier, c.IsSet("limit"))
 	if len(open.Hosts()) == 0 && !open.Limited {
-		if earlier.Counts.Fail > 0 {
-			return fmt.Errorf("%s has a failure but names no port to test: name the hosts with -l", path)
-		}
-		return show(c, report.Printable(fmt.Sprintf("Nothing to recheck: run %s left no port at fault or untested. To test hosts anyway, name them with -l.\n", earlier.Run.ID)))
+		return nothingOpen(c, path, earlier)
 	}
-	return runLoaded(c, record.KindRecheck, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, record.KindRecheck, earlier, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
 		plan, problems := loadRecheck(open, hosts, dialer, options)
 		if plan != nil {
 			open.Given = plan.ExtraVariables()
@@ -57,6 +54,20 @@ func runRecheck(c *cli.Context) error {
 		}
 		return plan, problems
 	})
+}
+
+// nothingOpen claims no more than the report shows.
+func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
+	why := "left no port at fault or untested"
+	switch status := earlier.Run.Status; {
+	case status != record.VerdictPass && status != record.VerdictWarn:
+		return fmt.Errorf("%s has the verdict %s but names no port to test: validate again, or name the hosts with -l", path, status)
+	case len(earlier.Tests) == 0:
+		why = "named no port at fault, and measured none"
+	case status == record.VerdictWarn:
+		why = "has warnings, but none that singles out a port"
+	}
+	return show(c, report.Printable(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
 }
 
 func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (_ *playbooks.Plan, problems source.Problems) {

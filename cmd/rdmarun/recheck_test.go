@@ -23,10 +23,24 @@ type workshop struct {
 }
 
 func newWorkshop(t *testing.T, hosts int, faults ...hardware.Fault) workshop {
-	t.Parallel()
-	w := workshop{t, simtest.Start(t, sim.Options{Hosts: hardware.Alike(hosts, hardware.HDR()), Faults: faults}), t.TempDir()}
-	w.run("validate -e rdma_perftest_duration=1 --skip-tags latency", 3)
+	w := openWorkshop(t, sim.Options{Hosts: hardware.Alike(hosts, hardware.HDR()), Faults: faults})
+	w.run(quickly, 3)
 	return w
+}
+
+const quickly = "validate -e rdma_perftest_duration=1 --skip-tags latency"
+
+func openWorkshop(t *testing.T, options sim.Options) workshop {
+	t.Parallel()
+	return workshop{t, simtest.Start(t, options), t.TempDir()}
+}
+
+// moveOut leaves the report folder with the latest report alone, as no run of its own.
+func (w workshop) moveOut() {
+	w.Helper()
+	w.do(os.Rename(filepath.Join(w.dir, "reports"), filepath.Join(w.dir, "away")))
+	w.do(os.Mkdir(filepath.Join(w.dir, "reports"), 0o700))
+	w.do(os.Symlink("../away/latest", filepath.Join(w.dir, "reports/latest")))
 }
 
 func (w workshop) do(err error) {
@@ -121,5 +135,33 @@ func TestRecheckTakesAReportAsData(t *testing.T) {
 		if output := w.run("recheck edited.json", want.status); !strings.Contains(output, want.words) {
 			t.Errorf("%s:\n%s", setting, output)
 		}
+	}
+}
+
+func TestRecheckOfARegressionNeedsOnlyItsReport(t *testing.T) {
+	w := openWorkshop(t, sim.Options{Hosts: hardware.Alike(2, hardware.HDR())})
+	w.run(quickly, 0)
+	w.do(w.Break(hardware.Fault{Kind: hardware.Slow, At: "all", Share: 0.93}))
+	w.run(quickly, 0)
+	w.moveOut()
+	w.recheck("", 0, "node01/mlx5_0/1 warned, node02/mlx5_0/1 warned", "the warning regression lasts")
+	w.do(w.Repair("all"))
+	w.recheck("", 0, "node01/mlx5_0/1 mended, node02/mlx5_0/1 mended")
+}
+
+func TestACardThatVanishedEverywhereIsFatalAndFailsARecheck(t *testing.T) {
+	w := openWorkshop(t, sim.Options{Hosts: hardware.Alike(2, hardware.HDR(), hardware.HDR())})
+	w.run(quickly, 0)
+	for _, port := range []string{"node01/mlx5_1/1", "node02/mlx5_1/1"} {
+		w.do(w.Break(hardware.Fault{Kind: hardware.CardGone, At: port}))
+	}
+	w.run(quickly+" -t bandwidth -e rdma_perftest_fatal=true", 2)
+	if output := w.run(quickly+" -e rdma_check_ignore=node01/mlx5_1", 3); strings.Contains(output, "device_missing: node01") {
+		t.Error(output)
+	}
+	w.run(quickly+" -e rdma_check_fatal=true", 2)
+	w.moveOut()
+	if output := w.run("recheck reports/latest -e rdma_perftest_duration=1", 3); !strings.Contains(output, "still failing: node02/mlx5_1/1") {
+		t.Error(output)
 	}
 }

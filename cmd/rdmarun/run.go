@@ -48,7 +48,7 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 }
 
 func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, kind, nil, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
 		if c.NArg() > 0 {
 			return playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
 		}
@@ -58,7 +58,8 @@ func loadAndRun(c *cli.Context, kind record.Kind) error {
 
 type loader func(*inventory.Inventory, *transport.Dialer, playbooks.Options) (*playbooks.Plan, source.Problems)
 
-func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
+// runLoaded takes for a recheck the report that it is of.
+func runLoaded(c *cli.Context, kind record.Kind, rechecked *record.Record, load loader) (err error) {
 	alone, err := readUnattended(c)
 	if err != nil {
 		return err
@@ -92,7 +93,7 @@ func runLoaded(c *cli.Context, kind record.Kind, load loader) (err error) {
 	if kind == record.KindPlaybook {
 		run.Playbooks = c.Args().Slice()
 	}
-	return execute(c, plan, alone, run)
+	return execute(c, plan, alone, run, rechecked)
 }
 
 func onlyLists(c *cli.Context) bool {
@@ -115,7 +116,7 @@ func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
 	return text
 }
 
-func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run) error {
+func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run, rechecked *record.Record) error {
 	scheduler, err := openSlurm(c, run.Kind)
 	if err != nil {
 		return err
@@ -128,7 +129,7 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	if err != nil {
 		return err
 	}
-	run.Started = time.Now()
+	past.rechecked, run.Started = rechecked, time.Now()
 	if run.ID, err = folder.Begin(run.Started); err != nil {
 		return err
 	}

@@ -15,13 +15,16 @@ type Waiver struct {
 	Until string
 	// Names holds hosts, "host/device", port ids and the places of switch ports.
 	Names map[string]bool
+	// NoCulprit makes it cover the findings that name nothing.
+	NoCulprit bool
 	// Place is where the file has the entry.
 	Place string
 }
 
-// Covers reports whether the waiver names some culprit of a finding with its code.
+// Covers reports whether the waiver is meant for a finding, or for some of its culprits.
 func (w Waiver) Covers(f Finding) bool {
-	return w.Code == f.Code && slices.ContainsFunc(f.Culprits(), func(culprit string) bool { return w.names(f, culprit) })
+	culprits := f.Culprits()
+	return w.Code == f.Code && (w.NoCulprit && len(culprits) == 0 || slices.ContainsFunc(culprits, func(culprit string) bool { return w.names(f, culprit) }))
 }
 
 func (w Waiver) names(f Finding, culprit string) bool {

@@ -97,25 +97,5 @@ type Acknowledgement struct {
 	Severity Severity `json:"severity"`
 }
 
-// Gauge is one measure of one port.
-type Gauge struct {
-	Port    string
-	Measure Measure
-}
-
-// Baseline is what a port has shown that it can do.
-type Baseline struct {
-	Figure float64
-	// Run is the id of the run that measured it.
-	Run string
-	// Par is the share of that performance below which noise is ruled out.
-	Par float64
-	// Despite lists the codes of the warnings that the port had then.
-	Despite []string
-}
-
-// Baselines are by the settings of a test, and then by gauge.
-type Baselines map[string]map[Gauge]Baseline
-
 // Ref names the run.
 func (r Run) Ref() RunRef { return RunRef{ID: r.ID, Started: r.Started, Status: r.Status} }

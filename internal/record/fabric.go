@@ -111,6 +111,8 @@ type Finding struct {
 	Since *RunRef `json:"since,omitempty"`
 	// Acknowledged is set on a finding whose Severity was lowered for that reason.
 	Acknowledged *Acknowledgement `json:"acknowledged,omitempty"`
+	// Excused marks a failure that a recheck lowered to a warning, since it is not of the rechecked ports.
+	Excused bool `json:"excused,omitempty"`
 }
 
 // Untested is a port that was selected and not measured. Port is "" for a host

@@ -35,14 +35,19 @@ func (r *Recheck) has(outcome Outcome) bool {
 // Outcome is what a recheck found of one port.
 type Outcome string
 
-// The outcomes. A port that is well had no fault before either.
+// The outcomes. A port that is well had no fault before either. One that is warned failed
+// neither before nor now, and has a warning.
 const (
 	OutcomeMended       Outcome = "mended"
 	OutcomeWell         Outcome = "well"
+	OutcomeWarned       Outcome = "warned"
 	OutcomeStillFailing Outcome = "still_failing"
 	OutcomeNewlyFailing Outcome = "newly_failing"
 	OutcomeNotMeasured  Outcome = "not_measured"
 )
+
+// Passed reports whether the port was measured and passed, if perhaps with a warning.
+func (o Outcome) Passed() bool { return o == OutcomeMended || o == OutcomeWell || o == OutcomeWarned }
 
 // RecheckedPort is one port before and after. Port is "" for a host whose ports are unknown.
 type RecheckedPort struct {
@@ -51,7 +56,7 @@ type RecheckedPort struct {
 	Outcome Outcome   `json:"outcome"`
 	Before  Condition `json:"before"`
 	After   Condition `json:"after"`
-	// Notes tell of a swapped card or a moved cable, or why the port was not measured.
+	// Notes tell of a swapped card, a moved cable or a warning that lasts, or why the port was not measured.
 	Notes List[string] `json:"notes"`
 }
 

@@ -32,9 +32,14 @@ type Record struct {
 
 	Slurm List[NodeAction] `json:"slurm,omitempty"`
 
-	// Baselines and Waivers are what the run is judged by. They are set before it starts.
+	// HeldTo are the baselines that the tests were judged by, so that a recheck anywhere can apply them.
+	HeldTo List[BaselineSet] `json:"baselines,omitempty"`
+
+	// Baselines, Waivers and Recall are what the run is judged by. They are set before it starts.
 	Baselines Baselines `json:"-"`
 	Waivers   []Waiver  `json:"-"`
+	// Recall, if set, returns the faults of a record's hosts that only earlier runs can show.
+	Recall func(*Record) []Finding `json:"-"`
 }
 
 // Kind is the command that made a record.
@@ -115,6 +120,8 @@ type Host struct {
 	// Error says why the host failed or was unreachable.
 	Error string     `json:"error,omitempty"`
 	Ports List[Port] `json:"ports"`
+	// Missing are the ports that the host had in earlier runs, and lacked when it was last read.
+	Missing List[Port] `json:"missing_ports,omitempty"`
 	// System is known for a host whose ports were read.
 	System *System `json:"system,omitempty"`
 }

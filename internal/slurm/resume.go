@@ -50,7 +50,7 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 	})}
 	for _, port := range ports {
 		name := cmp.Or(strings.TrimPrefix(port.Port, host+"/"), "the host")
-		if port.Outcome != record.OutcomeMended && port.Outcome != record.OutcomeWell {
+		if !port.Outcome.Passed() {
 			return fmt.Sprintf("%s is %s", name, strings.ReplaceAll(string(port.Outcome), "_", " "))
 		}
 		passed[name] = true

@@ -82,7 +82,7 @@ func Judge(hosts []*Host) Verdict {
 		}
 		return false
 	})
-	findings = slices.Concat(findings, fold(complaints), gapFinding(q.gaps), ignoredFinding(ignored))
+	findings = slices.Concat(findings, fold(complaints), gapFinding(q.gaps), IgnoredFinding(ignored))
 	return Verdict{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
 }
 

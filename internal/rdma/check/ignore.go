@@ -114,8 +114,8 @@ func (q *inquiry) ignores(c complaint) bool {
 	return !slices.ContainsFunc(q.hosts, func(host *Host) bool { return !host.Ignore.covers(c.code, "") })
 }
 
-// ignoredFinding keeps a pass that rests on ignore from looking like any other.
-func ignoredFinding(codes []string) []record.Finding {
+// IgnoredFinding keeps a pass that rests on ignore from looking like any other.
+func IgnoredFinding(codes []string) []record.Finding {
 	if len(codes) == 0 {
 		return nil
 	}

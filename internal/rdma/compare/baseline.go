@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// Below these shares of its baseline's performance a port has regressed. A soft
-	// device shares its host's processors, and a latency may rise by half.
+	// Below these shares of its baseline's performance a port has regressed. A soft device shares
+	// its host's processors, so it has softPar until its scatter is known. A latency may rise by half.
 	bandwidthPar, softPar, latencyPar = 0.95, 0.85, 2.0 / 3
 	// A fabric that is noisier is allowed noiseSpan standard deviations, up to mostNoise.
 	noiseSpan, mostNoise = 6, 0.15
@@ -62,10 +62,10 @@ func (c *course) latest(t *track) point {
 	return point{}
 }
 
-// noisePar is the share of a figure that noise alone does not take it below.
+// noisePar is the share of a figure that noise alone does not take it below, or 0 while that is unknown.
 func (c *course) noisePar() float64 {
 	if len(c.Noise) < fewestNights {
-		return 1
+		return 0
 	}
 	return 1 - min(mostNoise, noiseSpan*median(c.Noise))
 }
@@ -75,9 +75,12 @@ func par(g gauge, soft bool, noisePar float64) float64 {
 	case g.Measure == record.MeasureLatency:
 		return latencyPar
 	case soft:
-		return softPar
+		// The load on its host comes in bursts, which a usual night's scatter understates.
+		return min(bandwidthPar, max(softPar, 1-2*(1-noisePar)))
+	case noisePar > 0:
+		return min(bandwidthPar, noisePar)
 	}
-	return min(bandwidthPar, noisePar)
+	return bandwidthPar
 }
 
 // median takes the lower of two middle values.

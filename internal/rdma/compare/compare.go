@@ -37,7 +37,12 @@ func (h *History) Compare(rec *record.Record) *record.Comparison {
 func (h *History) changes(run *run) (changes []record.Change) {
 	cables := run.Topology.ByPort()
 	for _, host := range run.Hosts {
-		if known := h.Hosts[host.Name]; known != nil && wasRead(host) {
+		was, triedBefore := h.Reached[host.Name]
+		if is, tried := wasReached(host); tried && triedBefore && is != was {
+			words := map[bool]string{true: "reachable", false: "unreachable"}
+			changes = append(changes, record.Change{What: "connection", Host: host.Name, Before: words[was], After: words[is]})
+		}
+		if known := h.Hosts[host.Name]; known != nil && wasRead(known.Host) && wasRead(host) {
 			changes = append(changes, hostChanges(known.Host, host, [2]map[string]record.Attachment{known.Cables, cables})...)
 		}
 	}

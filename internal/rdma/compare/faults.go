@@ -25,6 +25,11 @@ func (h *History) Faults(rec *record.Record) []record.Finding {
 	return slices.Concat(h.missingPorts(run), h.idlePorts(run), h.erringLinks(run))
 }
 
+// MissingPorts returns those of Faults that a repair cannot cause.
+func (h *History) MissingPorts(rec *record.Record) []record.Finding {
+	return h.missingPorts(newRun(rec))
+}
+
 func (h *History) missingPorts(run *run) (findings []record.Finding) {
 	const code = "device_missing"
 	for _, host := range run.Hosts {
@@ -44,7 +49,7 @@ func (h *History) missingPorts(run *run) (findings []record.Finding) {
 		// The run may have missed the same card by the host's peers.
 		known := slices.Concat(run.against[host.Name], run.against[finding.Ports[0]])
 		if i := slices.IndexFunc(known, func(f *record.Finding) bool { return f.Code == code || f.Code == "driver_missing" }); i >= 0 {
-			evidence := finding.Evidence
+			evidence := slices.DeleteFunc(finding.Evidence, func(line string) bool { return slices.Contains(known[i].Evidence, line) })
 			finding = *known[i]
 			finding.Severity, finding.Acknowledged, finding.Evidence = record.SeverityFail, nil, slices.Concat(finding.Evidence, evidence)
 		}
@@ -53,7 +58,7 @@ func (h *History) missingPorts(run *run) (findings []record.Finding) {
 	return findings
 }
 
-// idlePorts warns of ports that were in use and are down. Where a whole rail is
+// idlePorts fails the ports that were in use and are down. Where a whole rail is
 // down, the run itself takes it for one that was never cabled.
 func (h *History) idlePorts(run *run) []record.Finding {
 	measured := map[string]bool{}
@@ -73,8 +78,10 @@ func (h *History) idlePorts(run *run) []record.Finding {
 	if len(idle) == 0 || run.ignores("port_down") {
 		return nil
 	}
-	return []record.Finding{warning("port_down", idle, "the port carried traffic in an earlier run, and is down and left out now",
-		"Check the cables and the switch that these ports share."+acceptFix)}
+	finding := warning("port_down", idle, "the port carried traffic in an earlier run, and is down now",
+		"Check the cables and the switch that these ports share."+acceptFix)
+	finding.Severity = record.SeverityFail
+	return []record.Finding{finding}
 }
 
 // erringLinks warns of links that had errors since the previous run, unless someone worked on them.

@@ -130,3 +130,17 @@ func leading(all []*series) (bandwidth, latency *series) {
 	}
 	return bandwidth, latency
 }
+
+// Standing tells for each port that has a baseline under the settings of its tests whether it reached them all.
+func Standing(rec *record.Record, baselines record.Baselines) map[string]bool {
+	reached := map[string]bool{}
+	for _, s := range seriesOf(rec) {
+		for g, samples := range s.samples {
+			if baseline := baselines[s.settings][record.Gauge(g)]; s.judged && baseline.Figure > 0 {
+				others, seen := reached[g.Port]
+				reached[g.Port] = (others || !seen) && g.merit(g.best(samples).figure) >= baseline.Par*g.merit(baseline.Figure)
+			}
+		}
+	}
+	return reached
+}

@@ -163,7 +163,7 @@ func (h *History) enterRecheck(rec *record.Record) {
 	well := map[string]bool{}
 	for _, port := range rec.Recheck.Ports {
 		// A port that passed may still be warned of.
-		passed := (port.Outcome == record.OutcomeMended || port.Outcome == record.OutcomeWell) && len(port.After.Codes) == 0
+		passed := port.Outcome.Passed() && len(port.After.Codes) == 0
 		others, seen := well[port.Host]
 		well[port.Port], well[port.Host] = passed, passed && (others || !seen)
 	}

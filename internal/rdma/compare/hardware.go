@@ -43,6 +43,10 @@ func Hardware(before, after *record.Record) []record.Change {
 // wasRead reports whether the host's list of ports is known, even if it is empty.
 func wasRead(host record.Host) bool { return host.System != nil || len(host.Ports) > 0 }
 
+func wasReached(host record.Host) (reached, tried bool) {
+	return host.Status != record.HostUnreachable, host.Status == record.HostUnreachable || wasRead(host)
+}
+
 // scope is equal for runs that would take the same hosts from one inventory.
 func scope(rec *record.Record) string {
 	return strings.Join(append([]string{string(rec.Run.Kind)}, rec.Run.Playbooks...), "\x00")

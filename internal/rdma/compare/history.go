@@ -23,6 +23,8 @@ type History struct {
 	// Rosters has, by scope, the hosts of the latest run without a limit.
 	Rosters map[string][]string
 	Open    []openFinding
+	// Reached says of each host whether the latest run that tried it got through.
+	Reached map[string]bool
 
 	// named marks a history of one run, which the user named.
 	named bool
@@ -75,6 +77,9 @@ func (h *History) enter(rec *record.Record) {
 	if h.Rosters == nil {
 		h.Rosters = map[string][]string{}
 	}
+	if h.Reached == nil {
+		h.Reached = map[string]bool{}
+	}
 	run := newRun(rec)
 	h.Open = h.review(run).open
 	h.enterFigures(run)
@@ -85,12 +90,18 @@ func (h *History) enter(rec *record.Record) {
 func (h *History) enterHosts(run *run) {
 	cables := run.Topology.ByPort()
 	for _, host := range run.Hosts {
-		if !wasRead(host) {
+		earlier := h.Hosts[host.Name]
+		if reached, tried := wasReached(host); tried {
+			h.Reached[host.Name] = reached
+		}
+		if !wasRead(host) && (earlier != nil || len(host.Missing) == 0) {
 			continue
 		}
-		known, earlier := &knownHost{Host: host, Seen: run.Run.Started, Cables: map[string]record.Attachment{}}, h.Hosts[host.Name]
-		if !run.Run.NewBaseline {
+		// The report's own list outlasts the runs that saw those ports.
+		known := &knownHost{Host: host, Seen: run.Run.Started, Missing: host.Missing, Cables: map[string]record.Attachment{}}
+		if earlier != nil && !run.Run.NewBaseline {
 			known.Missing = h.missing(host)
+			known.Missing = append(known.Missing, vanished(host.Missing, known.Missing)...)
 		}
 		for _, port := range host.Ports {
 			cable, seen := cables[port.ID]
@@ -116,6 +127,19 @@ func (h *History) missing(host record.Host) []record.Port {
 		return nil
 	}
 	return slices.DeleteFunc(vanished(slices.Concat(known.Host.Ports, known.Missing), host.Ports), func(port record.Port) bool { return port.Virtual })
+}
+
+// NoteMissing writes into the record the ports that its hosts lack.
+func (h *History) NoteMissing(rec *record.Record) {
+	for i, host := range rec.Hosts {
+		switch known := h.Hosts[host.Name]; {
+		case known == nil || rec.Run.NewBaseline:
+		case wasRead(host):
+			rec.Hosts[i].Missing = h.missing(host)
+		default:
+			rec.Hosts[i].Missing = known.Missing
+		}
+	}
 }
 
 // InUse returns the ids of the runs without which the history could not be built again.

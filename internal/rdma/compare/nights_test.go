@@ -18,8 +18,8 @@ import (
 // run at 99% of their ceiling, so a port fails once it has lost 9%.
 type site struct {
 	History
-	hosts, night int
-	soft         bool
+	hosts, night  int
+	soft, latency bool
 	// share is what is left of each host's bandwidth, and "" of every host's.
 	share  map[string]float64
 	noise  float64
@@ -40,6 +40,9 @@ func (s *site) measure(pair survey.Pair) survey.Outcome {
 		if own, ok := s.share[host]; ok {
 			share = min(share, own)
 		}
+	}
+	if s.latency {
+		return survey.Outcome{Pair: pair, Figure: 1.2 / share}
 	}
 	return survey.Outcome{Pair: pair, Figure: figure * share * (1 + s.noise*s.random.NormFloat64())}
 }
@@ -65,7 +68,11 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 	if !rec.Run.NewBaseline {
 		known.Baselines = s.Baselines()
 	}
-	tests := survey.New([]rdma.Rail{rail}, known, survey.Rules{Pattern: survey.Auto, Settings: perftest.Settings{Tool: "ib_write_bw", Size: 1 << 20}})
+	settings := perftest.Settings{Tool: "ib_write_bw", Size: 1 << 20}
+	if s.latency {
+		settings = perftest.Settings{Tool: "ib_write_lat", Size: 2}
+	}
+	tests := survey.New([]rdma.Rail{rail}, known, survey.Rules{Pattern: survey.Auto, Settings: settings})
 	for number := 1; ; number++ {
 		round, more := tests.Next()
 		if !more {
@@ -83,6 +90,7 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 }
 
 func (s *site) finish(rec *record.Record) *record.Record {
+	s.NoteMissing(rec)
 	rec.Learn(record.Fabric{Findings: s.Faults(rec)})
 	rec.Conclude(rec.Run.Started, rec.Run.Status == record.VerdictInterrupted)
 	rec.Comparison, rec.Trend = s.Compare(rec), s.Trend(rec)

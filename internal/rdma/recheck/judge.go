@@ -40,6 +40,8 @@ type judgement struct {
 	suspects map[string]bool
 	// doubts says, by place, why a pass would prove nothing.
 	doubts map[place]string
+	// standing tells the ports that reached their baselines from those that did not.
+	standing map[string]bool
 }
 
 // Judge returns the recheck that now holds, with each port's outcome. now has
@@ -48,6 +50,12 @@ func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
 	j := judgement{Plan: p, now: newView(now), targets: setOf(targets), doubts: map[place]string{}}
 	suspects, _ := j.now.unexplained()
 	j.suspects = setOf(suspects)
+	j.standing = compare.Standing(now, p.followed(now, targets))
+	for _, path := range j.now.unsolved() {
+		for i, port := range path {
+			j.doubts[placeOf(port)] = "it failed with " + path[1-i] + ", and neither was proved at fault"
+		}
+	}
 	for _, untested := range slices.Backward(now.Untested) {
 		j.doubts[place{untested.Host, untested.Port}] = untested.Reason
 	}
@@ -62,6 +70,22 @@ func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
 		}
 	}
 	return &r
+}
+
+// followed returns a recheck's baselines, each under the name that its port has now.
+func (p *Plan) followed(now *record.Record, targets []string) record.Baselines {
+	var moved []record.BaselineSet
+	for _, host := range now.Hosts {
+		if !slices.Contains(targets, host.Name) {
+			continue
+		}
+		for was, is := range p.Successors(now.Recheck, host.Name, host.Ports) {
+			if was != is {
+				moved = append(moved, now.Baselines.Moved(was, is)...)
+			}
+		}
+	}
+	return now.Baselines.With(moved)
 }
 
 // host judges a host's open ports, and of the others those that are not well.
@@ -90,7 +114,9 @@ func (j judgement) host(name string) (judged []record.RecheckedPort) {
 			note(&before, record.Finding{Code: code})
 		}
 		before.Failing, listed[is] = before.Failing || whole.Failing, true
-		if port := j.port(name, was, is, before); isOpen || allOpen || j.Limited || port.Outcome != record.OutcomeWell {
+		port := j.port(name, was, is, before)
+		unchanged := port.Outcome == record.OutcomeWell || port.Outcome == record.OutcomeWarned && slices.Equal(before.Codes, port.After.Codes)
+		if isOpen || allOpen || j.Limited || !unchanged {
 			judged = append(judged, port)
 		}
 	}
@@ -113,12 +139,7 @@ func (j judgement) host(name string) (judged []record.RecheckedPort) {
 
 // port judges the port that was called was, and now is. Either may be "".
 func (j judgement) port(host, was, is string, before record.Condition) record.RecheckedPort {
-	port := record.RecheckedPort{Host: host, Port: cmp.Or(is, was), Before: before, After: j.now.condition(place{host, is})}
-	for _, finding := range j.now.Findings {
-		if len(culprits(finding)) == 0 && fails(finding) && (j.suspects[is] && ofTests(finding) || slices.Contains(before.Codes, finding.Code)) {
-			note(&port.After, finding)
-		}
-	}
+	port := record.RecheckedPort{Host: host, Port: cmp.Or(is, was), Before: before, After: j.after(host, was, is, before)}
 	port.Notes = changes(was, is, before, port.After)
 	vanished := was != "" && is == "" && j.doubts[place{host: host}] == ""
 	if vanished {
@@ -133,12 +154,56 @@ func (j judgement) port(host, was, is string, before record.Condition) record.Re
 		port.Outcome = record.OutcomeNotMeasured
 	case doubt != "":
 		port.Outcome, port.Notes = record.OutcomeNotMeasured, append(port.Notes, doubt)
-	case before.Failing || slices.ContainsFunc(before.Codes, func(code string) bool { return !slices.Contains(port.After.Codes, code) }):
+	case len(port.After.Codes) > 0 && !before.Failing:
+		port.Outcome = record.OutcomeWarned
+	case before.Failing || len(before.Codes) > 0:
 		port.Outcome = record.OutcomeMended
 	default:
 		port.Outcome = record.OutcomeWell
 	}
+	if port.Outcome.Passed() {
+		port.Notes = append(port.Notes, warningNotes(before, port.After)...)
+	}
 	return port
+}
+
+func (j judgement) after(host, was, is string, before record.Condition) record.Condition {
+	after := j.now.condition(place{host, is})
+	for _, finding := range j.now.Findings {
+		if len(culprits(finding)) == 0 && j.concerns(finding, is, before) {
+			note(&after, finding)
+		}
+	}
+	// A port that is gone has no name now, and one that is down on all hosts looks uncabled.
+	if is == "" && slices.ContainsFunc(j.now.named[place{host, was}], func(f record.Finding) bool { return f.Code == "device_missing" }) {
+		note(&after, record.Finding{Severity: record.SeverityFail, Code: "device_missing"})
+	}
+	if j.now.ports[is].State == "DOWN" && slices.Contains(before.Codes, "port_down") {
+		note(&after, record.Finding{Severity: record.SeverityFail, Code: "port_down"})
+	}
+	return after
+}
+
+// concerns reports whether a finding without a culprit counts against a port.
+func (j judgement) concerns(finding record.Finding, port string, before record.Condition) bool {
+	if reached, held := j.standing[port]; finding.Code == regression && held {
+		return !reached
+	}
+	return fails(finding) && j.suspects[port] && ofTests(finding) || slices.Contains(before.Codes, finding.Code)
+}
+
+func warningNotes(before, after record.Condition) (notes []string) {
+	for _, code := range after.Codes {
+		switch {
+		case !slices.Contains(before.Codes, code):
+			notes = append(notes, "the warning "+code+" is new")
+		case before.Failing:
+			notes = append(notes, code+" lasts, as a warning")
+		default:
+			notes = append(notes, "the warning "+code+" lasts")
+		}
+	}
+	return notes
 }
 
 func changes(was, is string, before, after record.Condition) (notes []string) {
@@ -171,8 +236,27 @@ func (j judgement) doubt(port record.RecheckedPort, is string) string {
 	if j.suspects[is] {
 		return "it never passed one of the tests"
 	}
-	if was, is := port.Before.MinGbps, port.After.MinGbps; was != nil && (is == nil || *is < sameFloor**was) && len(j.now.Recheck.Overrides) == 0 {
+	if was := port.Before.MinGbps; was != nil && j.now.floorPassed(is) < sameFloor**was && !j.floorGiven() {
 		return fmt.Sprintf("no test held it to its earlier floor of %.1f Gb/s: it or its partners have slower links now", *was)
+	}
+	return j.unproved(port, is)
+}
+
+// floorGiven reports whether the user gave a setting by which floors differ.
+func (j judgement) floorGiven() bool {
+	return slices.ContainsFunc([]string{"min_gbps", "tool", "size", "sizes", "bidirectional", "pattern", "variants", "connection", "mtu", "extra_args"},
+		func(argument string) bool { return slices.Contains(j.Given, Perftest+"_"+argument) }) || slices.Contains(j.Given, Check+"_expect")
+}
+
+// unproved says which of a port's earlier findings could not have shown again, or "".
+func (j judgement) unproved(port record.RecheckedPort, is string) string {
+	if slices.Contains(port.Before.Codes, regression) && !slices.Contains(port.After.Codes, regression) {
+		switch reached, held := j.standing[is]; {
+		case !held:
+			return "it has no baseline under these settings, so its regression could not be judged"
+		case !reached && len(port.After.Codes) == 0:
+			return "it reached its baseline with none of its partners"
+		}
 	}
 	for _, code := range port.Before.Codes {
 		if byPeers(code) && !slices.Contains(port.After.Codes, code) && j.outnumbered(code, port.Host) {
@@ -181,7 +265,7 @@ func (j judgement) doubt(port record.RecheckedPort, is string) string {
 	}
 	for _, path := range j.now.Recheck.Paths {
 		if slices.Contains(port.Before.Codes, path.Code) && (placeOf(path.Client).host == port.Host || placeOf(path.Server).host == port.Host) {
-			return "the path from " + path.Client + " to " + path.Server + " was not tested"
+			return fmt.Sprintf("the path from %s to %s was not tested: a recheck takes %d, and needs both their hosts", path.Client, path.Server, MostPaths)
 		}
 	}
 	if code := j.unseen(port); code != "" {

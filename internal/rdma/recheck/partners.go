@@ -171,27 +171,47 @@ func (p *Plan) toleratedBefore(host string) bool {
 // Doubted reports whether other partners might settle what a task left open of the targets.
 func Doubted(learnt record.Fabric, targets []string) bool {
 	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), setOf(targets)
-	suspects, _ := v.unexplained()
-	return slices.ContainsFunc(suspects, func(port string) bool { return ours[placeOf(port).host] }) ||
+	return v.suspectsAny(ours) ||
 		slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && strings.Contains(u.Reason, "partner") })
+}
+
+// suspectsAny reports whether one of the hosts took part in a failed test that nothing accounts for.
+func (v *view) suspectsAny(hosts map[string]bool) bool {
+	suspects, _ := v.unexplained()
+	for _, path := range v.unsolved() {
+		suspects = append(suspects, path[:]...)
+	}
+	return slices.ContainsFunc(suspects, func(port string) bool { return hosts[placeOf(port).host] })
+}
+
+// Proved returns what must outlast a test that is run again: a fault that comes and goes may not show twice.
+func Proved(learnt record.Fabric, targets []string) record.Fabric {
+	return record.Fabric{Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
+		return !fails(f) || !slices.ContainsFunc(f.Hosts, func(host string) bool { return slices.Contains(targets, host) })
+	})}
 }
 
 // Excuse keeps a task's failures to those of the targets: what is wrong with a
 // partner, or elsewhere in the fabric, stays as a warning.
 func Excuse(learnt *record.Fabric, r *record.Recheck, targets []string) {
 	ours := setOf(targets)
-	suspects, _ := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).unexplained()
-	suspected := slices.ContainsFunc(suspects, func(port string) bool { return ours[placeOf(port).host] })
+	suspected := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).suspectsAny(ours)
+	excuse := func(f *record.Finding, why string) {
+		f.Severity, f.Excused, f.Acknowledged = record.SeverityWarn, true, nil
+		if !strings.HasSuffix(f.Summary, why) {
+			f.Summary += why
+		}
+	}
 	for i := range learnt.Findings {
 		finding := &learnt.Findings[i]
 		named := culprits(*finding)
 		switch {
 		case !fails(*finding) || slices.ContainsFunc(named, func(at place) bool { return ours[at.host] }):
 		case len(named) > 0:
-			finding.Severity, finding.Summary = record.SeverityWarn, finding.Summary+" (only a partner in this recheck, so recheck it next)"
+			excuse(finding, " (only a partner in this recheck, so recheck it next)")
 		case suspected && ofTests(*finding), len(sharersOf(r, ours)[finding.Code]) > 0:
 		default:
-			finding.Severity, finding.Summary = record.SeverityWarn, finding.Summary+" (not a fault of the rechecked ports)"
+			excuse(finding, " (not a fault of the rechecked ports)")
 		}
 	}
 	learnt.Untested = slices.DeleteFunc(learnt.Untested, func(u record.Untested) bool { return !ours[u.Host] })

@@ -4,9 +4,11 @@ package recheck
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
 )
 
@@ -117,7 +119,7 @@ func (w *wants) inherit(last *record.Recheck) {
 		at := place{port.Host, port.Port}
 		switch port.Outcome {
 		case record.OutcomeMended, record.OutcomeWell:
-		case record.OutcomeStillFailing, record.OutcomeNewlyFailing:
+		case record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeWarned:
 			now := port.After
 			// A port that is down or gone shows neither its card nor what it should reach.
 			now.GUID, now.PCIAddress = cmp.Or(now.GUID, port.Before.GUID), cmp.Or(now.PCIAddress, port.Before.PCIAddress)
@@ -141,10 +143,10 @@ func (w *wants) addCulprits() {
 	}
 	for _, finding := range w.Findings {
 		switch named := culprits(finding); {
-		case len(named) == 0 && fails(finding) && w.Recheck == nil:
+		case len(named) == 0 && (fails(finding) || finding.Code == regression) && w.Recheck == nil:
 			w.addWitnesses(finding)
-		// A warning about most hosts is about how the cluster is built, and no repair ends it.
-		case fails(finding), severity(finding) == record.SeverityWarn && 2*len(warned[finding.Code]) <= len(w.Hosts):
+		// A warning about most hosts' settings is about how the cluster is built, and no repair ends it.
+		case fails(finding), severity(finding) == record.SeverityWarn && (ofDamage(finding) || 2*len(warned[finding.Code]) <= len(w.Hosts)):
 			for _, at := range named {
 				w.add(at, w.condition(at))
 			}
@@ -160,8 +162,16 @@ func (w *wants) addWitnesses(finding record.Finding) {
 		ports, paths = w.unexplained()
 		for _, ends := range paths {
 			path := record.Path{Client: ends[0], Server: ends[1], Code: finding.Code, Summary: finding.Summary, Fix: finding.Fix}
-			if !slices.ContainsFunc(w.paths, func(p record.Path) bool { return p.Client == path.Client && p.Server == path.Server }) && len(w.paths) < mostPaths {
+			if !slices.ContainsFunc(w.paths, func(p record.Path) bool { return p.Client == path.Client && p.Server == path.Server }) {
 				w.paths, ports = append(w.paths, path), append(ports, ends[:]...)
+			}
+		}
+	}
+	if finding.Code == regression {
+		standing := compare.Standing(w.Record, record.Baselines{}.With(w.HeldTo))
+		for _, port := range slices.Sorted(maps.Keys(standing)) {
+			if !standing[port] {
+				ports = append(ports, port)
 			}
 		}
 	}
@@ -174,8 +184,10 @@ func (w *wants) addWitnesses(finding record.Finding) {
 	}
 }
 
-// mostPaths bounds a recheck's time, since each path is tested alone.
-const mostPaths = 8
+// MostPaths bounds a recheck's time, since each path is tested alone. The others stay open.
+const MostPaths = 8
+
+const regression = "regression"
 
 // onlookers returns a port on each switch that a finding names, or else any one port.
 func (v *view) onlookers(finding record.Finding) (ports []string) {
@@ -207,7 +219,7 @@ func (w *wants) addUntested() {
 		at := place{untested.Host, untested.Port}
 		w.add(at, w.condition(at))
 	}
-	cutShort := w.Run.Status == record.VerdictInterrupted || w.Run.Error != ""
+	cutShort := w.Run.Status == record.VerdictInterrupted || w.Run.TimedOut || w.Run.Error != ""
 	for _, host := range w.Hosts {
 		measured := slices.ContainsFunc(host.Ports, func(port record.Port) bool { return len(w.tests[port.ID]) > 0 })
 		lost := host.Status == record.HostUnreachable || host.Status == record.HostFailed || host.Error != "" || cutShort
@@ -239,19 +251,24 @@ func culprits(finding record.Finding) (named []place) {
 	return named
 }
 
-// severity sees through an acknowledgement, which mends nothing.
+// severity sees through an acknowledgement and a partner's excuse, which mend nothing.
 func severity(finding record.Finding) record.Severity {
-	if finding.Acknowledged != nil {
-		return finding.Acknowledged.Severity
+	if finding.Excused && len(finding.Hosts) > 0 {
+		return record.SeverityFail
 	}
-	return finding.Severity
+	return finding.Gravity()
 }
 
 func fails(finding record.Finding) bool { return severity(finding) == record.SeverityFail }
 
 // ofTests reports whether a finding without a culprit may rest on failed tests.
 func ofTests(finding record.Finding) bool {
-	return slices.Contains([]string{"inconclusive", "congestion", "switch_link", "incast"}, finding.Code)
+	return slices.Contains([]string{"inconclusive", "congestion", "switch_link", "incast", regression}, finding.Code)
+}
+
+// ofDamage reports whether a finding is of something that broke, on however many hosts.
+func ofDamage(finding record.Finding) bool {
+	return slices.Contains([]string{"port_down", "link_errors", "low_bandwidth", "high_latency", "test_error", regression}, finding.Code)
 }
 
 func setOf(names []string) map[string]bool {

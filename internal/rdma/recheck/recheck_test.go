@@ -1,6 +1,7 @@
 package recheck
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -31,6 +32,7 @@ func TestWhatIsOpen(t *testing.T) {
 		"acknowledged":      {acknowledged, []string{"a"}},
 		"a warning of one":  {against(record.SeverityWarn, "firmware_mismatch"), []string{"a"}},
 		"a warning of most": {record.Finding{Severity: record.SeverityWarn, Hosts: []string{"a", "b", "c"}}, nil},
+		"a rail down":       {record.Finding{Severity: record.SeverityWarn, Code: "port_down", Hosts: []string{"a", "b", "c"}}, []string{"a", "b", "c"}},
 		"without a culprit": {record.Finding{Severity: record.SeverityFail, Code: "inconclusive"}, []string{"c", "d"}},
 	} {
 		earlier := sound(180)
@@ -60,5 +62,151 @@ func TestOnlyProofMendsAPort(t *testing.T) {
 		if got := plan.Judge(now, []string{"a"}).Ports; len(got) != 1 || got[0].Outcome != want {
 			t.Errorf("%s: got %+v, want %s", name, got, want)
 		}
+	}
+}
+
+// judged rechecks host a, and returns its one port.
+func judged(t *testing.T, earlier, now *record.Record, given ...string) record.RecheckedPort {
+	t.Helper()
+	plan := New(earlier, false)
+	plan.Inventory, plan.Given = []string{"a", "b", "c", "d"}, given
+	now.Recheck = plan.Begin([]string{"a"})
+	learnt := record.Fabric{Tests: now.Tests, Findings: now.Findings}
+	Excuse(&learnt, now.Recheck, []string{"a"})
+	ports := plan.Judge(now, []string{"a"}).Ports
+	if len(ports) != 1 {
+		t.Fatalf("got %+v", ports)
+	}
+	return ports[0]
+}
+
+func with(rec *record.Record, findings ...record.Finding) *record.Record {
+	rec.Findings = findings
+	return rec
+}
+
+func TestAWarningThatLastsIsNeitherWellNorMended(t *testing.T) {
+	firmware := against(record.SeverityWarn, "firmware_mismatch")
+	for _, c := range []struct {
+		now  record.Finding
+		note string
+	}{
+		{firmware, "the warning firmware_mismatch lasts"},
+		{record.Finding{Severity: record.SeverityWarn, Code: firmware.Code}, "the warning firmware_mismatch lasts"},
+		{against(record.SeverityWarn, "firmware_pending_reset"), "the warning firmware_pending_reset is new"},
+	} {
+		now := with(sound(180), c.now)
+		port := judged(t, with(sound(180), firmware), now)
+		now.Recheck.Ports = []record.RecheckedPort{port}
+		if port.Outcome != record.OutcomeWarned || !slices.Contains(port.Notes, c.note) || len(New(with(now), false).Hosts()) != 1 {
+			t.Errorf("%+v: got %+v", c.now, port)
+		}
+	}
+}
+
+func TestARegressionIsMendedOnlyByReachingTheBaseline(t *testing.T) {
+	baselines := record.Baselines{"usual": {{Port: "a/m/1", Measure: record.MeasureSend}: {Figure: 196, Par: 0.95}}}
+	measured := func(gbps float64, settings string, findings ...record.Finding) *record.Record {
+		rec := with(sound(180), findings...)
+		for i := range rec.Tests {
+			rec.Tests[i].Gbps, rec.Tests[i].Settings = &gbps, settings
+		}
+		rec.Baselines, rec.HeldTo = baselines, baselines.Sets(func(string) bool { return true })
+		return rec
+	}
+	shared := record.Finding{Severity: record.SeverityWarn, Code: regression}
+	for _, c := range []struct {
+		now  *record.Record
+		want record.Outcome
+	}{
+		{measured(196, "usual"), record.OutcomeMended}, {measured(183, "usual", shared), record.OutcomeWarned},
+		{measured(183, "usual"), record.OutcomeNotMeasured}, {measured(196, "other"), record.OutcomeNotMeasured},
+	} {
+		if port := judged(t, measured(183, "usual", shared), c.now); port.Outcome != c.want {
+			t.Errorf("got %+v, want %s", port, c.want)
+		}
+	}
+}
+
+func TestPassingWithOnePartnerDoesNotOutweighFailingWithOthers(t *testing.T) {
+	for _, floor := range []float64{90, 180} {
+		now := with(sound(floor), record.Finding{Severity: record.SeverityFail, Code: "inconclusive"})
+		now.Tests = append(now.Tests, record.Test{Client: "a/m/1", Server: "c/m/1", Status: record.TestFail, MinGbps: new(180.0)})
+		port := judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
+		if port.Outcome.Passed() || now.Findings[0].Severity != record.SeverityFail {
+			t.Errorf("floor %g: got %+v and %+v", floor, port, now.Findings)
+		}
+	}
+}
+
+func TestOnlyASettingThatMovesFloorsExcusesALowerOne(t *testing.T) {
+	for given, passes := range map[string]bool{"rdma_perftest_duration": false, "rdma_perftest_min_gbps": true} {
+		if port := judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), sound(90), given); port.Outcome.Passed() != passes {
+			t.Errorf("%s: got %+v", given, port)
+		}
+	}
+}
+
+func TestTheFaultsOfPartnersAreOpenHoweverMany(t *testing.T) {
+	now := with(sound(180), record.Finding{Severity: record.SeverityFail, Code: "pfc_mismatch", Hosts: []string{"b", "c", "d"}})
+	judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
+	now.Recheck.Ports = nil
+	if next := New(now, false); now.Findings[0].Severity != record.SeverityWarn || len(next.wanting) != 3 || !next.wanting[0].Before.Failing {
+		t.Errorf("got %+v, which leaves open %+v", now.Findings, next.wanting)
+	}
+}
+
+func TestOnlyTheTargetsFailuresOutlastARetry(t *testing.T) {
+	flapped := against(record.SeverityFail, "link_errors")
+	learnt := record.Fabric{Findings: []record.Finding{
+		{Severity: record.SeverityFail, Code: "inconclusive"}, flapped, {Severity: record.SeverityFail, Code: "port_down", Hosts: []string{"b"}},
+	}}
+	if got := Proved(learnt, []string{"a"}).Findings; len(got) != 1 || got[0].Code != flapped.Code {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestNoFailedPathIsForgotten(t *testing.T) {
+	earlier := with(&record.Record{}, record.Finding{Severity: record.SeverityFail, Code: "switch_link"})
+	const paths = MostPaths + 4
+	for i := range paths {
+		near, far := fmt.Sprintf("near%d/m/1", i), fmt.Sprintf("far%d/m/1", i)
+		earlier.Tests = append(earlier.Tests, record.Test{Client: near, Server: far, Status: record.TestFail},
+			record.Test{Client: near, Server: "x/m/1", Status: record.TestPass}, record.Test{Client: "x/m/1", Server: far, Status: record.TestPass})
+	}
+	plan := New(earlier, false)
+	plan.Inventory = plan.Hosts()
+	now := &record.Record{Recheck: plan.Begin(plan.Inventory)}
+	for _, test := range earlier.Tests {
+		if test.Status == record.TestPass {
+			now.Tests = append(now.Tests, test)
+		}
+	}
+	for _, host := range plan.Inventory {
+		now.Hosts = append(now.Hosts, record.Host{Name: host, Ports: []record.Port{{ID: host + "/m/1"}}})
+	}
+	now.Recheck.Paths = now.Recheck.Paths[MostPaths:]
+	outcomes := map[record.Outcome]int{}
+	for _, port := range plan.Judge(now, plan.Inventory).Ports {
+		outcomes[port.Outcome]++
+	}
+	if outcomes[record.OutcomeMended] != 2*MostPaths || outcomes[record.OutcomeNotMeasured] != 2*(paths-MostPaths) {
+		t.Errorf("got %v", outcomes)
+	}
+}
+
+func TestATimedOutRunLeavesItsUnmeasuredHostsOpen(t *testing.T) {
+	earlier := sound(180)
+	earlier.Tests, earlier.Run.TimedOut = earlier.Tests[:1], true
+	if got := New(earlier, false).Hosts(); !slices.Equal(got, []string{"c", "d"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestARailThatIsStillDownStillFails(t *testing.T) {
+	now := sound(180)
+	now.Tests, now.Hosts[0].Ports[0].State = nil, "DOWN"
+	if port := judged(t, with(sound(180), against(record.SeverityFail, "port_down")), now); port.Outcome != record.OutcomeStillFailing {
+		t.Errorf("got %+v", port)
 	}
 }

@@ -1,6 +1,7 @@
 package recheck
 
 import (
+	"maps"
 	"slices"
 
 	"rdmarun/internal/rdma/compare"
@@ -62,6 +63,26 @@ func (v *view) condition(at place) record.Condition {
 	return c
 }
 
+// floorPassed returns the highest floor that a port passed in each role that it was held to one in.
+func (v *view) floorPassed(port string) float64 {
+	floors := map[bool]float64{}
+	for _, test := range v.tests[port] {
+		if test.MinGbps == nil || test.Status != record.TestPass {
+			continue
+		}
+		client := test.Client == port
+		floors[client] = max(floors[client], *test.MinGbps)
+		// A soft port's floors follow its baselines, which differ by role.
+		if test.Bidirectional || v.ports[port].Soft {
+			floors[!client] = max(floors[!client], *test.MinGbps)
+		}
+	}
+	if len(floors) == 0 {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(floors)))
+}
+
 func note(c *record.Condition, finding record.Finding) {
 	if severity(finding) != record.SeverityInfo && !slices.Contains(c.Codes, finding.Code) {
 		c.Codes = append(slices.Clip(c.Codes), finding.Code)
@@ -116,4 +137,15 @@ func (v *view) unexplained() (suspects []string, paths [][2]string) {
 		}
 	}
 	return suspects, paths
+}
+
+// unsolved returns the failed paths, unless a link between switches answers for them.
+func (v *view) unsolved() [][2]string {
+	if !slices.ContainsFunc(v.Findings, func(f record.Finding) bool {
+		return len(culprits(f)) == 0 && fails(f) && ofTests(f) && f.Code != "switch_link"
+	}) {
+		return nil
+	}
+	_, paths := v.unexplained()
+	return paths
 }

@@ -38,6 +38,7 @@ func (s *secrets) hideInTests(tests []record.Test) []record.Test {
 		for _, text := range []*string{&test.Error, &test.ClientCommand, &test.ServerCommand, &test.ClientOutput, &test.ServerOutput} {
 			*text = s.hide(*text)
 		}
+		test.Settings = s.hideDistinct(test.Settings)
 	}
 	return tests
 }

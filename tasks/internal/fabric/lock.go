@@ -133,7 +133,7 @@ func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, patienc
 	var announce sync.Once
 	for blocked := try(hosts); worthWaiting(blocked); blocked = try(hosts) {
 		announce.Do(func() {
-			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: waiting up to %v for %s; %s: %s", patience, hostlist.Fold(hostNames(blocked)), blocked[0].Name, blocked[0].barred))
+			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: waiting up to %v for %s; %s: %s", patience, hostlist.Fold(namesOf(blocked)), blocked[0].Name, blocked[0].barred))
 		})
 		release(hosts)
 		for worthWaiting(blocked) {
@@ -172,11 +172,4 @@ func findBlocked(hosts []*host) (blocked []*host) {
 		}
 	}
 	return blocked
-}
-
-func hostNames(hosts []*host) (names []string) {
-	for _, h := range hosts {
-		names = append(names, h.Name)
-	}
-	return names
 }

@@ -89,7 +89,8 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 		}
 	}
 	var ledger survey.Ledger
-	ledger.Open(chosen.Selection, background(fleet, chosen.hosts))
+	known := background(fleet, chosen.hosts)
+	ledger.Open(chosen.Selection, known)
 	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
 	if shared.Lock {
 		defer lockTraffic(ctx, fleet, chosen, time.Duration(shared.LockWait)*time.Second)()
@@ -101,7 +102,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	}
 	fabric := ledger.Fabric(shared.MinCoverage)
 	fabric.Ports, fabric.Systems = read.Ports, read.Systems
-	fabric.Findings = fleet.Known.Acknowledge(fabric.Findings)
+	fabric.Findings = fleet.Known.Acknowledge(Recall(fleet, fabric, known.Ignore))
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
 	result.References = softReferences(chosen.hosts, shared, fabric.Tests)

@@ -34,14 +34,24 @@ func softReferences(hosts []*host, shared Shared, tests []record.Test) map[strin
 }
 
 // keepReferences holds soft ports to an earlier run's references, unless the user gave others.
+// A port with a baseline is left to that, which knows its noise.
 func keepReferences(known *survey.Background, hosts []*host, earlier map[string]float64) {
 	all := slices.Sorted(maps.Values(earlier))
+	if len(all) == 0 {
+		return
+	}
+	held := map[string]bool{}
+	for _, baselines := range known.Baselines {
+		for gauge := range baselines {
+			held[gauge.Port] = held[gauge.Port] || gauge.Measure != record.MeasureLatency
+		}
+	}
 	for _, h := range hosts {
-		if h.err != nil || len(all) == 0 {
+		if h.err != nil {
 			continue
 		}
 		for _, port := range h.facts.Ports {
-			if id := port.ID(); port.Soft {
+			if id := port.ID(); port.Soft && !held[id] {
 				known.References[id] = cmp.Or(known.References[id], earlier[id], all[len(all)/2])
 			}
 		}

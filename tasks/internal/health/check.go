@@ -61,14 +61,16 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(host *check.Host) bool { return host == nil })
 	candidates := make([]rdma.Candidate, len(answered))
+	learnt, ignores := &result.Fabric, map[string]check.Ignore{}
 	for i, host := range answered {
-		candidates[i] = host.Candidate
+		candidates[i], ignores[host.Name] = host.Candidate, host.Ignore
+		host.Enter(learnt)
 	}
 	fabric.MarkSubnets(fleet, candidates)
 	verdict := check.Judge(answered)
-	verdict.Findings = fleet.Known.Acknowledge(verdict.Findings)
-	learnt := &result.Fabric
-	learnt.Findings, learnt.Untested, learnt.Ports = verdict.Findings, verdict.Unchecked, map[string][]record.Port{}
+	learnt.Findings = verdict.Findings
+	verdict.Findings = fleet.Known.Acknowledge(fabric.Recall(fleet, *learnt, ignores))
+	learnt.Findings, learnt.Untested = verdict.Findings, verdict.Unchecked
 	for _, absent := range fleet.Absent {
 		learnt.Untested = append(learnt.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
 	}
@@ -79,7 +81,6 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 			learnt.Untested = append(learnt.Untested, record.Untested{Host: member.Name, Reason: outcome.Err.Error()})
 			continue
 		}
-		hosts[i].Enter(learnt)
 		outcome.Result.Set("findings", append([]any{}, own[member.Name].findings...))
 		for _, stray := range hosts[i].Strays() {
 			outcome.Result.Warnings = append(outcome.Result.Warnings, fmt.Sprintf("ignore: there is no port %s", stray))

@@ -56,6 +56,9 @@ func (t *turn) recruit(ctx context.Context, only *[]string) {
 	t.fill(ctx)
 	for i := range t.result.Hosts {
 		t.result.Hosts[i].Result.Message = "no partner was found"
+		if len(t.known.Recheck.Open) > 0 {
+			t.result.Hosts[i].Result.Message += "; the open hosts that --limit left out cannot serve, so recheck them together"
+		}
 		if partners := t.partners(); len(partners) > 0 {
 			t.result.Hosts[i].Result.Message = "partners: " + hostlist.Fold(partners)
 		}

@@ -54,6 +54,7 @@ func (t *turn) repeat(ctx context.Context, task recheck.Task) error {
 		learnt, err := t.call(ctx, task, hosts, nil)
 		if err == nil && task.Module == recheck.Perftest && retries < mostRetries && recheck.Doubted(learnt, t.targets) && t.reinforce(ctx) {
 			t.fleet.Progress.Warn("the partners left a port in doubt, so the test is run again with more")
+			t.learn(recheck.Proved(learnt, t.targets))
 			continue
 		}
 		recheck.Excuse(&learnt, t.known.Recheck, t.targets)
@@ -222,6 +223,7 @@ func (r recorded) Lookup(name string) (any, bool, error) {
 func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
 	updated := *t.known.Recheck
 	updated.Paths = nil
+	tried := 0
 	for _, path := range t.known.Recheck.Paths {
 		var hosts []*module.Host
 		var ends []any
@@ -231,7 +233,10 @@ func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
 				hosts, ends = append(hosts, t.members[i]), append(ends, now)
 			}
 		}
-		passed := len(hosts) == 2
+		passed := len(hosts) == 2 && tried < recheck.MostPaths
+		if passed {
+			tried++
+		}
 		for _, task := range tests {
 			if !passed || !task.Assumed && !task.Covers(hosts[0].Name) {
 				continue

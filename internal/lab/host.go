@@ -58,8 +58,8 @@ func (h *Host) Frozen() (frozen bool) {
 	return frozen
 }
 
-// Garble flips a bit of the next bytes on their way to the host.
-func (h *Host) Garble() { h.relay.update(func() { h.relay.garbling = true }) }
+// Garble flips a bit of the next bytes that each open connection carries to the host.
+func (h *Host) Garble() { h.relay.garble() }
 
 // Relay returns a Host that only passes connections on to a loopback port, to freeze or cut them.
 func Relay(tb testing.TB, port int) *Host {

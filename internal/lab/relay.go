@@ -20,13 +20,12 @@ type relay struct {
 	accepted int
 	// allowance, if above zero, is how many more bytes reach the host before a freeze.
 	allowance int
-	garbling  bool
 }
 
 // link is one connection through the relay. Its fields are guarded by relay.mu.
 type link struct {
-	client, host net.Conn
-	cut          bool
+	client, host  net.Conn
+	cut, garbling bool
 }
 
 func newRelay(dial func() (net.Conn, error)) (*relay, error) {
@@ -92,9 +91,9 @@ func (r *relay) copy(l *link, to, from net.Conn) {
 			break
 		}
 		r.update(func() {
-			if to == l.host && r.garbling && n > 0 {
+			if to == l.host && l.garbling && n > 0 {
 				buffer[n-1] ^= 1
-				r.garbling = false
+				l.garbling = false
 			}
 		})
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
@@ -129,6 +128,14 @@ func (r *relay) cut() {
 			if l.host != nil {
 				_ = l.host.Close()
 			}
+		}
+	})
+}
+
+func (r *relay) garble() {
+	r.update(func() {
+		for l := range r.links {
+			l.garbling = true
 		}
 	})
 }

@@ -23,7 +23,9 @@ func (e *evaluator) loop(s *syntax.For, over any, depth int, f *frame, out *outp
 	for ; state.has(state.index); state.index++ {
 		e.step()
 		inner := f.child()
-		inner.assigned.Set("loop", state)
+		if s.HasState {
+			inner.assigned.Set("loop", state)
+		}
 		e.assign(s.Target, state.items[state.index], inner)
 		e.execute(s.Body, inner, out)
 	}

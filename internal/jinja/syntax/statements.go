@@ -125,7 +125,10 @@ func (p *parser) forTag(tag token) Statement {
 	}
 	loop.Recursive = p.accept("recursive")
 	var end string
-	if loop.Body, end = p.block(tag, "else"); end == "else" {
+	first := p.index
+	loop.Body, end = p.block(tag, "else")
+	loop.HasState = loop.Recursive || slices.ContainsFunc(p.tokens[first:p.index], func(t token) bool { return t.text == "loop" || t.text == "scoped" })
+	if end == "else" {
 		loop.Else, _ = p.block(tag)
 	}
 	return loop

@@ -162,6 +162,8 @@ type (
 		Target, Items, Filter Expr
 		Body, Else            []Statement
 		Recursive             bool
+		// HasState says that loop is defined. An included file sees it only if the body names it too.
+		HasState bool
 	}
 	// Set assigns a value or a captured block.
 	Set struct {

@@ -49,11 +49,30 @@ func hardwareFacts(found answers) *value.Dict {
 		"product_name product_serial product_uuid product_version system_vendor") {
 		facts.Set(name, cmp.Or(found.line("/sys/class/dmi/id/"+strings.Replace(name, "system", "sys", 1)), "NA"))
 	}
+	facts.Set("form_factor", formFactor(found.line("/sys/class/dmi/id/chassis_type")))
 	facts.Set("devices", blockDeviceFacts(found))
 	if _, known := found.files["/proc/mounts"]; known {
 		facts.Set("mounts", mountFacts(found))
 	}
 	return facts
+}
+
+// chassisTypes are SMBIOS's, by number.
+const chassisTypes = "Unknown,Other,Unknown,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,Notebook,Hand Held,Docking Station," +
+	"All In One,Sub Notebook,Space-saving,Lunch Box,Main Server Chassis,Expansion Chassis,Sub Chassis,Bus Expansion Chassis,Peripheral Chassis," +
+	"RAID Chassis,Rack Mount Chassis,Sealed-case PC,Multi-system,CompactPCI,AdvancedTCA,Blade,Blade Enclosure,Tablet,Convertible,Detachable," +
+	"IoT Gateway,Embedded PC,Mini PC,Stick PC"
+
+func formFactor(chassisType string) string {
+	names := strings.Split(chassisTypes, ",")
+	switch n, err := strconv.Atoi(chassisType); {
+	case err != nil:
+		return "NA"
+	case n < 0 || n >= len(names):
+		return "unknown (" + chassisType + ")"
+	default:
+		return names[n]
+	}
 }
 
 func memoryFacts(meminfo string) *value.Dict {
@@ -92,8 +111,12 @@ func processorFacts(cpuinfo string) *value.Dict {
 		return nil
 	}
 	cores := max(1, number(last["cpu cores"]))
-	return value.NewDict("processor", names, "processor_count", len(sockets), "processor_cores", cores,
+	facts := value.NewDict("processor", names, "processor_count", len(sockets), "processor_cores", cores,
 		"processor_threads_per_core", max(1, number(last["siblings"])/cores), "processor_vcpus", threads)
+	if flags := strings.Fields(last["flags"]); len(flags) > 0 {
+		facts.Set("flags", flags)
+	}
+	return facts
 }
 
 func mountFacts(found answers) []any {

@@ -14,7 +14,7 @@ import (
 )
 
 const platformFiles = "/etc/os-release /usr/lib/os-release /etc/debian_version /etc/redhat-release /etc/machine-id /etc/resolv.conf " +
-	"/proc/1/comm /proc/cmdline /proc/sys/crypto/fips_enabled /sys/fs/selinux/enforce /etc/selinux/config /etc/ssh/ssh_host_*_key.pub"
+	"/proc/1/comm /proc/loadavg /proc/cmdline /proc/sys/crypto/fips_enabled /sys/fs/selinux/enforce /etc/selinux/config /etc/ssh/ssh_host_*_key.pub"
 
 func platformScript() string {
 	return `section uname; system=$(uname -snrvm); printf '%s\n' "$system"
@@ -30,15 +30,22 @@ section passwd; getent passwd "${identity%%[!0-9]*}"
 section date; date '+%s %N %z %Z'
 ` + script.FindPackageManager + `section pkg_mgr; printf %s $manager
 ` + script.RunsSystemd + ` && section systemd
+[ /sbin/init -ef /lib/systemd/systemd ] && section systemd
 [ -d /etc/init.d ] && section init.d
+section bits; getconf LONG_BIT
+[ -n "${debian_chroot-}" ] || { [ -e /proc/1/root/. ] && ! [ / -ef /proc/1/root/. ]; } && section chroot
 [ -e /sys/kernel/security/apparmor ] && section apparmor
-`
+` + pythonScript
 }
 
 func platformFacts(found answers) *value.Dict {
 	facts := kernelFacts(found)
 	facts.Update(distributionFacts(found))
 	facts.Update(userFacts(found))
+	facts.Update(pythonFacts(found.sections["python"]))
+	facts.Update(loadFacts(found.files["/proc/loadavg"]))
+	_, chroot := found.sections["chroot"]
+	facts.Set("is_chroot", chroot)
 	if clock := dateFacts(found.sections["date"]); clock != nil {
 		facts.Set("date_time", clock)
 	}
@@ -105,8 +112,23 @@ func kernelFacts(found answers) *value.Dict {
 	}
 	hostname, _, _ := strings.Cut(node, ".")
 	_, domain, _ := strings.Cut(fqdn, ".")
-	return value.NewDict("system", words[0], "kernel", words[2], "kernel_version", strings.Join(words[3:len(words)-1], " "),
+	facts := value.NewDict("system", words[0], "kernel", words[2], "kernel_version", strings.Join(words[3:len(words)-1], " "),
 		"machine", machine, "architecture", architecture, "nodename", node, "hostname", hostname, "fqdn", fqdn, "domain", domain)
+	if bits := strings.TrimSpace(found.sections["bits"]); bits != "" {
+		facts.Set("userspace_bits", bits)
+		if architecture == "x86_64" || architecture == "i386" {
+			facts.Set("userspace_architecture", map[string]string{"64": "x86_64", "32": "i386"}[bits])
+		}
+	}
+	return facts
+}
+
+func loadFacts(loadavg string) *value.Dict {
+	var one, five, fifteen float64
+	if _, err := fmt.Sscan(loadavg, &one, &five, &fifteen); err != nil {
+		return nil
+	}
+	return value.NewDict("loadavg", value.NewDict("1m", one, "5m", five, "15m", fifteen))
 }
 
 var identityPattern = regexp.MustCompile(`^uid=(\d+)(?:\((.*?)\))? gid=(\d+)`)
@@ -201,11 +223,14 @@ func dnsFacts(resolvConf string) *value.Dict {
 	return facts
 }
 
-const virtualScript = "section virtual; systemd-detect-virt\n"
+const virtualScript = "section virtual; systemd-detect-virt\ngrep -q '^kvm ' /proc/modules && section kvm\n"
 
 func virtualFacts(found answers) *value.Dict {
 	switch kind := strings.TrimSpace(found.sections["virtual"]); kind {
 	case "", "none":
+		if _, loaded := found.sections["kvm"]; loaded && kind == "none" {
+			return value.NewDict("virtualization_type", "kvm", "virtualization_role", "host")
+		}
 		return value.NewDict("virtualization_type", "NA", "virtualization_role", "NA")
 	default:
 		names := map[string]string{"qemu": "kvm", "amazon": "kvm", "vmware": "VMware", "oracle": "virtualbox", "microsoft": "VirtualPC", "container-other": "container"}

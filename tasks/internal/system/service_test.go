@@ -63,6 +63,18 @@ func TestSystemd(t *testing.T) {
 	}
 }
 
+func TestServiceReloadsTheDaemonFirst(t *testing.T) {
+	m := standin.New(t, map[string]string{"systemctl": `case $* in *daemon-reload*) printf 'LoadState=loaded\n' >>unit; exit ;; esac
+` + fakeSystemctl})
+	m.Write("unit", "ActiveState=inactive\nLoadState=not-found\n")
+	m.Write("boot", "disabled")
+	result, err := moduletest.Run(t, serviceModule(), m.Host, "{name: new, state: started, daemon_reload: true}")
+	calls := m.Calls("daemon-reload", "start")
+	if err != nil || !result.Changed || len(calls) != 2 || !strings.Contains(calls[0], "daemon-reload") {
+		t.Errorf("did %q, with the error %v", calls, err)
+	}
+}
+
 func TestInitScripts(t *testing.T) {
 	m := standin.New(t, map[string]string{
 		"service": `case $1,$2 in

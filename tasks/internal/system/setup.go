@@ -40,7 +40,7 @@ func subsets() []subset {
 	return []subset{
 		{"min", "apparmor local ssh_pub_keys ssh_host_pub_keys architecture cmdline date_time distribution distribution_major_version distribution_release distribution_version dns effective_group_ids " +
 			"effective_user_id env fips kernel kernel_version lsb machine machine_id os_family pkg_mgr platform real_user_id selinux service_mgr " +
-			"system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript() + localScript, platformFacts},
+			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript() + localScript, platformFacts},
 		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript + deviceScript, hardwareFacts},
 		{"network", "all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces", networkFiles, networkScript, networkFacts},
 		{"virtual", "virtualization_role virtualization_type", "", virtualScript, virtualFacts},
@@ -104,8 +104,8 @@ func setupModule() *module.Module {
 		Details: "A play does this first, unless it has gather_facts: false. Each fact is both ansible_NAME and ansible_facts.NAME. " +
 			"A fact that the host cannot tell is left undefined.\n\n" +
 			"min: distribution, distribution_version, distribution_major_version, distribution_release, os_family, lsb, system, kernel, architecture, " +
-			"hostname, nodename, fqdn, domain, machine_id, pkg_mgr, service_mgr, selinux, apparmor, cmdline, proc_cmdline, dns, env, local, ssh_host_key_TYPE_public, date_time, user_id, user_uid, user_dir and the like.\n\n" +
-			"hardware: memtotal_mb, memory_mb, processor, processor_count, processor_cores, processor_vcpus, product_name, system_vendor, bios_version, uptime_seconds, mounts and devices (without links and uuids).\n\n" +
+			"hostname, nodename, fqdn, domain, machine_id, pkg_mgr, service_mgr, selinux, apparmor, cmdline, proc_cmdline, dns, env, local, ssh_host_key_TYPE_public, date_time, loadavg, is_chroot, userspace_bits, python and python_version (where there is one), user_id, user_uid, user_dir and the like.\n\n" +
+			"hardware: memtotal_mb, memory_mb, processor, processor_count, processor_cores, processor_vcpus, product_name, system_vendor, form_factor, bios_version, uptime_seconds, mounts and devices (without links and uuids).\n\n" +
 			"network: interfaces, one fact for each interface, all_ipv4_addresses, default_ipv4 and their IPv6 twins. Addresses need the ip program.\n\n" +
 			"virtual: virtualization_type and virtualization_role, from systemd-detect-virt.",
 		Example: `- setup:
@@ -151,6 +151,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 		return module.Plan{}, err
 	}
 	text, files := fmt.Sprintf("%spatience=%d fact_path=%s\n", setupPrelude, args.Timeout, script.Path(cmp.Or(args.FactPath, "/dev/null"))), "/dev/null"
+	text += choosePythons(host)
 	for _, s := range chosen {
 		text, files = text+s.script, files+" "+s.files
 	}
@@ -172,6 +173,10 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 				prefixed.Set(name, fact)
 			}
 		}
+	}
+	if filter.MatchString("module_setup") {
+		result.Facts.Set("module_setup", true)
+		prefixed.Set("module_setup", true)
 	}
 	result.Set("ansible_facts", prefixed)
 	return module.Plan{Result: result}, nil

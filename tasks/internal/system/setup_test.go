@@ -77,6 +77,28 @@ func TestSetupOutlastsDeadServersAndMissingTools(t *testing.T) {
 	}
 }
 
+func TestPythonAndChassis(t *testing.T) {
+	facts, _ := gather(t, map[string]string{"python3.14": "echo Python 3.14.0rc2", "getconf": "echo 32", "uname": "echo Linux gpu07 6.1 v x86_64"}, "gather_subset: python")
+	expect(t, facts, map[string]string{"python_version": "3.14.0rc2", "python.version_info": "[3, 14, 0, 'candidate', 2]", "userspace_architecture": "i386"})
+	if facts, _ = gather(t, map[string]string{"python3.14": "exit 127"}, "gather_subset: python"); facts.Has("python") {
+		t.Errorf("a broken Python is %s", at(facts, "python"))
+	}
+	for chassis, want := range map[string]string{"23": "Rack Mount Chassis", "": "NA", "99": "unknown (99)"} {
+		if got := formFactor(chassis); got != want {
+			t.Errorf("chassis type %q is %q, want %q", chassis, got, want)
+		}
+	}
+}
+
+func TestVirtualization(t *testing.T) {
+	for _, c := range [][3]string{{"none", "exit 0", "kvm host"}, {"none", "exit 1", "NA NA"}, {"qemu", "exit 0", "kvm guest"}} {
+		facts, _ := gather(t, map[string]string{"systemd-detect-virt": "echo " + c[0], "grep": c[1]}, "gather_subset: ['!min', virtual]")
+		if got := at(facts, "virtualization_type") + " " + at(facts, "virtualization_role"); got != c[2] {
+			t.Errorf("%q gave %s", c, got)
+		}
+	}
+}
+
 func TestFilterAndSubsets(t *testing.T) {
 	facts, _ := gather(t, map[string]string{}, "filter: ['ansible_mem?otal_*', kernel]")
 	if got := strings.Join(facts.Names(), " "); got != "kernel memtotal_mb" {

@@ -22,10 +22,12 @@ download() {
 		printf %s "$wget_settings" >"$folder/settings"
 		printf '%s\n' "$url" | wget --config="$folder/settings" --input-file=- --no-verbose --server-response --tries=1 \
 			--content-on-error ${upload:+"--body-file=$upload"} \
-			--output-document="$folder/body" 2>"$folder/headers"
+			--output-document="$folder/body" 2>"$folder/log"
 		status=$?
 		rm -f "$folder/settings"
-		[ $status = 0 ] || { grep -v '^  ' "$folder/headers"; echo "wget's exit status is $status"; false; }
+		# wget indents the headers among remarks of its own.
+		grep '^  ' "$folder/log" >"$folder/headers"
+		[ $status = 0 ] || { grep -v '^  ' "$folder/log"; echo "wget's exit status is $status"; false; }
 	else
 		echo "the host has neither curl nor GNU wget"
 		false

@@ -92,6 +92,13 @@ func (d delivery) plan(ctx context.Context, host *module.Host, view *hostfile.Vi
 	}
 	change.After.Report(&plan.Result)
 	plan.Result.Diffs = change.Diffs
+	switch {
+	case change.Replaces:
+	case d.Force:
+		plan.Result.Set("path", path)
+	case d.content.Source == nil:
+		plan.Result.Set("msg", "file already exists")
+	}
 	if d.content.Source != nil {
 		if err := setDigests(host, d.content.Source, change.Replaces, &plan.Result); err != nil {
 			return plan, err

@@ -117,6 +117,7 @@ func planFetch(ctx context.Context, host *module.Host, args fetchArgs) (module.P
 		err = setDigests(host, fetched, true, result)
 		sum, _ := result.Values.Get("checksum")
 		result.Set("remote_checksum", sum)
+		result.Set("remote_md5sum", nil)
 		return err
 	}
 	return plan, nil

@@ -97,6 +97,7 @@ func (a mountArgs) look(ctx context.Context, work *converge.Work) error {
 	for _, pair := range [][2]string{{"name", a.Path}, {"src", a.Source}, {"fstype", a.Type}, {"opts", wanted.options}, {"dump", wanted.dump}, {"passno", wanted.pass}, {"fstab", a.Table}, {"backup_file", ""}} {
 		work.Result.Set(pair[0], pair[1])
 	}
+	work.Result.Set("boot", map[bool]string{false: "no", true: "yes"}[a.Boot])
 	current, mounted := lastFor(seen.Sections["mounts"], entry{path: cmp.Or(seen.Line("place"), a.Path)})
 	// An automount point is not yet the file system.
 	mounted = mounted && path.IsAbs(a.Path) && current.kind != "autofs"

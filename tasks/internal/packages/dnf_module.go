@@ -140,6 +140,7 @@ func (a dnfArgs) split() (names []string, orders [][]string) {
 func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan, error) {
 	if at := slices.IndexFunc(args.Names, download.IsURL); at >= 0 {
 		return download.Source{URL: args.Names[at], ValidateCerts: args.ValidateCerts}.Plan(ctx, host, ".rpm", func(path string) (module.Plan, error) {
+			args.Names = slices.Clone(args.Names)
 			args.Names[at] = path
 			return planDnf(ctx, host, args)
 		})

@@ -2,6 +2,9 @@ package packages
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -57,6 +60,26 @@ func TestDnf(t *testing.T) {
 		}
 		if want := c.call != ""; err == nil && (result.Changed != want || foreseen.Changed != want) {
 			t.Errorf("%s: changed is %v, and %v in check mode", c.args, result.Changed, foreseen.Changed)
+		}
+	}
+}
+
+func TestPackageHandsDnfADownload(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip(err)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "payload") }))
+	defer server.Close()
+	m := standin.New(t, map[string]string{
+		"dnf": `for last; do :; done; [ "$(cat "$last")" = payload ] || exit 9` + "\n" + rehearsingDnf,
+		"rpm": `[ "$1" = -qa ] && cat installed`,
+	})
+	m.Write("installed", "")
+	m.Write("table", "Dependencies resolved.\nInstalling:\n perftest x86_64 1-1 @commandline 1 k\n\nTransaction Summary\nOperation aborted.\n")
+	for _, installs := range []int{1, 0} {
+		result, err := moduletest.Run(t, packageModule(), m.Host, "{use: dnf, state: installed, disable_gpg_check: true, name: '"+server.URL+"/a.rpm'}")
+		if calls := m.Calls("-y"); err != nil || result.Changed != (installs == 1) || len(calls) != installs {
+			t.Errorf("changed is %v after %q, with the error %v", result.Changed, calls, err)
 		}
 	}
 }

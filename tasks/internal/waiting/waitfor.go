@@ -13,6 +13,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 )
 
@@ -100,6 +101,13 @@ func (a waitForArgs) wait(ctx context.Context, host *module.Host, result *module
 	})
 	if errors.Is(err, errTimeout) {
 		return errors.New(cmp.Or(a.Message, "Timeout when waiting for "+a.awaited()))
+	}
+	if err != nil || a.Path == "" || a.wantsGone() {
+		return err
+	}
+	view, err := hostfile.Survey{Paths: []string{a.Path}}.Run(ctx, host)
+	if err == nil {
+		view.At(a.Path).Report(result)
 	}
 	return err
 }

@@ -74,7 +74,7 @@ func (c *cluster) troubled() *cluster {
 	c.Hosts = append(c.Hosts, record.Host{Name: "spare1", Status: record.HostUnreachable, Error: "dial tcp 10.0.0.99:22: connection refused"})
 	c.Untested = append(c.Untested, record.Untested{Host: "spare1", Reason: "the host was unreachable"})
 	c.Findings = append(c.Findings, record.Finding{Severity: record.SeverityWarn, Code: "firmware_mismatch", Ports: []string{c.port(0, 0)}, Hosts: []string{c.Hosts[0].Name},
-		Summary: "The card runs firmware 20.31.1014; its like run 20.39.1002.", Fix: "Update it with rdma_firmware."})
+		Summary: "The card runs firmware 20.31.1014; similar cards run 20.39.1002.", Fix: "Update it with rdma_firmware."})
 	c.Hosts[0].Ports[0].Firmware = "20.31.1014"
 	c.Hosts[0].Changed = 1
 	c.Tests = append(c.Tests, record.Test{Tool: "ib_write_bw", Round: 4, Client: c.port(0, 0), Server: c.port(1, 0), Status: record.TestError, SizeBytes: 1 << 20,

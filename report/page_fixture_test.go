@@ -91,7 +91,7 @@ func (c *cluster) eventful() *cluster {
 	}
 	c.Trend.Runs[len(c.Trend.Runs)-1].Status, c.Trend.Runs[11].Status = record.VerdictFail, record.VerdictIncomplete
 	c.Findings = append(c.Findings,
-		record.Finding{Severity: record.SeverityWarn, Code: "switch_link", Summary: "The link runs at 1X where its like run at 4X.", Fix: "Replace the cable.",
+		record.Finding{Severity: record.SeverityWarn, Code: "switch_link", Summary: "The link runs at 1X where similar links run at 4X.", Fix: "Replace the cable.",
 			SwitchPorts: c.Topology.Links[0].Ends[:], Since: &c.Trend.Runs[20]},
 		record.Finding{Severity: record.SeverityInfo, Code: "link_errors", Ports: []string{c.port(3, 0)}, Summary: "The link has symbol errors.",
 			Acknowledged: &record.Acknowledgement{Reason: "cable on order", Until: "2026-04-01", Severity: record.SeverityFail}})

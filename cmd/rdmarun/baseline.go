@@ -109,5 +109,6 @@ func (p past) compare(rec *record.Record) {
 	rec.Findings = slices.Concat(rec.Findings, compare.Stale(rec, p.expired))
 	rec.Comparison = p.reference.Compare(rec)
 	rec.Conclude(rec.Run.Finished, rec.Run.Status == record.VerdictInterrupted)
+	p.history.Locate(rec)
 	rec.Trend = p.history.Trend(rec)
 }

@@ -39,7 +39,7 @@ func TestValidateNamesTheCause(t *testing.T) {
 		},
 		"PCIe x8": {
 			hardware.Alike(4, hdr), faults{{Kind: hardware.PCIeX8, At: "node03"}}, "", "fail pcie_degraded node03/mlx5_0/1",
-			"node03/mlx5_0/1: PCIe trained at x8 of x16, 104 Gb/s where its like get 19",
+			"node03/mlx5_0/1: PCIe trained at x8 of x16, 104 Gb/s where similar ports get 19",
 		},
 		"a bad uplink": {
 			hardware.Alike(18, hdr), faults{{Kind: hardware.SlowUplink, At: "node17"}}, "", "fail switch_link", "leaf2",

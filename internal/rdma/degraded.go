@@ -47,7 +47,7 @@ func slowLinks(alike []*Port, usual *Port) []fault {
 		}
 		switch {
 		case port.DataGbps() < usual.DataGbps():
-			f.summary = fmt.Sprintf(": the link trained at %s where its like have %s", port.Rate, usual.Rate)
+			f.summary = fmt.Sprintf(": the link trained at %s where similar ports have %s", port.Rate, usual.Rate)
 		case port.belowCard():
 			f.summary = fmt.Sprintf(": the link trained at %s, below what the card can do", port.Rate)
 		default:
@@ -130,7 +130,7 @@ func (p PCI) shortfall(usual PCILink) string {
 			return "where card and slot can do " + possible.String()
 		}
 	case p.Trained.gbps() < usual.gbps() && p.Trained != p.Card:
-		return "where its like have " + usual.String()
+		return "where similar ports have " + usual.String()
 	case p.Trained.Width < p.Card.Width:
 		// A lower speed alone is what a card shows in a sound but older machine.
 		return "where the card can do " + p.Card.String()

@@ -28,7 +28,7 @@ type rules struct {
 	held []string
 }
 
-const reasonUnknown = "it is no node of any Slurm partition, so it cannot be allocated"
+const reasonUnknown = "no node of a Slurm partition has its name as NodeName, NodeHostname or NodeAddr"
 
 // judge returns why a node must be left alone, or else whether it has to be allocated.
 func (r rules) judge(n *Node, c *Cluster) (refusal string, wanted bool) {
@@ -45,7 +45,7 @@ func (r rules) judge(n *Node, c *Cluster) (refusal string, wanted bool) {
 		return "", false
 	case n.working():
 		return "it is " + n.condition(), false
-	case n.outOfService() && !r.direct:
+	case n.outOfService() && !r.direct, strings.HasPrefix(n.State, "reboot"):
 		return "it is " + n.condition(), false
 	case n.outOfService() || !r.allocate:
 		return "", false

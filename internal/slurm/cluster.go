@@ -62,9 +62,9 @@ func (n *Node) working() bool {
 	return len(n.jobs) > 0 || n.is("allocated", "mixed", "completing", "draining", "failing")
 }
 
-// outOfService nodes are given no new job.
+// outOfService nodes are given no new job. A pending reboot hides that a node is drained too.
 func (n *Node) outOfService() bool {
-	return n.is("drained", "draining", "down", "fail", "failing", "inval")
+	return n.is("drained", "draining", "down", "fail", "failing", "inval") || strings.HasPrefix(n.State, "reboot")
 }
 
 func (n *Node) condition() string {

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func acknowledged(f record.Finding) record.Finding {
 }
 
 func TestOnlyProvenCulpritsAreDrained(t *testing.T) {
-	cluster := clusterOf(t, "n1 idle", "n2 mixed", "n3 drained bad DIMM", "n4 drained* rdmarun: port_down on x/1: y (run 1), ticket 7")
+	cluster := clusterOf(t, "n1 idle", "n2 mixed", "n3 drained bad DIMM", "n4 reboot^ rdmarun: port_down on x/1: y (run 1), ticket 7")
 	warning := fault("n1", "link_errors", "")
 	warning.Severity = record.SeverityWarn
 	type findings = []record.Finding
@@ -60,21 +61,22 @@ func TestOnlyProvenCulpritsAreDrained(t *testing.T) {
 	}{
 		"local":        {findings{fault("n2", "port_down", ""), fault("n2", "pcie_degraded", "")}, 2, "n2 DO"},
 		"one switch":   {findings{fault("n1", "low_bandwidth", record.ProofWithinSwitch)}, 2, "n1 DO"},
+		"under a job":  {findings{fault("n2", "low_bandwidth", record.ProofWithinSwitch)}, 2, "n2 low_bandwidth was measured under allow_busy"},
 		"any path":     {findings{fault("n1", "low_bandwidth", record.ProofRetest)}, 2, "n1 low_bandwidth was not confirmed"},
 		"the fabric's": {findings{fault("n1", "no_subnet_manager", "")}, 2, "n1 no_subnet_manager rests neither"},
 		"warning":      {findings{warning}, 2, ""},
 		"acknowledged": {findings{acknowledged(fault("n1", "port_down", ""))}, 2, "n1 port_down is acknowledged"},
 		"another's":    {findings{fault("n3", "port_down", "")}, 2, "n3 it is already drained in Slurm: bad DIMM"},
-		"no node":      {findings{fault("store", "port_down", "")}, 2, "store it is no node"},
+		"no node":      {findings{fault("store", "port_down", "")}, 2, "store no node of a Slurm"},
 		"at the limit": {findings{fault("n1", "port_down", ""), fault("n2", "port_down", "")}, 3, "n1 DO; n2 DO"},
 		"beyond it": {findings{fault("n1", "port_down", ""), fault("n2", "port_down", "")}, 2,
 			"n1 2 to drain and 1 drained earlier are more than the limit of 2, so none was drained; n2 2 to"},
 	} {
-		wantDecisions(t, name, planDrains(&record.Record{Findings: c.findings}, cluster, c.most, ""), c.want)
+		wantDecisions(t, name, planDrains(&record.Record{Findings: c.findings}, cluster, map[string]bool{"n2": true}, c.most, ""), c.want)
 	}
 	for want, run := range map[string]record.Run{"n1 check": {CheckMode: true}, "n1 the run reached": {TimedOut: true}, "n1 an error": {Error: "x"}} {
 		rec := &record.Record{Run: run, Findings: findings{fault("n1", "port_down", "")}}
-		wantDecisions(t, want, planDrains(rec, cluster, 9, whyPassive(rec, false)), want)
+		wantDecisions(t, want, planDrains(rec, cluster, nil, 9, whyPassive(rec, false)), want)
 	}
 }
 
@@ -90,7 +92,7 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 	row := func(port string, outcome record.Outcome, codes ...string) record.RecheckedPort {
 		return record.RecheckedPort{Host: "n1", Port: "n1/" + port, Outcome: outcome, Before: record.Condition{Codes: codes}}
 	}
-	mended := row("mlx5_0/1", record.OutcomeMended)
+	mended := row("mlx5_0/1", record.OutcomeMended, "port_down")
 	type rows = []record.RecheckedPort
 	for name, c := range map[string]struct {
 		state    string
@@ -99,6 +101,7 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 		want     string
 	}{
 		"mended":         {"drained " + ours, rows{mended}, nil, "n1 DO"},
+		"rebooting":      {"reboot^ " + ours, rows{mended}, nil, "n1 it is reboot^"},
 		"in service":     {"idle", rows{mended}, nil, ""},
 		"another's":      {"drained bad DIMM", rows{mended}, nil, "n1 the reason is not rdmarun's"},
 		"added to":       {"drained " + ours + " and a fan", rows{mended}, nil, "n1 the reason is not rdmarun's"},
@@ -114,16 +117,48 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 	}
 }
 
+func TestOnlyAFullProofResumes(t *testing.T) {
+	second := fault("n1", "port_down", "")
+	second.Ports = []string{"n1/mlx5_1/1"}
+	cluster := clusterOf(t, "n1 drained "+drainReason("n1", []record.Finding{fault("n1", "port_down", ""), second}, "7"))
+	var bandwidth, latency []record.Test
+	for _, port := range []string{"n1/mlx5_0/1", "n1/mlx5_1/1"} {
+		bandwidth = append(bandwidth, record.Test{Client: port, Status: record.TestPass, MinGbps: new(179.0)})
+		latency = append(latency, record.Test{Client: port, Status: record.TestPass, LatencyUs: new(1.1)})
+	}
+	both, unproved := slices.Concat(bandwidth, latency), "n1 the fault on mlx5_0/1"
+	for name, c := range map[string]struct {
+		of, before, override, module, arguments string
+		tests                                   []record.Test
+		want                                    string
+	}{
+		"its own report, with ports renamed": {of: "7", want: "n1 DO"},
+		"a longer test":                      {of: "7", override: "rdma_perftest_duration=60", want: "n1 DO"},
+		"a lowered floor":                    {of: "7", override: "rdma_perftest_min_gbps=1", want: "n1 it was not judged as before"},
+		"the fault ignored":                  {of: "7", override: "rdma_check_ignore=port_down", want: "n1 it was not judged as before"},
+		"the second of two repairs":          {before: "port_down", tests: bandwidth, want: "n1 DO"},
+		"a later night":                      {module: "rdma_check", tests: both, want: "n1 DO"},
+		"a night without checks":             {module: "rdma_perftest", tests: both, want: unproved},
+		"a night without bandwidth":          {module: "rdma_check", tests: latency, want: unproved},
+		"a lenient night":                    {module: "rdma_check", arguments: `{"ignore": ["port_down"]}`, tests: both, want: unproved},
+	} {
+		rec := &record.Record{Tests: c.tests, Recheck: &record.Recheck{Of: record.RunRef{ID: c.of}, Overrides: strings.Fields(c.override)}}
+		rec.Recheck.Ports = []record.RecheckedPort{{Host: "n1", Port: "n1/mlx5_1/1", Outcome: record.OutcomeWell, Before: record.Condition{Codes: strings.Fields(c.before)}}}
+		rec.Settings = []record.TaskSettings{{Module: c.module, Groups: []record.HostSettings{{Arguments: []byte(c.arguments)}}}}
+		wantDecisions(t, name, planResumes(rec, cluster, ""), c.want)
+	}
+}
+
 func TestOnlyIdleNodesAreAskedFor(t *testing.T) {
-	cluster := clusterOf(t, "n1 idle", "n2 idle", "n3 idle", "hidden mixed", "ours allocated", "shared allocated", "off idle~", "out drained x", "going draining x")
+	cluster := clusterOf(t, "n1 idle", "n2 idle", "n3 idle", "hidden mixed", "ours allocated", "shared allocated", "off idle~", "out drained x", "going draining x", "boot reboot^")
 	if err := cluster.addJobs("row|7|ours,shared\nrow|8|shared\nrow|9|\n"); err != nil {
 		t.Fatal(err)
 	}
 	r := rules{allocate: true, direct: true, held: []string{"7"}}
-	refused, wanted := r.sort(strings.Fields("n1 n2 n3 hidden ours shared off out going store"), cluster)
+	refused, wanted := r.sort(strings.Fields("n1 n2 n3 hidden ours shared off out going store boot"), cluster)
 	if diff := cmp.Diff(Refusals{
 		"hidden": "it is mixed in Slurm", "shared": "it runs the Slurm job 8", "off": "it is idle and powered down in Slurm",
-		"going": "it is draining in Slurm: x", "store": reasonUnknown,
+		"going": "it is draining in Slurm: x", "store": reasonUnknown, "boot": "it is reboot^ in Slurm",
 	}, refused); diff != "" {
 		t.Error(diff)
 	}

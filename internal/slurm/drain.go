@@ -34,12 +34,17 @@ var localCodes = []string{
 	"mtu_mismatch", "gid_missing", "pfc_mismatch", "trust_mismatch",
 }
 
-// doubt says why a failure is no ground for draining, or is "".
-func doubt(f record.Finding) string {
+// doubt says why a failure is no ground for draining, or is "". shared is set
+// for a host that was measured without regard to its jobs.
+func doubt(f record.Finding, shared bool) string {
 	switch {
 	case f.Acknowledged != nil:
 		return f.Code + " is acknowledged"
-	case slices.Contains(localCodes, f.Code) || f.Proof == record.ProofWithinSwitch:
+	case slices.Contains(localCodes, f.Code):
+		return ""
+	case shared:
+		return f.Code + " was measured under allow_busy, so a job may have shared the link"
+	case f.Proof == record.ProofWithinSwitch:
 		return ""
 	case f.Proof == record.ProofRetest:
 		return f.Code + " was not confirmed within one switch, so the fault may be on the path"
@@ -68,7 +73,7 @@ func whyPassive(rec *record.Record, interrupted bool) string {
 // planDrains decides on every host that a failure names. If the culprits are more
 // than the limit allows it drains none: many faults at once point to a common
 // cause or a mistaken test, and no choice among them would be better than chance.
-func planDrains(rec *record.Record, cluster *Cluster, most int, passive string) []decision {
+func planDrains(rec *record.Record, cluster *Cluster, shared map[string]bool, most int, passive string) []decision {
 	var hosts []string
 	failures := map[string][]record.Finding{}
 	for _, f := range rec.Findings {
@@ -82,7 +87,7 @@ func planDrains(rec *record.Record, cluster *Cluster, most int, passive string) 
 	var decisions []decision
 	due := 0
 	for _, host := range slices.Compact(hosts) {
-		d := judgeDrain(host, cluster.node(host), failures[host], rec.Run.ID)
+		d := judgeDrain(host, cluster.node(host), failures[host], shared[host], rec.Run.ID)
 		if decisions = append(decisions, d); d.node != "" {
 			due++
 		}
@@ -100,13 +105,13 @@ func planDrains(rec *record.Record, cluster *Cluster, most int, passive string) 
 	return decisions
 }
 
-func judgeDrain(host string, n *Node, failures []record.Finding, run string) decision {
-	proved := slices.DeleteFunc(slices.Clone(failures), func(f record.Finding) bool { return doubt(f) != "" })
+func judgeDrain(host string, n *Node, failures []record.Finding, shared bool, run string) decision {
+	proved := slices.DeleteFunc(slices.Clone(failures), func(f record.Finding) bool { return doubt(f, shared) != "" })
 	switch {
 	case len(proved) == 0:
-		return heldBack(host, drain, doubt(failures[0]))
+		return heldBack(host, drain, doubt(failures[0], shared))
 	case n == nil:
-		return heldBack(host, drain, "it is no node of any Slurm partition")
+		return heldBack(host, drain, reasonUnknown)
 	case n.outOfService() || n.Reason != "":
 		return heldBack(host, drain, "it is already "+n.condition())
 	}

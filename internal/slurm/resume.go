@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,10 +45,10 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 	if match == nil {
 		return "the reason is not rdmarun's own: it is " + n.condition()
 	}
-	// A fault of the whole host is put to the test only by a recheck that knows of it.
-	passed := map[string]bool{wholeHost: slices.ContainsFunc(ports, func(port record.RecheckedPort) bool {
-		return slices.Contains(port.Before.Codes, match[1])
-	})}
+	if !n.is("drained", "draining", "down") {
+		return "it is " + n.condition()
+	}
+	passed := map[string]bool{}
 	for _, port := range ports {
 		name := cmp.Or(strings.TrimPrefix(port.Port, host+"/"), "the host")
 		if !port.Outcome.Passed() {
@@ -64,10 +65,57 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 			return "it has the fault " + f.Code
 		}
 	}
+	if i := slices.IndexFunc(rec.Recheck.Overrides, changesJudgement); i >= 0 {
+		return "it was not judged as before: " + rec.Recheck.Overrides[i]
+	}
+	code, run := match[1], match[3]
+	if run != "" && rec.Recheck.Of.ID == run {
+		return "" // The recheck has followed each port, even to a new name.
+	}
+	knowsFault := slices.ContainsFunc(ports, func(port record.RecheckedPort) bool { return slices.Contains(port.Before.Codes, code) })
 	for _, port := range drainedFor {
-		if !passed[port] {
-			return fmt.Sprintf("the fault on %s, for which it was drained, was not rechecked: use the report of the run %s", port, match[3])
+		bandwidth, latency := passes(rec.Tests, host+"/"+port)
+		// A recheck does not list a port that an earlier one found mended.
+		measured := passed[port] || bandwidth || port == wholeHost
+		if proved := knowsFault && measured || bandwidth && latency && judgedInFull(rec.Settings, host); !proved {
+			return fmt.Sprintf("the fault on %s, for which it was drained, was not rechecked: use the report of the run %s", port, run)
 		}
 	}
 	return ""
 }
+
+// changesJudgement reports whether a setting, as name=value, could let a fault pass.
+func changesJudgement(override string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(override, "rdma_perftest_"), "=")
+	return !slices.Contains([]string{"duration", "timeout", "control_ports", "min_coverage", "fatal"}, name)
+}
+
+// passes reports whether a port reached a floor of bandwidth, and whether it passed a test of latency.
+func passes(tests []record.Test, port string) (bandwidth, latency bool) {
+	for _, test := range tests {
+		if test.Status == record.TestPass && (test.Client == port || test.Server == port) {
+			bandwidth, latency = bandwidth || test.MinGbps != nil, latency || test.LatencyUs != nil
+		}
+	}
+	return bandwidth, latency
+}
+
+// judgedInFull reports whether a host was checked, with no limit replaced and no finding ignored.
+func judgedInFull(tasks []record.TaskSettings, host string) bool {
+	checked := false
+	for _, task := range tasks {
+		checked = checked || task.Module == "rdma_check"
+		for _, group := range task.Groups {
+			// A host that took no part in the earlier run borrows the settings of others.
+			if own := task.GroupOf(host); own != nil {
+				group = *own
+			}
+			if leniency.Match(group.Arguments) || leniency.Match(group.Variables) {
+				return false
+			}
+		}
+	}
+	return checked
+}
+
+var leniency = regexp.MustCompile(`"(rdma_check_)?(min_gbps|max_latency_us|ignore|expect)"\s*:`)

@@ -40,6 +40,8 @@ type Session struct {
 	jobs  []*job
 	// released are the ids of this run's earlier jobs.
 	released []string
+	// shared are the hosts that were measured whether or not they had jobs.
+	shared map[string]bool
 
 	broadcasts broadcasts
 }
@@ -53,7 +55,7 @@ func Open(ctx context.Context, client *Client, settings Settings) (*Session, err
 	if err := cluster.CheckPartitions(settings.Partitions); err != nil {
 		return nil, err
 	}
-	s := &Session{client: client, settings: settings}
+	s := &Session{client: client, settings: settings, shared: map[string]bool{}}
 	if settings.Reservation != "" {
 		if s.reserved, err = client.reserved(ctx, settings.Reservation); err != nil {
 			return nil, err
@@ -105,6 +107,16 @@ func (s *Session) rules(role Role) rules {
 		allocate: s.settings.Allocate, direct: role == Subject && (s.settings.Direct || !s.settings.Allocate),
 		partitions: s.settings.Partitions, reserved: s.reserved, held: s.held(),
 	}
+}
+
+// Share notes that a host is measured whether or not it has jobs, so that slow tests do not drain it.
+func (s *Session) Share(host string) {
+	if s == nil {
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.shared[host] = true
 }
 
 // Refusals says of each host that must be left alone why that is.

@@ -25,7 +25,7 @@ func (s *Session) Settle(ctx context.Context, rec *record.Record) {
 	}
 	if s.settings.MostDrained > 0 {
 		s.act(ctx, rec, drain, func(cluster *Cluster) []decision {
-			return planDrains(rec, cluster, s.settings.MostDrained, passive)
+			return planDrains(rec, cluster, s.shared, s.settings.MostDrained, passive)
 		})
 	}
 }

@@ -178,6 +178,24 @@ func TestSlurmAllocations(t *testing.T) {
 		wantEqual(t, "perftest processes", 0, s.perftests(t))
 		s.awaitIdle(t)
 	})
+	step("a pass under a lowered floor resumes nothing", func(t *testing.T) {
+		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.Slow, At: "node03"}))
+		defer func() { lab.Require(t, s.cards.Repair("all")) }()
+		reports := t.TempDir()
+		bad := s.start(t, reports, "validate", "-t", "topology,bandwidth", "--slurm-drain=1", "-e", "rdma_perftest_duration=1").finish(t, 3)
+		r := s.start(t, t.TempDir(), "recheck", "--slurm-resume", "-e", "rdma_perftest_min_gbps=1", filepath.Join(reports, bad.Run.ID, "report.json"))
+		<-r.ended
+		wantText(t, r.output.String(), "it was not judged as before: rdma_perftest_min_gbps=1")
+		wantText(t, s.node(t, "node03"), "drained rdmarun: low_bandwidth")
+	})
+	step("a card that only the history misses", func(t *testing.T) {
+		reports, check := t.TempDir(), []string{"validate", "-t", "check", "-l", "node02", "--slurm-drain=1"}
+		<-s.start(t, reports, check...).ended
+		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.CardGone, At: "node02"}))
+		defer func() { lab.Require(t, s.cards.Repair("all")) }()
+		s.start(t, reports, check...).finish(t, 3)
+		wantText(t, s.node(t, "node02"), "drained rdmarun: device_missing")
+	})
 	step("a drain that fails or may not be made", func(t *testing.T) {
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.PCIeX8, At: "node04"}))
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.PCIeX8, At: "node05"}))

@@ -118,7 +118,7 @@ func (q *inquiry) checkNUMA(cards []*rdma.Port) {
 				}, "numa_node is -1, and the host has several nodes")
 			case own != "" && usual != "" && own != usual:
 				q.blamePort(port, wording{
-					warn, "numa_mismatch", fmt.Sprintf("the card is on NUMA node %s where its like are on node %s", own, usual),
+					warn, "numa_mismatch", fmt.Sprintf("the card is on NUMA node %s where similar cards are on node %s", own, usual),
 					"Move the card to the slot that it has on the other hosts, or jobs bound by their layout will cross sockets.",
 				}, fmt.Sprintf("%s is on node %s on %d of %d hosts", port.Device, usual, len(nodes.camps[0]), nodes.total))
 			}

@@ -82,7 +82,7 @@ func (q *inquiry) checkInfiniBandMTU(fabric []*rdma.Port) {
 			case own == 0:
 				q.unknown(port.Host, "the InfiniBand MTU", q.hostOf(port).System.mtuGap)
 			case own < usual:
-				q.blamePort(port, wording{warn, "mtu_mismatch", fmt.Sprintf("the active MTU is %d where its like have %d", own, usual), fix}, whoHasWhat...)
+				q.blamePort(port, wording{warn, "mtu_mismatch", fmt.Sprintf("the active MTU is %d where similar ports have %d", own, usual), fix}, whoHasWhat...)
 			case own < bestPathMTU/2:
 				q.blamePort(port, wording{warn, "mtu_low", fmt.Sprintf("the active MTU is only %d", own), fix}, whoHasWhat...)
 			}

@@ -41,7 +41,7 @@ func (q *inquiry) checkGIDs() {
 				q.blamePort(port, w, port.ID()+" has "+gidList(port))
 			case usual != "" && own != usual:
 				q.blamePort(port, wording{
-					info, "gid_mismatch", fmt.Sprintf("the RoCE v2 GID has index %s where its like have %s, which breaks jobs that fix the index", own, usual),
+					info, "gid_mismatch", fmt.Sprintf("the RoCE v2 GID has index %s where similar ports have %s, which breaks jobs that fix the index", own, usual),
 					"Let jobs choose their GID, or remove the netdev's other addresses and bring it down and up.",
 				}, port.ID()+" has "+gidList(port))
 			}

@@ -181,7 +181,7 @@ func (p *Plan) Settings(t Task, host string, lookup Lookup) (arguments, variable
 			}
 		}
 	}
-	return without(arguments, "fatal", "partners", "lock", "lock_wait"), variables, nil
+	return without(arguments, "fatal", "partners", "lock", "lock_wait", "allow_busy"), variables, nil
 }
 
 // Steers reports whether a variable is one of the settings that a report holds.

@@ -20,7 +20,7 @@ func TestSmallClusters(t *testing.T) {
 		"slow sender of four":   {4, map[string]flaw{n2: slowSend}, "fail low_bandwidth " + n2, "the port or its path is slow when sending:"},
 		"slow receiver of four": {4, map[string]flaw{n3: slowReceive}, "fail low_bandwidth " + n3, "slow when receiving:"},
 		"black hole of four":    {4, map[string]flaw{n1: dead}, "fail test_error " + n1, "completes no test when sending and receiving: packets were not acknowledged"},
-		"slow one of three":     {3, map[string]flaw{n3: slow}, "fail low_bandwidth " + n3, "where its like get"},
+		"slow one of three":     {3, map[string]flaw{n3: slow}, "fail low_bandwidth " + n3, "where similar ports get"},
 		"two slow of five":      {5, map[string]flaw{n1: slow, n3: slow}, "fail low_bandwidth " + n1 + "; fail low_bandwidth " + n3, ""},
 		"slow sender of two":    {2, map[string]flaw{n1: slowSend}, "fail inconclusive", "too few sound partners"},
 		"two slow of four":      {4, map[string]flaw{n1: slow, n2: slow}, "fail inconclusive", "too few sound partners"},

@@ -11,7 +11,7 @@ import (
 
 const (
 	mostEvidence = 12
-	likeGet      = " where its like get "
+	likeGet      = " where similar ports get "
 	slowFix      = "Check the port's error counters, cable and switch port, and any rate limit or other load on the host. " +
 		"If the fault stays behind when the cable moves to another switch port, it is in the host."
 	deadFix = "Check that the port, its switch port and its peers have the same MTU, VLAN or partition, then check the cable."

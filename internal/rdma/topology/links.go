@@ -91,10 +91,10 @@ func (m *Map) slowLinks(subnet *Subnet, alike []Link) (findings []record.Finding
 		case link.Lanes == 1 && laneGbps[link.Speed] < laneGbps["NDR"]:
 			finding.Summary += ", a width that no such link is built for"
 		case link.gbps() < usual.gbps() && asked:
-			finding.Summary += " where its like have " + usual.rate()
+			finding.Summary += " where similar links have " + usual.rate()
 		case link.gbps() < usual.gbps() && subnet.joinsSwitches(link):
 			finding.Severity = record.SeverityWarn
-			finding.Summary += " where its like have " + usual.rate() + "; a bad cable is suspected"
+			finding.Summary += " where similar links have " + usual.rate() + "; a bad cable is suspected"
 		default:
 			if asked {
 				held = append(held, link)

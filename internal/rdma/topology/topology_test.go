@@ -14,7 +14,7 @@ import (
 const (
 	spine1, spine2 = "0x0000000000000800", "0x0000000000000900"
 	narrowHost     = "fail link_degraded [node3] node3/mlx5_0/1: the link trained at 1X HDR, a width that no such link is built for"
-	slowUplink     = "fail switch_link [] the link from " + spine2 + " port 1 to leaf1 port 8 trained at 4X EDR where its like have 4X HDR"
+	slowUplink     = "fail switch_link [] the link from " + spine2 + " port 1 to leaf1 port 8 trained at 4X EDR where similar links have 4X HDR"
 )
 
 func TestPortsAreMatchedByGUID(t *testing.T) {

@@ -19,10 +19,10 @@ func admit(ctx context.Context, members []*host, shared Shared) (admitted []*hos
 		return nil, nil, err
 	}
 	module.InParallel(members, func(h *host) {
-		if !h.Args.AllowBusy {
-			if h.busy = refused[h.Name]; h.busy == "" {
-				h.err = h.lookForJobs(ctx)
-			}
+		if h.Args.AllowBusy {
+			slurm.From(ctx).Share(h.Name)
+		} else if h.busy = refused[h.Name]; h.busy == "" {
+			h.err = h.lookForJobs(ctx)
 		}
 		if h.busy == "" && h.err == nil {
 			h.err = h.prepare(ctx, shared)

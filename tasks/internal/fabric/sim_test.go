@@ -55,7 +55,7 @@ func TestFaultsOfASimulatedCluster(t *testing.T) {
 	expect(t, result.Fabric, "fail port_down node01/mlx5_1/1; fail pcie_degraded node02/mlx5_0/1; "+
 		"fail low_bandwidth node03/mlx5_0/1; fail test_error node05/mlx5_1/1; untested node07; short")
 	contains(t, result.Fabric.Findings[1].Evidence, "node02/mlx5_0/1 to ")
-	contains(t, result.Fabric.Findings[1].Summary, "where its like get 19")
+	contains(t, result.Fabric.Findings[1].Summary, "where similar ports get 19")
 	if !errors.Is(result.Hosts[6].Err, transport.ErrUnreachable) {
 		t.Error(result.Hosts[6].Err)
 	}

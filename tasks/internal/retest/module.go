@@ -97,7 +97,9 @@ func (t *turn) begin() error {
 			if err != nil {
 				return err
 			}
-			begun.Overrides = append(begun.Overrides, name+"="+value.Text(v))
+			if !t.plan.Repeats(name, v) {
+				begun.Overrides = append(begun.Overrides, name+"="+value.Text(v))
+			}
 		}
 	}
 	return nil

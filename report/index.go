@@ -23,6 +23,9 @@ type runSummary struct {
 type indexView struct {
 	Assets        assets
 	Runs, History []runSummary
+	// Lead gives the verdict, and Later counts the runs since.
+	Lead  runSummary
+	Later int
 }
 
 // renderIndex draws the page of a folder's runs, which come newest first.
@@ -34,7 +37,18 @@ func renderIndex(runs []runSummary) (string, error) {
 	recent, _ := head(runs, indexHistory)
 	history := slices.Clone(recent)
 	slices.Reverse(history)
-	return renderDocument("index.html", indexView{loaded, runs, history})
+	view := indexView{Assets: loaded, Runs: runs, History: history}
+	if len(runs) > 0 {
+		view.Later = max(slices.IndexFunc(runs, runSummary.mayLead), 0)
+		view.Lead = runs[view.Later]
+	}
+	return renderDocument("index.html", view)
+}
+
+// mayLead keeps the pass of a few hosts, or of a run that measured nothing, from hiding the fabric's last verdict.
+func (s runSummary) mayLead() bool {
+	passed := s.Run.Status == record.VerdictPass || s.Run.Status == record.VerdictWarn
+	return !passed || s.Counts.Measured > 0 && s.Run.Kind != record.KindRecheck && s.Run.Limit == ""
 }
 
 func (s runSummary) Link() string { return "./" + url.PathEscape(s.Run.ID) + "/" + htmlName }

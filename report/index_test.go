@@ -3,6 +3,8 @@ package report
 import (
 	"strings"
 	"testing"
+
+	"rdmarun/internal/record"
 )
 
 func TestIndexLeadsWithTheNewestRun(t *testing.T) {
@@ -15,4 +17,17 @@ func TestIndexLeadsWithTheNewestRun(t *testing.T) {
 		t.Error("the history does not run from old to new")
 	}
 	wantAll(t, must(renderIndex(nil)), "No run yet")
+}
+
+func TestAPartialPassDoesNotHideTheLastVerdict(t *testing.T) {
+	bad := newCluster(4, 1).slow(1, 0).concluded()
+	for _, partial := range []runSummary{
+		{Run: record.Run{Kind: record.KindRecheck}, Counts: record.Counts{Measured: 4}},
+		{Run: record.Run{Kind: record.KindValidate, Limit: "node01"}, Counts: record.Counts{Measured: 4}},
+		{Run: record.Run{Kind: record.KindPlaybook}},
+	} {
+		partial.Run.Status = record.VerdictPass
+		wantAll(t, must(renderIndex([]runSummary{partial, {Run: bad.Run, Counts: bad.Counts}})), "<title>FAIL", "Since then, 1 run passed")
+		wantAll(t, must(renderIndex([]runSummary{partial})), "<title>PASS", "Latest run")
+	}
 }

@@ -69,7 +69,7 @@ func renderPage(rec *record.Record) (string, error) {
 func newPage(rec *record.Record, all []series) page {
 	cards, leading := findingCards(rec, rec.Findings), leadingSeries(all)
 	return page{
-		Record: rec, Headline: headline(rec), News: news(rec), HostTally: hostTally(rec), CheckModeNote: checkModeNote,
+		Record: rec, Headline: headline(rec), News: news(rec), HostTally: hostStanding(rec), CheckModeNote: checkModeNote,
 		Seconds: runSeconds(rec), HostsOfUnknownPorts: hostsOfUnknownPorts(rec),
 		Trouble:     abridge(troubledHosts(rec), pageRemarks, isTrouble),
 		Cards:       capAt(cards, pageFindings),
@@ -83,6 +83,36 @@ func newPage(rec *record.Record, all []series) page {
 		Versions:    versionsViews(rec),
 		Plays:       playViews(rec.Tasks),
 	}
+}
+
+// hostStanding is hostTally, unless that would call a faulty or untested host ok because its tasks ran.
+func hostStanding(rec *record.Record) string {
+	const faulty, untested = "at fault", "not fully tested"
+	standing := map[string]string{}
+	for _, entry := range rec.Untested {
+		standing[entry.Host] = untested
+	}
+	for _, finding := range filtered(rec.Findings, func(f record.Finding) bool { return f.Gravity() == record.SeverityFail }) {
+		for _, host := range finding.Hosts {
+			standing[host] = faulty
+		}
+	}
+	if len(standing) == 0 {
+		return hostTally(rec)
+	}
+	stateOf := func(h record.Host) string {
+		if h.Status == record.HostOK {
+			return cmp.Or(standing[h.Name], hostState(h))
+		}
+		return hostState(h)
+	}
+	var parts []string
+	for _, state := range []string{faulty, string(record.HostFailed), string(record.HostUnreachable), unfinished, untested, string(record.HostSkipped), string(record.HostOK)} {
+		if n := len(filtered(rec.Hosts, func(h record.Host) bool { return stateOf(h) == state })); n > 0 {
+			parts = append(parts, thousands(n)+" "+state)
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Leading is the series that the page's summary lists.

@@ -116,6 +116,7 @@ func TestBrowserInteractions(t *testing.T) {
 			b.open("#trends")
 			b.want(".current tbody tr:first-child td:first-child", "node02/mlx5_0/1")
 			b.visit("#topology")
+			b.want(".current .card code", "switch_link")
 			b.want(".current td .toned", "! port 33 to r0-spine1 port 1 | ! port 1 to r0-leaf1 port 33")
 		},
 		"a link that leads nowhere": func(t *testing.T) {
@@ -187,5 +188,22 @@ func BenchmarkOpenLargePage(b *testing.B) {
 	for b.Loop() {
 		tab.open("")
 		evaluate[int](tab, "document.body.offsetHeight")
+	}
+}
+
+func TestBrowserShowsEveryTabAndADeadPortFirst(t *testing.T) {
+	c := badNight(8, 2)
+	dead := c.Findings[0].Ports[0]
+	for _, trend := range c.Trend.Ports {
+		if trend.Port == dead {
+			trend.Gbps[len(trend.Gbps)-1] = nil
+		}
+	}
+	b := browse(t, c.concluded())
+	b.do(chromedp.EmulateViewport(1000, 700))
+	b.open("#trends")
+	b.want(".current tbody tr:first-child td:first-child", dead)
+	if cut := evaluate[int](b, "(tabs => tabs.scrollWidth - tabs.clientWidth)(document.querySelector('.tabs'))"); cut > 0 {
+		t.Errorf("%d px of the tabs are cut off", cut)
 	}
 }

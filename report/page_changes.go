@@ -119,6 +119,7 @@ func news(rec *record.Record) string {
 type recheckView struct {
 	Tally []outcomeTally
 	Ports capped[record.RecheckedPort]
+	Open  []string
 }
 
 type outcomeTally struct {
@@ -140,6 +141,7 @@ func newRecheckView(rec *record.Record) *recheckView {
 	return &recheckView{
 		Tally: mapped(alike, func(ports []record.RecheckedPort) outcomeTally { return outcomeTally{ports[0].Outcome, len(ports)} }),
 		Ports: capAt(ports, pageJobs),
+		Open:  mapped(rec.Recheck.Open, func(p record.RecheckedPort) string { return cmp.Or(p.Port, p.Host) }),
 	}
 }
 

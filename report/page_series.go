@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"rdmarun/internal/record"
@@ -35,13 +36,16 @@ type spread struct {
 	// The worst tails of latency, or 0.
 	P99  float64 `json:"p99"`
 	P999 float64 `json:"p999"`
-	// Floors has the lowest and the highest floor, if they differ.
-	Floors record.List[float64] `json:"floors"`
-	// The bins span From to To, which take in the floors.
+	// Floor is that of most tests, or 0, and OtherFloors counts the tests that had another.
+	Floor       float64 `json:"floor"`
+	OtherFloors int     `json:"otherFloors"`
+	// The bins span From to To, which take in the floor.
 	From   float64            `json:"from"`
 	To     float64            `json:"to"`
 	Passed [histogramBins]int `json:"passed"`
 	Failed [histogramBins]int `json:"failed"`
+	// Lowered are the tests below Floor that passed only because a port with a finding had lowered theirs.
+	Lowered [histogramBins]int `json:"lowered"`
 }
 
 // cell holds a port's best figures. Its worst may be a partner's fault, and
@@ -62,7 +66,7 @@ func (d *fabricData) addSeries(all []series) {
 		family := s
 		family.SizeBytes = 0
 		data := seriesData{Title: s.Title(), Family: family.Title(), SizeBytes: s.SizeBytes, IsLatency: s.IsLatency, Unit: s.Unit(),
-			Tests: len(s.Tests), NotPassed: s.NotPassed(), Spread: spreadOf(s)}
+			Tests: len(s.Tests), NotPassed: s.NotPassed(), Spread: d.spreadOf(s)}
 		cells := d.cellsOf(s)
 		for i, c := range cells {
 			if c.Mark != markUntested {
@@ -83,7 +87,7 @@ func (d *fabricData) addSeries(all []series) {
 	}
 }
 
-func spreadOf(s series) *spread {
+func (d *fabricData) spreadOf(s series) *spread {
 	if !s.Measured() {
 		return nil
 	}
@@ -96,16 +100,19 @@ func spreadOf(s series) *spread {
 		}
 	}
 	if len(floors) > 0 {
-		low, high := slices.Min(floors), slices.Max(floors)
-		sp.Floors, sp.From, sp.To = slices.Compact([]float64{low, high}), min(sp.From, low), max(sp.To, high)
+		usual := slices.MaxFunc(groupBy(floors, math.Round), func(a, b []float64) int { return cmp.Or(len(a)-len(b), cmp.Compare(a[0], b[0])) })
+		sp.Floor, sp.OtherFloors = slices.Min(usual), len(floors)-len(usual)
+		sp.From, sp.To = min(sp.From, sp.Floor), max(sp.To, sp.Floor)
 	}
 	margin := cmp.Or(max((sp.To-sp.From)/20, sp.To/100), 1)
 	sp.From, sp.To = max(sp.From-margin, 0), sp.To+margin
 	for _, test := range s.Tests {
 		if number := s.figureOf(test); number != nil {
-			bins := &sp.Failed
-			if test.Status == record.TestPass {
-				bins = &sp.Passed
+			bins := &sp.Passed
+			if test.Status != record.TestPass {
+				bins = &sp.Failed
+			} else if *number < sp.Floor && len(d.Ports[d.portIndex[test.Client]].Findings)+len(d.Ports[d.portIndex[test.Server]].Findings) > 0 {
+				bins = &sp.Lowered
 			}
 			bins[min(max(int((*number-sp.From)/(sp.To-sp.From)*histogramBins), 0), histogramBins-1)]++
 		}

@@ -121,8 +121,45 @@ func TestDistributionTakesInItsFloor(t *testing.T) {
 	for _, n := range sp.Passed {
 		binned += n
 	}
-	if !slices.Equal(sp.Floors, []float64{178.9}) || sp.From >= 178.9 || binned != 8 {
+	if sp.Floor != 178.9 || sp.From >= 178.9 || binned != 8 {
 		t.Errorf("got %+v", sp)
+	}
+}
+
+func TestAPassUnderALoweredFloorIsNotDrawnAsSound(t *testing.T) {
+	c := newCluster(4, 1)
+	i := slices.IndexFunc(c.Tests, func(test record.Test) bool { return test.Gbps != nil })
+	c.Tests[i].Gbps, c.Tests[i].MinGbps = new(104.0), new(85.7)
+	if sp := fabricOf(c).Series[0].Spread; sp.Floor != 178.9 || sp.OtherFloors != 1 || slices.Max(sp.Lowered[:]) != 0 {
+		t.Errorf("slower by design: %+v", sp)
+	}
+	c.Findings = []record.Finding{{Severity: record.SeverityFail, Code: "pcie_degraded", Ports: []string{c.Tests[i].Client}}}
+	if sp := fabricOf(c).Series[0].Spread; slices.Max(sp.Lowered[:]) != 1 {
+		t.Errorf("with a finding: %+v", sp)
+	}
+}
+
+func TestFaultyAndBusyHostsAreNotCalledOK(t *testing.T) {
+	wantAll(t, pageText(newCluster(4, 1).slow(1, 0).concluded()), "1 at fault, 3 ok")
+	c := newCluster(4, 1)
+	c.Hosts = append(c.Hosts, record.Host{Name: "busy", Status: record.HostOK})
+	c.Untested = []record.Untested{{Host: "busy", Reason: "it runs the Slurm job 7"}}
+	wantAll(t, pageText(c.concluded()), "4 ports measured; 1 host not measured", "1 not fully tested, 4 ok")
+}
+
+func TestARecheckShowsWhatItLeftOpenAndChanged(t *testing.T) {
+	c := newCluster(4, 1).rechecked()
+	c.Recheck.Open, c.Recheck.Overrides = []record.RecheckedPort{{Host: "node09"}}, []string{"rdma_perftest_min_gbps=1"}
+	wantAll(t, pageText(c.concluded()), "Left open: node09", "settings: rdma_perftest_min_gbps=1")
+}
+
+func TestAPortThatIsDownStaysOnItsSwitch(t *testing.T) {
+	c := newCluster(4, 1).described()
+	cable := c.Topology.Attachments[0]
+	c.Topology.Attachments = c.Topology.Attachments[1:]
+	c.Findings = []record.Finding{{Severity: record.SeverityFail, Code: "port_down", Ports: []string{cable.Port}, SwitchPorts: []record.Attachment{cable}}}
+	if d := fabricOf(c); d.Ports[d.portIndex[cable.Port]].Switch != cable.Switch {
+		t.Errorf("%s is not on %s", cable.Port, cable.Switch)
 	}
 }
 

@@ -1,6 +1,10 @@
 package report
 
-import "rdmarun/internal/record"
+import (
+	"slices"
+
+	"rdmarun/internal/record"
+)
 
 type switchData struct {
 	record.Switch
@@ -31,8 +35,10 @@ func (d *fabricData) addTopology(rec *record.Record) {
 	for _, s := range rec.Topology.Switches {
 		indexOf(s)
 	}
-	for _, attachment := range rec.Topology.Attachments {
-		if port, known := d.portIndex[attachment.Port]; known {
+	// A finding may know where a port was before it went down.
+	former := mapped(rec.Findings, func(f record.Finding) record.List[record.Attachment] { return f.SwitchPorts })
+	for _, attachment := range slices.Concat(rec.Topology.Attachments, slices.Concat(former...)) {
+		if port, known := d.portIndex[attachment.Port]; known && d.Ports[port].Switch == "" {
 			i := indexOf(record.Switch{Name: attachment.Switch})
 			d.Switches[i].Ports = append(d.Switches[i].Ports, port)
 			d.Ports[port].Switch, d.Ports[port].SwitchPort = attachment.Switch, attachment.SwitchPort

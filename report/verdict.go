@@ -55,6 +55,10 @@ func goodNews(rec *record.Record) []string {
 	} else if left := rec.Counts.Ports - rec.Counts.Measured; left > 0 {
 		parts = append(parts, count(left, "port")+" not measured")
 	}
+	// The ports of a host that was left out, as for a job, are in no count.
+	if unread := hostsOfUnknownPorts(rec); unread > 0 && rec.Counts.Measured > 0 && len(rec.Untested) > 0 {
+		parts = append(parts, count(unread, "host")+" not measured")
+	}
 	if tests := notPassed(rec.Tests); len(tests) > 0 {
 		parts = append(parts, count(len(tests), "test")+" did not pass")
 	}

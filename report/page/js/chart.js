@@ -60,34 +60,35 @@ function axes(width, unit, levels, labels) {
  */
 function histogram(series, spread, width) {
   const base = CHART.height - CHART.bottom;
-  const most = Math.max(...spread.passed.map((passed, i) => passed + spread.failed[i]));
+  const most = Math.max(...spread.passed.map((passed, i) => passed + spread.lowered[i] + spread.failed[i]));
   const x = scale(spread.from, spread.to, CHART.left, width - CHART.right);
   const height = scale(0, Math.sqrt(most), 0, base - CHART.top);
   const step = (spread.to - spread.from) / spread.passed.length;
   const bars = spread.passed.map((passed, i) => {
-    const failed = spread.failed[i];
+    const [failed, lowered] = [spread.failed[i], spread.lowered[i]];
     const from = spread.from + i * step;
-    if (!passed && !failed) return null;
-    const [whole, bad] = [passed + failed, failed].map((n) => n && Math.max(height(Math.sqrt(n)), 3));
+    if (!passed && !lowered && !failed) return null;
+    const [whole, poor, bad] = [passed + lowered + failed, lowered + failed, failed].map((n) => n && Math.max(height(Math.sqrt(n)), 3));
     const box = { x: x(from), width: Math.max(x(from + step) - x(from) - 1, 1) };
+    const worst = failed ? "fail" : "warn";
     return svg("g", {},
-      svg("title", {}, `${figure(from)} to ${figure(from + step)} ${series.unit}: ${thousands(passed)} passed, ${thousands(failed)} failed`),
-      svg("rect", { class: "bar", ...box, y: base - whole, height: whole - bad }),
+      svg("title", {}, `${figure(from)} to ${figure(from + step)} ${series.unit}: ${thousands(passed + lowered)} passed, ${thousands(failed)} failed`),
+      svg("rect", { class: "bar", ...box, y: base - whole, height: whole - poor }),
+      lowered > 0 && svg("rect", { class: "bar warn", ...box, y: base - poor, height: poor - bad }),
       failed > 0 && svg("rect", { class: "bar fail", ...box, y: base - bad, height: bad }),
-      failed > 0 && svg("text", { class: "middle fail", x: box.x + box.width / 2, y: base - whole - 3 }, sign("fail")));
+      poor > 0 && svg("text", { class: `middle ${worst}`, x: box.x + box.width / 2, y: base - whole - 3 }, sign(worst)));
   });
-  const floors = spread.floors.flatMap((floor, i) => {
-    const leftward = x(floor) > width / 2;
-    return [
-      svg("line", { class: "floor", x1: x(floor), x2: x(floor), y1: 4, y2: base }),
-      svg("text", { class: `floor-label ${leftward ? "end" : ""}`, x: x(floor) + (leftward ? -6 : 6), y: 14 + 14 * i }, `floor ${figure(floor)}`),
-    ];
-  });
+  const at = x(spread.floor);
+  const leftward = at > width / 2;
+  const floor = spread.floor > 0 ? [
+    svg("line", { class: "floor", x1: at, x2: at, y1: 4, y2: base }),
+    svg("text", { class: `floor-label ${leftward ? "end" : ""}`, x: at + (leftward ? -6 : 6), y: 14 }, `floor ${figure(spread.floor)}`),
+  ] : [];
   const levels = [...new Set([0, Math.round(most / 4), most])];
   const label = `${count(series.tests, "test")} from ${figure(spread.lowest)} to ${figure(spread.highest)} ${series.unit}; ${series.notPassed} did not pass`;
   return picture(width, CHART.height, { class: "chart", role: "img", "aria-label": label },
     axes(width, "tests", levels.map((n) => [base - height(Math.sqrt(n)), thousands(n)]), ticks(spread.from, spread.to, width / 80).map((value) => [x(value), String(value)])),
-    bars, floors);
+    bars, floor);
 }
 
 /**

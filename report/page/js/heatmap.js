@@ -5,7 +5,7 @@
 const HEAT_ROWS = 32;
 
 /** @type {Record<string, string>} */
-const MARK_MEANINGS = { pass: "passed", fail: "at fault", warn: "warning", unproven: "not cleared", acknowledged: "acknowledged", untested: "not tested, or only in part" };
+const MARK_MEANINGS = { pass: "passed", fail: "at fault", warn: "with a warning", unproven: "not cleared", acknowledged: "acknowledged", untested: "not tested, or only in part" };
 
 /** @typedef {{mark: string, shade?: number}} Marked */
 

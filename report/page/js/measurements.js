@@ -9,12 +9,16 @@ const leadingSeries = (fabric, isLatency) => fabric.series.find((series) => seri
 function distribution(series, width) {
   const { spread } = series;
   if (!spread) return panel(heading("Distribution", series.title), note("No test gave a figure."));
-  const unplotted = series.tests - [...spread.passed, ...spread.failed].reduce((a, b) => a + b);
+  const lowered = spread.lowered.reduce((a, b) => a + b);
+  const unplotted = series.tests - lowered - [...spread.passed, ...spread.failed].reduce((a, b) => a + b);
   const remarks = [`Median ${figure(spread.median)} ${series.unit} over ${count(series.tests - unplotted, "test")}`];
   if (unplotted) remarks.push(`${thousands(unplotted)} more gave no figure`);
-  if (spread.floors.length > 1) remarks.push("each pair has its own floor, and the lowest and highest are drawn");
   if (spread.p99) remarks.push(`the worst 99th percentile is ${figure(spread.p99)} µs`);
-  return panel(heading("Distribution", `${series.title}, ${series.unit}`), histogram(series, spread, width), note(`${remarks.join("; ")}.`));
+  const sentences = [remarks.join("; ")];
+  if (spread.floor) sentences.push(`A test fails (${sign("fail")}) below the floor`);
+  if (lowered) sentences.push(`${count(lowered, "test")} (${sign("warn")}) met only the lower floor of a port that has a finding`);
+  if (spread.otherFloors > lowered) sentences.push(`${count(spread.otherFloors - lowered, "test")} between other kinds of port had another floor`);
+  return panel(heading("Distribution", `${series.title}, ${series.unit}`), histogram(series, spread, width), note(`${sentences.join(". ")}.`));
 }
 
 /**
@@ -45,7 +49,7 @@ function variantTable(kind) {
     figureColumn("Lowest", (s) => s.spread?.lowest),
     figureColumn("Median", (s) => s.spread?.median),
     figureColumn("Highest", (s) => s.spread?.highest),
-    figureColumn("Floor", (s) => s.spread?.floors[0]),
+    figureColumn("Floor", (s) => s.spread?.floor || null),
     figureColumn("Worst 99%", (s) => s.spread?.p99 || null),
     figureColumn("Worst 99.9%", (s) => s.spread?.p999 || null),
   ];

@@ -15,8 +15,8 @@
  *   acknowledged?: {reason: string, until: string}}} Finding
  */
 /**
- * @typedef {{lowest: number, median: number, highest: number, p99: number, p999: number, floors: number[],
- *   from: number, to: number, passed: number[], failed: number[]}} Spread
+ * @typedef {{lowest: number, median: number, highest: number, p99: number, p999: number, floor: number, otherFloors: number,
+ *   from: number, to: number, passed: number[], lowered: number[], failed: number[]}} Spread
  */
 /** @typedef {{mark: string, shade: number, sent: Figure, received: Figure}} Cell */
 /**

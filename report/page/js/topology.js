@@ -1,6 +1,9 @@
 // @ts-check
 "use strict";
 
+/** The first findings about links lead the view, since one that names no single link marks nothing in the picture. */
+const LINK_FINDINGS = 3;
+
 const TIER_HEIGHT = 84;
 
 /** @typedef {{index: number, links: Link[], mark: string} & Omit<Switch, "mark">} Vertex */
@@ -112,10 +115,14 @@ function topologyView(fabric, width) {
     { title: "ID", value: (node) => node.id },
     { title: "Known from", value: (node) => node.source },
   ];
+  const unplaced = fabric.ports.filter((port) => !port.switch);
+  const faulty = unplaced.filter((port) => port.mark === "fail");
   return [
+    ...fabric.findings.filter((finding) => finding.code === "switch_link").slice(0, LINK_FINDINGS).map((finding) => findingCard({ ...finding, evidence: [] })),
     fabrics.length > 0 && panel(heading("Cabling", `${count(fabric.links.length, "link")} between switches`),
       el("div", { class: "fabrics" }, fabrics.map((tiers) => fabricPicture(tiers, width))),
       note("Switches with hosts are at the bottom. A switch bears the mark of its worst port, and a dashed link has a finding.")),
+    unplaced.length > 0 && note(`Not shown: ${count(unplaced.length, "port")} on no known switch${faulty.length ? `, ${thousands(faulty.length)} at fault` : ""}.`),
     heading("Switches", thousands(wanted.size)),
     ...sortableTable([...wanted], columns, "Worst port"),
   ];

@@ -301,7 +301,10 @@ lines"`)
 		s.Ask(t, `printf '%s\n' '#!/bin/sh' '/usr/bin/sbcast "$@"; sleep 600' >/usr/local/bin/sbcast`)
 		r := start(t, s.Cluster, site, "-u", "root", "--slurm-sbcast", "--slurm-login", s.Login("root"))
 		r.await(t, "a private file", func() bool {
-			return s.Hosts[1].MustRun(t, "find /var/tmp -mindepth 1 -type d -printf '%m ' -o -printf f") == "700 f"
+			// On a slow machine the hosts come in several broadcasts, and only the first gets this far.
+			return slices.ContainsFunc(s.Hosts, func(h *lab.Host) bool {
+				return h.MustRun(t, "find /var/tmp -mindepth 1 -type d -printf '%m ' -o -printf f") == "700 f"
+			})
 		})
 		r.signal(t, syscall.SIGKILL)
 		for _, h := range s.Hosts {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/playbooks"
 )
 
 func TestAsyncJobOutlivesItsConnectionAndIsPrivate(t *testing.T) {
@@ -106,4 +107,15 @@ func TestAsyncThatCannotBeIsRefused(t *testing.T) {
 		error … 'soon' is not a number
 		error … "../x" is not a job's id
 		warning … does not support poll: 0 for act`)
+}
+
+func TestCheckModeStartsNoJob(t *testing.T) {
+	scenario{options: playbooks.Options{Limit: "a", Check: true}, tasks: `
+- {name: start, command: touch ran, async: 60, poll: 0, register: job}
+- {name: wait, async_status: {jid: "{{ job.ansible_job_id }}"}, register: r, until: r is finished}
+- {name: files, act: {say: "{{ 'ran' is exists }} {{ '.ansible_async' is exists }}"}}`}.run(t).expect(t, `
+		start: a=skipped
+		wait: a=skipped
+		files: a=False False
+		hosts: a=ok`)
 }

@@ -55,3 +55,14 @@ func TestOnlyWhatIsMarkedUnsupportedMayGoUnreached(t *testing.T) {
 		warning … "--transform"
 		error … act has no argument "not supported"`)
 }
+
+func TestAnsibleConnectionIsAlwaysDefined(t *testing.T) {
+	scenario{inventory: "all: {hosts: {a: , b: {ansible_connection: local}}}", tasks: `
+- {name: plain, act: {say: "{{ ansible_connection }} {{ hostvars.a.ansible_connection is defined }}"}, when: ansible_connection != 'chroot'}
+- {name: keyword, act: {say: "{{ ansible_connection }}"}, connection: local}
+- {name: template, route: , connection: "{{ ansible_connection | default('local') }}"}`}.run(t).expect(t, `
+		plain: a=ssh False b=local False
+		keyword: a=local b=local
+		template: a=local b=local
+		hosts: a=ok b=ok`)
+}

@@ -12,19 +12,17 @@ type Async struct {
 	Poll time.Duration
 }
 
-// Deadline is when the job is killed. Ansible looks at a job only now and then,
-// and playbooks rest on that slack: "sleep 2; reboot" is commonly given async: 1.
+// Deadline is when the job is killed. Ansible gives any job five seconds and a
+// little, and playbooks rest on that: "sleep 2; reboot" is commonly given async: 1.
 func (a Async) Deadline() time.Duration {
-	const hostStep = 5 * time.Second
-	roundUp := func(step time.Duration) time.Duration { return (a.Limit + step - 1) / step * step }
-	deadline := roundUp(hostStep) + hostStep
+	deadline := max(a.Limit, 5*time.Second) + time.Second
 	if a.Poll > 0 {
-		deadline = min(deadline, roundUp(a.Poll))
+		deadline = min(deadline, (a.Limit+a.Poll-1)/a.Poll*a.Poll)
 	}
 	return deadline
 }
 
-// AsyncExpired is the error of a job that was killed at its deadline.
-func AsyncExpired(deadline time.Duration) error {
-	return fmt.Errorf("async task did not complete within the requested time - %.0fs", deadline.Seconds())
+// Expired is the error of a task that waited for its job until the deadline.
+func (a Async) Expired() error {
+	return fmt.Errorf("async task did not complete within the requested time - %gs", a.Limit.Seconds())
 }

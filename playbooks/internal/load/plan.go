@@ -179,7 +179,19 @@ func (p *Plan) Scope(play *Play, context *Inherited, host string) *scope.Scope {
 	return &scope.Scope{
 		Globals: p.Globals, Inventory: play.Inventory, Play: play.Magic,
 		Exposed: play.Exposed, PlayVars: vars, Host: host, Layers: context.Layers, Files: context.Files,
+		Connection: p.connection(context.Login.Connection),
 	}
+}
+
+// connection is "" for a template, which may itself rest on ansible_connection.
+func (p *Plan) connection(keyword scope.Keyword) string {
+	switch name, _ := keyword.Value.(string); {
+	case keyword.Given():
+		return name
+	case p.Settings.Defaults.Target.Local:
+		return "local"
+	}
+	return "ssh"
 }
 
 // Title puts the task's role before a name.

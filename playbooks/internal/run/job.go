@@ -33,8 +33,8 @@ type request struct {
 	timeout  time.Duration
 	item     int
 	showDiff bool
-	// asyncLimit is all that async means to a module that cannot detach.
-	asyncLimit time.Duration
+	// async is set for a module that cannot detach, to which it is only a time limit.
+	async *module.Async
 }
 
 // caller calls a module, alone or together with the other hosts of a fleet task.
@@ -48,11 +48,11 @@ func callAlone(ctx context.Context, r request) (result module.Result, err error)
 }
 
 func (r request) run(ctx context.Context) (result module.Result, err error) {
-	if r.asyncLimit == 0 {
+	if r.async == nil {
 		return r.call.Run(ctx)
 	}
-	if withTimeout(ctx, r.asyncLimit, func(ctx context.Context) { result, err = r.call.Run(ctx) }) != nil {
-		return result, module.AsyncExpired(r.asyncLimit)
+	if withTimeout(ctx, r.async.Deadline(), func(ctx context.Context) { result, err = r.call.Run(ctx) }) != nil {
+		return result, r.async.Expired()
 	}
 	result.Set("started", true)
 	result.Set("finished", true)
@@ -175,12 +175,8 @@ func (j *job) prepare() (request, *link, error) {
 		return request{}, nil, err
 	}
 	prepared := request{timeout: reader.Seconds(task.Timeout, 0), item: j.item, showDiff: target.DiffMode}
-	switch target.Async = task.Background(reader); {
-	case target.Async == nil:
-	case target.CheckMode:
-		reader.Fail(task.Async.Problemf("cannot be used in check mode, as in Ansible"))
-	case !task.Module.Detaches:
-		prepared.asyncLimit = target.Async.Deadline()
+	if target.Async = task.Background(reader); !task.Module.Detaches {
+		prepared.async = target.Async
 	}
 	if reader.Err != nil {
 		return request{}, nil, reader.Err

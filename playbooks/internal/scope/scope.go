@@ -76,6 +76,8 @@ type Scope struct {
 	Pending *Learnt
 	Item    *value.Dict
 	Files   module.SearchPath
+	// Connection is what ansible_connection is where no variable sets it, or "".
+	Connection string
 	// User is the login name in use, once the way to the host is known.
 	User string
 	// Hide and Warn are as in jinja.Environment.
@@ -121,6 +123,8 @@ func (s *Scope) Lookup(name string) (any, bool) {
 	case s.foreign || s.Host == "":
 	case name == "ansible_host":
 		return s.Host, true
+	case name == "ansible_connection" && s.Connection != "":
+		return s.Connection, true
 	case name == "ansible_user" && s.User != "":
 		return s.User, true
 	}

@@ -23,6 +23,9 @@ import (
 //go:embed async.sh
 var asyncScript string
 
+// noJob is the id of a job that check mode did not start, for async_status to skip.
+const noJob = "check_mode"
+
 // asyncJob is a command that goes on whatever becomes of the connection.
 type asyncJob struct {
 	host       *module.Host
@@ -34,7 +37,6 @@ type description struct {
 	Words                []string
 	Text, Program, Chdir string
 	StripEmptyEnds       bool
-	Deadline             time.Duration
 	// Needless is the path of creates or removes that kept the command from running.
 	Needless, NeedlessState string
 }
@@ -68,7 +70,7 @@ func (j asyncJob) describe(result *module.Result, finished bool) {
 // inBackground plans the process as a job. One that is needless is a job too, for async_status to find.
 func (p process) inBackground(host *module.Host, needless, state string) module.Plan {
 	about := description{
-		Program: p.program, Chdir: p.Chdir, StripEmptyEnds: p.StripEmptyEnds, Deadline: host.Async.Deadline(), Needless: needless, NeedlessState: state,
+		Program: p.program, Chdir: p.Chdir, StripEmptyEnds: p.StripEmptyEnds, Needless: needless, NeedlessState: state,
 	}
 	about.Words, _ = p.shown.([]string)
 	about.Text, _ = p.shown.(string)
@@ -82,7 +84,7 @@ func (p process) inBackground(host *module.Host, needless, state string) module.
 			return err
 		}
 		line, _ := json.Marshal(about) // It holds only text and numbers.
-		seconds := strconv.Itoa(int(math.Ceil(about.Deadline.Seconds())))
+		seconds := strconv.Itoa(int(math.Ceil(host.Async.Deadline().Seconds())))
 		if _, err = job.call(ctx, command.Stdin, "start", seconds, string(line), command.Script); err != nil {
 			return err
 		}
@@ -112,11 +114,13 @@ func (j asyncJob) await(ctx context.Context, result *module.Result) error {
 			return ctx.Err()
 		case (running || errors.Is(err, transport.ErrUnreachable)) && time.Now().Before(giveUp):
 		case running:
-			return fmt.Errorf("%w, and could not be killed", module.AsyncExpired(j.host.Async.Deadline()))
+			return fmt.Errorf("%w, and could not be killed", j.host.Async.Expired())
 		case err != nil:
 			return err
 		default:
-			err = j.read(ran, result)
+			if err = j.read(ran, result); errors.Is(err, errExpired) {
+				err = j.host.Async.Expired()
+			}
 			if _, failure := j.call(ctx, nil, "erase"); failure != nil {
 				result.Warnings = append(result.Warnings, failure.Error())
 			}
@@ -125,7 +129,11 @@ func (j asyncJob) await(ctx context.Context, result *module.Result) error {
 	}
 }
 
-var errNoJob = errors.New("could not find job")
+// Playbooks test for these words of Ansible's.
+var (
+	errNoJob   = errors.New("could not find job")
+	errExpired = errors.New("Timeout exceeded") //nolint:staticcheck // See above.
+)
 
 // read makes a result of what look printed.
 func (j asyncJob) read(ran transport.Result, result *module.Result) error {
@@ -158,9 +166,9 @@ func (j asyncJob) read(ran transport.Result, result *module.Result) error {
 	}
 	var failure error
 	if ran.Status, failure = strconv.Atoi(state); failure != nil {
-		ran.Status, failure = killed, module.AsyncExpired(about.Deadline)
+		ran.Status, failure = killed, errExpired
 	}
-	ran.Stdout, result.Changed = []byte(stdout), true
+	ran.Stdout, result.Changed = []byte(stdout), failure == nil
 	start, end, _ := strings.Cut(times, " ")
 	return p.read(ran, failure, unixTime(start), unixTime(end), result)
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/value"
 )
 
 type asyncStatusArgs struct {
@@ -45,6 +46,11 @@ func asyncStatusModule() *module.Module {
 
 func planAsyncStatus(ctx context.Context, host *module.Host, args asyncStatusArgs) (module.Plan, error) {
 	var plan module.Plan
+	if args.JID == noJob {
+		plan.Result.Skipped = true
+		asyncJob{id: noJob}.describe(&plan.Result, true)
+		return plan, nil
+	}
 	job, err := findJob(ctx, host, args.JID)
 	if err != nil {
 		return plan, err
@@ -57,8 +63,7 @@ func planAsyncStatus(ctx context.Context, host *module.Host, args asyncStatusArg
 		err = job.read(ran, &plan.Result)
 		return plan, err
 	}
-	job.describe(&plan.Result, string(ran.Stdout) != "running\n")
-	plan.Result.Set("erased", job.folder)
+	plan.Result.Values = value.NewDict("ansible_job_id", job.id, "erased", job.folder, "started", false, "finished", false)
 	plan.Unpredictable = true
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
 		result.Changed = false // as in Ansible: the files are no part of the host's state

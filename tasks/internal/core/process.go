@@ -57,8 +57,10 @@ func (p process) plan(ctx context.Context, host *module.Host) (module.Plan, erro
 	if err != nil {
 		return plan, err
 	}
-	if host.Async != nil {
+	if host.Async != nil && !host.CheckMode {
 		return p.inBackground(host, path, state), nil
+	} else if host.Async != nil {
+		asyncJob{id: noJob}.describe(result, true)
 	}
 	if path != "" {
 		verb := "Did"

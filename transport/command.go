@@ -28,6 +28,9 @@ type Command struct {
 	// Timeout, if set, ends the script's whole process group. The host enforces
 	// it too, so it holds if the control machine dies.
 	Timeout time.Duration
+	// Brief lets the host start the script more cheaply, as a subshell. Such a script must not
+	// use $$ or SIGINT, signal its process group, or leave anything running. It is ended like any other.
+	Brief bool
 	// Stdout and Stderr, if set, receive the outputs as they come, in place of the Result.
 	Stdout, Stderr io.Writer
 }
@@ -111,7 +114,7 @@ func (c Command) runOn(ctx context.Context, sh *shell.Shell) (Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stdout, stderr := &shell.Capture{Limit: longestOutput}, &shell.Capture{Limit: longestOutput}
-	job := shell.Job{Script: script, Stdin: c.Stdin, Stdout: stdout, Stderr: stderr}
+	job := shell.Job{Script: script, Stdin: c.Stdin, Brief: c.Brief, Stdout: stdout, Stderr: stderr}
 	stream := &abortingWriter{to: c.Stdout, abort: cancel}
 	if c.Stdout != nil {
 		job.Stdout = stream
@@ -159,4 +162,4 @@ func (r Result) failure() error {
 }
 
 // shellPlace is how sh starts a complaint: with a line of a script the user never sees.
-var shellPlace = regexp.MustCompile(`(?m)^/bin/sh: (eval: )?(line )?\d+: (eval: )?`)
+var shellPlace = regexp.MustCompile(`(?m)^(/bin/sh|main): (eval: )?(line )?\d+: (eval: )?`)

@@ -35,6 +35,7 @@ func testContract(t *testing.T, connect func(*testing.T) (*transport.Conn, trans
 		"a timeout ends the process group":   endsGroupOnTimeout,
 		"cancelling ends the process group":  endsGroupOnCancel,
 		"closing ends the process group":     endsGroupOnClose,
+		"a brief script is ended too":        endsBriefScripts,
 		"a daemon lives and is not heard":    toleratesDaemons,
 		"endless output is cut":              boundsOutput,
 		"commands run side by side":          runsConcurrently,
@@ -221,6 +222,27 @@ func endsGroupOnClose(s subject) {
 	eventually(s.T, "the grandchild ends", func() bool { return !s.lives(pid) })
 }
 
+func endsBriefScripts(s subject) {
+	const state = `pwd; umask; echo "$KEPT $#"`
+	before := s.output(state)
+	got := s.run(transport.Command{Script: "cd /tmp; umask 777; export KEPT=1; cat; echo e >&2; exit 3", Stdin: []byte("in"), Brief: true})
+	if after := s.run(transport.Command{Script: state, Brief: true}); fmt.Sprintf("%s %s%d %s", got.Stdout, got.Stderr, got.Status, after.Stdout) != "in e\n3 "+before {
+		s.Errorf("got %+v, and then the state %q", got, after.Stdout)
+	}
+	daemon := s.output("sleep 300 >/dev/null 2>&1 & echo $!")
+	defer s.output("kill " + daemon)
+	ctx, cancel := context.WithCancel(s.Context())
+	defer cancel()
+	var pid string
+	_, err := s.conn.Run(ctx, transport.Command{Script: stubborn, Become: s.as, Brief: true, Stdout: writerFunc(func(data []byte) {
+		pid += string(data)
+		cancel()
+	})})
+	if !errors.Is(err, context.Canceled) || s.lives(pid) || !s.lives(daemon) {
+		s.Errorf("got %v; the grandchild lives: %v, and an earlier daemon: %v", err, s.lives(pid), s.lives(daemon))
+	}
+}
+
 func toleratesDaemons(s subject) {
 	chatter := "trap '' PIPE; while :; do echo noise; echo noise >&2; sleep 0.02; done"
 	started := s.run(transport.Command{Script: fmt.Sprintf("(sleep 0.2; %s) & echo $! >%s/pid", chatter, transport.Quote(s.dir))})
@@ -253,7 +275,7 @@ func runsConcurrently(s subject) {
 	}
 }
 
-var pushSizes = []int{0, 1000, 3 << 20}
+var pushSizes = []int{0, 1000, 20000, 3 << 20}
 
 func pushesOnce(s subject) {
 	for _, size := range pushSizes {

@@ -18,7 +18,7 @@ type link interface {
 	Spawn(ctx context.Context) (shell.Process, error)
 	// Upload fills an existing file as the login user. It returns
 	// sshlink.ErrNoSFTP, having read nothing, if it cannot open it.
-	Upload(ctx context.Context, path string, data io.Reader) error
+	Upload(ctx context.Context, path string, data *io.SectionReader) error
 	// Lost says why the link is known to be dead, or returns nil.
 	Lost() error
 	// Ping is like Lost, but asks the host.
@@ -51,7 +51,9 @@ func (l *localLink) Spawn(context.Context) (shell.Process, error) {
 	return process, nil
 }
 
-func (*localLink) Upload(context.Context, string, io.Reader) error { return sshlink.ErrNoSFTP }
+func (*localLink) Upload(context.Context, string, *io.SectionReader) error {
+	return sshlink.ErrNoSFTP
+}
 
 func (l *localLink) Lost() error { return context.Cause(l.life) }
 

@@ -10,7 +10,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
+	"rdmarun/transport/internal/shell"
 	"rdmarun/transport/internal/sshlink"
 )
 
@@ -26,6 +28,8 @@ type Push struct {
 	// Prepare is sh text that is run just before the rename, with $staged naming
 	// the checked file, whose mode is 0600. If it fails, so does the push.
 	Prepare string
+	// BriefPrepare says that Prepare keeps the rules of Command.Brief.
+	BriefPrepare bool
 	// Progress, if set, is told how much of a large file has gone.
 	Progress func(sent, total int64)
 	// Shortcut, if set, may fill the staged copy of a large file by other means.
@@ -36,6 +40,10 @@ type Push struct {
 const (
 	// inlineLimit is the size up to which a file rides along with its command.
 	inlineLimit = 32 << 10
+	// printedLimit is the size up to which sh writes it, without starting a program.
+	printedLimit = 8 << 10
+	// writePrinted has cat repeat a write that failed, since only cat says why.
+	writePrinted = `(umask 077; set -C; { put 2>/dev/null || { put 2>/dev/null | cat; false; }; } >"$staged") || exit 1`
 	// stagedPrefix starts the name of a file that is on its way.
 	stagedPrefix = ".rdmarun-"
 	// The scripts below tell their outcome by these statuses.
@@ -62,7 +70,10 @@ func (c *Conn) Push(ctx context.Context, push Push) (sent bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		return true, s.land(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`, data)
+		if len(data) > printedLimit {
+			return true, s.land(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`, data)
+		}
+		return true, s.land(ctx, "put() { printf %b "+shell.QuoteBytes(data)+"; }\n"+writePrinted, nil)
 	})
 }
 
@@ -98,6 +109,8 @@ type staging struct {
 	path, staged string
 	// sweep goes ahead of the first script.
 	sweep string
+	// preparing is set once the script holds the caller's own commands, and so is not brief.
+	preparing bool
 }
 
 func (c *Conn) withStaging(ctx context.Context, push Push, send func(*staging) (bool, error)) (bool, error) {
@@ -127,7 +140,7 @@ func (s *staging) run(ctx context.Context, script string, stdin []byte) (Result,
 [ -d "${staged%/*}/" ] || { echo "its directory does not exist" >&2; exit 1; }
 `
 	names := fmt.Sprintf("path=%s staged=%s sum=%s size=%d\n", Quote(s.path), Quote(s.staged), s.Source.sum, s.Source.size)
-	result, err := Command{Script: ChecksumFunction + names + checks + s.sweep + script, Stdin: stdin}.runOn(ctx, s.Shell)
+	result, err := Command{Script: ChecksumFunction + names + checks + s.sweep + script, Stdin: stdin, Brief: !s.preparing}.runOn(ctx, s.Shell)
 	s.sweep = ""
 	// Without the random name, hosts that fail alike say the same, and are folded.
 	name := s.staged[strings.LastIndex(s.staged, "/")+1:]
@@ -151,8 +164,9 @@ func (s *staging) survey(ctx context.Context, otherwise string) (present bool, o
 
 // land runs first, checks the staged file, prepares it and renames it.
 func (s *staging) land(ctx context.Context, first string, stdin []byte) error {
-	script := fmt.Sprintf("%s\nfound=$(checksum \"$staged\" $size) || exit 1\n[ \"$found\" = $sum ] || exit %d\n", first, statusDamaged)
+	script := fmt.Sprintf("%s\nchecksum \"$staged\" $size >/dev/null || exit 1\n[ \"${checksum_line%%%% *}\" = $sum ] || exit %d\n", first, statusDamaged)
 	if s.Prepare != "" {
+		s.preparing = !s.BriefPrepare
 		script += "(\n" + s.Prepare + "\n) || exit 1\n"
 	}
 	result, err := s.run(ctx, script+`exec mv -f "$staged" "$path"`, stdin)
@@ -180,12 +194,12 @@ func freeBytes(dfOutput string) (free int64, known bool) {
 // upload fills the staged file: by SFTP, or through a second shell where the
 // host has no SFTP or the login user cannot reach the file.
 func (c *Conn) upload(ctx context.Context, s *staging) error {
-	content, err := s.Source.Open()
+	content, err := s.Source.open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	data := &progressReader{from: io.LimitReader(content, s.Source.size), total: s.Source.size, report: s.Progress}
+	data := io.NewSectionReader(&progressReader{from: content, total: s.Source.size, report: s.Progress}, 0, s.Source.size)
 	if err := s.uploadBySFTP(ctx, data); !errors.Is(err, sshlink.ErrNoSFTP) {
 		return err
 	}
@@ -197,7 +211,7 @@ func (c *Conn) upload(ctx context.Context, s *staging) error {
 }
 
 // uploadBySFTP lends the staged file to the login user, whom SFTP runs as.
-func (s *staging) uploadBySFTP(ctx context.Context, data io.Reader) error {
+func (s *staging) uploadBySFTP(ctx context.Context, data *io.SectionReader) error {
 	if s.as.User == "" {
 		return s.link.Upload(ctx, s.staged, data)
 	}
@@ -217,13 +231,18 @@ func (s *staging) uploadBySFTP(ctx context.Context, data io.Reader) error {
 }
 
 type progressReader struct {
-	from        io.Reader
-	done, total int64
-	report      func(sent, total int64)
+	from   io.ReaderAt
+	total  int64
+	report func(sent, total int64)
+
+	mu   sync.Mutex
+	done int64
 }
 
-func (r *progressReader) Read(buffer []byte) (int, error) {
-	n, err := r.from.Read(buffer)
+func (r *progressReader) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := r.from.ReadAt(buffer, offset)
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.done += int64(n)
 	if n > 0 && r.report != nil {
 		r.report(r.done, r.total)

@@ -61,9 +61,20 @@ func (s *Source) Path() string { return s.path }
 func (s *Source) Size() int64 { return s.size }
 
 // Open reads the content from its start.
-func (s *Source) Open() (io.ReadCloser, error) {
+func (s *Source) Open() (io.ReadCloser, error) { return s.open() }
+
+type openSource interface {
+	io.ReadCloser
+	io.ReaderAt
+}
+
+type memoryFile struct{ *bytes.Reader }
+
+func (memoryFile) Close() error { return nil }
+
+func (s *Source) open() (openSource, error) {
 	if s.path == "" {
-		return io.NopCloser(bytes.NewReader(s.content)), nil
+		return memoryFile{bytes.NewReader(s.content)}, nil
 	}
 	return os.Open(s.path)
 }

@@ -16,6 +16,8 @@ var playbook embed.FS
 
 const (
 	sitePlaybook = "playbook/site.yaml"
+	// ansibleConfig is empty, and keeps out the machine's own.
+	ansibleConfig = "empty.cfg"
 	// sitePaths are those that the playbook writes or removes.
 	sitePaths = "/opt/site /var/log/site /usr/local/bin/health /etc/security/limits.d /etc/motd /etc/hosts /etc/profile /etc/login.defs /etc/issue*"
 )
@@ -36,7 +38,7 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 	if b.slowRepeats > 0 && (b.ansible == "" || b.mitogen == "") {
 		return nil, errors.New("give -ansible and -mitogen, as make bench does, or -slow-repeats 0")
 	}
-	if err := os.CopyFS(b.folder, playbook); err != nil {
+	if err := errors.Join(os.CopyFS(b.folder, playbook), b.write(ansibleConfig, "")); err != nil {
 		return nil, err
 	}
 	ours := &runner{name: "rdmarun", repeats: b.repeats, command: func(c *cluster) *exec.Cmd { return c.playbook(sitePlaybook) }}
@@ -95,7 +97,7 @@ func (b *bench) runTwice(ctx context.Context, tool *runner, files *reference) er
 func (b *bench) ansibleSettings(c *cluster) []string {
 	return []string{
 		"LC_ALL=C.UTF-8", fmt.Sprint("ANSIBLE_FORKS=", len(c.Hosts)), "ANSIBLE_PIPELINING=true", "ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3",
-		"ANSIBLE_SSH_ARGS=-F " + b.path(tunedSSH) + " -o ControlMaster=auto -o ControlPersist=10m",
+		"ANSIBLE_CONFIG=" + b.path(ansibleConfig), "ANSIBLE_SSH_ARGS=-F " + b.path(tunedSSH) + " -o ControlMaster=auto -o ControlPersist=10m",
 	}
 }
 

@@ -99,7 +99,8 @@ func (p process) reasonToSkip(ctx context.Context, host *module.Host) (path, sta
 	if p.Removes != "" {
 		text += "exists " + script.Glob(p.Removes) + " || printf removed\n"
 	}
-	answer, err := host.Output(ctx, "checking creates and removes", text)
+	ran, err := host.Run(ctx, transport.Command{Script: text, Environment: []string{"LC_ALL=C"}, Brief: true})
+	answer, err := module.OutputOf("checking creates and removes", ran, err)
 	switch answer {
 	case "created":
 		return p.Creates, "exists", nil

@@ -1,10 +1,13 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/hostfile"
@@ -99,7 +102,9 @@ func (d delivery) plan(ctx context.Context, host *module.Host, view *hostfile.Vi
 	case d.content.Source == nil:
 		plan.Result.Set("msg", "file already exists")
 	}
-	if d.content.Source != nil {
+	// A large file's digests take as long as sending it, so they are made meanwhile.
+	meanwhile := d.content.Source != nil && change.Replaces && !host.CheckMode && hostfile.IsLarge(1, d.content.Size())
+	if d.content.Source != nil && !meanwhile {
 		if err := setDigests(host, d.content.Source, change.Replaces, &plan.Result); err != nil {
 			return plan, err
 		}
@@ -109,12 +114,17 @@ func (d delivery) plan(ctx context.Context, host *module.Host, view *hostfile.Vi
 			if err := script.Do(ctx, host, "creating "+d.Dest, makeFolder...); err != nil {
 				return err
 			}
+			var digesting errgroup.Group
+			if meanwhile {
+				digesting.Go(func() error { return setDigests(host, d.content.Source, true, result) })
+			}
 			err := change.Apply(ctx)
+			digestErr := digesting.Wait()
 			result.Changed = err == nil || len(makeFolder) > 0
 			if err == nil && change.BackupPath != "" {
 				result.Set("backup_file", change.BackupPath)
 			}
-			return err
+			return cmp.Or(err, digestErr)
 		}
 	}
 	return plan, nil

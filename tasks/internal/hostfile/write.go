@@ -126,7 +126,7 @@ func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change,
 		}
 		change.Diffs = append([]module.Diff{diff}, attributeDiff(base, change.After)...)
 	}
-	prepare, err := w.prepareScript(host, change)
+	prepare, err := w.prepareScript(host, change, view.Self)
 	change.Apply = func(ctx context.Context) error { return w.land(ctx, host, prepare) }
 	return change, err
 }
@@ -157,12 +157,20 @@ const (
 // would get the rights of the list's mask. Only GNU's cp can do it.
 const keepAccessList = `cp --attributes-only --preserve=mode,xattr "$old" "$staged" 2>/dev/null || :`
 
-func (w Write) prepareScript(host *module.Host, change Change) (string, error) {
+// unlessOwned spares a chown where sh itself can see that the staged file has the wanted owner and group.
+func unlessOwned(wanted, self Entry, chown string) string {
+	if !self.Exists() || wanted.UID != self.UID || wanted.GID != self.GID {
+		return chown
+	}
+	return `[ -O "$staged" ] 2>/dev/null && [ -G "$staged" ] || ` + chown
+}
+
+func (w Write) prepareScript(host *module.Host, change Change, self Entry) (string, error) {
 	steps := []string{"old=" + script.Path(w.Old.Path)}
 	if w.Old.Kind == Regular {
 		// Only root can give a file away; others keep what they can, as in Ansible.
-		steps = append(steps, fmt.Sprintf(`chown %d:%[2]d "$staged" 2>/dev/null || chgrp %[2]d "$staged" 2>/dev/null || :`, w.Old.UID, w.Old.GID), keepLabel)
-		steps = append(steps, keepAccessList)
+		keepOwner := fmt.Sprintf(`chown %d:%[2]d "$staged" 2>/dev/null || chgrp %[2]d "$staged" 2>/dev/null || :`, w.Old.UID, w.Old.GID)
+		steps = append(steps, unlessOwned(w.Old, self, keepOwner), keepLabel, keepAccessList)
 		if w.Content.Size() > 0 {
 			steps = append(steps, `[ -s "$staged" ] || { echo "this host's cp empties a file to copy attributes" >&2; false; }`)
 		}
@@ -170,7 +178,7 @@ func (w Write) prepareScript(host *module.Host, change Change) (string, error) {
 		steps = append(steps, defaultLabel)
 	}
 	if ownership := w.Wanted.ownership(); ownership != "" {
-		steps = append(steps, "chown "+ownership+` "$staged"`)
+		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`))
 	}
 	steps = append(steps, chmod(change.After.Mode)+` "$staged"`)
 	checker, err := w.checkerCommand()
@@ -195,7 +203,7 @@ func (w Write) land(ctx context.Context, host *module.Host, prepare string) erro
 			"cat "+script.Path(w.Content.Remote.Path)+` >"$staged"`,
 			prepare+`mv -fT "$staged" "$old"`)
 	}
-	_, err := host.Push(ctx, transport.Push{Source: w.Content.Source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare})
+	_, err := host.Push(ctx, transport.Push{Source: w.Content.Source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare, BriefPrepare: w.Checker == ""})
 	if err != nil && strings.Contains(err.Error(), ErrChangedMeanwhile.Error()) {
 		return fmt.Errorf("%s: %w", w.Old.Path, ErrChangedMeanwhile)
 	}

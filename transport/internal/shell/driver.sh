@@ -4,7 +4,7 @@
 # shellcheck shell=sh disable=SC2016,SC2154,SC3013
 
 exec 3<&0 4>&2 2>/dev/null
-rr_job='' rr_watcher='' rr_watchdog='' rr_leftover=''
+rr_job='' rr_watcher='' rr_watchdog='' rr_leftover='' rr_brief='' rr_group='' rr_since=''
 # The script travels in the environment, which other users cannot list.
 rr_eval='eval "unset RDMARUN_SCRIPT; $RDMARUN_SCRIPT"'
 
@@ -19,7 +19,15 @@ else
 	set -m
 fi
 
+# A brief job is a mere subshell, which saves starting two programs. It stays in
+# this shell's process group, so that must be ours alone, or ours and sudo's.
+if [ -n "$rr_launcher" ] && read -r rr_pid _ _ _ rr_leader _ </proc/self/stat && [ "$rr_pid" = $$ ]; then
+	[ "$rr_leader" = $$ ] || { [ "$rr_leader" = "$PPID" ] && read -r rr_name <"/proc/$PPID/comm" && [ "$rr_name" = sudo ]; } &&
+		rr_group=$rr_leader
+fi
+
 rr_exec() {
+	[ -z "$rr_brief" ] || { eval "set --; $2"; exit; }
 	export RDMARUN_SCRIPT="$2"
 	[ "$rr_launcher" != timeout ] || exec timeout -s KILL "$1" /bin/sh -c "$rr_eval"
 	exec $rr_launcher /bin/sh -c "$rr_eval"
@@ -42,7 +50,7 @@ rr_start() {
 		read -r _
 		# Once is not enough for a shell that is just about to wait.
 		while kill -USR1 $$; do sleep 0.1; done
-		kill -KILL "-$rr_job"
+		rr_signal KILL
 	} <&3 &
 	rr_watcher=$!
 }
@@ -66,8 +74,9 @@ rr_output_held() {
 	return 1
 }
 
-# rr_run MARKER SECONDS SCRIPT INPUT
+# rr_run MARKER SECONDS SCRIPT INPUT [brief]
 rr_run() {
+	rr_brief=${5:+$rr_group}
 	rr_start "$2" "$3" "$4"
 	wait "$rr_job"
 	rr_status=$? rr_ended=$rr_job rr_job=''
@@ -78,15 +87,40 @@ rr_run() {
 	printf '\036%s%s\n' "$1" "$rr_status"
 }
 
+# Sets rr_state, rr_in and rr_began from the stat file of a process.
+rr_inspect() {
+	read -r rr_stat <"$1" || return 1
+	# shellcheck disable=SC2086
+	set -- ${rr_stat##*) }
+	rr_state=$1 rr_in=$3 rr_began=${20}
+}
+
+# Signals the job's processes, and fails if it has none. Those of a brief job are
+# the members of our group that are no older than it: the login may have left others.
+rr_signal() {
+	[ -n "$rr_brief" ] || { kill "-$1" "-$rr_job"; return; }
+	[ -n "$rr_since" ] || { rr_inspect "/proc/$rr_job/stat" && rr_since=$rr_began; } || return 1
+	read -r rr_self _ </proc/self/stat
+	read -r _ _ _ _ rr_last </proc/loadavg
+	rr_found=1
+	for rr_file in /proc/[0-9]*; do
+		rr_pid=${rr_file#/proc/}
+		case $rr_pid in "$$" | "$rr_self" | "$PPID") continue ;; esac
+		# Reading every process takes seconds on a busy host. Ids rise from the job's, and may wrap.
+		[ $((rr_last < rr_job ? rr_pid >= rr_job || rr_pid <= rr_last : rr_pid >= rr_job && rr_pid <= rr_last + 2000)) = 1 ] || continue
+		rr_inspect "$rr_file/stat" && [ "$rr_in" = "$rr_group" ] && [ "$rr_began" -ge "$rr_since" ] && [ "$rr_state" != Z ] &&
+			kill "-$1" "$rr_pid" && rr_found=0
+	done
+	return $rr_found
+}
+
 # Zombies do not count: in a container nobody may reap them.
 rr_job_lives() {
+	[ -z "$rr_brief" ] || { rr_signal KILL; return; }
 	kill -0 "-$rr_job" || return 1
 	[ -r /proc/$$/stat ] || return 0
 	for rr_file in /proc/[0-9]*/stat; do
-		read -r rr_stat <"$rr_file" || continue
-		# shellcheck disable=SC2086
-		set -- ${rr_stat##*) }
-		[ "$3" = "$rr_job" ] && [ "$1" != Z ] && return 0
+		rr_inspect "$rr_file" && [ "$rr_in" = "$rr_job" ] && [ "$rr_state" != Z ] && return 0
 	done
 	return 1
 }
@@ -96,12 +130,13 @@ rr_stop() {
 	trap '' HUP TERM USR1 PIPE
 	rr_dismiss
 	if [ -n "$rr_job" ]; then
-		kill -TERM "-$rr_job" || kill -KILL "$rr_job" "-$rr_job"
+		rr_signal TERM || kill -KILL "$rr_job" "-$rr_job"
 		for _ in 1 2 3 4 5 6 7 8 9 10; do
+			printf .
 			sleep 0.1
-			kill -0 "-$rr_job" || break
+			rr_signal 0 || break
 		done
-		kill -KILL "-$rr_job"
+		rr_signal KILL
 	fi
 	[ -z "$rr_leftover" ] || rm -f -- "$rr_leftover"
 	# A process that is tearing down RDMA queues takes a while to die. The dots

@@ -31,8 +31,8 @@ func needsQuoting(r rune) bool {
 	return !plain
 }
 
-// quoteBytes returns a word that printf's %b turns into data, NUL bytes and all.
-func quoteBytes(data []byte) string {
+// QuoteBytes returns a word that printf's %b turns into data, NUL bytes and all.
+func QuoteBytes(data []byte) string {
 	var out strings.Builder
 	out.Grow(len(data) + 2)
 	out.WriteByte('\'')

@@ -82,7 +82,9 @@ type Job struct {
 	Script string
 	Stdin  []byte
 	// Backstop, if set, is when the host kills the job unasked.
-	Backstop       time.Duration
+	Backstop time.Duration
+	// Brief lets a job without a Backstop run as a subshell.
+	Brief          bool
 	Stdout, Stderr io.Writer
 }
 
@@ -94,7 +96,11 @@ func (s *Shell) Run(ctx context.Context, job Job) (int, error) {
 	}
 	marker := newMarker()
 	outEnd, errEnd := s.stdout.expect(marker, job.Stdout), s.stderr.expect(marker, job.Stderr)
-	s.send(fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(job.Backstop.Seconds()), Quote(job.Script), quoteBytes(job.Stdin)))
+	call := fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(job.Backstop.Seconds()), Quote(job.Script), QuoteBytes(job.Stdin))
+	if job.Brief && job.Backstop == 0 {
+		call += " brief"
+	}
+	s.send(call)
 	trailer, ok := s.stdout.await(outEnd, ctx.Done())
 	if ok {
 		_, ok = s.stderr.await(errEnd, ctx.Done())

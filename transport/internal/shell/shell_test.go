@@ -3,11 +3,14 @@ package shell
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,6 +48,43 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 			job := Job{Script: "cat; sleep 300", Stdin: []byte("a\x00\xff'"), Backstop: 2 * time.Second, Stdout: &out, Stderr: io.Discard}
 			if status, err := sh.Run(ctx, job); status != 137 || err != nil || !bytes.Equal(out.Bytes(), job.Stdin) {
 				t.Errorf("got %q, status %d, %v; want the input, and the host's own kill", out.Bytes(), status, err)
+			}
+		})
+	}
+}
+
+// A process that the login started shares the shell's process group with brief jobs.
+func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
+	if _, err := os.Stat("/proc/self/stat"); err != nil {
+		t.Skip(err)
+	}
+	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
+		t.Run(program, func(t *testing.T) {
+			find(t, strings.Fields(program)[0])
+			process, err := Spawn("/bin/sh", "-c", "sleep 60 >/dev/null 2>&1 & export LEFT=$!; sleep 0.1; exec "+program)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sh, err := Start(t.Context(), process, Sudo{}, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			var out bytes.Buffer
+			const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "$rr_brief" & wait`
+			_, _ = sh.Run(ctx, Job{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
+			var left, child, group int
+			if _, err := fmt.Sscan(out.String(), &left, &child, &group); err != nil {
+				t.Fatalf("the job did not run as a subshell: %q", &out)
+			}
+			defer func() { _ = syscall.Kill(left, syscall.SIGKILL) }()
+			lives := func(pid int) bool {
+				stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+				return err == nil && !bytes.Contains(stat, []byte(") Z "))
+			}
+			if !lives(left) || lives(child) {
+				t.Errorf("the login's process lives: %v, and the job's: %v", lives(left), lives(child))
 			}
 		})
 	}

@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/errgroup"
 )
 
 // ErrNoSFTP means that SFTP cannot open the file, and another way is needed.
@@ -21,40 +25,87 @@ const (
 	openSSHPacket = 261120
 	// writesInFlight keeps the 2 MiB window of an SSH channel full.
 	writesInFlight = 64
+
+	// A channel carries one window each round trip. So a distant host gets a
+	// large file over more channels, one for each roundTripPerChannel.
+	roundTripPerChannel = 4 * time.Millisecond
+	mostChannels        = 4
+	leastPerChannel     = 8 << 20
 )
 
 // Upload fills an existing file by concurrent SFTP writes. After an error the
 // file may have holes.
-func (l *Link) Upload(ctx context.Context, path string, data io.Reader) error {
-	session, err := l.open(ctx, func(session *ssh.Session) error { return session.RequestSubsystem("sftp") })
-	if err != nil {
+func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) error {
+	// Ending the context closes the sessions, which, unlike closing the SFTP client, ends a stuck transfer.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	files := make([]*sftp.File, l.channelsFor(ctx, data.Size()))
+	var opening sync.WaitGroup
+	for i := range files {
+		opening.Go(func() { files[i] = l.openForWriting(ctx, path) })
+	}
+	opening.Wait()
+	// MaxSessions may allow only some.
+	if files = slices.DeleteFunc(files, func(file *sftp.File) bool { return file == nil }); len(files) == 0 {
 		return ErrNoSFTP
 	}
-	// Closing the session, unlike closing the SFTP client, ends a stuck transfer.
-	defer session.Release()
+	share := data.Size()/int64(len(files)) + 1
+	writers, writing := errgroup.WithContext(ctx)
+	for i, file := range files {
+		writers.Go(func() error {
+			offset := int64(i) * share
+			_, err := await(writing, func() (bool, error) { return true, writePart(file, offset, io.NewSectionReader(data, offset, share)) })
+			return err
+		})
+	}
+	return writers.Wait()
+}
+
+func (l *Link) channelsFor(ctx context.Context, size int64) int {
+	most := min(size/leastPerChannel, mostChannels)
+	if most < 2 {
+		return 1
+	}
+	start := time.Now()
+	if l.Ping(ctx) != nil {
+		return 1
+	}
+	return int(min(most, 1+int64(time.Since(start)/roundTripPerChannel)))
+}
+
+// openForWriting opens the file in a session of its own, which lasts as long as ctx. It returns nil if it cannot.
+func (l *Link) openForWriting(ctx context.Context, path string) *sftp.File {
+	session, err := l.open(ctx, func(session *ssh.Session) error { return session.RequestSubsystem("sftp") })
+	if err != nil {
+		return nil
+	}
+	context.AfterFunc(ctx, session.Release)
 	go func() { _, _ = io.Copy(io.Discard, session.Stderr) }()
 
 	packet := portablePacket
 	if bytes.Contains(l.client.ServerVersion(), []byte("OpenSSH")) {
 		packet = openSSHPacket
 	}
-	_, err = await(ctx, func() (int64, error) {
+	file, _ := await(ctx, func() (*sftp.File, error) {
 		client, err := sftp.NewClientPipe(session.Stdout, session.Stdin, sftp.MaxPacketUnchecked(packet))
 		if err != nil {
-			return 0, ErrNoSFTP
+			return nil, err
 		}
-		file, err := client.OpenFile(path, os.O_WRONLY)
-		if err != nil {
-			return 0, ErrNoSFTP
-		}
-		n, err := file.ReadFromWithConcurrency(data, writesInFlight)
-		if err == nil {
-			err = file.Close()
-		}
-		if _, refused := errors.AsType[*sftp.StatusError](err); refused {
-			err = fmt.Errorf("the host could not write the file; its disk or quota may be full: %w", err)
-		}
-		return n, err
+		return client.OpenFile(path, os.O_WRONLY)
 	})
+	return file
+}
+
+func writePart(file *sftp.File, offset int64, part io.Reader) error {
+	_, err := file.Seek(offset, io.SeekStart)
+	if err == nil {
+		_, err = file.ReadFromWithConcurrency(part, writesInFlight)
+	}
+	if err == nil {
+		err = file.Close()
+	}
+	if _, refused := errors.AsType[*sftp.StatusError](err); refused {
+		err = fmt.Errorf("the host could not write the file; its disk or quota may be full: %w", err)
+	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"rdmarun/internal/value"
 )
 
-// These are the differences that docs/templates.md lists.
+// These are the differences that docs/ansible.md lists.
 func TestDifferencesFromAnsible(t *testing.T) {
 	env := environment(t)
 	for input, want := range map[string]string{

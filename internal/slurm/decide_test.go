@@ -87,7 +87,7 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 	if strings.ContainsAny(ours, "\"|\n\x1b") || len([]rune(ours)) > 250 {
 		t.Errorf("the reason is %q", ours)
 	}
-	f.Ports, f.Code = nil, "driver_missing"
+	f.Ports, f.Code = nil, "device_missing"
 	ofHost := drainReason("n1", []record.Finding{f}, "7")
 	row := func(port string, outcome record.Outcome, codes ...string) record.RecheckedPort {
 		return record.RecheckedPort{Host: "n1", Port: "n1/" + port, Outcome: outcome, Before: record.Condition{Codes: codes}}
@@ -107,9 +107,9 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 		"added to":       {"drained " + ours + " and a fan", rows{mended}, nil, "n1 the reason is not rdmarun's"},
 		"half measured":  {"drained " + ours, rows{mended, row("mlx5_1/1", record.OutcomeNotMeasured)}, nil, "n1 mlx5_1/1 is not measured"},
 		"another report": {"drained " + ours, rows{row("mlx5_1/1", record.OutcomeMended)}, nil, "n1 the fault on mlx5_0/1"},
-		"a new fault":    {"drained " + ours, rows{mended}, []record.Finding{f}, "n1 it has the fault driver_missing"},
+		"a new fault":    {"drained " + ours, rows{mended}, []record.Finding{f}, "n1 it has the fault device_missing"},
 		"acknowledged":   {"drained " + ours, rows{mended}, []record.Finding{acknowledged(fault("n1", "port_down", ""))}, "n1 it has the fault"},
-		"whole host":     {"drained " + ofHost, rows{row("mlx5_0/1", record.OutcomeMended, "driver_missing")}, nil, "n1 DO"},
+		"whole host":     {"drained " + ofHost, rows{row("mlx5_0/1", record.OutcomeMended, "device_missing")}, nil, "n1 DO"},
 		"not that fault": {"drained " + ofHost, rows{mended}, nil, "n1 the fault on host"},
 	} {
 		rec := &record.Record{Recheck: &record.Recheck{Ports: c.rows}, Findings: c.findings}

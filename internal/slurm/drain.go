@@ -30,7 +30,7 @@ func heldBack(host, action, why string) decision {
 // localCodes are the faults that a host shows in its own cards, links and settings.
 // Left out are those of the fabric (no_subnet_manager) and of the login (memlock_low).
 var localCodes = []string{
-	"device_missing", "driver_missing", "port_down", "link_degraded", "link_errors", "pcie_degraded",
+	"device_missing", "port_down", "link_degraded", "link_errors", "pcie_degraded",
 	"mtu_mismatch", "gid_missing", "pfc_mismatch", "trust_mismatch",
 }
 

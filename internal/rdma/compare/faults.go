@@ -48,7 +48,7 @@ func (h *History) missingPorts(run *run) (findings []record.Finding) {
 		finding.Summary = record.FoldPorts(finding.Ports) + ": the port has vanished from its host"
 		// The run may have missed the same card by the host's peers.
 		known := slices.Concat(run.against[host.Name], run.against[finding.Ports[0]])
-		if i := slices.IndexFunc(known, func(f *record.Finding) bool { return f.Code == code || f.Code == "driver_missing" }); i >= 0 {
+		if i := slices.IndexFunc(known, func(f *record.Finding) bool { return f.Code == code }); i >= 0 {
 			evidence := slices.DeleteFunc(finding.Evidence, func(line string) bool { return slices.Contains(known[i].Evidence, line) })
 			finding = *known[i]
 			finding.Severity, finding.Acknowledged, finding.Evidence = record.SeverityFail, nil, slices.Concat(finding.Evidence, evidence)

@@ -268,7 +268,7 @@ func (j judgement) unproved(port record.RecheckedPort, is string) string {
 			return fmt.Sprintf("the path from %s to %s was not tested: a recheck takes %d, and needs both their hosts", path.Client, path.Server, MostPaths)
 		}
 	}
-	if code := j.unseen(port); code != "" {
+	if code := j.unseenCode(port); code != "" {
 		return "the switches could not be asked, so " + code + " was not looked for"
 	}
 	return ""
@@ -297,8 +297,8 @@ func (j judgement) outnumbered(code, host string) bool {
 	return sound < min(faulty+1, were)
 }
 
-// unseen returns a port's earlier code that only the switches show, if they were not seen now.
-func (j judgement) unseen(port record.RecheckedPort) string {
+// unseenCode returns a port's earlier code that only the switches show, if they were not seen now.
+func (j judgement) unseenCode(port record.RecheckedPort) string {
 	if port.Before.SwitchPort == "" || port.After.SwitchPort != "" {
 		return ""
 	}

@@ -25,7 +25,7 @@ var causes = []struct {
 	explains symptom
 }{
 	{"pcie_degraded", slowness}, {"link_degraded", slowness}, {"link_errors", slowness | breakage},
-	{"memlock_low", breakage}, {"device_missing", breakage}, {"driver_missing", breakage},
+	{"memlock_low", breakage}, {"device_missing", breakage},
 	{"gid_missing", breakage}, {"gid_mismatch", breakage},
 	{"mtu_mismatch", slowness | breakage}, {"mtu_low", slowness},
 	{"pfc_mismatch", slowness}, {"trust_mismatch", slowness}, {"tos_lossy", slowness}, {"tos_mismatch", slowness},

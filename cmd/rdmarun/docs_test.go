@@ -1,0 +1,144 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+)
+
+const repository = "../.."
+
+// page is a Markdown file of the manual.
+type page struct {
+	// path starts at the repository's root.
+	path   string
+	source []byte
+	tree   ast.Node
+}
+
+func readPages(t *testing.T) (pages []page) {
+	t.Helper()
+	paths, err := filepath.Glob(repository + "/docs/*.md")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no pages: %v", err)
+	}
+	for _, path := range append(paths, repository+"/README.md") {
+		pages = append(pages, readPage(t, strings.TrimPrefix(path, repository+"/")))
+	}
+	return pages
+}
+
+func readPage(t *testing.T, path string) page {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(repository, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page{path, source, goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))}
+}
+
+// nodesOf returns the nodes of one kind below root, in order.
+func nodesOf[T ast.Node](root ast.Node) (nodes []T) {
+	for child := root.FirstChild(); child != nil; child = child.NextSibling() {
+		if node, ok := child.(T); ok {
+			nodes = append(nodes, node)
+		}
+		nodes = append(nodes, nodesOf[T](child)...)
+	}
+	return nodes
+}
+
+func (p page) textOf(node ast.Node) (words string) {
+	for _, piece := range nodesOf[*ast.Text](node) {
+		words += string(piece.Value(p.source))
+	}
+	return words
+}
+
+var notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
+
+// anchors are named as GitHub and GitLab name them.
+func (p page) anchors() (anchors []string) {
+	seen := map[string]int{}
+	for _, heading := range nodesOf[*ast.Heading](p.tree) {
+		anchor := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(p.textOf(heading)), ""), " ", "-")
+		if seen[anchor]++; seen[anchor] > 1 {
+			anchor += "-" + strconv.Itoa(seen[anchor]-1)
+		}
+		anchors = append(anchors, anchor)
+	}
+	return anchors
+}
+
+func (p page) relativeLinks() (links []string) {
+	for _, link := range nodesOf[*ast.Link](p.tree) {
+		links = append(links, string(link.Destination))
+	}
+	for _, image := range nodesOf[*ast.Image](p.tree) {
+		links = append(links, string(image.Destination))
+	}
+	return slices.DeleteFunc(links, func(link string) bool { return strings.HasPrefix(link, "https://") })
+}
+
+func TestManualLinksResolve(t *testing.T) {
+	t.Parallel()
+	pages, anchors := readPages(t), map[string][]string{}
+	for _, p := range pages {
+		anchors[p.path] = p.anchors()
+	}
+	for _, p := range pages {
+		for _, link := range p.relativeLinks() {
+			target := p.path
+			file, anchor, hasAnchor := strings.Cut(link, "#")
+			if file != "" {
+				target = filepath.Join(filepath.Dir(p.path), file)
+			}
+			if _, err := os.Stat(filepath.Join(repository, target)); err != nil || hasAnchor && !slices.Contains(anchors[target], anchor) {
+				t.Errorf("%s: the link to %s leads nowhere", p.path, link)
+			}
+		}
+	}
+}
+
+func TestManualPagesAreAllInTheReadme(t *testing.T) {
+	t.Parallel()
+	links := readPage(t, "README.md").relativeLinks()
+	for _, p := range readPages(t) {
+		if p.path != "README.md" && !slices.Contains(links, p.path) {
+			t.Errorf("the table in README.md lacks %s", p.path)
+		}
+	}
+}
+
+func TestManualListsEveryCommand(t *testing.T) {
+	t.Parallel()
+	start := readPage(t, "docs/getting-started.md")
+	for _, command := range newApp(nil, nil).Commands {
+		if !strings.Contains(string(start.source), "`rdmarun "+command.Name) {
+			t.Errorf("%s lacks the command %s", start.path, command.Name)
+		}
+	}
+}
+
+func TestManualListsEveryPackage(t *testing.T) {
+	t.Parallel()
+	architecture := readPage(t, "docs/architecture.md")
+	for _, pattern := range []string{"*/*.go", "cmd/*/*.go", "internal/*/*.go"} {
+		files, _ := fs.Glob(os.DirFS(repository), pattern) // the patterns are well formed
+		for _, file := range files {
+			if dir := filepath.Dir(file); !strings.Contains(string(architecture.source), "`"+dir+"`") {
+				t.Fatalf("%s lacks the package %s", architecture.path, dir)
+			}
+		}
+	}
+}

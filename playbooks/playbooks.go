@@ -39,6 +39,8 @@ type Options struct {
 	ForceHandlers bool
 	// PlayKeywords is a YAML mapping of the keywords that a play gets unless it has them.
 	PlayKeywords string
+	// AnsibleManaged is the template that ansible_managed stands for, unless it is a variable.
+	AnsibleManaged string
 	// StartAtTask is the name of the first task to run, or a pattern with * and ?.
 	StartAtTask string
 	// Ask answers vars_prompt while the playbooks load. Without it the defaults hold.
@@ -91,7 +93,7 @@ func planOf(plan *load.Plan, problems source.Problems) (*Plan, source.Problems) 
 
 func (o Options) settings(inv *inventory.Inventory, modules module.Table, dialer *transport.Dialer) load.Settings {
 	return load.Settings{
-		Inventory: inv, Vault: inv.Vault(), PlayKeywords: o.PlayKeywords, Modules: modules, Dialer: dialer, Builtin: builtin,
+		Inventory: inv, Vault: inv.Vault(), PlayKeywords: o.PlayKeywords, Managed: o.AnsibleManaged, Modules: modules, Dialer: dialer, Builtin: builtin,
 		Limit: o.Limit, ExtraVars: o.ExtraVars, Tags: o.Tags, SkipTags: o.SkipTags,
 		RolesPath: o.RolesPath, CollectionsPath: o.CollectionsPath, ForceHandlers: o.ForceHandlers,
 		StartAtTask: o.StartAtTask, Ask: o.Ask,

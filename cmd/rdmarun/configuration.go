@@ -35,7 +35,7 @@ func configure(c *cli.Context, o *playbooks.Options) error {
 	if err != nil {
 		return err
 	}
-	o.RolesPath, o.CollectionsPath = config.RolesPath, config.CollectionsPath
+	o.RolesPath, o.CollectionsPath, o.AnsibleManaged = config.RolesPath, config.CollectionsPath, config.Managed
 	o.User, o.KeyFile, o.Port = cmp.Or(o.User, config.User), cmp.Or(o.KeyFile, config.KeyFile), config.Port
 	o.Timeout, o.Forks = cmp.Or(o.Timeout, time.Duration(config.Timeout)*time.Second), cmp.Or(o.Forks, config.Forks)
 	o.Local = o.Local || !c.IsSet("connection") && config.Connection == "local"

@@ -59,12 +59,14 @@ func codesInSource(t *testing.T) []string {
 			files = append(files, file)
 		}
 	})
-	places := codePlaces{}
+	places := codePlaces{positions: map[string]int{}}
 	for _, file := range files {
+		places.within = file.Name.Name
 		ast.Inspect(file, places.learn)
 	}
 	codes := map[string]bool{}
 	for _, file := range files {
+		places.within = file.Name.Name
 		ast.Inspect(file, func(node ast.Node) bool {
 			for _, expr := range places.flowingIn(node) {
 				if literal, ok := expr.(*ast.BasicLit); ok {
@@ -81,8 +83,11 @@ func codesInSource(t *testing.T) []string {
 	return slices.Sorted(maps.Keys(codes))
 }
 
-// codePlaces holds the position of the code among a function's parameters, or a struct's fields.
-type codePlaces map[string]int
+type codePlaces struct {
+	// positions has the code's place among a function's parameters or a struct's fields, by package.name.
+	positions map[string]int
+	within    string
+}
 
 func (p codePlaces) learn(node ast.Node) bool {
 	var name *ast.Ident
@@ -95,19 +100,25 @@ func (p codePlaces) learn(node ast.Node) bool {
 			name, fields = node.Name, structure.Fields.List
 		}
 	}
-	position := 0
+	var names []*ast.Ident
 	for _, field := range fields {
-		if i := slices.IndexFunc(field.Names, func(name *ast.Ident) bool { return isCodeName(name) }); i >= 0 {
-			p[name.Name] = position + i
+		if names = append(names, field.Names...); field.Names == nil {
+			names = append(names, ast.NewIdent("_"))
 		}
-		position += max(len(field.Names), 1)
+	}
+	if i := slices.IndexFunc(names, func(name *ast.Ident) bool { return isCodeName(name) }); i >= 0 {
+		p.positions[p.within+"."+name.Name] = i
 	}
 	return true
 }
 
 func (p codePlaces) among(callee ast.Expr, given []ast.Expr) []ast.Expr {
 	name := types.ExprString(callee)
-	if i, ok := p[name[strings.LastIndex(name, ".")+1:]]; ok && i < len(given) {
+	i, ok := p.positions[name]
+	if !ok {
+		i, ok = p.positions[p.within+"."+name[strings.LastIndex(name, ".")+1:]]
+	}
+	if ok && i < len(given) {
 		if _, keyed := given[i].(*ast.KeyValueExpr); !keyed {
 			return given[i : i+1]
 		}

@@ -36,6 +36,8 @@ type Config struct {
 	Tags, SkipTags      []string
 	// PlayKeywords is a YAML mapping of the keywords that every play starts with.
 	PlayKeywords string
+	// Managed is ansible_managed, as a Jinja template.
+	Managed string
 }
 
 // Load reads the first file in Ansible's order of search. A variable wins over the file.

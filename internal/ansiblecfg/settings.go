@@ -78,6 +78,7 @@ func honoured() []setting {
 		{"defaults.vault_id_match ANSIBLE_VAULT_ID_MATCH", func(c *Config, r reader) { c.MatchVaultID = r.truth() }},
 		{"defaults.ask_vault_pass ANSIBLE_ASK_VAULT_PASS", func(c *Config, r reader) { c.AskVaultPassword = r.truth() }},
 
+		{"defaults.ansible_managed", func(c *Config, r reader) { c.Managed = r.managed() }},
 		{"diff.always ANSIBLE_DIFF_ALWAYS", func(c *Config, r reader) { c.Diff = r.truth() }},
 		{"tags.run ANSIBLE_RUN_TAGS", func(c *Config, r reader) { c.Tags = r.list(",") }},
 		{"tags.skip ANSIBLE_SKIP_TAGS", func(c *Config, r reader) { c.SkipTags = r.list(",") }},
@@ -132,7 +133,6 @@ func lacking() []setting {
 		refused("sudo_become_plugin.chdir ANSIBLE_SUDO_CHDIR", "", "give the task a chdir"),
 
 		warned("defaults.executable ANSIBLE_EXECUTABLE", "/bin/sh", "give a shell task that needs another shell the argument executable"),
-		warned("defaults.ansible_managed", "Ansible managed", "set the variable ansible_managed, or files that hold it will change"),
 		warned("defaults.fact_caching ANSIBLE_CACHE_PLUGIN", "memory", "only the facts gathered in a run are known to it"),
 		warned("defaults.error_on_undefined_vars ANSIBLE_ERROR_ON_UNDEFINED_VARS", "true", "an undefined variable is an error"),
 		warned("defaults.error_on_missing_handler ANSIBLE_ERROR_ON_MISSING_HANDLER", "true", "a missing handler is an error"),
@@ -201,7 +201,7 @@ func ignoredKeys() (keys []string) {
 			pipelining playbook_dir plugin_filters_cfg poll_interval python_module_rlimit_nofile remote_tmp retry_files_enabled retry_files_save_path
 			run_vars_plugins show_custom_stats show_per_host_start show_task_path_on_failure stdout_callback strategy_plugins su syslog_facility
 			system_tmpdirs system_warnings target_log_info task_debugger_ignore_errors terminal_plugins test_plugins use_persistent_connections
-			validate_action_group_metadata vault_encrypt_identity vault_encrypt_salt verbose_to_stderr verbosity win_async_startup_timeout`},
+			validate_action_group_metadata var_compression_level vault_encrypt_identity vault_encrypt_salt verbose_to_stderr verbosity win_async_startup_timeout`},
 		{"privilege_escalation", "agnostic_become_prompt become_allow_same_user"},
 		{"ssh_connection", `control_path control_path_dir password_mechanism pipelining retries scp_executable scp_extra_args scp_if_ssh sftp_batch_mode
 			sftp_executable sftp_extra_args sshpass_prompt transfer_method usetty verbosity`},

@@ -151,9 +151,6 @@ func lookUpTemplate(e *evaluator, name string, c *builtin.Call) any {
 	for key, item := range must(FileVariables(file.Path, must(os.Stat(file.Path)))).All() {
 		added.Set(key, e.Load(item))
 	}
-	if _, defined := (overlay{added, e.scope}).Lookup("ansible_managed"); !defined {
-		added.Set("ansible_managed", "Ansible managed")
-	}
 	for key, item := range python.Mapping(c.Or("template_vars", python.NewMap())).All() {
 		added.Set(key, item)
 	}

@@ -63,6 +63,8 @@ func (e *evaluator) global(name string) (any, bool) {
 	switch {
 	case name == "omit":
 		return value.Omitted{}, true
+	case name == "ansible_managed":
+		return e.managed()
 	case name == "vars":
 		all, ok := e.scope.(Namespace)
 		return python.LazyNames(all, e.origin), ok
@@ -74,6 +76,21 @@ func (e *evaluator) global(name string) (any, bool) {
 		}), true
 	}
 	return nil, false
+}
+
+// ConfiguredManaged is the name under which a scope gives the default of
+// ansible_managed. No template can spell it.
+const ConfiguredManaged = "ansible_managed of ansible.cfg"
+
+// managed is ansible_managed where the user has no such variable. Only template files have it.
+func (e *evaluator) managed() (any, bool) {
+	if _, inFile := e.fromScope("template_fullpath"); !inFile {
+		return nil, false
+	}
+	if configured, ok := e.fromScope(ConfiguredManaged); ok {
+		return configured, true
+	}
+	return "Ansible managed", true
 }
 
 func (e *evaluator) undefined(name string, f *frame) *python.Failure {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,11 +25,16 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // NewFile drops a byte order mark, decodes UTF-16 and ends all lines with LF.
 func NewFile(path string, data []byte) *File {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+	return &File{Path: path, Text: lineEnds.Replace(strings.TrimPrefix(FromUTF16(string(data)), "\ufeff"))}
+}
+
+// FromUTF16 decodes text that starts with UTF-16's byte order mark, and returns any other as it is.
+func FromUTF16(text string) string {
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		// With the mark there, it cannot fail: what is malformed becomes U+FFFD.
-		data, _ = encoding.UTF16(encoding.LittleEndian, encoding.ExpectBOM).NewDecoder().Bytes(data)
+		text, _ = encoding.UTF16(encoding.LittleEndian, encoding.ExpectBOM).NewDecoder().String(text)
 	}
-	return &File{Path: path, Text: lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff"))}
+	return text
 }
 
 // Whole returns the place of a problem with a whole file.

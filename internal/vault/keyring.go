@@ -113,6 +113,18 @@ func (k *Keyring) ReadContent(path string) (*source.File, error) {
 	return &source.File{Path: path, Text: string(data), Secret: true}, nil
 }
 
+// ReadTemplate is ReadContent for a template. In UTF-16 its markup would go unseen, so that is decoded.
+func (k *Keyring) ReadTemplate(path string) (*source.File, error) {
+	file, err := k.ReadContent(path)
+	if err != nil {
+		return nil, err
+	}
+	if file.Text = source.FromUTF16(file.Text); file.Secret {
+		k.secrets.AddContent(file.Text)
+	}
+	return file, nil
+}
+
 // Value is an inline encrypted value.
 type Value struct {
 	text    string

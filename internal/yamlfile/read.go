@@ -66,8 +66,8 @@ func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
 	return root, b.problems
 }
 
-// decode returns the documents that hold something.
-func decode(text string) ([]*yaml.Node, error) {
+// decodeStrictly returns the documents that hold something.
+func decodeStrictly(text string) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {

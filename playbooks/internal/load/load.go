@@ -26,6 +26,7 @@ type Settings struct {
 	Dialer       *transport.Dialer
 	Defaults     scope.Defaults
 	PlayKeywords string
+	Managed      string
 	Vault        *vault.Keyring
 	// Builtin holds the playbooks that come with rdmarun, as builtin/NAME.yaml.
 	Builtin fs.FS
@@ -95,6 +96,7 @@ func newLoader(settings Settings) *loader {
 	}
 	l.Plan = &Plan{Settings: settings, loader: l}
 	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
+	l.Globals.Managed = settings.Managed
 	l.readLimit()
 	return l
 }

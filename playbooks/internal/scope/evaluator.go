@@ -91,8 +91,7 @@ func (e Evaluator) Render(file value.Template, options module.RenderOptions) (st
 	return e.environment().Render(file, options.Options)
 }
 
-// overlay adds what the template module defines. The user's own variables win,
-// so that they can set ansible_managed.
+// overlay adds what the template module defines. The user's own variables win.
 type overlay struct {
 	added *value.Dict
 	scope jinja.Namespace
@@ -117,8 +116,11 @@ func (s searchPath) Read(folder, name string) (*source.File, error) {
 	if err != nil {
 		return nil, notFound{err}
 	}
-	file, err := s.vault.ReadContent(paths[0])
-	if err == nil && file.Secret && folder == "templates" {
+	if folder != "templates" {
+		return s.vault.ReadContent(paths[0])
+	}
+	file, err := s.vault.ReadTemplate(paths[0])
+	if err == nil && file.Secret {
 		s.vault.Secrets().AddTemplate(file.Text)
 	}
 	return file, err

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/module"
+	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
 )
@@ -15,9 +17,11 @@ import (
 // Globals are the variables that hold for a whole run.
 type Globals struct {
 	Extra *value.Dict
-	magic *value.Dict
-	hosts []string
-	known map[string]bool
+	// Managed is the template that ansible_managed defaults to, or "".
+	Managed string
+	magic   *value.Dict
+	hosts   []string
+	known   map[string]bool
 }
 
 // NewGlobals returns the globals of a run. magic holds the magic variables that
@@ -32,7 +36,11 @@ func NewGlobals(inv *inventory.Inventory, extra, magic *value.Dict) *Globals {
 }
 
 // With returns the globals of a run whose inventory has changed.
-func (g *Globals) With(inv *inventory.Inventory) *Globals { return NewGlobals(inv, g.Extra, g.magic) }
+func (g *Globals) With(inv *inventory.Inventory) *Globals {
+	changed := NewGlobals(inv, g.Extra, g.magic)
+	changed.Managed = g.Managed
+	return changed
+}
 
 // Layers are the variables that a task has from where it stands. Each list has
 // the outermost first.
@@ -120,6 +128,9 @@ func (s *Scope) Lookup(name string) (any, bool) {
 		return v, true
 	}
 	switch {
+	case name == jinja.ConfiguredManaged && s.Globals.Managed != "":
+		file := &source.File{Path: name, Text: s.Globals.Managed}
+		return value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}, true
 	case s.foreign || s.Host == "":
 	case name == "ansible_host":
 		return s.Host, true

@@ -75,7 +75,7 @@ type loadedTemplate struct {
 }
 
 func loadTemplate(host *module.Host, path string, info fs.FileInfo) (loadedTemplate, error) {
-	file, err := host.Vault.ReadContent(path)
+	file, err := host.Vault.ReadTemplate(path)
 	if err != nil {
 		return loadedTemplate{}, err
 	}
@@ -112,11 +112,6 @@ func render(host *module.Host, args templateArgs, path string, info fs.FileInfo)
 	extra := loaded.variables.Clone()
 	extra.Set("template_path", args.Src)
 	extra.Set("template_destpath", args.Dest)
-	// The user's own ansible_managed may use the variables above, so an error
-	// here is left for the rendering to find.
-	if _, defined, err := host.Variables.Lookup("ansible_managed"); err == nil && !defined {
-		extra.Set("ansible_managed", "Ansible managed")
-	}
 	text, err := host.Variables.Render(loaded.text, module.RenderOptions{Options: args.options(), Extra: extra})
 	if loaded.text.At.File.Secret {
 		host.Vault.Secrets().AddContent(text)

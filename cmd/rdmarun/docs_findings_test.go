@@ -73,7 +73,7 @@ func codesInSource(t *testing.T) []string {
 					code, _ := strconv.Unquote(literal.Value)
 					codes[code] = true
 				} else if !isCodeName(expr) {
-					t.Errorf("package %s uses %s as a finding's code: name it as one", file.Name, types.ExprString(expr))
+					t.Errorf("package %s puts %s where a finding's code goes: name it as a code, or that place as none", file.Name, types.ExprString(expr))
 				}
 			}
 			return true

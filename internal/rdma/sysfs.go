@@ -169,7 +169,7 @@ func (d Dump) card(host, device string) *Port {
 func (d Dump) readPort(port *Port, number int, network network) {
 	port.Number = number
 	at := "ib/" + port.Device + "/ports/" + strconv.Itoa(number) + "/"
-	port.State, port.PhysicalState = afterCode(d.Text(at+"state")), afterCode(d.Text(at+"phys_state"))
+	port.State, port.PhysicalState = afterNumber(d.Text(at+"state")), afterNumber(d.Text(at+"phys_state"))
 	port.LinkLayer = d.Text(at + "link_layer")
 	port.LID, port.ManagerLID = d.Number(at+"lid"), d.Number(at+"sm_lid")
 	// The rate of a link that is down is whatever the driver last had.
@@ -226,8 +226,8 @@ func (d Dump) PhysicalNetdev(port *Port) string {
 	return ""
 }
 
-// afterCode turns "4: ACTIVE" into "ACTIVE".
-func afterCode(text string) string {
+// afterNumber turns "4: ACTIVE" into "ACTIVE".
+func afterNumber(text string) string {
 	_, name, _ := strings.Cut(text, ": ")
 	return name
 }

@@ -116,7 +116,6 @@ func TestNoDifferenceIsSilent(t *testing.T) {
 	for text, want := range map[string]string{
 		"[defaults]\nhash_behaviour = merge":                    "error ansible.cfg:2: hash_behaviour is supported only as replace",
 		"[privilege_escalation]\nbecome_method=su":              "error ansible.cfg:2: become_method is supported only as sudo",
-		"[privilege_escalation]\nbecome_method=su":               "error ansible.cfg:2: become_method",
 		"[defaults]\ntransport=winrm":                           "error ansible.cfg:2: transport must be one of",
 		"[defaults]\nhost_key_checking = True # safe":           "error ansible.cfg:2: host_key_checking must be true or false",
 		"[defaults]\nremote_user = a\n  timeout = 3":            "error ansible.cfg:2: remote_user must be one value",

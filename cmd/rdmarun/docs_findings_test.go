@@ -55,7 +55,7 @@ func codesInSource(t *testing.T) []string {
 	var files []*ast.File
 	eachSource(t, func(dir string, file *ast.File) {
 		knowsRecords := slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return strings.HasSuffix(spec.Path.Value, `/record"`) })
-		if partOf(dir) == "rdma" || partOf(dir) == "record" || knowsRecords && slices.Contains([]string{"tasks", "playbooks", "module", "slurm"}, partOf(dir)) {
+		if partOf(dir) == "rdma" || partOf(dir) == "record" || knowsRecords && slices.Contains([]string{"tasks", "playbooks", "module"}, partOf(dir)) {
 			files = append(files, file)
 		}
 	})

@@ -48,7 +48,7 @@ func (l *loader) readINI(file *source.File) {
 	for i, whole := range strings.Split(file.Text, "\n") {
 		line := strings.TrimSpace(whole)
 		if line != "" && line[0] != '#' && line[0] != ';' {
-			indent := utf8.RuneCountInString(whole[:strings.Index(whole, line)])
+			indent := utf8.RuneCountInString(whole) - utf8.RuneCountInString(strings.TrimLeftFunc(whole, unicode.IsSpace))
 			r.readLine(line, source.Position{File: file, Line: i + 1, Column: indent + 1})
 		}
 	}
@@ -142,11 +142,12 @@ func (r *iniReader) readHost(line string, at source.Position) {
 		word.at.Column += utf8.RuneCountInString(name) + 1
 		r.set(vars, name, r.variable(name, text, word.at), word.at)
 	}
-	if strings.HasSuffix(words[0].text, ":") && !isIPv6(words[0].text) {
+	switch {
+	case strings.HasSuffix(words[0].text, ":") && !isIPv6(words[0].text):
 		r.report(at, "a file is either INI or YAML", "in an INI inventory, no colon follows a host")
-	} else if strings.Contains(words[0].text, "=") {
+	case strings.Contains(words[0].text, "="):
 		r.report(at, "a variable goes after its host, or under [GROUP:vars]", "this line must start with a host")
-	} else {
+	default:
 		r.addHosts(r.section, words[0].text, vars, at)
 	}
 }

@@ -50,7 +50,7 @@ func TestAgreesWithAnsible(t *testing.T) {
 			}
 			recorded, _ := filepath.Abs(strings.TrimSuffix(path, "txtar") + "want")
 			if *ansible != "" {
-				s.load(t)
+				_, _ = s.load(t) // only to write the files
 				write(t, recorded, saidByAnsible(t, flags))
 			}
 			want, err := os.ReadFile(recorded)

@@ -159,7 +159,7 @@ func TestFreeHostsShareVariablesAndInventory(t *testing.T) {
 - assert: {that: ["v + d == 3", "'seen' in group_names"]}
 - meta: clear_facts`),
 	}.run(t)
-	if got := strings.Count(r.trace()[strings.Index(r.trace(), "hosts:"):], "=ok"); got != hosts-1 {
+	if _, summary, _ := strings.Cut(r.trace(), "hosts:"); strings.Count(summary, "=ok") != hosts-1 {
 		t.Error(r.everything(t))
 	}
 }

@@ -73,7 +73,10 @@ func (s scenario) run(t *testing.T) {
 		var want map[string]any
 		must(t, json.Unmarshal([]byte(lines[i]), &want))
 		got, err := s.take(t, step)
-		maps.DeleteFunc(got, func(key string, _ any) bool { _, known := want[key]; return !known && key != "failed" && key != "skipped" })
+		maps.DeleteFunc(got, func(key string, _ any) bool {
+			_, known := want[key]
+			return !known && key != "failed" && key != "skipped"
+		})
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("task %d, %s (error: %v), -Ansible +rdmarun:\n%s", i+1, value.JSON(step, ""), err, diff)
 		}

@@ -23,6 +23,7 @@ type workshop struct {
 }
 
 func newWorkshop(t *testing.T, hosts int, faults ...hardware.Fault) workshop {
+	t.Helper()
 	w := openWorkshop(t, sim.Options{Hosts: hardware.Alike(hosts, hardware.HDR()), Faults: faults})
 	w.run(quickly, 3)
 	return w
@@ -31,6 +32,7 @@ func newWorkshop(t *testing.T, hosts int, faults ...hardware.Fault) workshop {
 const quickly = "validate -e rdma_perftest_duration=1 --skip-tags latency"
 
 func openWorkshop(t *testing.T, options sim.Options) workshop {
+	t.Helper()
 	t.Parallel()
 	return workshop{t, simtest.Start(t, options), t.TempDir()}
 }

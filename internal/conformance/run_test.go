@@ -79,8 +79,7 @@ func rdmarun() tool {
 func (p *project) observe(t *testing.T, tool tool, hosts []host) observations {
 	t.Helper()
 	folder := p.unpack(t, hosts)
-	// A socket's path must be short, and Ansible keeps those of ssh in its home.
-	home, err := os.MkdirTemp("", "home-")
+	home, err := os.MkdirTemp("", "home-") //nolint:usetesting // Ansible keeps ssh's sockets here, and their paths must be short
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	states, places := map[string]tree{}, []string{folder, "PROJECT"}

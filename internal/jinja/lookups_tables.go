@@ -47,16 +47,17 @@ func lookUpINI(e *evaluator, c *builtin.Call) (found []any) {
 		if !section.read(text, name) {
 			panic(python.Failf("the file has no section %q", name))
 		}
-		if given.flag("re", false) {
+		switch {
+		case given.flag("re", false):
 			pattern := python.Compile(key, python.PatternOptions{Anchor: python.AtStart})
 			for _, known := range section.entries.Keys() {
 				if len(pattern.Find(python.String(known), 1)) > 0 {
 					found = append(found, section.get(python.String(known), 0))
 				}
 			}
-		} else if section.entries.Has(section.fold(key)) {
+		case section.entries.Has(section.fold(key)):
 			found = append(found, section.get(key, 0))
-		} else {
+		default:
 			found = append(found, given.text("default", ""))
 		}
 	}
@@ -116,9 +117,10 @@ func (s iniSection) get(key string, depth int) string {
 	}
 	size := 0
 	return iniReference.ReplaceAllStringFunc(python.String(text), func(reference string) string {
-		if reference == "%" {
+		switch reference {
+		case "%":
 			panic(python.Failf("the value of %q has a lone %%", key).Hinting("write %%, or give interpolation=false"))
-		} else if reference == "%%" {
+		case "%%":
 			return "%"
 		}
 		expanded := s.get(reference[2:len(reference)-2], depth+1)

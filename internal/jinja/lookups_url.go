@@ -46,7 +46,8 @@ func fetch(address string, given settings) string {
 		}
 	}
 	client := http.Client{Transport: transport, Timeout: time.Duration(given.number("timeout", 10)) * time.Second}
-	response := must(client.Do(request))
+	response, err := client.Do(request)
+	must(response, err)
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		panic(python.Failf("%s answers %s", request.URL.Redacted(), response.Status))

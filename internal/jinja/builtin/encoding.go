@@ -4,7 +4,7 @@ import (
 	"crypto"
 	_ "crypto/md5" // the hashes register themselves
 	"crypto/sha1"
-	_ "crypto/sha256"
+	_ "crypto/sha256" // likewise
 	_ "crypto/sha3"
 	_ "crypto/sha512"
 	"encoding/base64"

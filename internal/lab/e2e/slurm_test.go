@@ -110,10 +110,6 @@ func wantText(t *testing.T, text, want string) {
 func TestSlurmAllocations(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 5, "PartitionName=a Nodes=node0[1-3] Default=YES MaxTime=20\nPartitionName=b Nodes=node0[3-5]\nPrologFlags=Alloc")
-	step := func(name string, test func(*testing.T)) {
-		t.Run(name, test)
-		s.reset(t)
-	}
 	holding := func(t *testing.T) *run {
 		t.Helper()
 		r := s.validate(t, "--slurm-allocate", "--slurm-drain=5", "-e", "rdma_perftest_duration=600")
@@ -123,7 +119,8 @@ func TestSlurmAllocations(t *testing.T) {
 	}
 	occupy := "salloc --no-shell --job-name=user --nodelist=node02 2>&1 | sed -n 's/.*Granted job allocation //p'"
 
-	step("a busy node is left alone, even without an allocation", func(t *testing.T) {
+	t.Run("a busy node is left alone, even without an allocation", func(t *testing.T) {
+		defer s.reset(t)
 		job := s.Ask(t, occupy)
 		report := s.validate(t).finish(t, 5)
 		wantEqual(t, "untested", map[string]string{"node02": "it runs the Slurm job " + job}, untested(report))
@@ -131,7 +128,8 @@ func TestSlurmAllocations(t *testing.T) {
 		report = s.validate(t, "--slurm-allocate", "-e", "rdma_perftest_allow_busy=true").finish(t, 0)
 		wantEqual(t, "measured", "node01 node02 node03 node04 node05", measured(report))
 	})
-	step("a node is taken between looking and allocating", func(t *testing.T) {
+	t.Run("a node is taken between looking and allocating", func(t *testing.T) {
+		defer s.reset(t)
 		s.intercept(t, "salloc", fmt.Sprintf("! mkdir %s/once 2>/dev/null || %s >/dev/null", t.TempDir(), occupy))
 		s.Ask(t, "scontrol update nodename=node05 state=drain reason='bad DIMM'")
 		report := s.validate(t, "--slurm-allocate", "--slurm-wait=3").finish(t, 5)
@@ -139,7 +137,8 @@ func TestSlurmAllocations(t *testing.T) {
 		wantEqual(t, "the drained node", "it is drained in Slurm: bad DIMM", untested(report)["node05"])
 		wantEqual(t, "measured", "node01 node03 node04", measured(report))
 	})
-	step("Slurm refuses", func(t *testing.T) {
+	t.Run("Slurm refuses", func(t *testing.T) {
+		defer s.reset(t)
 		report := s.validate(t, "--slurm-allocate", "--slurm-login="+s.Login(lab.SudoUser), "--slurm-partition=closed,b", "--slurm-wait=3")
 		<-report.ended
 		wantText(t, report.output.String(), `there is no partition "closed" in Slurm, which has: a, b`)
@@ -149,20 +148,23 @@ func TestSlurmAllocations(t *testing.T) {
 		wantText(t, untested(record)["node04"], "it could not be allocated: salloc: Job submit/allocate failed: Access/permission denied")
 		wantEqual(t, "measured", "node01 node02 node03", measured(record))
 	})
-	step("a reservation", func(t *testing.T) {
+	t.Run("a reservation", func(t *testing.T) {
+		defer s.reset(t)
 		s.Ask(t, "scontrol create reservation reservationname=works users=root starttime=now duration=120 flags=maint nodes=node0[1-2]")
 		defer s.Ask(t, "until scontrol delete reservationname=works; do sleep 1; done")
 		report := s.validate(t, "--slurm-allocate", "--slurm-reservation=works").finish(t, 5)
 		wantEqual(t, "node03", "it is not in the Slurm reservation", untested(report)["node03"])
 		wantEqual(t, "measured", "node01 node02", measured(report))
 	})
-	step("SIGKILL", func(t *testing.T) {
+	t.Run("SIGKILL", func(t *testing.T) {
+		defer s.reset(t)
 		r := holding(t)
 		wantEqual(t, "the limits", "20:00 NO\n1:00:00 NO", s.Ask(t, "squeue --noheader --sort=N --format='%l %h'"))
 		r.signal(t, syscall.SIGKILL)
 		s.awaitIdle(t)
 	})
-	step("SIGINT", func(t *testing.T) {
+	t.Run("SIGINT", func(t *testing.T) {
+		defer s.reset(t)
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.PCIeX8, At: "node04"}))
 		defer func() { lab.Require(t, s.cards.Repair("all")) }()
 		r := holding(t)
@@ -171,14 +173,16 @@ func TestSlurmAllocations(t *testing.T) {
 		wantEqual(t, "the actions", record.List[record.NodeAction]{{Host: "node04", Action: "drain", Reason: "the run was interrupted"}}, report.Slurm)
 		wantEqual(t, "running jobs", "", s.Ask(t, "squeue --noheader --states=running"))
 	})
-	step("the allocation is lost", func(t *testing.T) {
+	t.Run("the allocation is lost", func(t *testing.T) {
+		defer s.reset(t)
 		r := holding(t)
 		s.Ask(t, "scancel --partition=b")
 		wantText(t, r.finish(t, 2).Run.Error, "of node[04-05] ended early")
 		wantEqual(t, "perftest processes", 0, s.perftests(t))
 		s.awaitIdle(t)
 	})
-	step("a pass under a lowered floor resumes nothing", func(t *testing.T) {
+	t.Run("a pass under a lowered floor resumes nothing", func(t *testing.T) {
+		defer s.reset(t)
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.Slow, At: "node03"}))
 		defer func() { lab.Require(t, s.cards.Repair("all")) }()
 		reports := t.TempDir()
@@ -188,7 +192,8 @@ func TestSlurmAllocations(t *testing.T) {
 		wantText(t, r.output.String(), "it was not judged as before: rdma_perftest_min_gbps=1")
 		wantText(t, s.node(t, "node03"), "drained rdmarun: low_bandwidth")
 	})
-	step("a card that only the history misses", func(t *testing.T) {
+	t.Run("a card that only the history misses", func(t *testing.T) {
+		defer s.reset(t)
 		reports, check := t.TempDir(), []string{"validate", "-t", "check", "-l", "node02", "--slurm-drain=1"}
 		<-s.start(t, reports, check...).ended
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.CardGone, At: "node02"}))
@@ -196,7 +201,8 @@ func TestSlurmAllocations(t *testing.T) {
 		s.start(t, reports, check...).finish(t, 3)
 		wantText(t, s.node(t, "node02"), "drained rdmarun: device_missing")
 	})
-	step("a drain that fails or may not be made", func(t *testing.T) {
+	t.Run("a drain that fails or may not be made", func(t *testing.T) {
+		defer s.reset(t)
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.PCIeX8, At: "node04"}))
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.PCIeX8, At: "node05"}))
 		s.Ask(t, "scontrol update nodename=node05 state=drain reason='bad DIMM'")

@@ -225,28 +225,34 @@ func (p *Plan) Vet() error {
 					return fmt.Errorf("the settings of %s are not a JSON object", task.Module)
 				}
 			}
-			arguments := object(group.Arguments)
 			for name := range object(group.Variables).All() {
 				if !slices.Contains(Variables(), value.Text(name)) {
 					return fmt.Errorf("the settings of %s have the variable %q, which no run records", task.Module, name)
 				}
 			}
-			if plan := text(arguments, "plan"); plan != "" && plan != record.Withheld && !strings.EqualFold(filepath.Ext(plan), ".csv") && !slices.Contains(p.Given, Topology+"_plan") {
-				return fmt.Errorf("a report may name only a .csv file as the cabling plan, not %q: if that is meant, give it with -e %s_plan=FILE", plan, Topology)
+			if err := p.vetArguments(object(group.Arguments)); err != nil {
+				return err
 			}
-			extra, _ := arguments.Get("extra_args")
-			if extra == nil || extra == record.Withheld || slices.Contains(p.Given, Perftest+"_extra_args") {
-				continue
-			}
-			options, err := perftest.DecodeOptions(extra)
-			if err != nil {
-				return fmt.Errorf("extra_args: %w", err)
-			}
-			for _, option := range options {
-				if strings.HasPrefix(option.Flag, "--") && !slices.Contains(harmless, option.Flag) {
-					return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, Perftest)
-				}
-			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) vetArguments(arguments *value.Dict) error {
+	if plan := text(arguments, "plan"); plan != "" && plan != record.Withheld && !strings.EqualFold(filepath.Ext(plan), ".csv") && !slices.Contains(p.Given, Topology+"_plan") {
+		return fmt.Errorf("a report may name only a .csv file as the cabling plan, not %q: if that is meant, give it with -e %s_plan=FILE", plan, Topology)
+	}
+	extra, _ := arguments.Get("extra_args")
+	if extra == nil || extra == record.Withheld || slices.Contains(p.Given, Perftest+"_extra_args") {
+		return nil
+	}
+	options, err := perftest.DecodeOptions(extra)
+	if err != nil {
+		return fmt.Errorf("extra_args: %w", err)
+	}
+	for _, option := range options {
+		if strings.HasPrefix(option.Flag, "--") && !slices.Contains(harmless, option.Flag) {
+			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, Perftest)
 		}
 	}
 	return nil

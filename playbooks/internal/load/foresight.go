@@ -26,33 +26,37 @@ func (l *loader) namesSetBy(plays []*Play) runtimeNames {
 			l.addNamesIn(&set, file.names.Value, &play.Context)
 		}
 		for task := range play.allTasks() {
-			set.names[task.Register] = true
-			set.all = set.all || task.changesInventory()
-			if loop := task.Loop; loop != nil && task.Include != nil {
-				set.names[loop.Variable], set.names[loop.IndexVariable] = true, true
-			}
-			for _, body := range task.Include.preloaded() {
-				for _, role := range body.roles {
-					if !role.private {
-						set.add(role.defaults)
-						set.add(role.vars)
-					}
-				}
-			}
-			if task.Module != nil && task.Module.Name == "include_vars" {
-				l.addIncludedNames(&set, task)
-			}
-			if task.Module == nil || !slices.ContainsFunc(task.Module.Arguments(), func(a module.Argument) bool { return a.Rest }) {
-				continue
-			}
-			set.all = set.all || len(task.MoreArgs) > 0
-			for key := range task.Args.All() {
-				set.names[value.Text(key)] = true
-				set.all = set.all || value.HasTemplate(key)
-			}
+			l.addNamesSetBy(&set, task)
 		}
 	}
 	return set
+}
+
+func (l *loader) addNamesSetBy(set *runtimeNames, task *Task) {
+	set.names[task.Register] = true
+	set.all = set.all || task.changesInventory()
+	if loop := task.Loop; loop != nil && task.Include != nil {
+		set.names[loop.Variable], set.names[loop.IndexVariable] = true, true
+	}
+	for _, body := range task.Include.preloaded() {
+		for _, role := range body.roles {
+			if !role.private {
+				set.add(role.defaults)
+				set.add(role.vars)
+			}
+		}
+	}
+	if task.Module != nil && task.Module.Name == "include_vars" {
+		l.addIncludedNames(set, task)
+	}
+	if task.Module == nil || !slices.ContainsFunc(task.Module.Arguments(), func(a module.Argument) bool { return a.Rest }) {
+		return
+	}
+	set.all = set.all || len(task.MoreArgs) > 0
+	for key := range task.Args.All() {
+		set.names[value.Text(key)] = true
+		set.all = set.all || value.HasTemplate(key)
+	}
 }
 
 func (r *runtimeNames) add(vars *value.Dict) {

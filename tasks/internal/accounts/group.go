@@ -61,10 +61,10 @@ func (a groupArgs) look(ctx context.Context, work *converge.Work) error {
 		work.Outcome = value.NewDict("gid", found[0].gid, "system", a.System)
 		work.Result.Values.Update(work.Outcome)
 	}
-	program, before, after := "", "absent", "present"
+	var program, before, after string
 	switch {
 	case len(found) == 0 && a.State == "present":
-		program = "groupadd"
+		program, before, after = "groupadd", "absent", "present"
 		words.add(a.System, "-r")
 		words.limit("GID_MIN", a.Least)
 		words.limit("GID_MAX", a.Most)

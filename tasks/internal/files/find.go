@@ -152,12 +152,13 @@ func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, err
 
 // each returns what a program prints when it reads each file, or nil where that fails.
 func (s *search) each(ctx context.Context, program string, files []hostfile.Entry) ([]*string, error) {
-	text := `read_one() { ` + program + ` <"$1" || printf '!'; printf '\0'; }` + "\n"
+	var text strings.Builder
+	text.WriteString(`read_one() { ` + program + ` <"$1" || printf '!'; printf '\0'; }` + "\n")
 	for _, file := range files {
-		text += "read_one " + script.Path(file.Path) + "\n"
+		text.WriteString("read_one " + script.Path(file.Path) + "\n")
 	}
 	var stdout strings.Builder
-	ran, err := script.Run(ctx, s.host, transport.Command{Script: text, Stdout: &stdout})
+	ran, err := script.Run(ctx, s.host, transport.Command{Script: text.String(), Stdout: &stdout})
 	parts := strings.Split(stdout.String(), "\x00")
 	if err == nil && len(parts) != len(files)+1 {
 		err = fmt.Errorf("reading files: %s", module.Complaint(ran))

@@ -69,7 +69,7 @@ func dearmour(text string) ([]byte, error) {
 // nextPacket returns the tag, body and whole length of the packet that data starts with.
 func nextPacket(data []byte) (tag byte, body []byte, length int, err error) {
 	head := append(slices.Clone(data[:min(len(data), 6)]), make([]byte, 6)...)
-	start, size := 0, 0
+	var start, size int
 	switch tag = head[0] & 0x3f; {
 	case head[0] < 0x80 || head[0] < 0xc0 && head[0]&3 == 3:
 		return 0, nil, 0, errNoKey

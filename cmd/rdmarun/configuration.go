@@ -57,17 +57,25 @@ func configure(c *cli.Context, o *playbooks.Options) error {
 	if c.Command.Name == c.App.Name {
 		o.Tags, o.SkipTags, o.PlayKeywords = append(o.Tags, config.Tags...), append(o.SkipTags, config.SkipTags...), config.PlayKeywords
 	}
-	if o.Password, err = password("SSH password: ", c.Bool("ask-pass") || config.AskPassword, config.PasswordFile); err != nil {
+	if o.Password, err = password(c, "SSH password: ", "ask-pass", "connection-password-file", config.AskPassword, config.PasswordFile); err != nil {
 		return err
 	}
-	o.BecomePassword, err = password("sudo password: ", c.Bool("ask-become-pass") || config.AskBecomePassword, config.BecomePasswordFile)
+	o.BecomePassword, err = password(c, "sudo password: ", "ask-become-pass", "become-password-file", config.AskBecomePassword, config.BecomePasswordFile)
 	o.BecomePassword = cmp.Or(o.BecomePassword, config.BecomePassword)
 	return err
 }
 
-func password(prompt string, ask bool, file string) (string, error) {
+// password gets a password as one of two flags says, or else as ask and file do, which are configured.
+func password(c *cli.Context, prompt, askFlag, fileFlag string, ask bool, file string) (string, error) {
+	if c.IsSet(fileFlag) {
+		ask, file = false, c.String(fileFlag)
+	}
 	switch {
-	case ask:
+	case c.IsSet(fileFlag) && c.Bool(askFlag):
+		return "", fmt.Errorf("give only one of --%s and --%s", askFlag, fileFlag)
+	case c.IsSet(fileFlag) && file == "":
+		return "", fmt.Errorf("--%s is empty", fileFlag)
+	case ask || c.Bool(askFlag) || file == "-":
 		return askPassword(prompt)
 	case file != "":
 		return vault.ReadPassword(file, "")

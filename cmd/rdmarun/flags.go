@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -36,6 +38,7 @@ func hostFlags() []cli.Flag {
 		textFlag("user", "log in as `USER`", "u"),
 		textFlag("private-key", "log in with the key in `FILE`", "key-file"),
 		switchFlag("ask-pass", "ask for the login password", "k"),
+		textFlag("connection-password-file", "read the login password from `FILE`, or run it if it is a script", "conn-pass-file"),
 		&cli.StringFlag{Name: "host-key-checking", Usage: "`POLICY` for unknown host keys: strict, accept-new or off", DefaultText: "strict"},
 		textFlag("ssh-common-args", "`ARGS` as for ssh, such as \"-J bastion\""),
 		&cli.StringFlag{Name: "connection", Aliases: []string{"c"}, Value: "ssh", Usage: "`KIND` of connection: ssh or local"},
@@ -43,6 +46,8 @@ func hostFlags() []cli.Flag {
 		switchFlag("become", "run tasks through sudo", "b"),
 		&cli.StringFlag{Name: "become-user", Usage: "the `USER` to become", DefaultText: "root"},
 		switchFlag("ask-become-pass", "ask for the sudo password", "K"),
+		textFlag("become-password-file", "read the sudo password from `FILE`, or run it if it is a script", "become-pass-file"),
+		&cli.StringFlag{Name: "become-method", Value: "sudo", Usage: "the `METHOD` of becoming, which can only be sudo"},
 	)
 }
 
@@ -87,6 +92,8 @@ func runOptions(c *cli.Context) (playbooks.Options, error) {
 		err = errors.New("--timeout must be at least 1")
 	case !options.Local && c.String("connection") != "ssh":
 		err = errors.New("--connection is ssh or local")
+	case strings.TrimPrefix(c.String("become-method"), "ansible.builtin.") != "sudo":
+		err = fmt.Errorf("--become-method: rdmarun does not support the method %q, only sudo", c.String("become-method"))
 	case c.IsSet("report-dir") && c.String("report-dir") == "":
 		err = errors.New("--report-dir is empty")
 	}

@@ -5,20 +5,13 @@ import (
 	"reflect"
 	"slices"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
 
-// Addition is what add_host or group_by adds to an inventory.
-type Addition struct {
-	// Host joins Groups, each of which becomes a child of all Parents.
-	Host            string
-	Groups, Parents []string
-	Vars            *value.Dict
-}
-
 // Has reports whether the addition would change nothing.
-func (inv *Inventory) Has(addition Addition) bool {
+func (inv *Inventory) Has(addition hostspec.Addition) bool {
 	h := inv.hosts[addition.Host]
 	if h == nil {
 		return false
@@ -43,7 +36,7 @@ func (inv *Inventory) Has(addition Addition) bool {
 }
 
 // With returns a larger inventory, with the group_vars and host_vars of what is new.
-func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
+func (inv *Inventory) With(additions []hostspec.Addition) (*Inventory, source.Problems) {
 	l := loader{Inventory: inv.unfinished()}
 	for _, addition := range additions {
 		h := l.hosts[addition.Host]
@@ -77,12 +70,9 @@ func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 	return l.Inventory, l.problems
 }
 
-// Reload reads the inventory's sources again.
-func (inv *Inventory) Reload() (*Inventory, source.Problems) { return inv.options.Load(inv.sources) }
-
 // unfinished copies the hosts and groups, without what finish works out.
 func (inv *Inventory) unfinished() *Inventory {
-	twin := &Inventory{options: inv.options, sources: inv.sources, places: maps.Clone(inv.places), hosts: map[string]*host{}, groups: map[string]*group{}}
+	twin := &Inventory{origin: inv.origin, places: maps.Clone(inv.places), hosts: map[string]*host{}, groups: map[string]*group{}}
 	for _, g := range inv.groupOrder {
 		twin.groups[g.name] = &group{name: g.name, vars: g.vars, priority: g.priority}
 	}

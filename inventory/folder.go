@@ -25,7 +25,7 @@ func (l *loader) readFolder(dir string, above []string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch info, err := os.Stat(path); {
-		case l.options.ignores(entry.Name()):
+		case l.ignores(entry.Name()):
 		case err == nil && info.IsDir():
 			l.readFolder(path, append(above, dir))
 		case err == nil && !info.Mode().IsRegular():
@@ -36,12 +36,12 @@ func (l *loader) readFolder(dir string, above []string) {
 	}
 }
 
-func (o Options) ignores(name string) bool {
-	endings := o.IgnoredEndings
+func (l *loader) ignores(name string) bool {
+	endings := l.origin.IgnoredEndings
 	if endings == nil {
 		endings = ignoredEndings()
 	}
 	return strings.HasPrefix(name, ".") || name == "group_vars" || name == "host_vars" || name == "vars_plugins" ||
 		slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
-		slices.ContainsFunc(o.IgnoredNames, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+		slices.ContainsFunc(l.origin.IgnoredNames, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 }

@@ -33,7 +33,7 @@ func (l *loader) addHosts(g *group, pattern string, vars *value.Dict, at source.
 		l.problems.Addf(at, "the inventory expands to more than %d names, which is the limit", mostMentions)
 		return
 	}
-	initial := []*value.Dict{l.origin}
+	initial := []*value.Dict{l.sourceVars}
 	if port != 0 {
 		initial = append(initial, value.NewDict("ansible_port", port))
 	}

@@ -180,7 +180,7 @@ func (r *iniReader) variable(name, text string, at source.Position) any {
 		r.warn(at, `use a straight quote, " or '`, "this is a curly quote, which is taken for ordinary text")
 	}
 	if at.File.Secret {
-		r.Vault().Secrets().AddNested(v)
+		r.origin.Vault.Secrets().AddNested(v)
 	}
 	return v
 }

@@ -5,9 +5,9 @@ package inventory
 import (
 	"slices"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
-	"rdmarun/internal/vault"
 )
 
 // The two groups that every inventory has.
@@ -26,9 +26,8 @@ type Inventory struct {
 	groupOrder []*group
 	members    *value.Dict
 	// places says where the variables were set that are Ansible's own or were encrypted.
-	places  map[slot]source.Position
-	options Options
-	sources []string
+	places map[slot]source.Position
+	origin hostspec.Origin
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir
 }
@@ -54,12 +53,12 @@ type group struct {
 	members []string
 }
 
-// Vault returns the keyring that the inventory was read with, which a run uses for its other files.
-func (inv *Inventory) Vault() *vault.Keyring {
+// Origin returns what the inventory was read from, so that it can be read again.
+func (inv *Inventory) Origin() hostspec.Origin {
 	if inv == nil {
-		return nil
+		return hostspec.Origin{}
 	}
-	return inv.options.Vault
+	return inv.origin
 }
 
 // Hosts returns every host, in the order of the group all.

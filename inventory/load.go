@@ -9,14 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/program"
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
-	"rdmarun/internal/vault"
 	"rdmarun/internal/yamlfile"
 )
 
@@ -26,34 +25,23 @@ const convertHint = "convert it with: ansible-inventory -i SOURCE --list --expor
 type loader struct {
 	*Inventory
 	problems source.Problems
-	// origin holds inventory_file and inventory_dir of the source being read.
-	origin *value.Dict
+	// sourceVars holds inventory_file and inventory_dir of the source being read.
+	sourceVars *value.Dict
 	// mentions counts the names that the sources have expanded to.
 	mentions int
 }
 
-// Options say how sources are read.
-type Options struct {
-	// Vault decrypts files and values. It may be nil.
-	Vault *vault.Keyring
-	// ScriptTimeout bounds each call of an inventory script; 0 means 5 minutes.
-	ScriptTimeout time.Duration
-	// IgnoredEndings replaces Ansible's list of the files to pass over in a
-	// folder, and IgnoredNames adds to it.
-	IgnoredEndings []string
-	IgnoredNames   []*regexp.Regexp
-	// Slurm reads the source "slurm:". It may be nil.
-	Slurm *slurm.Client
+// Load is Read for sources that need no vault password and no Slurm.
+func Load(sources []string) (*Inventory, source.Problems) {
+	return Read(hostspec.Origin{Sources: sources})
 }
 
-// Load is Options.Load with the defaults.
-func Load(sources []string) (*Inventory, source.Problems) { return Options{}.Load(sources) }
-
-// Load reads INI, YAML or JSON files, scripts, folders of these, and comma lists
+// Read reads INI, YAML or JSON files, scripts, folders of these, and comma lists
 // of hosts. A later source adds to an earlier one and wins over it. The
 // inventory is never nil; despite errors it holds what could be read.
-func (o Options) Load(sources []string) (*Inventory, source.Problems) {
-	l := loader{Inventory: &Inventory{options: o, sources: sources, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
+func Read(origin hostspec.Origin) (*Inventory, source.Problems) {
+	sources := origin.Sources
+	l := loader{Inventory: &Inventory{origin: origin, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})
 	var dirs []string
 	for _, name := range sources {
@@ -81,7 +69,7 @@ func (o Options) Load(sources []string) (*Inventory, source.Problems) {
 	return l.Inventory, l.problems.Sorted()
 }
 
-func (l *loader) yaml() yamlfile.Reader { return yamlfile.Reader{Vault: l.options.Vault} }
+func (l *loader) yaml() yamlfile.Reader { return yamlfile.Reader{Vault: l.origin.Vault} }
 
 func (l *loader) warn(at source.Position, hint, format string, args ...any) {
 	l.problems = append(l.problems, source.Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint, Warning: true})
@@ -92,7 +80,7 @@ func (l *loader) report(at source.Position, hint, format string, args ...any) {
 }
 
 func (l *loader) readCommaList(list string) {
-	l.origin = nil
+	l.sourceVars = nil
 	for _, pattern := range hostlist.Split(list, ',') {
 		l.addHosts(l.group(ungroupedGroup), pattern, nil, source.Position{})
 	}
@@ -101,12 +89,12 @@ func (l *loader) readCommaList(list string) {
 func (l *loader) readFile(path string) {
 	absolute, err := filepath.Abs(path)
 	l.problems.Add(source.Whole(path), err)
-	l.origin = value.NewDict(fileVariable, absolute, dirVariable, filepath.Dir(absolute))
+	l.sourceVars = value.NewDict(fileVariable, absolute, dirVariable, filepath.Dir(absolute))
 	if program.Is(path) {
 		l.readScript(path)
 		return
 	}
-	file, err := l.options.Vault.ReadText(path)
+	file, err := l.origin.Vault.ReadText(path)
 	switch at := source.Whole(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		l.report(source.Position{}, missingFileHint(path), "%v", err)

@@ -57,7 +57,7 @@ func (l *loader) readScript(path string) {
 // askScript returns the JSON object that a script prints, or nil.
 func (l *loader) askScript(path string, args ...string) (*yamlfile.Node, source.Problems) {
 	var problems source.Problems
-	output, complaint, err := program.Run(path, cmp.Or(l.options.ScriptTimeout, defaultScriptTimeout), args...)
+	output, complaint, err := program.Run(path, cmp.Or(l.origin.ScriptTimeout, defaultScriptTimeout), args...)
 	if err != nil {
 		problems.Addf(source.Position{}, "the inventory script %v", err)
 		return nil, problems
@@ -105,7 +105,7 @@ func (l *loader) readListing(root *yamlfile.Node) []*host {
 		for _, name := range l.listedNames(hosts, "hosts") {
 			if err := checkHostName(name.Text); err != nil {
 				l.problems.Add(name.At, err)
-			} else if h := l.addHost(g, name.Text, []*value.Dict{l.origin}); !seen[h] {
+			} else if h := l.addHost(g, name.Text, []*value.Dict{l.sourceVars}); !seen[h] {
 				seen[h], mentioned = true, append(mentioned, h)
 			}
 		}

@@ -17,12 +17,12 @@ var notInGroupName = regexp.MustCompile(`\W`)
 
 // readSlurm adds the nodes of the partitions that follow "slurm:", or else of all.
 func (l *loader) readSlurm(name string) {
-	if l.options.Slurm == nil {
+	if l.origin.Slurm == nil {
 		l.report(source.Position{}, "", "-i %s: this program has no way to run Slurm's commands", name)
 		return
 	}
 	partitions := hostlist.Split(strings.TrimPrefix(name, slurm.Source), ',')
-	cluster, err := l.options.Slurm.Look(context.Background())
+	cluster, err := l.origin.Slurm.Look(context.Background())
 	if err == nil {
 		err = cluster.CheckPartitions(partitions)
 	}
@@ -30,7 +30,7 @@ func (l *loader) readSlurm(name string) {
 		l.report(source.Position{}, "", "-i %s: %v", name, err)
 		return
 	}
-	l.origin = nil
+	l.sourceVars = nil
 	for _, node := range cluster.Nodes {
 		if len(partitions) == 0 || slices.ContainsFunc(partitions, func(p string) bool { return slices.Contains(node.Partitions, p) }) {
 			l.addNode(node)

@@ -17,6 +17,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
@@ -36,7 +37,7 @@ type scenario struct {
 	// tasks is short for a playbook of one play on all hosts, without facts.
 	tasks, playbook, inventory string
 	files                      map[string]string
-	options                    playbooks.Options
+	options                    runspec.Options
 	modules                    module.Table
 }
 
@@ -244,7 +245,7 @@ func testModules() module.Table {
 	}
 }
 
-func oneHost() playbooks.Options { return playbooks.Options{Limit: "a"} }
+func oneHost() runspec.Options { return runspec.Options{Limit: "a"} }
 
 type goneError struct{}
 

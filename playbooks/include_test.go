@@ -6,7 +6,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/playbooks"
+	"rdmarun/internal/runspec"
 )
 
 func TestWhatIncludesMayLoadIsCheckedBeforeTheRun(t *testing.T) {
@@ -121,11 +121,10 @@ func TestClearedErrorsStayInTheReportUntilTheHostRunsAgain(t *testing.T) {
 }
 
 func TestOptionsForRolesAndPrompts(t *testing.T) {
-	t.Setenv("ANSIBLE_ROLES_PATH", "")
 	s := scenario{
 		playbook: "- {hosts: a, gather_facts: false, vars_prompt: [{name: v, private: false}], roles: [r], post_tasks: [{name: first, act: }]}",
 		files:    map[string]string{"elsewhere/r/tasks/main.yml": "- {name: first, act: }\n- {name: second, act: {say: '{{ v }}'}, tags: [y, x]}"},
-		options: playbooks.Options{
+		options: runspec.Options{
 			RolesPath: []string{"elsewhere"}, StartAtTask: "r : sec*",
 			Ask: func(prompt string, _ bool) (string, error) { return "asked " + prompt + "!", nil },
 		},

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
@@ -114,7 +115,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 
 func TestLoadProblems(t *testing.T) {
 	const act = "\n- {act: , tags: bandwidth}\n- {act: , tags: always}"
-	type options = playbooks.Options
+	type options = runspec.Options
 	extra := func(text string) options { return options{ExtraVars: []string{text}} }
 	for name, test := range map[string]struct {
 		scenario
@@ -166,7 +167,7 @@ func TestLoadProblems(t *testing.T) {
 }
 
 func TestValuesThatTheRunDecidesRaiseNoAlarm(t *testing.T) {
-	expectProblems(t, scenario{options: playbooks.Options{SkipTags: []string{"off"}}, playbook: `
+	expectProblems(t, scenario{options: runspec.Options{SkipTags: []string{"off"}}, playbook: `
 - hosts: all
   vars: {later: unset, indirect: "{{ later }}", result: unset, bad: x}
   tasks:
@@ -187,7 +188,7 @@ func TestValuesThatTheRunDecidesRaiseNoAlarm(t *testing.T) {
 }
 
 func TestListings(t *testing.T) {
-	plan, problems := scenario{options: playbooks.Options{Limit: "a,c", SkipTags: []string{"slow"}}, playbook: `
+	plan, problems := scenario{options: runspec.Options{Limit: "a,c", SkipTags: []string{"slow"}}, playbook: `
 - name: Bring up
   hosts: all
   tags: site
@@ -214,7 +215,7 @@ func TestBuiltinPlaybook(t *testing.T) {
 	for _, test := range []struct{ name, duration, want string }{
 		{"validate", "2", ""}, {"validate", "abc", "rdma_perftest_duration"}, {"other", "2", "no built-in playbook"},
 	} {
-		options := playbooks.Options{ExtraVars: []string{"rdma_perftest_duration=" + test.duration}}
+		options := runspec.Options{ExtraVars: []string{"rdma_perftest_duration=" + test.duration}}
 		plan, problems := playbooks.LoadBuiltin(test.name, inv, tasks.Modules(), dialer, options)
 		if (plan != nil) != (test.want == "") || !strings.Contains(problems.Error(), test.want) {
 			t.Errorf("%+v: %v", test, problems)

@@ -3,13 +3,13 @@ package playbooks_test
 import (
 	"testing"
 
-	"rdmarun/playbooks"
+	"rdmarun/internal/runspec"
 )
 
 func TestPrecedence(t *testing.T) {
 	scenario{
 		inventory: `all: {hosts: {a: {rdma1: inventory, rdma2: inventory}}}`,
-		options:   playbooks.Options{ExtraVars: []string{"rdma8=first", "@extra.yaml", `{"rdma9": [1]}`}},
+		options:   runspec.Options{ExtraVars: []string{"rdma8=first", "@extra.yaml", `{"rdma9": [1]}`}},
 		files:     map[string]string{"vars/more.yaml": "{rdma4: file, rdma5: file}", "extra.yaml": "rdma8: extra"},
 		playbook: `
 - hosts: all
@@ -54,7 +54,7 @@ func TestFactsAndMagicVariables(t *testing.T) {
 }
 
 func TestFactsAreGatheredUnlessTurnedOff(t *testing.T) {
-	scenario{options: playbooks.Options{Tags: []string{"x"}}, playbook: `
+	scenario{options: runspec.Options{Tags: []string{"x"}}, playbook: `
 - hosts: localhost
   tasks: [{act: {say: "{{ ansible_kernel == ansible_facts.kernel }}"}, tags: x}]`}.run(t).expect(t, `
 		Gathering Facts: localhost=ok
@@ -89,7 +89,7 @@ func TestHostOutputIsNeverEvaluated(t *testing.T) {
 
 func TestConnectionVariablesBeatKeywordsWhichBeatOptions(t *testing.T) {
 	scenario{
-		options: playbooks.Options{User: "option", Become: true},
+		options: runspec.Options{User: "option", Become: true},
 		inventory: `
 all:
   hosts:
@@ -111,6 +111,34 @@ all:
 		route: a=local b=local
 		act: a=skipped b=option
 		hosts: a=ok b=ok`)
+}
+
+// The values are those of ansible-core 2.20.
+func TestEachNameOfTheAddressDefaultsToTheOther(t *testing.T) {
+	scenario{inventory: `
+all:
+  vars: {ansible_connection: local}
+  hosts:
+    a:
+    b: {ansible_host: 127.0.0.2}
+    c: {ansible_ssh_host: 127.0.0.3}
+    d: {ansible_ssh_host: 127.0.0.3, ansible_host: 127.0.0.4}
+    e: {ansible_host: "{{ ansible_ssh_host | default('127.0.0.5') }}"}`, tasks: `
+- {name: both, act: {say: "{{ ansible_ssh_host }}/{{ ansible_host }}"}, when: ansible_ssh_host is defined}
+- {name: others, act: {say: "{{ hostvars.b.ansible_ssh_host is defined }}"}, run_once: true}
+- set_fact: {ansible_host: 127.0.0.9}
+- {name: moved, act: {say: "{{ ansible_ssh_host }}"}}`}.run(t).expect(t, `
+		both: a=a/a b=127.0.0.2/127.0.0.2 c=127.0.0.3/127.0.0.3 d=127.0.0.3/127.0.0.4 e=127.0.0.5/127.0.0.5
+		others: a=False
+		set_fact: a=ok b=ok c=ok d=ok e=ok
+		moved: a=127.0.0.9 b=127.0.0.9 c=127.0.0.3 d=127.0.0.3 e=127.0.0.9
+		hosts: a=ok b=ok c=ok d=ok e=ok`)
+}
+
+func TestConfigFileIsNoneWithoutOne(t *testing.T) {
+	scenario{options: oneHost(), tasks: ` [act: {say: "{{ ansible_config_file is none }}"}]`}.run(t).expect(t, `
+		act: a=True
+		hosts: a=ok`)
 }
 
 func TestFactsCannotRedirectAConnection(t *testing.T) {

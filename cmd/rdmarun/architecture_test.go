@@ -19,18 +19,19 @@ import (
 var update = flag.Bool("update", false, "rewrite testdata/exported.txt")
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vault", "secret", "program"}
+var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vault", "secret", "program", "runspec"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm"},
-	"playbooks": {"module", "jinja", "inventory", "transport"},
-	"tasks":     {"module", "rdma", "jinja", "transport", "slurm"},
-	"module":    {"jinja", "transport", "slurm"},
+	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm", "hostspec"},
+	"playbooks": {"module", "jinja", "inventory", "transport", "hostspec"},
+	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "hostspec"},
+	"module":    {"jinja", "transport", "slurm", "hostspec"},
 	"slurm":     {"transport"},
 	"adhoc":     {"module", "transport", "report"},
 	"manual":    {"module"},
-	"inventory": {"jinja", "slurm"},
+	"inventory": {"jinja", "slurm", "hostspec"},
+	"hostspec":  {"slurm"},
 	"report":    {"rdma"},
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/vault"
-	"rdmarun/playbooks"
 	"rdmarun/transport"
 )
 
@@ -30,11 +30,12 @@ func configuration(c *cli.Context) (*ansiblecfg.Config, error) {
 }
 
 // configure fills in what the flags leave open.
-func configure(c *cli.Context, o *playbooks.Options) error {
+func configure(c *cli.Context, o *runspec.Options) error {
 	config, err := configuration(c)
 	if err != nil {
 		return err
 	}
+	o.ConfigFile = config.Path
 	o.RolesPath, o.CollectionsPath, o.AnsibleManaged = config.RolesPath, config.CollectionsPath, config.Managed
 	o.User, o.KeyFile, o.Port = cmp.Or(o.User, config.User), cmp.Or(o.KeyFile, config.KeyFile), config.Port
 	o.Timeout, o.Forks = cmp.Or(o.Timeout, time.Duration(config.Timeout)*time.Second), cmp.Or(o.Forks, config.Forks)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
+	"rdmarun/internal/runspec"
 
-	"rdmarun/playbooks"
+	"github.com/urfave/cli/v2"
 )
 
 func switchFlag(name, usage string, aliases ...string) cli.Flag {
@@ -69,8 +69,8 @@ func runFlags() []cli.Flag {
 	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags(), slurmFlags())
 }
 
-func runOptions(c *cli.Context) (playbooks.Options, error) {
-	options := playbooks.Options{
+func runOptions(c *cli.Context) (runspec.Options, error) {
+	options := runspec.Options{
 		Limit: c.String("limit"), ExtraVars: c.StringSlice("extra-vars"),
 		Tags: c.StringSlice("tags"), SkipTags: c.StringSlice("skip-tags"), Forks: c.Int("forks"),
 		User: c.String("user"), KeyFile: c.String("private-key"), SSHOptions: c.String("ssh-common-args"),

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
@@ -63,10 +64,10 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 	if err != nil {
 		return nil, nil, err
 	}
-	hosts, problems := inventory.Options{
-		Vault: keys, Slurm: scheduler, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
+	hosts, problems := inventory.Read(hostspec.Origin{
+		Sources: inventorySources(c, config), Vault: keys, Slurm: scheduler, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
 		IgnoredEndings: config.IgnoredEndings, IgnoredNames: config.IgnoredNames,
-	}.Load(inventorySources(c, config))
+	})
 	return hosts, keys.Secrets().HideInProblems(problems), nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
@@ -44,7 +45,7 @@ func runRecheck(c *cli.Context) error {
 	if len(open.Hosts()) == 0 && !open.Limited {
 		return nothingOpen(c, path, earlier)
 	}
-	return runLoaded(c, record.KindRecheck, earlier, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, record.KindRecheck, earlier, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
 		plan, problems := loadRecheck(open, hosts, dialer, options)
 		if plan != nil {
 			open.Given = plan.ExtraVariables()
@@ -70,7 +71,7 @@ func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	return show(c, report.Printable(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
 }
 
-func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (_ *playbooks.Plan, problems source.Problems) {
+func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (_ *playbooks.Plan, problems source.Problems) {
 	open.Inventory = hosts.Hosts()
 	if !open.Limited {
 		// Only the inventory's own names go into the pattern, never a report's text.

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/record"
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
@@ -48,7 +49,7 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 }
 
 func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, nil, func(hosts *inventory.Inventory, dialer *transport.Dialer, options playbooks.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, kind, nil, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
 		if c.NArg() > 0 {
 			return playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
 		}
@@ -56,7 +57,7 @@ func loadAndRun(c *cli.Context, kind record.Kind) error {
 	})
 }
 
-type loader func(*inventory.Inventory, *transport.Dialer, playbooks.Options) (*playbooks.Plan, source.Problems)
+type loader func(*inventory.Inventory, *transport.Dialer, runspec.Options) (*playbooks.Plan, source.Problems)
 
 // runLoaded takes for a recheck the report that it is of.
 func runLoaded(c *cli.Context, kind record.Kind, rechecked *record.Record, load loader) (err error) {

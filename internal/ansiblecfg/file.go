@@ -118,9 +118,7 @@ func expand(path string) string {
 	path = variableForm.ReplaceAllStringFunc(path, func(written string) string {
 		return cmp.Or(os.Getenv(strings.Trim(written, "${}")), written)
 	})
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
-	}
+	path = source.ExpandHome(path)
 	if cwd, err := os.Getwd(); err == nil {
 		path = strings.ReplaceAll(path, "{{CWD}}", cwd)
 	}

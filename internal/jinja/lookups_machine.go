@@ -15,6 +15,7 @@ import (
 
 	"rdmarun/internal/jinja/builtin"
 	"rdmarun/internal/jinja/python"
+	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
 
@@ -38,7 +39,7 @@ func (j *job) playbookFolder() string {
 // candidates returns the absolute paths where a name is looked for, in order.
 func (j *job) candidates(folder, name string) (paths []string) {
 	folders := j.folders()
-	if name = builtin.ExpandUser(name); filepath.IsAbs(name) {
+	if name = source.ExpandHome(name); filepath.IsAbs(name) {
 		return []string{name}
 	}
 	for _, base := range folders {

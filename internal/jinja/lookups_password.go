@@ -12,6 +12,7 @@ import (
 
 	"rdmarun/internal/jinja/builtin"
 	"rdmarun/internal/jinja/python"
+	"rdmarun/internal/source"
 )
 
 const (
@@ -63,7 +64,7 @@ func lookUpPassword(e *evaluator, term string, c *builtin.Call) any {
 			salt = builtin.Scheme(given.text("encrypt", "")).NewSalt()
 		}
 	}
-	if name = builtin.ExpandUser(name); !filepath.IsAbs(name) {
+	if name = source.ExpandHome(name); !filepath.IsAbs(name) {
 		name = filepath.Join(base, name)
 	}
 	if name == os.DevNull {

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -83,16 +84,9 @@ type Result struct {
 	// Included are variables from the user's files, still unevaluated.
 	Included *value.Dict
 	// Addition changes the inventory. The runner sets Changed if it is news.
-	Addition *Addition
+	Addition *hostspec.Addition
 	// Fabric goes into the record.
 	Fabric record.Fabric
-}
-
-// Addition puts a host, new or not, into groups, and those into parents.
-type Addition struct {
-	Host            string
-	Groups, Parents []string
-	Vars            *value.Dict
 }
 
 // Set stores one of the values that register sees.

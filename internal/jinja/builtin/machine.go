@@ -3,7 +3,6 @@ package builtin
 import (
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,13 +10,14 @@ import (
 	"syscall"
 
 	"rdmarun/internal/jinja/python"
+	"rdmarun/internal/source"
 )
 
 // The filters and tests here look at the control machine.
 
 func machineFilters() functions {
 	return functions{
-		"expanduser": ofString(ExpandUser),
+		"expanduser": ofString(source.ExpandHome),
 		"expandvars": ofString(expandVariables),
 		"realpath":   ofString(realPath).readingFiles(),
 		"fileglob":   ofString(func(pattern string) any { return stringList(Glob(pattern)) }).readingFiles(),
@@ -75,20 +75,6 @@ func isMount(name string) bool {
 	}
 	parent := mustStat(name + "/..")
 	return os.SameFile(info, parent) || info.Sys().(*syscall.Stat_t).Dev != parent.Sys().(*syscall.Stat_t).Dev
-}
-
-// ExpandUser replaces a leading ~ or ~name by that user's home.
-func ExpandUser(name string) string {
-	first, _, _ := strings.Cut(name, "/")
-	if home, err := os.UserHomeDir(); err == nil && first == "~" {
-		return home + name[1:]
-	}
-	if login, ok := strings.CutPrefix(first, "~"); ok {
-		if account, err := user.Lookup(login); err == nil {
-			return account.HomeDir + name[len(first):]
-		}
-	}
-	return name
 }
 
 var shellVariable = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)

@@ -141,8 +141,20 @@ func (f *foresight) Lookup(name string) (any, bool) {
 	f.neededFact = f.neededFact || isFact && !defined
 	isFixed := scope.SteersConnection(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
 	mayBeSet := f.runtime.names[name] || f.runtime.all && !isFixed
-	f.unsure = f.unsure || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts" || name == "ansible_user" && !f.routing)
+	f.unsure = f.unsure || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts") || f.followsRoute(name, defined)
 	return v, defined
+}
+
+// followsRoute marks a variable that the run fills in from the way to the host.
+func (f *foresight) followsRoute(name string, defined bool) bool {
+	switch {
+	case f.routing:
+		return false
+	case name == "ansible_host":
+		_, hasOldName := f.scope.Lookup("ansible_ssh_host")
+		return hasOldName
+	}
+	return !defined && (name == "ansible_user" || name == "ansible_ssh_host")
 }
 
 // Place gives a bad connection variable its line.

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -9,45 +8,15 @@ import (
 	"strings"
 
 	"rdmarun/internal/jinja"
-	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
-	"rdmarun/internal/vault"
 	"rdmarun/internal/yamlfile"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/scope"
-	"rdmarun/transport"
 )
 
-// Settings are the inputs of a run besides its playbooks.
-type Settings struct {
-	Inventory    *inventory.Inventory
-	Modules      module.Table
-	Dialer       *transport.Dialer
-	Defaults     scope.Defaults
-	PlayKeywords string
-	Managed      string
-	Vault        *vault.Keyring
-	// Builtin holds the playbooks that come with rdmarun, as builtin/NAME.yaml.
-	Builtin fs.FS
-
-	Limit                     string
-	ExtraVars, Tags, SkipTags []string
-	Forks, Verbosity          int
-	Check, Diff               bool
-
-	RolesPath, CollectionsPath []string
-	ForceHandlers              bool
-	StartAtTask                string
-	Ask                        func(prompt string, private bool) (string, error)
-}
-
-const (
-	// defaultForks is high enough that a cluster works in step without -f.
-	defaultForks = 512
-	// maxSteps stops files that import each other many times over.
-	maxSteps = 50_000
-)
+// maxSteps stops files that import each other many times over.
+const maxSteps = 50_000
 
 type loader struct {
 	*Plan
@@ -80,42 +49,20 @@ func Files(paths []string, settings Settings) (*Plan, source.Problems) {
 }
 
 func newLoader(settings Settings) *loader {
-	settings.Tags, settings.SkipTags = splitTags(settings.Tags), splitTags(settings.SkipTags)
+	settings = settings.withDefaults()
 	l := &loader{
 		inventories: map[string]*inventory.Inventory{"": settings.Inventory},
 		documents:   map[string]*yamlfile.Node{}, checked: map[any]bool{},
 		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
 	}
-	settings.RolesPath = searchFolders("ANSIBLE_ROLES_PATH", settings.RolesPath, "~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
-	settings.CollectionsPath = searchFolders("ANSIBLE_COLLECTIONS_PATH", settings.CollectionsPath, "~/.ansible/collections", "/usr/share/ansible/collections")
 	if settings.Forks < 0 {
 		l.problems.Addf(source.Position{}, "the number of forks must not be negative")
 	}
-	if settings.Forks == 0 {
-		settings.Forks = defaultForks
-	}
 	l.Plan = &Plan{Settings: settings, loader: l}
 	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
-	l.Globals.Managed = settings.Managed
+	l.Globals.Managed = settings.AnsibleManaged
 	l.readLimit()
 	return l
-}
-
-func (s Settings) magic() *value.Dict {
-	tags := s.Tags
-	if len(tags) == 0 {
-		tags = []string{"all"}
-	}
-	magic := value.NewDict(
-		"ansible_check_mode", s.Check, "ansible_diff_mode", s.Diff, "ansible_verbosity", s.Verbosity,
-		"ansible_forks", s.Forks, "ansible_run_tags", tags, "ansible_skip_tags", s.SkipTags,
-		// The release whose behaviour rdmarun follows, for playbooks that test it.
-		"ansible_version", value.NewDict("full", "2.20.0", "major", 2, "minor", 20, "revision", 0, "string", "2.20.0"),
-	)
-	if s.Limit != "" {
-		magic.Set("ansible_limit", s.Limit)
-	}
-	return magic
 }
 
 func (l *loader) finish() (*Plan, source.Problems) {
@@ -135,7 +82,7 @@ func (l *loader) finish() (*Plan, source.Problems) {
 // checkInventory checks the variables of the run's hosts, and notes the
 // passwords of all hosts, since hostvars can show those too.
 func (l *loader) checkInventory() {
-	passwords := map[string]bool{l.Settings.Defaults.Target.Password: true, l.Settings.Defaults.BecomePassword: true}
+	passwords := map[string]bool{l.Settings.Password: true, l.Settings.BecomePassword: true}
 	type use struct {
 		inventory *inventory.Inventory
 		host      string

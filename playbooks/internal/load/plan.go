@@ -188,7 +188,7 @@ func (p *Plan) connection(keyword scope.Keyword) string {
 	switch name, _ := keyword.Value.(string); {
 	case keyword.Given():
 		return name
-	case p.Settings.Defaults.Target.Local:
+	case p.Settings.Local:
 		return "local"
 	}
 	return "ssh"

@@ -9,28 +9,6 @@ import (
 	"rdmarun/internal/source"
 )
 
-// searchFolders returns the folders that a variable of the environment names,
-// or else the configured ones, or else Ansible's defaults.
-func searchFolders(variable string, configured []string, defaults ...string) []string {
-	folders := slices.Clone(configured)
-	if text := os.Getenv(variable); text != "" {
-		folders = filepath.SplitList(text)
-	} else if len(folders) == 0 {
-		folders = defaults
-	}
-	for i, folder := range folders {
-		folders[i] = absolute(expandHome(folder))
-	}
-	return folders
-}
-
-func expandHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return home + path[1:]
-	}
-	return path
-}
-
 func (p *Plan) roleFolders(context *Inherited) []string {
 	folders := slices.Concat([]string{filepath.Join(context.playbookDir(), "roles")}, p.Settings.RolesPath)
 	if context.Role != nil {
@@ -51,7 +29,7 @@ func (p *Plan) findRole(name string, context *Inherited, target *Target) error {
 			return nil
 		}
 	}
-	folders, path := p.roleFolders(context), expandHome(name)
+	folders, path := p.roleFolders(context), source.ExpandHome(name)
 	candidates := []string{absolute(path)}
 	if !filepath.IsAbs(path) {
 		for _, folder := range slices.Backward(folders) {

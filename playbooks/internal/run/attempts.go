@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"rdmarun/internal/value"
-	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/scope"
 )
 
@@ -58,7 +57,7 @@ func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome
 	defer way.release()
 	result, err := j.call(ctx, prepared)
 	if result.Addition != nil {
-		result.Changed = !j.scope.Inventory.Has(inventory.Addition(*result.Addition))
+		result.Changed = !j.scope.Inventory.Has(*result.Addition)
 	}
 	if !prepared.showDiff {
 		result.Diffs = nil

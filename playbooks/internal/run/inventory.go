@@ -1,6 +1,7 @@
 package run
 
 import (
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
@@ -58,7 +59,7 @@ func (r *runner) updateInventory(state *playState) error {
 }
 
 // add applies what add_host and group_by gave.
-func (b *batch) add(additions []inventory.Addition, hosts []*host) {
+func (b *batch) add(additions []hostspec.Addition, hosts []*host) {
 	if len(additions) == 0 {
 		return
 	}
@@ -69,7 +70,7 @@ func (b *batch) add(additions []inventory.Addition, hosts []*host) {
 }
 
 func (b *batch) refreshInventory(hosts []*host) {
-	inv, problems := b.plan.Settings.Inventory.Reload()
+	inv, problems := inventory.Read(b.plan.Settings.Inventory.Origin())
 	err := problems.Err()
 	if err == nil {
 		b.reloaded = inv

@@ -102,6 +102,7 @@ func (j *job) reader() *scope.Reader { return &scope.Reader{Evaluator: j.scope.E
 
 // once runs the task, or the current item of its loop, if its conditions hold.
 func (j *job) once(ctx context.Context) *outcome {
+	j.scope.ResolveAddress()
 	if o := j.unmet(); o != nil {
 		return j.weigh(o)
 	}
@@ -207,13 +208,13 @@ func (j *job) delegateOf(reader *scope.Reader) string {
 
 // target returns the host as the module will see it.
 func (j *job) target(reader *scope.Reader) (*module.Host, *link, error) {
-	task, settings := j.task, j.plan.Settings
+	task, settings := j.task, &j.plan.Settings
 	there := j.scope
 	there.User = "" // of the item before
 	if j.delegate = j.delegateOf(reader); j.delegate != "" {
 		there = j.scope.On(j.delegate)
 	}
-	route := reader.Route(there.Host, there.Evaluator(), task.Login, settings.Defaults)
+	route := reader.Route(there.Host, there.Evaluator(), task.Login, &settings.Options)
 	j.scope.User = route.Target.User
 	j.secrets.add(route.Target.Password, route.Become.Password)
 	target := &module.Host{

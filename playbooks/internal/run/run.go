@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/inventory"
@@ -25,7 +26,7 @@ type runner struct {
 	learnt      *scope.Knowledge
 	lastRound   int
 	// additions and reloaded are what tasks have done to the inventory.
-	additions []inventory.Addition
+	additions []hostspec.Addition
 	reloaded  *inventory.Inventory
 	// stopped says why no further task may start, once that is so.
 	stopped string

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
-	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
 )
@@ -31,7 +31,7 @@ type turn struct {
 	// audience share the outcome of a run_once task.
 	audience []*host
 	fabric   record.Fabric
-	added    []inventory.Addition
+	added    []hostspec.Addition
 }
 
 func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {

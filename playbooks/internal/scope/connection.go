@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/transport"
@@ -14,15 +15,6 @@ type Login struct {
 	Connection, User, Port, Become, BecomeUser, BecomeMethod, BecomeProgram, BecomeFlags Keyword
 }
 
-// Defaults are the command line's settings, which keywords and variables override.
-type Defaults struct {
-	Target                     transport.Target
-	SSHArguments               map[string]string
-	Become                     bool
-	BecomeUser, BecomePassword string
-	BecomeProgram, BecomeFlags string
-}
-
 // Route is the way to a host, and the user to act as there.
 type Route struct {
 	Target transport.Target
@@ -31,14 +23,14 @@ type Route struct {
 
 // Route works out the way to a host. Keywords are evaluated by r; variables are
 // those of the host that is connected to, which differs under delegate_to.
-func (r *Reader) Route(host string, variables Evaluator, login Login, defaults Defaults) Route {
+func (r *Reader) Route(host string, variables Evaluator, login Login, defaults *runspec.Options) Route {
 	there := &Reader{Evaluator: variables}
 	route := Route{Target: transport.Target{Address: host, Local: true}}
-	if !there.IsLocal(there.Variable("ansible_connection"), r.IsLocal(login.Connection, defaults.Target.Local)) {
-		fallback := defaults.Target
-		fallback.Address = host
-		fallback.User = r.Text(login.User, fallback.User)
-		fallback.Port = r.Port(login.Port, fallback.Port)
+	if !there.IsLocal(there.Variable("ansible_connection"), r.IsLocal(login.Connection, defaults.Local)) {
+		fallback := transport.Target{
+			Address: host, User: r.Text(login.User, defaults.User), Port: r.Port(login.Port, defaults.Port),
+			KeyFile: defaults.KeyFile, Password: defaults.Password, Options: defaults.SSHOptions, Timeout: defaults.Timeout,
+		}
 		route.Target = there.sshTarget(fallback, defaults.SSHArguments)
 	}
 	if there.Bool(there.Variable("ansible_become"), r.Bool(login.Become, defaults.Become)) {
@@ -75,13 +67,28 @@ func (r *Reader) sshTarget(fallback transport.Target, arguments map[string]strin
 	}
 	r.refuse("ansible_ssh_executable", "ansible_private_key", "ansible_ssh_private_key")
 	return transport.Target{
-		Address:  r.Text(r.Variable("ansible_ssh_host", "ansible_host"), fallback.Address),
+		Address:  r.address(fallback.Address),
 		Port:     r.Port(r.Variable("ansible_ssh_port", "ansible_port"), fallback.Port),
 		User:     r.Text(r.Variable("ansible_ssh_user", "ansible_user"), fallback.User),
 		Password: r.Text(r.Variable(loginPasswords()...), fallback.Password),
 		KeyFile:  r.Text(r.Variable("ansible_ssh_private_key_file", "ansible_private_key_file"), fallback.KeyFile),
 		Timeout:  r.Seconds(r.Variable("ansible_ssh_timeout", "ansible_timeout"), fallback.Timeout),
 		Options:  strings.TrimSpace(strings.Join(append(options, fallback.Options), " ")),
+	}
+}
+
+func (r *Reader) address(fallback string) string {
+	return r.Text(r.Variable("ansible_ssh_host", "ansible_host"), fallback)
+}
+
+// ResolveAddress makes the host's address the default of both variables that can
+// give it. It is evaluated without that default, since one may refer to the other.
+// A mistake is left for Route to report, where the address is needed.
+func (s *Scope) ResolveAddress() {
+	s.Address = ""
+	reader := Reader{Evaluator: s.Evaluator()}
+	if address := reader.address(s.Host); reader.Err == nil {
+		s.Address = address
 	}
 }
 

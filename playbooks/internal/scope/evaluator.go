@@ -24,7 +24,7 @@ type Evaluator struct {
 
 // Evaluator returns an evaluator that follows later changes to s.
 func (s *Scope) Evaluator() Evaluator {
-	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Vault()}, inventory: s.Inventory, hide: s.Hide, warn: s.Warn}
+	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Origin().Vault}, inventory: s.Inventory, hide: s.Hide, warn: s.Warn}
 }
 
 func (e Evaluator) environment() jinja.Environment {

@@ -3,6 +3,7 @@
 package scope
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -86,6 +87,8 @@ type Scope struct {
 	Files   module.SearchPath
 	// Connection is what ansible_connection is where no variable sets it, or "".
 	Connection string
+	// Address is the host's own, once ResolveAddress has worked it out.
+	Address string
 	// User is the login name in use, once the way to the host is known.
 	User string
 	// Hide and Warn are as in jinja.Environment.
@@ -133,7 +136,9 @@ func (s *Scope) Lookup(name string) (any, bool) {
 		return value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}, true
 	case s.foreign || s.Host == "":
 	case name == "ansible_host":
-		return s.Host, true
+		return cmp.Or(s.Address, s.Host), true
+	case name == "ansible_ssh_host" && s.Address != "":
+		return s.Address, true
 	case name == "ansible_connection" && s.Connection != "":
 		return s.Connection, true
 	case name == "ansible_user" && s.User != "":
@@ -237,7 +242,7 @@ func (s *Scope) Names() []string {
 // On returns the same task's scope on another host, as delegate_to needs it.
 func (s *Scope) On(host string) *Scope {
 	other := *s
-	other.Host, other.Pending = host, nil
+	other.Host, other.Address, other.Pending = host, "", nil
 	return &other
 }
 

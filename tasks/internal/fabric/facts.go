@@ -3,8 +3,6 @@ package fabric
 import (
 	"context"
 	_ "embed"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -35,11 +33,7 @@ func factsModule() *module.Module {
 			"The variable rdma_sysroot prefixes the paths below /sys and /proc.",
 		Example: "- rdma_facts:\n- debug:\n    msg: \"{{ ansible_facts.rdma.ports | map(attribute='id') | list }}\"\n",
 	}, func(ctx context.Context, host *module.Host, _ struct{}) (module.Plan, error) {
-		root, err := textVariable(host, "rdma_sysroot")
-		if err != nil {
-			return module.Plan{}, err
-		}
-		facts, err := gather(ctx, host, root)
+		facts, err := gather(ctx, host)
 		if err != nil {
 			return module.Plan{}, err
 		}
@@ -53,8 +47,8 @@ func factsModule() *module.Module {
 	})
 }
 
-func gather(ctx context.Context, host *module.Host, root string) (*rdma.Host, error) {
-	output, err := runFacts(ctx, host, root, "")
+func gather(ctx context.Context, host *module.Host) (*rdma.Host, error) {
+	output, err := runFacts(ctx, host, "")
 	if err != nil {
 		return nil, err
 	}
@@ -64,35 +58,25 @@ func gather(ctx context.Context, host *module.Host, root string) (*rdma.Host, er
 // Inspect reads a host's ports and its fabric labels. In the same round trip it
 // runs more, which may use the functions of facts.sh, and returns all the output.
 func Inspect(ctx context.Context, host *module.Host, more string) (candidate rdma.Candidate, output string, err error) {
-	root, err := host.Sysroot()
-	if err != nil {
-		return candidate, "", err
-	}
 	if candidate.Labels, err = fabricLabels(host); err != nil {
 		return candidate, "", err
 	}
-	if output, err = runFacts(ctx, host, root, more); err != nil {
+	if output, err = runFacts(ctx, host, more); err != nil {
 		return candidate, "", err
 	}
 	candidate.Host, err = rdma.ParseHost(host.Name, output)
 	return candidate, output, err
 }
 
-func runFacts(ctx context.Context, host *module.Host, root, more string) (string, error) {
+func runFacts(ctx context.Context, host *module.Host, more string) (string, error) {
+	root, err := host.Sysroot()
+	if err != nil {
+		return "", err
+	}
 	text := script.SystemPath + assign("root", root) + assign("tools", strings.Join(perftest.Tools(), " ")) +
 		assign("counters", strings.Join(rdma.StandingCounters(), " ")) + factsScript + more + "wait\nprintf 'end\\t\\n'\n"
 	result, err := host.Run(ctx, transport.Command{Script: text, Timeout: factsTimeout, Environment: []string{"LC_ALL=C"}})
-	switch {
-	case err != nil:
-	case result.Status != 0:
-		err = errors.New(module.Complaint(result))
-	case result.Truncated:
-		err = errors.New("the output is too large")
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading the RDMA devices: %w", err)
-	}
-	return string(result.Stdout), nil
+	return module.OutputOf("reading the RDMA devices", result, err)
 }
 
 // Expected returns the host's rdma_check_expect, whose Gbps is the reference for bandwidth.
@@ -101,19 +85,6 @@ func Expected(host *module.Host) (check.Expect, error) {
 }
 
 func assign(name, text string) string { return name + "=" + transport.Quote(text) + "\n" }
-
-// textVariable returns a variable that holds one word, or "" if it is not set.
-func textVariable(host *module.Host, name string) (string, error) {
-	v, defined, err := host.Variables.Lookup(name)
-	if err != nil || !defined || v == nil {
-		return "", err
-	}
-	text, ok := v.(string)
-	if !ok {
-		return "", fmt.Errorf("%s must be a string, not %s", name, value.Kind(v))
-	}
-	return text, nil
-}
 
 func unreadable(facts *rdma.Host) []string {
 	var warnings []string

@@ -72,3 +72,10 @@ func TestFactsOfAHostWithoutRDMA(t *testing.T) {
 	facts, _ := factsOf(t, newFixtures(t, 1)[0])
 	contains(t, facts, `{"rdma":{"devices":[],"ports":[]}}`)
 }
+
+func TestFactsRefuseARelativeSysroot(t *testing.T) {
+	host := moduletest.Host(t)
+	host.Variables = moduletest.Variables(value.NewDict("rdma_sysroot", "srv/root"))
+	_, err := moduletest.Run(t, factsModule(), host, "")
+	contains(t, fmt.Sprint(err), "rdma_sysroot must be an absolute path")
+}

@@ -55,7 +55,7 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if h.expect, err = Expected(h.Host); err != nil {
 		return err
 	}
-	if h.controlAddress, err = textVariable(h.Host, "rdma_control_address"); err != nil {
+	if h.controlAddress, err = h.Setting("rdma_control_address", ""); err != nil {
 		return err
 	}
 	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {

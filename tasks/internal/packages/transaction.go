@@ -9,13 +9,16 @@ import (
 	"rdmarun/transport"
 )
 
+// transactionShell reads a transaction's steps. Its operand only marks it among the host's processes.
+const transactionShell = "sh -s rdmarun-package-transaction"
+
 // detached runs $steps in a session of its own, which the end of the task does
 // not reach. Its output goes to files, as a closed pipe would kill it. They lose
 // their names at once, so they are gone when it ends, whoever is left by then.
 const detached = `folder=$(mktemp -d) || exit
 exec 5>"$folder/out" 6>"$folder/err" 7<"$folder/out" 8<"$folder/err"
 rm -r "$folder"
-printf '{\n%s} </dev/null\n' "$steps" | $(command -v setsid) sh >&5 2>&6 5>&- 6>&- 7<&- 8<&-
+printf '{\n%s} </dev/null\n' "$steps" | $(command -v setsid) ` + transactionShell + ` >&5 2>&6 5>&- 6>&- 7<&- 8<&-
 status=$?
 cat <&7
 cat <&8 >&2
@@ -41,4 +44,16 @@ func transact(ctx context.Context, host *module.Host, command transport.Command)
 		host.Progress.Warn(host.Name + ": " + goesOn)
 	}
 	return ran, fmt.Errorf("%w; %s", err, goesOn)
+}
+
+// Only shells' command lines are read, since that of a hung program may hang its reader.
+const findTransaction = `cd /proc || exit
+for file in $(grep -lxs sh [0-9]*/comm); do
+	if [ "$(tr '\0' ' ' <"${file%/comm}/cmdline")" = '` + transactionShell + ` ' ]; then printf %s "${file%/comm}"; break; fi
+done 2>/dev/null`
+
+// RunningTransaction returns the process id of a transaction that some run has
+// begun on the host, or "" if none is going on.
+func RunningTransaction(ctx context.Context, host *module.Host) (pid string, err error) {
+	return host.Output(ctx, "looking for a package transaction", findTransaction)
 }

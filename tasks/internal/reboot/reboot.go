@@ -12,6 +12,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/job"
+	"rdmarun/tasks/internal/packages"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -41,7 +42,7 @@ func Check(ctx context.Context, host *module.Host) error {
 }
 
 // Run reboots the host, and returns once it has a new boot id and has finished
-// starting. It refuses while a burn or an install is running.
+// starting. It refuses while a burn, an install or a package transaction is running.
 func Run(ctx context.Context, host *module.Host, options Options) error {
 	before, err := checkedBootID(ctx, host)
 	if err != nil {
@@ -49,6 +50,9 @@ func Run(ctx context.Context, host *module.Host, options Options) error {
 	}
 	if title, err := job.Running(ctx, host); err != nil || title != "" {
 		return cmp.Or(err, fmt.Errorf("refusing to reboot: another run is %s", title))
+	}
+	if pid, err := packages.RunningTransaction(ctx, host); err != nil || pid != "" {
+		return cmp.Or(err, fmt.Errorf("refusing to reboot: a package transaction is still running, as process %s; wait for it to end", pid))
 	}
 	result, err := host.Run(ctx, transport.Command{Script: script.SystemPath + cmp.Or(options.Command, "reboot"), Timeout: attempt})
 	// A reboot may take its command with it.

@@ -1,6 +1,7 @@
 package reboot
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/packages"
 	"rdmarun/transport"
 )
 
@@ -75,4 +77,41 @@ func TestHostIsNotRebootedDuringAJob(t *testing.T) {
 	simtest.Run(t, simulated, `mkdir -m 700 /var/lib/rdmarun && cd /var/lib/rdmarun && mkdir -p jobs/1 && echo 1 >current &&
 		echo burning firmware >jobs/1/title && exec 9>lock && flock 9 && { setsid sleep 600 </dev/null >/dev/null 2>&1 & }`)
 	wantError(t, Run(t.Context(), host, Options{Command: newBoot}), "another run is burning firmware")
+}
+
+func TestHostIsNotRebootedDuringAPackageTransaction(t *testing.T) {
+	host, simulated := newHost(t)
+	simtest.Run(t, simulated, `cd /usr/local/sbin && echo '#!/bin/sh' | tee rpm >dnf && chmod +x rpm dnf &&
+		echo ': >/srv/begun; until [ -e /srv/released ]; do sleep 0.05; done' >>dnf`)
+	call, err := packages.Modules().Find("package").Bind(host, moduletest.YAML(t, "{name: a, use: dnf}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() {
+		_, err := call.Run(ctx)
+		ended <- err
+	}()
+	simtest.Run(t, simulated, "timeout 60 sh -c 'until [ -e /srv/begun ]; do sleep 0.05; done'")
+	cancel()
+	wantError(t, <-ended, "left to finish")
+
+	const refusal = "a package transaction is still running"
+	options := Options{Timeout: time.Minute, Command: newBoot}
+	wantError(t, Run(t.Context(), host, options), refusal)
+	if id := simtest.Run(t, simulated, "cat "+fakeID); id != "first\n" {
+		t.Fatal("the host was rebooted")
+	}
+
+	simtest.Run(t, simulated, ": >/srv/released")
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		err := Run(t.Context(), host, options)
+		if err == nil {
+			return
+		}
+		if !strings.Contains(err.Error(), refusal) || time.Now().After(deadline) {
+			t.Fatal("after the transaction:", err)
+		}
+	}
 }

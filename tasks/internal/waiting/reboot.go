@@ -31,7 +31,7 @@ func rebootModule() *module.Module {
 		Name:    "reboot",
 		Summary: "Reboot the host and wait for it.",
 		Details: "The host is back when it has a new boot id and systemd has finished starting. The RDMA ports that were active then get two minutes to be so again. A reboot is a disruptive step. " +
-			"Even with force, it is refused for the control machine and during a burn or a driver install. It returns rebooted and elapsed.",
+			"Even with force, it is refused for the control machine and during a burn, a driver install or a package transaction that rdmarun began. It returns rebooted and elapsed.",
 		Example: `- reboot:
     reboot_timeout: 1200`,
 		Unsupported: []string{"boot_time_command"},

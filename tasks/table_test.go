@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/manual"
+	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/yamlfile"
@@ -58,5 +59,17 @@ func TestReferencePageIsCurrent(t *testing.T) {
 	}
 	if got, err := os.ReadFile(page); err != nil || string(got) != want {
 		t.Errorf("%s is out of date (%v): run go test ./tasks -update", page, err)
+	}
+}
+
+// YAML reads 0077 as 63, and the umask 063 would let others read.
+func TestUmaskMustBeOctalDigitsInQuotes(t *testing.T) {
+	for name, others := range map[string]string{"user": "name: a", "pip": "name: a", "git": "repo: a, dest: b"} {
+		for umask, valid := range map[string]bool{`"0077"`: true, `"22"`: true, `""`: true, "0077": false, "22": false, `"088"`: false, `"0; id"`: false} {
+			mistakes, _ := tasks.Modules().Find(name).Check(moduletest.YAML(t, "{"+others+", umask: "+umask+"}"))
+			if valid != (len(mistakes) == 0) {
+				t.Errorf("%s with umask: %s has the mistakes %+v", name, umask, mistakes)
+			}
+		}
 	}
 }

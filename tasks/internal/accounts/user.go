@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,35 +13,34 @@ import (
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/converge"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/umask"
 	"rdmarun/transport"
 )
 
 type userArgs struct {
-	Name       string    `arg:"name,required" aliases:"user" doc:"The user."`
-	State      string    `arg:"state" default:"present" choices:"present,absent" doc:"Whether the account exists."`
-	UID        *int      `arg:"uid" min:"0" doc:"Its number."`
-	NonUnique  bool      `arg:"non_unique" doc:"Allow a uid that another user has."`
-	System     bool      `arg:"system" doc:"Give a new account a number from the system's range."`
-	Least      *int      `arg:"uid_min" min:"0" doc:"The lowest number for a new account."`
-	Most       *int      `arg:"uid_max" min:"0" doc:"The highest."`
-	Comment    *string   `arg:"comment" doc:"The description."`
-	Group      string    `arg:"group" doc:"The primary group's name or number."`
-	Groups     *[]string `arg:"groups" doc:"The other groups. The user leaves those not listed, unless append is set."`
-	Append     bool      `arg:"append" doc:"Only add to the user's groups."`
-	Shell      string    `arg:"shell" doc:"The login shell."`
-	Home       string    `arg:"home" doc:"The home folder."`
-	CreateHome bool      `arg:"create_home" aliases:"createhome" default:"true" doc:"Create the home if it is missing."`
-	MoveHome   bool      `arg:"move_home" doc:"Move the old home when home changes."`
-	Skeleton   string    `arg:"skeleton" doc:"The folder that a new home is a copy of, if not /etc/skel."`
-	Umask      string    `arg:"umask" doc:"The umask that gives a new home its mode."`
-	SEUser     string    `arg:"seuser" doc:"The SELinux user of a new account."`
-	RemoveHome bool      `arg:"remove" doc:"With state absent, delete the home and mail too."`
-	Force      bool      `arg:"force" doc:"With state absent, go on though the user is logged in. With generate_ssh_key, replace the key."`
+	Name       string       `arg:"name,required" aliases:"user" doc:"The user."`
+	State      string       `arg:"state" default:"present" choices:"present,absent" doc:"Whether the account exists."`
+	UID        *int         `arg:"uid" min:"0" doc:"Its number."`
+	NonUnique  bool         `arg:"non_unique" doc:"Allow a uid that another user has."`
+	System     bool         `arg:"system" doc:"Give a new account a number from the system's range."`
+	Least      *int         `arg:"uid_min" min:"0" doc:"The lowest number for a new account."`
+	Most       *int         `arg:"uid_max" min:"0" doc:"The highest."`
+	Comment    *string      `arg:"comment" doc:"The description."`
+	Group      string       `arg:"group" doc:"The primary group's name or number."`
+	Groups     *[]string    `arg:"groups" doc:"The other groups. The user leaves those not listed, unless append is set."`
+	Append     bool         `arg:"append" doc:"Only add to the user's groups."`
+	Shell      string       `arg:"shell" doc:"The login shell."`
+	Home       string       `arg:"home" doc:"The home folder."`
+	CreateHome bool         `arg:"create_home" aliases:"createhome" default:"true" doc:"Create the home if it is missing."`
+	MoveHome   bool         `arg:"move_home" doc:"Move the old home when home changes."`
+	Skeleton   string       `arg:"skeleton" doc:"The folder that a new home is a copy of, if not /etc/skel."`
+	Umask      umask.Digits `arg:"umask" doc:"The umask that gives a new home its mode, as in \"0022\"."`
+	SEUser     string       `arg:"seuser" doc:"The SELinux user of a new account."`
+	RemoveHome bool         `arg:"remove" doc:"With state absent, delete the home and mail too."`
+	Force      bool         `arg:"force" doc:"With state absent, go on though the user is logged in. With generate_ssh_key, replace the key."`
 	passwordArgs
 	keyArgs
 }
-
-var octalUmask = regexp.MustCompile(`^[0-7]{0,4}$`)
 
 func (a userArgs) Validate() error {
 	for _, name := range append(a.groups(), a.Group) {
@@ -53,8 +51,6 @@ func (a userArgs) Validate() error {
 	switch {
 	case a.Comment != nil && strings.ContainsAny(*a.Comment, ":\r\n") || strings.ContainsAny(a.Home+a.Shell, ":\r\n"):
 		return errors.New("comment, home and shell cannot hold a colon or a line break")
-	case !octalUmask.MatchString(a.Umask):
-		return fmt.Errorf("umask: %q is not an octal number", a.Umask)
 	case a.Password != nil && strings.ContainsAny(*a.Password, ":\r\n\x00"):
 		return errors.New("password must be a hash, without a colon or a line break")
 	}
@@ -215,7 +211,7 @@ func (u userWork) create() {
 	words.add(!u.CreateHome, "-M")
 	words.add(u.CreateHome, "-m")
 	words.add(u.CreateHome && u.Skeleton != "", "-k", u.Skeleton)
-	words.add(u.CreateHome && u.Umask != "", "-K", "UMASK="+u.Umask)
+	words.add(u.CreateHome && u.Umask != "", "-K", "UMASK="+string(u.Umask))
 	words.limit("UID_MIN", u.Least)
 	words.limit("UID_MAX", u.Most)
 	if u.CreateHome && path.IsAbs(u.Home) {
@@ -348,7 +344,7 @@ func (u userWork) makeHome(home string) {
 	if u.Skeleton != "" {
 		settings += " skeleton=" + script.Path(u.Skeleton)
 	}
-	if mask, err := strconv.ParseUint(u.Umask, 8, 32); err == nil {
+	if mask, err := strconv.ParseUint(string(u.Umask), 8, 32); err == nil {
 		settings += fmt.Sprintf(" mode=%o", 0o777&^mask)
 	}
 	u.Diff(home, "state: absent", "state: directory")

@@ -14,6 +14,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/umask"
 	"rdmarun/transport"
 )
 
@@ -21,38 +22,32 @@ import (
 func Modules() module.Table { return module.Table{gitModule()} }
 
 type gitArgs struct {
-	Repo          string `arg:"repo,required" aliases:"name" doc:"The repository's URL, or its path on the host."`
-	Dest          string `arg:"dest,required" doc:"The working copy."`
-	Version       string `arg:"version" default:"HEAD" doc:"A branch, tag or commit."`
-	Remote        string `arg:"remote" default:"origin" doc:"The name for the repository."`
-	Force         bool   `arg:"force" doc:"Discard changes to tracked files, and commits that only the local branch has. Otherwise either fails the task."`
-	Clone         bool   `arg:"clone" default:"true" doc:"Clone if there is no working copy."`
-	Update        bool   `arg:"update" default:"true" doc:"Update one that is there."`
-	Depth         int    `arg:"depth" min:"0" doc:"Fetch only this many commits of a branch or tag."`
-	SingleBranch  bool   `arg:"single_branch" doc:"Fetch only that branch or tag."`
-	Refspec       string `arg:"refspec" doc:"One more refspec to fetch."`
-	Recursive     bool   `arg:"recursive" default:"true" doc:"Check out submodules too."`
-	KeyFile       string `arg:"key_file" doc:"An SSH key on the host."`
-	SSHOptions    string `arg:"ssh_opts" doc:"More options for the host's ssh."`
-	AcceptHostKey bool   `arg:"accept_hostkey" doc:"Do not verify the server's SSH key."`
-	AcceptNewKey  bool   `arg:"accept_newhostkey" doc:"Accept the SSH key of a server that is not yet known."`
-	Executable    string `arg:"executable" default:"git" doc:"The git to use."`
-	Umask         string `arg:"umask" doc:"The umask to work with, as in \"0022\"."`
+	Repo          string       `arg:"repo,required" aliases:"name" doc:"The repository's URL, or its path on the host."`
+	Dest          string       `arg:"dest,required" doc:"The working copy."`
+	Version       string       `arg:"version" default:"HEAD" doc:"A branch, tag or commit."`
+	Remote        string       `arg:"remote" default:"origin" doc:"The name for the repository."`
+	Force         bool         `arg:"force" doc:"Discard changes to tracked files, and commits that only the local branch has. Otherwise either fails the task."`
+	Clone         bool         `arg:"clone" default:"true" doc:"Clone if there is no working copy."`
+	Update        bool         `arg:"update" default:"true" doc:"Update one that is there."`
+	Depth         int          `arg:"depth" min:"0" doc:"Fetch only this many commits of a branch or tag."`
+	SingleBranch  bool         `arg:"single_branch" doc:"Fetch only that branch or tag."`
+	Refspec       string       `arg:"refspec" doc:"One more refspec to fetch."`
+	Recursive     bool         `arg:"recursive" default:"true" doc:"Check out submodules too."`
+	KeyFile       string       `arg:"key_file" doc:"An SSH key on the host."`
+	SSHOptions    string       `arg:"ssh_opts" doc:"More options for the host's ssh."`
+	AcceptHostKey bool         `arg:"accept_hostkey" doc:"Do not verify the server's SSH key."`
+	AcceptNewKey  bool         `arg:"accept_newhostkey" doc:"Accept the SSH key of a server that is not yet known."`
+	Executable    string       `arg:"executable" default:"git" doc:"The git to use."`
+	Umask         umask.Digits `arg:"umask" doc:"The umask to work with, as in \"0022\"."`
 }
 
-var (
-	octal    = regexp.MustCompile(`^[0-7]{0,4}$`)
-	commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-)
+var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 func (a gitArgs) Validate() error {
 	for _, word := range []string{a.Repo, a.Version, a.Remote, a.Refspec} {
 		if strings.HasPrefix(word, "-") {
 			return errors.New("repo, version, remote and refspec cannot start with -")
 		}
-	}
-	if !octal.MatchString(a.Umask) {
-		return fmt.Errorf("umask: %q is not an octal number", a.Umask)
 	}
 	return nil
 }
@@ -86,7 +81,7 @@ func (a gitArgs) prelude() string {
 		text += `export GIT_SSH_COMMAND="${GIT_SSH_COMMAND:-ssh} "` + transport.Quote(ssh) + "\n"
 	}
 	if a.Umask != "" {
-		text += "umask " + a.Umask + "\n"
+		text += "umask " + string(a.Umask) + "\n"
 	}
 	return text
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/umask"
 	"rdmarun/transport"
 )
 
@@ -21,24 +21,23 @@ import (
 func Modules() module.Table { return module.Table{pipModule()} }
 
 type pipArgs struct {
-	Names        []string `arg:"name" doc:"Packages, with or without versions, or URLs or paths on the host."`
-	Version      string   `arg:"version" doc:"The version of the one package."`
-	Requirements string   `arg:"requirements" doc:"A requirements file on the host, in place of name."`
-	State        string   `arg:"state" default:"present" choices:"present,absent,latest,forcereinstall" doc:"What is wanted of them."`
-	Environment  string   `arg:"virtualenv" doc:"A virtual environment to work in. It is made if it is missing."`
-	Maker        string   `arg:"virtualenv_command" default:"virtualenv" doc:"The command that makes it, as in python3 -m venv."`
-	Python       string   `arg:"virtualenv_python" doc:"The Python that virtualenv makes it of."`
-	SitePackages bool     `arg:"virtualenv_site_packages" doc:"Let a new one see the system's packages."`
-	Executable   string   `arg:"executable" doc:"The pip to use, if not that of python3."`
-	Extra        string   `arg:"extra_args" doc:"More options for pip."`
-	Editable     bool     `arg:"editable" doc:"Install in editable mode."`
-	Chdir        string   `arg:"chdir" doc:"The folder to run in."`
-	Umask        string   `arg:"umask" doc:"The umask to install with, as in \"0022\"."`
-	BreakSystem  bool     `arg:"break_system_packages" doc:"Allow changing a Python that the distribution manages."`
+	Names        []string     `arg:"name" doc:"Packages, with or without versions, or URLs or paths on the host."`
+	Version      string       `arg:"version" doc:"The version of the one package."`
+	Requirements string       `arg:"requirements" doc:"A requirements file on the host, in place of name."`
+	State        string       `arg:"state" default:"present" choices:"present,absent,latest,forcereinstall" doc:"What is wanted of them."`
+	Environment  string       `arg:"virtualenv" doc:"A virtual environment to work in. It is made if it is missing."`
+	Maker        string       `arg:"virtualenv_command" default:"virtualenv" doc:"The command that makes it, as in python3 -m venv."`
+	Python       string       `arg:"virtualenv_python" doc:"The Python that virtualenv makes it of."`
+	SitePackages bool         `arg:"virtualenv_site_packages" doc:"Let a new one see the system's packages."`
+	Executable   string       `arg:"executable" doc:"The pip to use, if not that of python3."`
+	Extra        string       `arg:"extra_args" doc:"More options for pip."`
+	Editable     bool         `arg:"editable" doc:"Install in editable mode."`
+	Chdir        string       `arg:"chdir" doc:"The folder to run in."`
+	Umask        umask.Digits `arg:"umask" doc:"The umask to install with, as in \"0022\"."`
+	BreakSystem  bool         `arg:"break_system_packages" doc:"Allow changing a Python that the distribution manages."`
 }
 
 var (
-	octal = regexp.MustCompile(`^[0-7]{0,4}$`)
 	// simple is a requirement that pip's own list can answer.
 	simple     = regexp.MustCompile(`^([[:alnum:]](?:[\w.-]*[[:alnum:]])?)(?:\s*==\s*([\w.+!]+))?$`)
 	bareName   = regexp.MustCompile(`^[\w.-]+`)
@@ -54,8 +53,6 @@ func (a pipArgs) Validate() error {
 		return errors.New("give executable or virtualenv, not both")
 	case a.Version != "" && (len(names) != 1 || a.State == "latest" || bareName.FindString(a.Names[0]) != a.Names[0]):
 		return errors.New("version goes with one name that has none, and not with state: latest")
-	case !octal.MatchString(a.Umask):
-		return fmt.Errorf("umask: %q is not an octal number", a.Umask)
 	case slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "-") }):
 		return errors.New("a name cannot start with -: give options as extra_args")
 	}
@@ -104,7 +101,7 @@ func (a pipArgs) prelude() string {
 		text += "export PIP_BREAK_SYSTEM_PACKAGES=1\n"
 	}
 	if a.Umask != "" {
-		text += "umask " + a.Umask + "\n"
+		text += "umask " + string(a.Umask) + "\n"
 	}
 	if a.Chdir != "" {
 		text += script.Steps("cd " + script.Path(a.Chdir))

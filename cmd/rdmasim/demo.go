@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -188,8 +187,7 @@ func checkReport(report, earlier outcome) error {
 	unfound := plants()
 	for _, finding := range report.Findings {
 		i := slices.IndexFunc(unfound, func(p plant) bool {
-			host, _, _ := strings.Cut(p.At, "/")
-			return finding.Code == p.code && slices.Equal(finding.Ports, []string{p.At}) && slices.Equal(finding.Hosts, []string{host})
+			return finding.Code == p.code && slices.Equal(finding.Ports, []string{p.At}) && slices.Equal(finding.Hosts, []string{record.HostOf(p.At)})
 		})
 		switch {
 		case finding.Severity == record.SeverityFail && i >= 0:

@@ -12,7 +12,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/script"
-	"rdmarun/transport"
+	"rdmarun/tasks/internal/sysroot"
 )
 
 //go:embed list.sh
@@ -47,7 +47,7 @@ type Listing struct {
 // List runs prelude, which must define the function `describe ADDRESS`, and
 // then calls that for each card.
 func List(ctx context.Context, host *module.Host, prelude string) (Listing, error) {
-	output, err := survey(ctx, host, "querying the cards", script.Heading("preamble")+prelude+listScript)
+	output, err := sysroot.Output(ctx, host, "querying the cards", script.Heading("preamble")+prelude+listScript)
 	sections := script.Sections(output)
 	listing := Listing{Preamble: sections["preamble"]}
 	delete(sections, "preamble")
@@ -65,12 +65,4 @@ func List(ctx context.Context, host *module.Host, prelude string) (Listing, erro
 		}
 	}
 	return listing, err
-}
-
-func survey(ctx context.Context, host *module.Host, doing, text string) (string, error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return "", err
-	}
-	return host.Output(ctx, doing, script.SystemPath+"root="+transport.Quote(sysroot)+"\n"+text)
 }

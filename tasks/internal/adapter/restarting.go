@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/disruption"
 	"rdmarun/tasks/internal/job"
 	"rdmarun/tasks/internal/reboot"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 )
 
 const (
@@ -36,7 +38,7 @@ type Restarting struct {
 	disruption.Consent
 }
 
-func (r Restarting) timeout() time.Duration { return time.Duration(r.RebootTimeout) * time.Second }
+func (r Restarting) timeout() time.Duration { return clock.Seconds(r.RebootTimeout) }
 
 // Step returns a disruptive step that has the task's consent.
 func (r Restarting) Step(action string, links ...string) disruption.Step {
@@ -85,6 +87,6 @@ func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disrupt
 
 // countActivePorts does not name them, since a new driver may rename its devices.
 func countActivePorts(ctx context.Context, host *module.Host) (int, error) {
-	states, err := survey(ctx, host, "reading the ports' states", `cat "$root"/sys/class/infiniband/*/ports/*/state 2>/dev/null || :`)
+	states, err := sysroot.Output(ctx, host, "reading the ports' states", `cat "$root"/sys/class/infiniband/*/ports/*/state 2>/dev/null || :`)
 	return strings.Count(states, "ACTIVE"), err
 }

@@ -25,15 +25,6 @@ func Modules() module.Table {
 // toolPath also finds openibd, which is an init script.
 const toolPath = script.SystemPath + "PATH=$PATH:/etc/init.d\n"
 
-// survey runs a script that changes nothing, with $root set to the host's sysroot.
-func survey(ctx context.Context, host *module.Host, doing, text string) (string, error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return "", err
-	}
-	return host.Output(ctx, doing, toolPath+assign("root", sysroot)+text)
-}
-
 func assign(name, text string) string { return name + "=" + transport.Quote(text) + "\n" }
 
 // fields reads lines of "name: text". The first of a name counts.

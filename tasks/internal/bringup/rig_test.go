@@ -35,8 +35,8 @@ const (
 	newFirmware = "20.39.1002"
 	release     = "24.10-1.1.4.0"
 	workFolder  = "/var/lib/rdmarun"
-	// sysroot has the host's own sys, and a proc that tests can write.
-	sysroot = "/srv/root"
+	// fakeRoot has the host's own sys, and a proc that tests can write.
+	fakeRoot = "/srv/root"
 )
 
 // rig is one simulated host, and a control machine's folder of files for it.
@@ -111,7 +111,7 @@ func (r *rig) host() *module.Host {
 	r.t.Cleanup(conn.Close)
 	return &module.Host{
 		Name: r.sim.Name(), Conn: conn, Files: module.SearchPath{r.files}, Memo: r.memo, Progress: moduletest.Silent{},
-		Variables: moduletest.Variables(value.NewDict("rdma_sysroot", sysroot)),
+		Variables: moduletest.Variables(value.NewDict("rdma_sysroot", fakeRoot)),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/job"
+	"rdmarun/tasks/internal/sysroot"
 )
 
 //go:embed scripts/stack.sh
@@ -43,7 +44,7 @@ type stack struct {
 }
 
 func observeStack(ctx context.Context, host *module.Host, workspace *job.Workspace) (stack, error) {
-	output, err := survey(ctx, host, "looking at the driver", assign("work", workspace.Folder)+stackScript)
+	output, err := sysroot.Output(ctx, host, "looking at the driver", assign("work", workspace.Folder)+stackScript)
 	facts := fields(output)
 	has := func(name string) bool { return facts[name] != "" }
 	space := func(name string) int64 {

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
+	"rdmarun/tasks/internal/clock"
+	"rdmarun/tasks/internal/fabric"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -24,7 +25,7 @@ type scout struct {
 }
 
 func (s scout) command(tool string, words ...string) string {
-	return transport.Quote(slices.Concat([]string{tool, "-C", s.port.Device, "-P", strconv.Itoa(s.port.Number)}, words)...) + "\n"
+	return fabric.Through(s.port, tool, words...) + "\n"
 }
 
 var errNotInstalled = errors.New("is not installed")
@@ -32,7 +33,7 @@ var errNotInstalled = errors.New("is not installed")
 // ask runs a script, and leaves its status to the caller unless the tool is missing.
 func (s scout) ask(ctx context.Context, commands string) (transport.Result, error) {
 	const notFound = 127
-	result, err := s.Run(ctx, transport.Command{Script: script.SystemPath + commands, Timeout: seconds(s.Args.Timeout), Environment: []string{"LC_ALL=C"}})
+	result, err := s.Run(ctx, transport.Command{Script: script.SystemPath + commands, Timeout: clock.Seconds(s.Args.Timeout), Environment: []string{"LC_ALL=C"}})
 	switch {
 	case errors.Is(err, transport.ErrTimeout):
 		err = fmt.Errorf("took more than %g s", s.Args.Timeout)

@@ -49,12 +49,6 @@ func withoutIgnored(findings []record.Finding, hosts []*host) []record.Finding {
 		}
 		return ignored
 	})
-	if len(codes) == 0 {
-		return findings
-	}
 	slices.Sort(codes)
-	return append(findings, record.Finding{
-		Severity: record.SeverityInfo, Code: "ignored", Summary: "found, and ignored as asked: " + strings.Join(slices.Compact(codes), ", "),
-		Fix: "Take them out of ignore to see them.",
-	})
+	return append(findings, check.IgnoredFinding(codes)...)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
@@ -31,8 +30,6 @@ func (a arguments) Inputs() []module.Input {
 	}
 	return []module.Input{{Argument: "plan", Path: a.Plan, Folder: "files", Format: planFormat{}}}
 }
-
-func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
 // Modules returns the modules of this family.
 func Modules() module.Table {

@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/fabric"
 )
 
 // unknown says in one finding all that could not be learnt.
@@ -66,16 +67,13 @@ func outcomes(hosts []*host, known *record.Topology, findings []record.Finding) 
 	attachments := map[string][]any{}
 	if known != nil {
 		for _, a := range known.Attachments {
-			name, _, _ := strings.Cut(a.Port, "/")
+			name := record.HostOf(a.Port)
 			attachments[name] = append(attachments[name], value.NewDict("port", a.Port, "switch", a.Switch, "switch_port", a.SwitchPort))
 		}
 	}
 	values := make([]any, len(findings))
 	for i, finding := range findings {
-		values[i] = value.NewDict(
-			"severity", string(finding.Severity), "code", finding.Code, "ports", []string(finding.Ports),
-			"summary", finding.Summary, "fix", finding.Fix,
-		)
+		values[i] = fabric.FindingValue(finding)
 	}
 	results := make([]module.HostOutcome, len(hosts))
 	for i, h := range hosts {

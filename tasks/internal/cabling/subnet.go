@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
+	"rdmarun/tasks/internal/clock"
 )
 
 // subnet is a discovered subnet, and the means to ask more of it.
@@ -82,10 +82,7 @@ func (s *subnet) examine(ctx context.Context) {
 	// One look cannot tell an old count from a new one, or a conflict from a handover.
 	counting, contested := s.latest != nil && !s.latest.Clean(), len(s.Masters()) > 1
 	if counting || contested {
-		select {
-		case <-ctx.Done():
-		case <-time.After(seconds(s.scouts[0].Args.Watch)):
-		}
+		_ = clock.Sleep(ctx, clock.Seconds(s.scouts[0].Args.Watch)) // The task looks at ctx when it ends.
 	}
 	if counting {
 		s.readCounters(ctx)

@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -23,11 +24,7 @@ type Seen struct {
 // Read runs text, which prints sections and has $root set to the sysroot, and
 // then reads the small text files that some words of sh name.
 func Read(ctx context.Context, host *module.Host, text string, files ...string) (Seen, error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return Seen{}, err
-	}
-	output, err := script.Output(ctx, host, "reading the host's settings", script.SystemPath+"root="+transport.Quote(sysroot)+"\n"+text+`
+	output, err := sysroot.Output(ctx, host, "reading the host's settings", text+`
 for file in `+strings.Join(files, " ")+`; do
 	[ ! -f "$file" ] || { printf '\0\0file %s\n' "$file" && cat "$file"; } || exit
 done`)

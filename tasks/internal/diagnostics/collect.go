@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -46,7 +47,7 @@ func (g *gathering) collect(ctx context.Context, host *module.Host, p probe) err
 	limited, stop := context.WithCancel(ctx)
 	defer stop()
 	output := &bounded{limit: g.mostBytes(), stop: stop}
-	timeout := cmp.Or(p.timeout, seconds(g.Timeout))
+	timeout := cmp.Or(p.timeout, clock.Seconds(g.Timeout))
 	result, err := host.Run(limited, transport.Command{Script: script.SystemPath + p.script, Timeout: timeout, Stdout: output, Environment: []string{"LC_ALL=C"}})
 	remark := "complete"
 	switch {

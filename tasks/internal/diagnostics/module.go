@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/module"
@@ -29,8 +28,6 @@ type arguments struct {
 func (a arguments) includes(extra string) bool { return slices.Contains(a.Include, extra) }
 
 func (a arguments) mostBytes() int { return int(a.MaxMB * (1 << 20)) }
-
-func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
 // Modules returns the modules of this family.
 func Modules() module.Table {

@@ -70,7 +70,7 @@ func (s *site) device(name string) {
 }
 
 func (s *site) blame(severity record.Severity, port string) {
-	s.known.Findings = append(s.known.Findings, record.Finding{Severity: severity, Code: "low_bandwidth", Ports: []string{port}, Hosts: []string{hostOf(port)}})
+	s.known.Findings = append(s.known.Findings, record.Finding{Severity: severity, Code: "low_bandwidth", Ports: []string{port}, Hosts: []string{record.HostOf(port)}})
 }
 
 func (s *site) run(ctx context.Context, arguments string) module.HostOutcome {

@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/fabric"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
@@ -22,15 +23,11 @@ type peer struct {
 // findPeers lists the active InfiniBand ports of the members, those not at fault first.
 func (g *gathering) findPeers(ctx context.Context, targets []*target) []peer {
 	found := make([][]*rdma.Port, len(g.members))
-	var group sync.WaitGroup
-	for i, host := range g.members {
-		group.Go(func() {
-			if facts, _, err := fabric.Inspect(ctx, host, ""); err == nil {
-				found[i] = facts.Ports
-			}
-		})
-	}
-	group.Wait()
+	module.InParallel(g.members, func(host *module.Host) {
+		if facts, _, err := fabric.Inspect(ctx, host, ""); err == nil {
+			found[slices.Index(g.members, host)] = facts.Ports
+		}
+	})
 	var sound, suspect []peer
 	accused := names(targets)
 	for i, host := range g.members {
@@ -60,7 +57,7 @@ func (g *gathering) ping(ctx context.Context, host *module.Host, port *rdma.Port
 	serving, stop := context.WithCancel(ctx)
 	var server sync.WaitGroup
 	server.Go(func() {
-		result, err := host.Run(serving, transport.Command{Script: script.SystemPath + through(port, "ibping", "-S"), Timeout: seconds(2 * g.Timeout)})
+		result, err := host.Run(serving, transport.Command{Script: script.SystemPath + fabric.Through(port, "ibping", "-S"), Timeout: clock.Seconds(2 * g.Timeout)})
 		if err == nil {
 			g.archive.note("hosts/"+safeName(host.Name), "ibping's server ended early, so unanswered pings prove nothing: "+module.Complaint(result))
 		}
@@ -68,7 +65,7 @@ func (g *gathering) ping(ctx context.Context, host *module.Host, port *rdma.Port
 	// The server says nothing when it is ready. If the client is lost, the index says so.
 	_ = g.collect(ctx, peers[i].host, probe{
 		file:   portFile("ibping-to-"+host.Name, port, "txt"),
-		script: "command -v ibping >/dev/null || exit 127\nsleep 1\n" + through(peers[i].port, "ibping", "-c", "3", "-L", strconv.Itoa(port.LID)),
+		script: "command -v ibping >/dev/null || exit 127\nsleep 1\n" + fabric.Through(peers[i].port, "ibping", "-c", "3", "-L", strconv.Itoa(port.LID)),
 	})
 	stop()
 	server.Wait()

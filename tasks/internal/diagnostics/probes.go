@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/fabric"
 	"rdmarun/transport"
 )
@@ -57,7 +58,7 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 			continue
 		}
 		if g.includes("routes") {
-			collect(probe{file: portFile("switch-routes", port, "txt"), script: through(port, "dump_fts")})
+			collect(probe{file: portFile("switch-routes", port, "txt"), script: fabric.Through(port, "dump_fts")})
 		}
 		if g.includes("ibdiagnet") && t.err == nil {
 			t.err = g.diagnoseSubnet(ctx, t.host, port)
@@ -103,11 +104,6 @@ func portFile(tool string, port *rdma.Port, ending string) string {
 	return fmt.Sprintf("%s-%s-%d.%s", tool, port.Device, port.Number, ending)
 }
 
-// through returns a command of infiniband-diags that uses the port.
-func through(port *rdma.Port, tool string, words ...string) string {
-	return transport.Quote(slices.Concat([]string{tool, "-C", port.Device, "-P", strconv.Itoa(port.Number)}, words)...)
-}
-
 func (g *gathering) portProbes(port *rdma.Port) []probe {
 	var probes []probe
 	if port.PCI.Address != "" {
@@ -121,7 +117,7 @@ func (g *gathering) portProbes(port *rdma.Port) []probe {
 		probes = append(probes, probe{file: portFile("ethtool", port, "txt"), script: transport.Quote("ethtool", "-S", port.Netdev)})
 	}
 	if g.includes("tcpdump") && port.Active() {
-		probes = append(probes, probe{file: portFile("tcpdump", port, "pcap"), script: g.capture(port), timeout: seconds(g.CaptureSeconds), untilTimeout: true})
+		probes = append(probes, probe{file: portFile("tcpdump", port, "pcap"), script: g.capture(port), timeout: clock.Seconds(g.CaptureSeconds), untilTimeout: true})
 	}
 	return probes
 }
@@ -162,7 +158,7 @@ func (g *gathering) subnetOf(port *rdma.Port) string {
 func (g *gathering) diagnoseSubnet(ctx context.Context, host *module.Host, port *rdma.Port) error {
 	folder := `folder=${TMPDIR:-/tmp}/rdmarun-ibdiagnet-` + rand.Text() + "\n"
 	err := g.collect(ctx, host, probe{
-		file: portFile("ibdiagnet", port, "tar"), timeout: seconds(10 * g.Timeout),
+		file: portFile("ibdiagnet", port, "tar"), timeout: clock.Seconds(10 * g.Timeout),
 		script: folder + `command -v ibdiagnet >/dev/null || exit 127
 mkdir -m 700 "$folder" || exit
 trap 'rm -rf "$folder"' EXIT
@@ -172,6 +168,6 @@ status=$?
 tar -cf - -C "$folder" . && exit $status`,
 	})
 	// A script that had to be killed ran no trap.
-	_, _ = host.Run(context.WithoutCancel(ctx), transport.Command{Script: folder + `rm -rf "$folder"`, Timeout: seconds(g.Timeout)})
+	_, _ = host.Run(context.WithoutCancel(ctx), transport.Command{Script: folder + `rm -rf "$folder"`, Timeout: clock.Seconds(g.Timeout)})
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/module"
@@ -31,11 +30,6 @@ func names(targets []*target) []string {
 
 func (t *target) concerns(port *rdma.Port) bool {
 	return slices.Contains(t.ports, port.ID()) || len(t.ports) == 0 && !port.Virtual
-}
-
-func hostOf(port string) string {
-	host, _, _ := strings.Cut(port, "/")
-	return host
 }
 
 func (g *gathering) targets() ([]*target, error) {
@@ -81,7 +75,7 @@ func culprits(known *record.Record) []*target {
 			}
 		}
 		for _, port := range ports {
-			if t := byName[hostOf(port)]; t != nil && !slices.Contains(t.ports, port) {
+			if t := byName[record.HostOf(port)]; t != nil && !slices.Contains(t.ports, port) {
 				t.ports = append(t.ports, port)
 			}
 		}
@@ -94,7 +88,7 @@ func culprits(known *record.Record) []*target {
 		}
 		if severity == record.SeverityFail {
 			for _, port := range suspects(known) {
-				add([]string{hostOf(port)}, []string{port})
+				add([]string{record.HostOf(port)}, []string{port})
 			}
 		}
 	}
@@ -130,12 +124,12 @@ func (g *gathering) addManagerLogs(ctx context.Context, targets []*target) {
 	}
 	visited := names(targets)
 	for _, subnet := range g.known.Topology.Subnets {
-		if !slices.ContainsFunc(subnet.Ports, func(port string) bool { return slices.Contains(names(targets), hostOf(port)) }) {
+		if !slices.ContainsFunc(subnet.Ports, func(port string) bool { return slices.Contains(names(targets), record.HostOf(port)) }) {
 			continue
 		}
 		for _, manager := range subnet.Managers {
 			// A node outside the run describes itself, and may claim any name.
-			name := hostOf(manager.Node)
+			name := record.HostOf(manager.Node)
 			if !slices.Contains(subnet.Ports, manager.Node) || slices.Contains(visited, name) {
 				continue
 			}

@@ -11,7 +11,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/slurm"
-	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -95,12 +95,8 @@ func (s Step) CheckSession(ctx context.Context, host *module.Host) error {
 }
 
 func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return users{}, err
-	}
-	settings := "root=" + transport.Quote(sysroot) + " links=" + transport.Quote(strings.Join(s.Links, " ")) + "\n"
-	output, err := host.Output(ctx, "looking for users of RDMA", script.SystemPath+settings+jobsScript+usersScript)
+	links := "links=" + transport.Quote(strings.Join(s.Links, " ")) + "\n"
+	output, err := sysroot.Output(ctx, host, "looking for users of RDMA", links+jobsScript+usersScript)
 	if err != nil {
 		return users{}, err
 	}

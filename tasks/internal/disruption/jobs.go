@@ -7,7 +7,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/slurm"
-	"rdmarun/transport"
+	"rdmarun/tasks/internal/sysroot"
 )
 
 // jobsScript prints a line for each step of a Slurm job. It expects $root.
@@ -20,11 +20,7 @@ done 2>/dev/null
 
 // Jobs returns the Slurm jobs of others that have a step on the host, and whether it runs slurmd.
 func Jobs(ctx context.Context, host *module.Host) (jobs []string, isNode bool, err error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return nil, false, err
-	}
-	output, err := host.Output(ctx, "looking for Slurm jobs", "root="+transport.Quote(sysroot)+jobsScript+`[ -z "$(named slurmd)" ] || echo node`)
+	output, err := sysroot.Output(ctx, host, "looking for Slurm jobs", jobsScript+`[ -z "$(named slurmd)" ] || echo node`)
 	return parseUsers(output).foreignJobs(slurm.From(ctx).OwnJobs()), strings.HasSuffix(output, "node\n"), err
 }
 

@@ -29,7 +29,7 @@ func parseChecksum(text string) (sum checksum, err error) {
 	if size == 0 {
 		return sum, errors.New("must start with md5, sha1, sha224, sha256, sha384 or sha512, and a colon")
 	}
-	if sum.algorithm = algorithm; strings.Contains(rest, "://") {
+	if sum.algorithm = algorithm; IsURL(rest) {
 		sum.list, err = parseURL(rest)
 		return sum, err
 	}

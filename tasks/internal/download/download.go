@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"net/http"
+
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
@@ -157,7 +159,7 @@ func (t transfer) download(ctx context.Context, view *hostfile.View, old hostfil
 	result.Changed = false
 	var conditions []string
 	if old.Kind == hostfile.Regular && !t.Force && !t.intoFolder && t.sum.digest == "" {
-		conditions = []string{"If-Modified-Since: " + old.Modified.UTC().Format("Mon, 02 Jan 2006 15:04:05 GMT")}
+		conditions = []string{"If-Modified-Since: " + old.Modified.UTC().Format(http.TimeFormat)}
 	}
 	parent, start := t.TempDir, time.Now()
 	if parent == "" && !t.host.CheckMode {

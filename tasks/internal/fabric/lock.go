@@ -17,6 +17,7 @@ import (
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -138,10 +139,7 @@ func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, patienc
 		release(hosts)
 		for worthWaiting(blocked) {
 			// Chance parts two runs that began together.
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(500*time.Millisecond+rand.N(2*time.Second), patience-time.Since(began))):
-			}
+			_ = clock.Sleep(ctx, min(500*time.Millisecond+rand.N(2*time.Second), patience-time.Since(began))) // worthWaiting looks at ctx.
 			watched := blocked
 			blocked = try(watched)
 			release(watched)

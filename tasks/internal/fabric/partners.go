@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
 	"rdmarun/tasks/internal/disruption"
 )
 
@@ -85,12 +86,11 @@ func nearestFirst(names []string, members map[string]bool, fleet module.Fleet) {
 	ours, far := map[string]bool{}, map[string]int{}
 	byPort := topologyOf(fleet).ByPort()
 	for port, attachment := range byPort {
-		host, _, _ := strings.Cut(port, "/")
-		ours[attachment.Switch] = ours[attachment.Switch] || members[host]
+		ours[attachment.Switch] = ours[attachment.Switch] || members[record.HostOf(port)]
 	}
 	for port, attachment := range byPort {
-		if host, _, _ := strings.Cut(port, "/"); ours[attachment.Switch] {
-			far[host] = -1
+		if ours[attachment.Switch] {
+			far[record.HostOf(port)] = -1
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return far[a] - far[b] })

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
@@ -15,6 +14,7 @@ import (
 	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
 	"rdmarun/internal/slurm"
+	"rdmarun/tasks/internal/clock"
 )
 
 func perftestModule(wait patience) *module.Module {
@@ -93,7 +93,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	ledger.Open(chosen.Selection, known)
 	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
 	if shared.Lock {
-		defer lockTraffic(ctx, fleet, chosen, time.Duration(shared.LockWait)*time.Second)()
+		defer lockTraffic(ctx, fleet, chosen, clock.Seconds(shared.LockWait))()
 		r.yieldToJobs(ctx, nil) // the wait may have been long
 	}
 	for _, variants := range shared.plan() {
@@ -192,7 +192,7 @@ func outcomes(hosts []*host, fabric record.Fabric, partners map[string]bool) mod
 			}
 		}
 		outcome.Result.Set("tests", listOf(tests[h.Name], testValue))
-		outcome.Result.Set("findings", listOf(findings, findingValue))
+		outcome.Result.Set("findings", listOf(findings, FindingValue))
 		outcome.Result.Warnings, outcome.Err = h.warnings, h.err
 		if h.err == nil && h.Args.Fatal {
 			outcome.Err = fatalError(h.Name, fabric, passedWith(tests[h.Name], func(port string) bool { return partners[owners[port]] }))

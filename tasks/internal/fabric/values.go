@@ -75,7 +75,8 @@ func testValue(test record.Test) any {
 	)
 }
 
-func findingValue(finding record.Finding) any {
+// FindingValue is a finding as a registered result has it.
+func FindingValue(finding record.Finding) any {
 	return value.NewDict(
 		"severity", string(finding.Severity), "code", finding.Code, "ports", []string(finding.Ports),
 		"summary", finding.Summary, "fix", finding.Fix,

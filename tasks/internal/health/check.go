@@ -16,7 +16,6 @@ import (
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
-	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/fabric"
 	"rdmarun/tasks/internal/job"
 	"rdmarun/transport"
@@ -128,8 +127,7 @@ func sortByHost(verdict check.Verdict) map[string]share {
 		if len(hosts) == 0 {
 			hosts = []string{""}
 		}
-		registered := value.NewDict("severity", string(finding.Severity), "code", finding.Code, "ports", []string(finding.Ports),
-			"summary", finding.Summary, "fix", finding.Fix)
+		registered := fabric.FindingValue(finding)
 		for _, host := range hosts {
 			own := shares[host]
 			own.findings = append(own.findings, registered)

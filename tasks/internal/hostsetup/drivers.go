@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/converge"
 	"rdmarun/tasks/internal/kernel"
 	"rdmarun/tasks/internal/script"
@@ -91,7 +92,7 @@ func (b inbox) confirm(ctx context.Context, pending bool) (module.Plan, error) {
 		return plan, nil
 	}
 	// A driver registers its devices some time after it is loaded.
-	for deadline := time.Now().Add(time.Duration(b.Timeout) * time.Second); ; {
+	for deadline := time.Now().Add(clock.Seconds(b.Timeout)); ; {
 		seen, err := converge.Read(ctx, b.host, listFunctions)
 		if err != nil {
 			return plan, err

@@ -3,7 +3,6 @@ package kernel
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"rdmarun/internal/module"
@@ -18,10 +17,8 @@ type blacklistArgs struct {
 	File  string `arg:"blacklist_file" default:"/etc/modprobe.d/blacklist-ansible.conf" doc:"The file."`
 }
 
-var blacklistable = regexp.MustCompile(`^\w[\w-]*$`)
-
 func (a blacklistArgs) Validate() error {
-	if !blacklistable.MatchString(a.Name) {
+	if !moduleName.MatchString(a.Name) {
 		return fmt.Errorf("%q is not the name of a kernel module", a.Name)
 	}
 	return oneLine(a.File)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -203,7 +204,7 @@ func (a modprobeArgs) persist(ctx context.Context, work *converge.Work, seen con
 			add(optionsFolder, "options "+a.Name+" "+a.Params)
 		}
 	}
-	for _, path := range (converge.Seen{Files: edited}).Paths("") {
+	for _, path := range slices.Sorted(maps.Keys(edited)) {
 		if err := work.Write(ctx, seen, converge.File{Path: path, Text: edited[path]}); err != nil {
 			return err
 		}

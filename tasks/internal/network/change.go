@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/job"
 	"rdmarun/transport"
 )
@@ -31,7 +32,7 @@ const (
 	slowManager = 3 * time.Minute
 )
 
-func (t *task) patience() time.Duration { return time.Duration(t.RollbackAfter) * time.Second }
+func (t *task) patience() time.Duration { return clock.Seconds(t.RollbackAfter) }
 
 func (t *task) jobScript() string {
 	var forward, backward, restore strings.Builder

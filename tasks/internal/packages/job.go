@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
 )
@@ -170,7 +171,7 @@ func (j job) run(ctx context.Context, launch launcher, chosen manager, commands 
 	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{
 		"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "APT_LISTCHANGES_FRONTEND=none",
 	}}
-	deadline := time.Now().Add(time.Duration(j.lockSeconds) * time.Second)
+	deadline := time.Now().Add(clock.Seconds(j.lockSeconds))
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		ran, err := launch(ctx, j.host, command)
 		result.Set("rc", ran.Status)
@@ -181,10 +182,8 @@ func (j job) run(ctx context.Context, launch launcher, chosen manager, commands 
 		case !chosen.isLocked(ran) || time.Now().After(deadline):
 			return errors.New(module.Complaint(ran))
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

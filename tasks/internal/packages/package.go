@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/download"
 )
 
 // Modules returns the family's modules.
@@ -45,7 +46,7 @@ func checkNames(names []string, state string) error {
 			return module.Unsupportedf("%q: rdmarun does not support ranges of versions", name)
 		case strings.HasPrefix(name, "@"):
 			return fmt.Errorf("%q: only dnf takes groups of packages", name)
-		case strings.HasSuffix(name, ".rpm") || strings.HasSuffix(name, ".deb") || strings.Contains(name, "://"):
+		case strings.HasSuffix(name, ".rpm") || strings.HasSuffix(name, ".deb") || download.IsURL(name):
 			return fmt.Errorf("%q: a file or URL must be an .rpm for dnf or zypper, or apt's deb", name)
 		case !packageName.MatchString(name) || strings.HasSuffix(name, "-") || strings.HasSuffix(name, "="):
 			return fmt.Errorf("%q is not the name of a package", name)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/script"
 )
 
@@ -44,10 +45,8 @@ func (r refresh) run(ctx context.Context) error {
 		if text, _ := stderr.(string); try >= r.Retries || !strings.Contains(text, "Failed to fetch") {
 			return fmt.Errorf("refreshing the lists of packages: %w", err)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(pause, time.Duration(r.MaxDelay)*time.Second)):
+		if err := clock.Sleep(ctx, min(pause, clock.Seconds(r.MaxDelay))); err != nil {
+			return err
 		}
 	}
 }

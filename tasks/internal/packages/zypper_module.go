@@ -60,7 +60,7 @@ func zypperModule() *module.Module {
 }
 
 func (a zypperArgs) request() request {
-	global, _ := script.Split(a.ExtraGlobal) // Validate has
+	global, _ := script.Split(a.ExtraGlobal) // Validate has refused what cannot be split.
 	extra, _ := script.Split(a.Extra)
 	installs := !a.removes() && !a.all()
 	return request{
@@ -115,7 +115,7 @@ func (z zypperOrder) observation() string {
 }
 
 func (z zypperOrder) work(sections map[string]string) (work, error) {
-	const notFound = 104
+	const needsReboot, needsRestart, notFound = 102, 103, 104
 	output, status := outcome(sections, "rehearsal")
 	var answer struct {
 		Messages []string `xml:"message"`
@@ -131,7 +131,7 @@ func (z zypperOrder) work(sections map[string]string) (work, error) {
 	if err := xml.Unmarshal([]byte(output), &answer); err != nil {
 		return z.failedRehearsal(output, status)
 	}
-	if !slices.Contains([]int{0, 102, 103}, status) && (status != notFound || !z.remove) {
+	if !slices.Contains([]int{0, needsReboot, needsRestart}, status) && (status != notFound || !z.remove) {
 		return z.failedRehearsal(strings.Join(answer.Messages, "\n"), status)
 	}
 	var left work

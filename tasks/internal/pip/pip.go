@@ -123,7 +123,7 @@ func (a pipArgs) program() []string {
 }
 
 func (a pipArgs) command(more ...string) []string {
-	extra, _ := script.Split(a.Extra) // Validate has
+	extra, _ := script.Split(a.Extra) // Validate has refused what cannot be split.
 	// What pip says is how a change is known.
 	extra = slices.DeleteFunc(extra, quiet.MatchString)
 	words := slices.Concat(a.program(), map[string][]string{
@@ -205,7 +205,7 @@ func planPip(ctx context.Context, host *module.Host, args pipArgs) (plan module.
 func (a pipArgs) apply(ctx context.Context, host *module.Host, missing bool, result *module.Result) error {
 	var commands []string
 	if missing {
-		words, _ := script.Split(a.Maker) // Validate has
+		words, _ := script.Split(a.Maker) // Validate has refused what cannot be split.
 		if a.SitePackages {
 			words = append(words, "--system-site-packages")
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/job"
 	"rdmarun/tasks/internal/packages"
 	"rdmarun/tasks/internal/script"
@@ -71,10 +72,8 @@ func wait(ctx context.Context, host *module.Host, before string, options Options
 	deadline := time.Now().Add(options.Timeout)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		host.Conn.Close()
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for the host to reboot: %w", ctx.Err())
-		case <-time.After(pause):
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return fmt.Errorf("waiting for the host to reboot: %w", err)
 		}
 		err := isBack(ctx, host, before, options)
 		if err == nil {

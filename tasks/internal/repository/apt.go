@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,7 +102,7 @@ func (a aptArgs) look(ctx context.Context, work *converge.Work) error {
 	}
 	edited := a.edit(seen)
 	var added, removed, undo []string
-	for _, path := range (converge.Seen{Files: edited}).Paths("") {
+	for _, path := range slices.Sorted(maps.Keys(edited)) {
 		before, existed := seen.Files[path]
 		if existed {
 			undo = append(undo, transport.Quote("printf", "%s", before)+" >"+script.Path(path))

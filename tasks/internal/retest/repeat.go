@@ -228,7 +228,7 @@ func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
 		var hosts []*module.Host
 		var ends []any
 		for _, port := range []string{path.Client, path.Server} {
-			name, _, _ := strings.Cut(port, "/")
+			name := record.HostOf(port)
 			if i, now := t.indexOf(name), t.successors(name)[port]; i >= 0 && t.result.Hosts[i].Err == nil && now != "" {
 				hosts, ends = append(hosts, t.members[i]), append(ends, now)
 			}

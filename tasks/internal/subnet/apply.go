@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/packages"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -43,7 +44,7 @@ func (t *opensmTask) do(ctx context.Context, doing string, commands ...string) e
 	if len(commands) == 0 {
 		return nil
 	}
-	_, err := run(ctx, t.host, doing, script.Steps(commands...))
+	_, err := sysroot.Output(ctx, t.host, doing, script.Steps(commands...))
 	return err
 }
 

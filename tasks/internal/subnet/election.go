@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -113,7 +114,7 @@ func (t *opensmTask) observeElections(ctx context.Context) ([]election, error) {
 			script.Heading("log "+p.guid) + "tail -c 1000000 " + transport.Quote(logPath(p.guid)) +
 			" 2>/dev/null | grep -aE 'tables configured|-> OpenSM|ERR' | tail -n 200\n")
 	}
-	output, err := run(ctx, t.host, "asking the subnet managers", text.String()+"exit 0")
+	output, err := sysroot.Output(ctx, t.host, "asking the subnet managers", text.String()+"exit 0")
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -72,7 +73,7 @@ func (p process) inTheWay() error {
 
 func observeInstallation(ctx context.Context, host *module.Host) (installation, error) {
 	paths := "folder=" + transport.Quote(configFolder) + " template=" + transport.Quote(unitTemplate) + "\n"
-	output, err := run(ctx, host, "looking at OpenSM", paths+portsScript+installationScript)
+	output, err := sysroot.Output(ctx, host, "looking at OpenSM", paths+portsScript+installationScript)
 	return parseInstallation(script.Sections(output)), err
 }
 

@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/value"
 	"rdmarun/tasks/internal/disruption"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -173,7 +174,7 @@ func (t *portTask) apply(ctx context.Context, changing []port, result *module.Re
 	for _, p := range changing {
 		commands = append(commands, t.commands(p)...)
 	}
-	if _, err := run(ctx, t.host, "cannot "+t.verb()+" "+list(changing), controlScript+script.Steps(commands...)); err != nil {
+	if _, err := sysroot.Output(ctx, t.host, "cannot "+t.verb()+" "+list(changing), controlScript+script.Steps(commands...)); err != nil {
 		return err
 	}
 	return await(ctx, t.Timeout, func() ([]string, error) { return t.look(ctx, result) })

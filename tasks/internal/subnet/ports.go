@@ -15,6 +15,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 )
 
 //go:embed scripts/ports.sh
@@ -73,7 +74,7 @@ func (p port) diagnostic(program string, arguments ...string) []string {
 }
 
 func observePorts(ctx context.Context, host *module.Host) ([]port, error) {
-	output, err := run(ctx, host, "reading the ports", portsScript)
+	output, err := sysroot.Output(ctx, host, "reading the ports", portsScript)
 	return parsePorts(script.Sections(output)), err
 }
 

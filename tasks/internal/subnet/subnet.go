@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
-	"rdmarun/tasks/internal/script"
-	"rdmarun/transport"
+	"rdmarun/tasks/internal/clock"
 )
 
 // Modules returns the modules of this family.
@@ -21,18 +20,9 @@ func Modules() module.Table { return module.Table{opensmModule(), portModule()} 
 // fails, they say so themselves.
 const loadUMAD = `{ [ -d "$root/sys/class/infiniband_mad" ] || modprobe ib_umad 2>/dev/null || :; }`
 
-// run runs a script with $root set to the host's sysroot.
-func run(ctx context.Context, host *module.Host, doing, text string) (string, error) {
-	sysroot, err := host.Sysroot()
-	if err != nil {
-		return "", err
-	}
-	return script.Output(ctx, host, doing, script.SystemPath+"root="+transport.Quote(sysroot)+"\n"+text)
-}
-
 // await calls look until it names no obstacle, and otherwise returns the last ones.
 func await(ctx context.Context, seconds int, look func() (obstacles []string, err error)) error {
-	deadline := time.Now().Add(time.Duration(seconds) * time.Second)
+	deadline := time.Now().Add(clock.Seconds(seconds))
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		obstacles, err := look()
 		if err != nil || len(obstacles) == 0 {
@@ -41,10 +31,8 @@ func await(ctx context.Context, seconds int, look func() (obstacles []string, er
 		if time.Now().After(deadline) {
 			return fmt.Errorf("after %d s, %s", seconds, strings.Join(obstacles, "; "))
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), errors.New(strings.Join(obstacles, "; ")))
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return errors.Join(err, errors.New(strings.Join(obstacles, "; ")))
 		}
 	}
 }

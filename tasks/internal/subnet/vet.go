@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/source"
 	"rdmarun/tasks/internal/script"
+	"rdmarun/tasks/internal/sysroot"
 	"rdmarun/transport"
 )
 
@@ -19,7 +20,7 @@ import (
 // touches no port. OpenSM itself would only log a mistake, and carry on.
 func vet(ctx context.Context, host *module.Host, args opensmArgs) error {
 	read := "printf %s " + transport.Quote(args.settings().lines()) + " | opensm --config /dev/stdin --create-config "
-	output, err := run(ctx, host, "checking the options with the host's OpenSM",
+	output, err := sysroot.Output(ctx, host, "checking the options with the host's OpenSM",
 		script.Heading("said")+read+"/dev/null 2>&1 || exit\n"+
 			script.Heading("understood")+read+"/dev/fd/3 3>&1 >/dev/null | cat\n"+
 			script.Heading("help")+"opensm --help 2>&1 </dev/null\nexit 0")

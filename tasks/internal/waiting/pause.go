@@ -13,6 +13,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/clock"
 )
 
 type pauseArgs struct {
@@ -60,7 +61,7 @@ func (a pauseArgs) wait(ctx context.Context, terminal *os.File, tell func(string
 		if a.Prompt != "" {
 			tell(a.Prompt)
 		}
-		err = pause(ctx, max(time.Duration(*length)*unit, time.Second))
+		err = clock.Sleep(ctx, max(time.Duration(*length)*unit, time.Second))
 	case term.IsTerminal(int(terminal.Fd())):
 		tell(cmp.Or(a.Prompt, "Paused") + " (Enter goes on, Ctrl-C ends the run)")
 		answer, err = a.readLine(ctx, terminal)

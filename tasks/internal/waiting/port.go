@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/converge"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
@@ -147,7 +148,7 @@ func (a waitForArgs) probe(ctx context.Context, host *module.Host) (sight, error
 	answer := &banner{pattern: regexp.MustCompile("(?m)" + a.Search), stop: stop}
 	_, err := host.Run(ctx, transport.Command{
 		Script:  fmt.Sprintf("address=%s port=%d read=%s\n%s", transport.Quote(a.Host), a.Port, transport.Quote(a.Search), probePort),
-		Timeout: seconds(a.ConnectTimeout), Stdout: answer,
+		Timeout: clock.Seconds(a.ConnectTimeout), Stdout: answer,
 	})
 	switch {
 	case answer.text.String() == "unable\n":
@@ -180,7 +181,7 @@ func (b *banner) Write(chunk []byte) (int, error) {
 
 // dial probes from the control machine itself.
 func (a waitForArgs) dial(ctx context.Context) sight {
-	deadline := time.Now().Add(seconds(a.ConnectTimeout))
+	deadline := time.Now().Add(clock.Seconds(a.ConnectTimeout))
 	conn, err := (&net.Dialer{Deadline: deadline}).DialContext(ctx, "tcp", a.address())
 	if err != nil {
 		return sight{}

@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/adapter"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/disruption"
 	"rdmarun/tasks/internal/reboot"
 	"rdmarun/tasks/internal/script"
@@ -55,7 +56,7 @@ func planReboot(ctx context.Context, host *module.Host, args rebootArgs) (module
 		if err := restarting.Disrupt(ctx, host, step, result, func() error { return reboot.Run(ctx, host, args.options()) }); err != nil {
 			return err
 		}
-		err := pause(ctx, seconds(args.After))
+		err := clock.Sleep(ctx, clock.Seconds(args.After))
 		result.Set("rebooted", true)
 		result.Set("elapsed", int64(time.Since(start).Seconds()))
 		return err
@@ -73,7 +74,7 @@ func (a rebootArgs) announce(ctx context.Context, host *module.Host, result *mod
 			result.Warnings = append(result.Warnings, "msg was not shown: "+module.Complaint(ran))
 		}
 	}
-	return pause(ctx, seconds(a.Before))
+	return clock.Sleep(ctx, clock.Seconds(a.Before))
 }
 
 func (a rebootArgs) options() reboot.Options {
@@ -82,5 +83,5 @@ func (a rebootArgs) options() reboot.Options {
 		folders = append(folders, script.Path(folder))
 	}
 	command := "PATH=" + strings.Join(append(folders, "$PATH"), ":") + "\n" + cmp.Or(a.Command, "reboot")
-	return reboot.Options{Timeout: seconds(a.Timeout), Attempt: seconds(a.ConnectTimeout), Command: command, Ready: a.Test}
+	return reboot.Options{Timeout: clock.Seconds(a.Timeout), Attempt: clock.Seconds(a.ConnectTimeout), Command: command, Ready: a.Test}
 }

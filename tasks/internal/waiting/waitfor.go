@@ -13,6 +13,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 )
@@ -81,7 +82,7 @@ type sight struct {
 func (a waitForArgs) wait(ctx context.Context, host *module.Host, result *module.Result) error {
 	a.describe(result)
 	if a.Port == 0 && a.Path == "" {
-		return pause(ctx, seconds(a.Delay+a.Timeout))
+		return clock.Sleep(ctx, clock.Seconds(a.Delay+a.Timeout))
 	}
 	if err := script.Expand(ctx, host, &a.Path); err != nil {
 		return err
@@ -90,7 +91,7 @@ func (a waitForArgs) wait(ctx context.Context, host *module.Host, result *module
 	if a.Path != "" {
 		look = a.lookAtPath
 	}
-	err := a.poll(ctx, time.Now().Add(seconds(a.Timeout)), func(ctx context.Context) (bool, error) {
+	err := a.poll(ctx, time.Now().Add(clock.Seconds(a.Timeout)), func(ctx context.Context) (bool, error) {
 		seen, err := look(ctx, host)
 		match := pattern.FindStringSubmatchIndex(seen.text)
 		found := seen.there && match != nil

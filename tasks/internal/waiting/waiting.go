@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/internal/clock"
 	"rdmarun/transport"
 )
 
@@ -25,21 +26,10 @@ type Pace struct {
 
 var errTimeout = errors.New("timed out")
 
-func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
-}
-
 // poll looks at least once, and for the last time at the deadline.
 func (p Pace) poll(ctx context.Context, deadline time.Time, look func(ctx context.Context) (bool, error)) error {
-	for wait := seconds(p.Delay); ; wait = min(max(seconds(p.Sleep), 50*time.Millisecond), time.Until(deadline)) {
-		if err := pause(ctx, wait); err != nil {
+	for wait := clock.Seconds(p.Delay); ; wait = min(max(clock.Seconds(p.Sleep), 50*time.Millisecond), time.Until(deadline)) {
+		if err := clock.Sleep(ctx, wait); err != nil {
 			return err
 		}
 		if done, err := look(ctx); done || err != nil {
@@ -81,13 +71,13 @@ func connectionModule() *module.Module {
 
 func (a connectionArgs) wait(ctx context.Context, host *module.Host) error {
 	cause := ""
-	err := a.poll(ctx, time.Now().Add(seconds(a.Delay+a.Timeout)), func(ctx context.Context) (bool, error) {
+	err := a.poll(ctx, time.Now().Add(clock.Seconds(a.Delay+a.Timeout)), func(ctx context.Context) (bool, error) {
 		// A connection from before may be to a host that is on its way down.
 		if !host.Conn.Target().Local {
 			host.Conn.Close()
 		}
 		// The login and sudo each get as long again as the connection.
-		attempt, cancel := context.WithTimeout(ctx, 3*seconds(a.ConnectTimeout))
+		attempt, cancel := context.WithTimeout(ctx, 3*clock.Seconds(a.ConnectTimeout))
 		defer cancel()
 		_, err := host.Run(attempt, transport.Command{Script: ":"})
 		if cause = fmt.Sprint(err); attempt.Err() != nil {

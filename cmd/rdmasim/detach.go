@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
@@ -45,26 +44,4 @@ func detach(c *cli.Context) error {
 		fmt.Fprintln(c.App.Writer, lines.Text())
 	}
 	return errors.Join(errors.New("the hosts did not start"), cmd.Wait())
-}
-
-// linkInventory gives the inventory a name that is known beforehand. It replaces only a link that leads nowhere.
-func (s *stage) linkInventory(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("--inventory: %s is in the way; if it is a running cluster's, end that with rdmasim down", path)
-	}
-	_ = os.Remove(path) // As a rule there is nothing.
-	if err := os.Symlink(s.Inventory(), path); err != nil {
-		return err
-	}
-	s.link = path
-	return nil
-}
-
-// Close ends the cluster, and removes the link to its inventory.
-func (s *stage) Close() error {
-	var err error
-	if s.link != "" {
-		err, s.link = os.Remove(s.link), ""
-	}
-	return errors.Join(err, s.Cluster.Close())
 }

@@ -61,27 +61,6 @@ type System struct {
 	GPUs, ACS, IOMMU, NoPeerMemory bool
 }
 
-func portEffect(change func(*Port)) effect {
-	return effect{onPort: func(_ *Machine, p *Port, _ Fault) { change(p) }}
-}
-
-// cardEffect strikes all ports of a card.
-func cardEffect(change func(*Port)) effect {
-	return effect{onPort: func(m *Machine, struck *Port, _ Fault) {
-		for _, port := range m.Ports {
-			if port.Bus == struck.Bus {
-				change(port)
-			}
-		}
-	}}
-}
-
-// on keeps an effect to the link layer where it has a meaning.
-func (e effect) on(layer LinkLayer) effect {
-	e.layer = layer
-	return e
-}
-
 func withConditions(effects map[FaultKind]effect) map[FaultKind]effect {
 	maps.Copy(effects, map[FaultKind]effect{
 		NoSubnetManager: portEffect(func(p *Port) { p.Unmanaged = true }).on(InfiniBand),

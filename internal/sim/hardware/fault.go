@@ -50,18 +50,9 @@ var effects = withTraffic(withConditions(map[FaultKind]effect{
 	Dead:        {onPort: func(_ *Machine, p *Port, _ Fault) { p.Dead = true }},
 	Hanging:     {onPort: func(_ *Machine, p *Port, _ Fault) { p.Hangs = true }},
 	PortDown:    {onPort: func(_ *Machine, p *Port, _ Fault) { p.Down = true }},
-	PCIeX8:      {onPort: narrowSlot},
+	PCIeX8:      cardEffect(func(p *Port) { p.Trained.Width = min(p.Trained.Width, 8) }),
 	Unreachable: {onHost: func(m *Machine) { m.Unreachable = true }},
 }))
-
-// narrowSlot strikes both ports of a card, since they share its slot.
-func narrowSlot(m *Machine, struck *Port, _ Fault) {
-	for _, port := range m.Ports {
-		if port.Bus == struck.Bus {
-			port.Trained.Width = min(port.Trained.Width, 8)
-		}
-	}
-}
 
 // FaultKinds lists the faults that can be planted.
 func FaultKinds() string {
@@ -107,4 +98,25 @@ func (f Fault) plant(machines []*Machine) error {
 	default:
 		return fmt.Errorf("there is no port, or host with ports, named %q; a port is HOST/DEVICE/1", f.At)
 	}
+}
+
+func portEffect(change func(*Port)) effect {
+	return effect{onPort: func(_ *Machine, p *Port, _ Fault) { change(p) }}
+}
+
+// cardEffect strikes all ports of a card.
+func cardEffect(change func(*Port)) effect {
+	return effect{onPort: func(m *Machine, struck *Port, _ Fault) {
+		for _, port := range m.Ports {
+			if port.Bus == struck.Bus {
+				change(port)
+			}
+		}
+	}}
+}
+
+// on keeps an effect to the link layer where it has a meaning.
+func (e effect) on(layer LinkLayer) effect {
+	e.layer = layer
+	return e
 }

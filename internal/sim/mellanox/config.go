@@ -107,11 +107,11 @@ func (p *process) config() int {
 	key, parameters := p.parameters(device)
 	switch {
 	case printVersion:
-		return p.failf(0, "%s, mstflint 4.21.0, Git SHA Hash: N/A", p.name)
+		return p.exitf(0, "%s, mstflint 4.21.0, Git SHA Hash: N/A", p.name)
 	case err != nil || len(words) == 0:
-		return p.failf(configFailed, "-E- No command found. For more information please read the help message")
+		return p.exitf(configFailed, "-E- No command found. For more information please read the help message")
 	case parameters == nil:
-		return p.failf(configFailed, "-E- Failed to open the device")
+		return p.exitf(configFailed, "-E- Failed to open the device")
 	}
 	p.sayf("\nDevice #1:\n----------\n\n%-16s%s\n", "Device:", device)
 	switch words[0] {
@@ -130,7 +130,7 @@ func (p *process) config() int {
 		}
 		return 0
 	}
-	return p.failf(configFailed, "-E- Unknown command %s", words[0])
+	return p.exitf(configFailed, "-E- Unknown command %s", words[0])
 }
 
 func (p parameter) in(values map[string]int) int {
@@ -143,7 +143,7 @@ func (p parameter) in(values map[string]int) int {
 func (p *process) querySettings(stored storedSettings, parameters []parameter, names []string, verbose bool) int {
 	for _, name := range names {
 		if !slices.ContainsFunc(parameters, func(known parameter) bool { return known.name == name }) {
-			return p.failf(configFailed, "-E- The Device doesn't support %s parameter", name)
+			return p.exitf(configFailed, "-E- The Device doesn't support %s parameter", name)
 		}
 	}
 	row := func(mark, name string, cells ...string) {
@@ -182,19 +182,19 @@ func (p *process) setSettings(key string, parameters []parameter, assignments []
 		name, text, _ := strings.Cut(assignment, "=")
 		i := slices.IndexFunc(parameters, func(known parameter) bool { return known.name == name })
 		if i < 0 {
-			return p.failf(configFailed, "-E- The Device doesn't support %s parameter", name)
+			return p.exitf(configFailed, "-E- The Device doesn't support %s parameter", name)
 		}
 		n, ok := parameters[i].parse(text)
 		if !ok {
-			return p.failf(configFailed, "-E- Unknown value %s", text)
+			return p.exitf(configFailed, "-E- Unknown value %s", text)
 		}
 		stored.Next[name] = n
 	}
 	if !yes && !p.agrees("\n Apply new Configuration? (y/n) [n] : ") {
-		return p.failf(1, "-E- Aborted by user.")
+		return p.exitf(1, "-E- Aborted by user.")
 	}
 	if err := p.store(key, stored); err != nil {
 		return p.finish(err)
 	}
-	return p.failf(0, "Applying... Done!\n-I- Please reboot machine to load new configurations.")
+	return p.exitf(0, "Applying... Done!\n-I- Please reboot machine to load new configurations.")
 }

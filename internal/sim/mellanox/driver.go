@@ -41,20 +41,20 @@ func (p *process) ofedInfo() int {
 func (p *process) openibd() int {
 	switch strings.Join(p.args, " ") {
 	case "status":
-		return p.failf(0, "\n  HCA driver loaded\n")
+		return p.exitf(0, "\n  HCA driver loaded\n")
 	case "restart":
 		if p.DriverBusy {
-			return p.failf(1, "Unloading ib_uverbs [FAILED]\nrmmod: ERROR: Module ib_uverbs is in use")
+			return p.exitf(1, "Unloading ib_uverbs [FAILED]\nrmmod: ERROR: Module ib_uverbs is in use")
 		}
 		p.sayf("Unloading HCA driver:                                      [  OK  ]")
 	case "start":
 	default:
-		return p.failf(1, "Usage: openibd {start|restart|status}")
+		return p.exitf(1, "Usage: openibd {start|restart|status}")
 	}
 	if err := p.loadDriver(); err != nil {
 		return p.finish(err)
 	}
-	return p.failf(0, "Loading HCA driver and Access Layer:                       [  OK  ]")
+	return p.exitf(0, "Loading HCA driver and Access Layer:                       [  OK  ]")
 }
 
 func (p *process) uninstall() int {
@@ -64,5 +64,5 @@ func (p *process) uninstall() int {
 	if err := errors.Join(p.work(p.InstallTime), p.remove("ofed"), p.remove("mft")); err != nil {
 		return p.finish(err)
 	}
-	return p.failf(0, "Uninstall finished successfully")
+	return p.exitf(0, "Uninstall finished successfully")
 }

@@ -46,47 +46,47 @@ func (p *process) flint() int {
 	words, err := p.options(o.define)
 	switch {
 	case err != nil:
-		return p.failf(1, "-E- Bad input parameter")
+		return p.exitf(1, "-E- Bad input parameter")
 	case o.printVersion && p.name == "flint":
-		return p.failf(0, "flint, mft %s, built on Jan 15 2024, 12:00:00. Git SHA Hash: N/A", p.read("mft"))
+		return p.exitf(0, "flint, mft %s, built on Jan 15 2024, 12:00:00. Git SHA Hash: N/A", p.read("mft"))
 	case o.printVersion:
-		return p.failf(0, "mstflint, mstflint 4.21.0, Git SHA Hash: N/A")
+		return p.exitf(0, "mstflint, mstflint 4.21.0, Git SHA Hash: N/A")
 	case len(words) == 0:
-		return p.failf(1, "-E- No command found.")
+		return p.exitf(1, "-E- No command found.")
 	case o.device == "" && o.image == "":
-		return p.failf(1, "-E- Command %q requires either an image or a device to be specified.", words[0])
+		return p.exitf(1, "-E- Command %q requires either an image or a device to be specified.", words[0])
 	}
 	card, found := p.findCard(o.device)
 	switch {
 	case o.device == "":
 	case !found:
-		return p.failf(1, "-E- Cannot open Device: %s. No such file or directory. MFE_CR_ERROR", o.device)
+		return p.exitf(1, "-E- Cannot open Device: %s. No such file or directory. MFE_CR_ERROR", o.device)
 	case card.Burning:
-		return p.failf(1, "-E- Cannot open Device: %s. MFE_SEM_LOCKED", o.device)
+		return p.exitf(1, "-E- Cannot open Device: %s. MFE_SEM_LOCKED", o.device)
 	case card.Bricked:
-		return p.failf(1, "-E- Failed to query (%s) device: No valid image found", o.device)
+		return p.exitf(1, "-E- Failed to query (%s) device: No valid image found", o.device)
 	}
 	image, intact := Image{PSID: card.PSID, Version: card.Flash}, true
 	if o.image != "" {
 		if image, intact, err = readImage(o.image); err != nil {
-			return p.failf(1, "-E- Cannot open Image: %s. %v", o.image, err)
+			return p.exitf(1, "-E- Cannot open Image: %s. %v", o.image, err)
 		}
 	}
 	switch command := words[0]; {
 	case command == "query" || command == "q":
 		return p.query(image, card.Running)
 	case !intact:
-		return p.failf(1, "-E- FW image verification failed: Bad CRC.. AN HCA DEVICE CAN NOT BOOT FROM THIS IMAGE.")
+		return p.exitf(1, "-E- FW image verification failed: Bad CRC.. AN HCA DEVICE CAN NOT BOOT FROM THIS IMAGE.")
 	case command == "verify" || command == "v":
-		return p.failf(0, "\nFS4 failsafe image\n\n\n-I- FW image verification succeeded. Image is bootable.\n")
+		return p.exitf(0, "\nFS4 failsafe image\n\n\n-I- FW image verification succeeded. Image is bootable.\n")
 	case command == "burn" || command == "b":
 		return p.burn(o, card, image, words[1:])
 	case command == "ri" && len(words) == 2 && p.SecureFirmware:
-		return p.failf(1, "-E- Failed to read image. Unsupported operation under Secure FW")
+		return p.exitf(1, "-E- Failed to read image. Unsupported operation under Secure FW")
 	case command == "ri" && len(words) == 2:
 		return p.finish(WriteImage(words[1], image))
 	}
-	return p.failf(1, "-E- Invalid command: %s", words[0])
+	return p.exitf(1, "-E- Invalid command: %s", words[0])
 }
 
 func (p *process) query(image Image, running string) int {
@@ -111,7 +111,7 @@ func (p *process) query(image Image, running string) int {
 
 func (p *process) burn(o flintOptions, card Card, image Image, extra []string) int {
 	if o.device == "" || o.image == "" || len(extra) > 0 {
-		return p.failf(1, `-E- Command "burn" requires both image and device to be specified.`)
+		return p.exitf(1, `-E- Command "burn" requires both image and device to be specified.`)
 	}
 	p.sayf("\n    Current FW version on flash:  %s\n    New FW version:               %s", card.Flash, image.Version)
 	if order := compareVersions(image.Version, card.Flash); order <= 0 {
@@ -121,17 +121,17 @@ func (p *process) burn(o flintOptions, card Card, image Image, extra []string) i
 		}
 		p.sayf("\n    Note: The new FW version is %s the current FW version on flash.", relation)
 		if !o.yes && !p.agrees("\n Do you want to continue ? (y/n) [n] : ") {
-			return p.failf(burnDeclined, "-E- Aborted by user")
+			return p.exitf(burnDeclined, "-E- Aborted by user")
 		}
 	}
 	switch {
 	// Like the real tool, this compares PSIDs only if there are two.
 	case card.PSID != "" && image.PSID != "" && card.PSID != image.PSID:
-		return p.failf(1, "\n\n-E- PSID mismatch. The PSID on flash (%s) differs from the PSID in the given image (%s).", card.PSID, image.PSID)
+		return p.exitf(1, "\n\n-E- PSID mismatch. The PSID on flash (%s) differs from the PSID in the given image (%s).", card.PSID, image.PSID)
 	case card.Flash != card.Running && !o.reactivate:
-		return p.failf(1, "-E- Burning FS4 image failed: The firmware image was already updated on flash, pending reset.")
+		return p.exitf(1, "-E- Burning FS4 image failed: The firmware image was already updated on flash, pending reset.")
 	case p.BurnFails:
-		return p.failf(1, "-E- Burning FS4 image failed: Flash write failed")
+		return p.exitf(1, "-E- Burning FS4 image failed: Flash write failed")
 	}
 	if err := p.writeFlash(card, image.Version); err != nil {
 		return p.finish(err)
@@ -167,25 +167,25 @@ func (p *process) firmwareReset() int {
 		flags.BoolVar(&yes, "yes", false, "")
 	})
 	if err != nil || len(words) != 1 || !slices.Contains([]string{"q", "query", "r", "reset"}, words[0]) {
-		return p.failf(2, "usage: %s -d DEVICE [-l LEVEL] [-y] {q,query,r,reset}", p.name)
+		return p.exitf(2, "usage: %s -d DEVICE [-l LEVEL] [-y] {q,query,r,reset}", p.name)
 	}
 	card, found := p.findCard(device)
 	switch {
 	case !found || card.Bricked || card.Burning:
-		return p.failf(1, "-E- Failed to open device %s.", device)
+		return p.exitf(1, "-E- Failed to open device %s.", device)
 	case words[0][0] == 'q' && p.ResetRefused:
-		return p.failf(0, "Reset-levels:\n3: Driver restart and PCI reset -Not Supported\n4: Warm Reboot -Supported (default)")
+		return p.exitf(0, "Reset-levels:\n3: Driver restart and PCI reset -Not Supported\n4: Warm Reboot -Supported (default)")
 	case words[0][0] == 'q':
-		return p.failf(0, "Reset-levels:\n3: Driver restart and PCI reset -Supported (default)\n4: Warm Reboot -Supported")
+		return p.exitf(0, "Reset-levels:\n3: Driver restart and PCI reset -Supported (default)\n4: Warm Reboot -Supported")
 	case p.ResetRefused || level != "" && level != "3":
-		return p.failf(1, "-E- Reset-level '%s' is not supported in the current state of this device.", level)
+		return p.exitf(1, "-E- Reset-level '%s' is not supported in the current state of this device.", level)
 	}
 	p.sayf("The reset level for device, %s is:\n\n3: Driver restart and PCI reset", device)
 	if !yes && !p.agrees("Continue with reset?[y/N] ") {
-		return p.failf(1, "-E- Aborted by user.")
+		return p.exitf(1, "-E- Aborted by user.")
 	}
 	if err := p.loadFirmware(card); err != nil {
 		return p.finish(err)
 	}
-	return p.failf(0, "-I- FW was loaded successfully.")
+	return p.exitf(0, "-I- FW was loaded successfully.")
 }

@@ -198,8 +198,8 @@ func readLine(path string) string {
 
 func (p *process) sayf(format string, args ...any) { fmt.Fprintf(p.stdout, format+"\n", args...) }
 
-// failf complains as the vendor's tools do: on standard output.
-func (p *process) failf(status int, format string, args ...any) int {
+// exitf prints a program's last words. The vendor's tools put even complaints on standard output.
+func (p *process) exitf(status int, format string, args ...any) int {
 	p.sayf(format, args...)
 	return status
 }

@@ -27,29 +27,29 @@ type installation struct {
 
 func (p *process) install() int {
 	if len(p.args) == 0 {
-		return p.failf(statusFailed, "run mlnxofedinstall from its bundle")
+		return p.exitf(statusFailed, "run mlnxofedinstall from its bundle")
 	}
 	in := installation{process: p, folder: p.args[0], flags: map[string]string{"--tmpdir": p.State, "--distro": p.distro()}}
 	read := func(name string) string { return readLine(filepath.Join(in.folder, name)) }
 	in.bundle = Bundle{Version: read(".mlnx"), Distro: read("distro"), Arch: read(".arch"), Kernels: strings.Fields(read(".supported_kernels"))}
 	if unknown := in.parse(p.args[1:]); unknown != "" {
-		return p.failf(statusBadOption, "\nUnsupported installation option: '%s'", unknown)
+		return p.exitf(statusBadOption, "\nUnsupported installation option: '%s'", unknown)
 	}
 	kernel, arch := uname()
 	switch {
 	case in.bundle.Arch != arch:
-		return p.failf(statusPrerequisite, "Error: The current MLNX_OFED_LINUX is intended for a %s architecture", in.bundle.Arch)
+		return p.exitf(statusPrerequisite, "Error: The current MLNX_OFED_LINUX is intended for a %s architecture", in.bundle.Arch)
 	case in.bundle.Distro != in.flags["--distro"] && in.bundle.Distro != "skip-distro-check" && !in.has("--skip-distro-check"):
-		return p.failf(statusPrerequisite, "Error: The current MLNX_OFED_LINUX is intended for %s", in.bundle.Distro)
+		return p.exitf(statusPrerequisite, "Error: The current MLNX_OFED_LINUX is intended for %s", in.bundle.Distro)
 	case in.has("--fw-update-only"):
 		return in.updateFirmware()
 	case in.has("--add-kernel-support-build-only"):
 		return in.build(kernel)
 	case slices.Contains(in.bundle.Kernels, kernel) || in.has("--user-space-only"):
 	case !in.has("--add-kernel-support") && (in.has("--without-dkms") || !in.usesDKMS()):
-		return p.failf(statusFailed, "The %s kernel is installed, MLNX_OFED_LINUX does not have drivers available for this kernel.", kernel)
+		return p.exitf(statusFailed, "The %s kernel is installed, MLNX_OFED_LINUX does not have drivers available for this kernel.", kernel)
 	case !in.hasHeaders(kernel):
-		return p.failf(statusPrerequisite, "Error: the kernel sources of %s are required", kernel)
+		return p.exitf(statusPrerequisite, "Error: the kernel sources of %s are required", kernel)
 	}
 	return in.installPackages()
 }
@@ -103,10 +103,10 @@ func (h Host) distro() string {
 
 func (in installation) build(kernel string) int {
 	if slices.Contains(in.bundle.Kernels, kernel) {
-		return in.failf(0, "Kernel %s is already supported.", kernel)
+		return in.exitf(0, "Kernel %s is already supported.", kernel)
 	}
 	if !in.hasHeaders(kernel) {
-		return in.failf(statusFailed, "Failed to build MLNX_OFED_LINUX for %s", kernel)
+		return in.exitf(statusFailed, "Failed to build MLNX_OFED_LINUX for %s", kernel)
 	}
 	built := in.bundle
 	built.Kernels = append(built.Kernels, kernel)
@@ -117,7 +117,7 @@ func (in installation) build(kernel string) int {
 	if err = errors.Join(err, in.work(in.InstallTime), writeArchive(path, name, files)); err != nil {
 		return in.finish(err)
 	}
-	return in.failf(0, "New image ready at: %s", path)
+	return in.exitf(0, "New image ready at: %s", path)
 }
 
 func (in installation) installPackages() int {
@@ -130,7 +130,7 @@ func (in installation) installPackages() int {
 		return statusFailed
 	}
 	if in.InstallerStatus > statusFailed {
-		return in.failf(in.InstallerStatus, "Installation stopped.")
+		return in.exitf(in.InstallerStatus, "Installation stopped.")
 	}
 	// The old stack goes first, and ofed_info comes long before the last package.
 	in.sayf("Removing old packages...\nInstalling new packages")
@@ -138,7 +138,7 @@ func (in installation) installPackages() int {
 		return in.finish(err)
 	}
 	if in.InstallerStatus == statusFailed {
-		return in.failf(statusFailed, "Failed to install mlnx-ofed-kernel\nSee %s/general.log", logs)
+		return in.exitf(statusFailed, "Failed to install mlnx-ofed-kernel\nSee %s/general.log", logs)
 	}
 	if err := in.write("mft", bundledMFT); err != nil {
 		return in.finish(err)
@@ -146,19 +146,19 @@ func (in installation) installPackages() int {
 	if !in.has("--without-fw-update") {
 		in.updateFirmware() // A failed burn does not change the status of an install.
 	}
-	return in.failf(0, "Installation passed successfully\nTo load the new driver, run:\n/etc/init.d/openibd restart")
+	return in.exitf(0, "Installation passed successfully\nTo load the new driver, run:\n/etc/init.d/openibd restart")
 }
 
 func (in installation) updateFirmware() int {
 	cards, status := in.Cards(), 0
 	if len(cards) == 0 {
-		return in.failf(statusNoHardware, "No devices found!")
+		return in.exitf(statusNoHardware, "No devices found!")
 	}
 	for _, card := range cards {
 		image, _, err := readImage(filepath.Join(in.folder, "firmware", card.PSID+".bin"))
 		switch {
 		case err != nil:
-			status = in.failf(statusNoFirmware, "The firmware for this device is not distributed inside Mellanox driver: %s (PSID: %s)", card.Slot, card.PSID)
+			status = in.exitf(statusNoFirmware, "The firmware for this device is not distributed inside Mellanox driver: %s (PSID: %s)", card.Slot, card.PSID)
 		case compareVersions(image.Version, card.Flash) > 0 || in.has("--force-fw-update"):
 			status = max(status, in.finish(in.writeFlash(card, image.Version)))
 		}
@@ -168,7 +168,7 @@ func (in installation) updateFirmware() int {
 
 func (p *process) installMFT() int {
 	if len(p.args) == 0 {
-		return p.failf(statusFailed, "run install.sh from its bundle")
+		return p.exitf(statusFailed, "run install.sh from its bundle")
 	}
 	p.sayf("-I- In order to start mst, please run \"mst start\".")
 	return p.finish(errors.Join(p.work(p.InstallTime), p.write("mft", p.args[0])))

@@ -3,13 +3,6 @@
 package bringup
 
 import (
-	"context"
-	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"rdmarun/internal/module"
@@ -37,84 +30,4 @@ func fields(text string) map[string]string {
 		}
 	}
 	return found
-}
-
-// version is the numbers of a version, such as 20.39.1002 or 24.10-1.1.4.0.
-type version []int
-
-func parseVersion(text string) version {
-	var numbers version
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r == '.' || r == '-' }) {
-		n, err := strconv.Atoi(word)
-		if err != nil {
-			return nil
-		}
-		numbers = append(numbers, n)
-	}
-	return numbers
-}
-
-func (v version) compare(other version) int { return slices.Compare(v, other) }
-
-func (v version) hasPrefix(prefix version) bool {
-	return len(prefix) > 0 && len(v) >= len(prefix) && slices.Equal(v[:len(prefix)], prefix)
-}
-
-// expand returns the files that an input names: itself, or those of a folder
-// that have one of the suffixes.
-func expand(host *module.Host, input module.Input, suffixes ...string) ([]string, error) {
-	paths, err := host.Files.Find(input)
-	if err != nil {
-		return nil, err
-	}
-	var files []string
-	for _, path := range paths {
-		entries, err := os.ReadDir(path)
-		if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
-			files = append(files, path)
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && hasSuffix(entry.Name(), suffixes...) {
-				files = append(files, filepath.Join(path, entry.Name()))
-			}
-		}
-	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s: %q holds no file that ends in %s", input.Argument, input.Path, strings.Join(suffixes, ", "))
-	}
-	return files, nil
-}
-
-func hasSuffix(name string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
-}
-
-// inspect reads a file of the control machine once for all hosts.
-func inspect[T any](host *module.Host, path string, read func(path string) (T, error)) (T, error) {
-	key := path
-	if info, err := os.Stat(path); err == nil {
-		key = fmt.Sprint(path, " ", info.Size(), " ", info.ModTime().UnixNano())
-	}
-	return module.Once(host.Memo, key, func() (T, error) {
-		found, err := read(path)
-		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-		return found, err
-	})
-}
-
-// fetchInto copies a file of the host to folder/HOST/name on the control machine.
-func fetchInto(ctx context.Context, host *module.Host, remote, folder, name string) (string, error) {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(folder+"/", "~/") {
-		folder = home + folder[1:]
-	}
-	local := filepath.Join(folder, url.PathEscape(host.Name), url.PathEscape(name))
-	if err := os.MkdirAll(filepath.Dir(local), 0o700); err != nil {
-		return "", err
-	}
-	return local, host.Fetch(ctx, remote, local)
 }

@@ -23,29 +23,6 @@ type label struct {
 	version firmwareVersion
 }
 
-// firmwareVersion is zero if it is unknown.
-type firmwareVersion [3]int
-
-func parseFirmwareVersion(text string) firmwareVersion {
-	if numbers := parseVersion(text); len(numbers) == len(firmwareVersion{}) {
-		return firmwareVersion(numbers)
-	}
-	return firmwareVersion{}
-}
-
-func (v firmwareVersion) known() bool { return v != firmwareVersion{} }
-
-func (v firmwareVersion) before(other firmwareVersion) bool {
-	return version(v[:]).compare(other[:]) < 0
-}
-
-func (v firmwareVersion) String() string {
-	if !v.known() {
-		return "unknown"
-	}
-	return fmt.Sprintf("%d.%d.%04d", v[0], v[1], v[2])
-}
-
 // flash is the bytes of an image. Reads outside it give zeros.
 type flash []byte
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,4 +142,13 @@ func (r *rail) explain(d difference) string {
 		return d.String() + " (" + partitionAdvice + ")"
 	}
 	return d.String()
+}
+
+func (r *rail) checkFiles() error {
+	for _, path := range slices.Sorted(maps.Keys(r.files)) {
+		if _, exists := r.before.files[path]; exists && !r.owns(path) {
+			return fmt.Errorf("%s was not written by rdmarun, so it is left alone: move it away", path)
+		}
+	}
+	return nil
 }

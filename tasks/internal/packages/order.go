@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"slices"
@@ -106,3 +107,46 @@ func (w *work) listFor(heading string) *[]string {
 func (d dnfOrder) commands(work) []string {
 	return []string{transport.Quote(d.words(append([]string{"-y"}, d.order...)...)...)}
 }
+
+// zypperOrder is a zypper command that is first tried with --dry-run.
+type zypperOrder struct{ zypper }
+
+func (z zypperOrder) observation() string {
+	return captured("rehearsal", fmt.Sprintf("ZYPP_LOCK_TIMEOUT=%d ", z.lockSeconds)+
+		transport.Quote(z.words([]string{"--xmlout"}, z.order[0], append([]string{"--dry-run"}, z.order[1:]...))...))
+}
+
+func (z zypperOrder) work(sections map[string]string) (work, error) {
+	const needsReboot, needsRestart, notFound = 102, 103, 104
+	output, status := outcome(sections, "rehearsal")
+	var answer struct {
+		Messages []string `xml:"message"`
+		Summary  struct {
+			Lists []struct {
+				XMLName xml.Name
+				Items   []struct {
+					Name string `xml:"name,attr"`
+				} `xml:"solvable"`
+			} `xml:",any"`
+		} `xml:"install-summary"`
+	}
+	if err := xml.Unmarshal([]byte(output), &answer); err != nil {
+		return z.failedRehearsal(output, status)
+	}
+	if !slices.Contains([]int{0, needsReboot, needsRestart}, status) && (status != notFound || !z.remove) {
+		return z.failedRehearsal(strings.Join(answer.Messages, "\n"), status)
+	}
+	var left work
+	for _, list := range answer.Summary.Lists {
+		into := map[string]*[]string{"to-install": &left.install, "to-remove": &left.remove}[list.XMLName.Local]
+		if into == nil {
+			into = &left.upgrade
+		}
+		for _, item := range list.Items {
+			*into = append(*into, item.Name)
+		}
+	}
+	return left, nil
+}
+
+func (z zypperOrder) commands(work) []string { return z.transaction(z.order[0], z.order[1:]) }

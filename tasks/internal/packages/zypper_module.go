@@ -2,16 +2,13 @@ package packages
 
 import (
 	"context"
-	"encoding/xml"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/converge"
 	"rdmarun/tasks/internal/script"
-	"rdmarun/transport"
 )
 
 type zypperArgs struct {
@@ -105,46 +102,3 @@ func planZypper(ctx context.Context, host *module.Host, args zypperArgs) (module
 	}
 	return converge.Sequence(ctx, host, named.plan, ordered.plan)
 }
-
-// zypperOrder is a zypper command that is first tried with --dry-run.
-type zypperOrder struct{ zypper }
-
-func (z zypperOrder) observation() string {
-	return captured("rehearsal", fmt.Sprintf("ZYPP_LOCK_TIMEOUT=%d ", z.lockSeconds)+
-		transport.Quote(z.words([]string{"--xmlout"}, z.order[0], append([]string{"--dry-run"}, z.order[1:]...))...))
-}
-
-func (z zypperOrder) work(sections map[string]string) (work, error) {
-	const needsReboot, needsRestart, notFound = 102, 103, 104
-	output, status := outcome(sections, "rehearsal")
-	var answer struct {
-		Messages []string `xml:"message"`
-		Summary  struct {
-			Lists []struct {
-				XMLName xml.Name
-				Items   []struct {
-					Name string `xml:"name,attr"`
-				} `xml:"solvable"`
-			} `xml:",any"`
-		} `xml:"install-summary"`
-	}
-	if err := xml.Unmarshal([]byte(output), &answer); err != nil {
-		return z.failedRehearsal(output, status)
-	}
-	if !slices.Contains([]int{0, needsReboot, needsRestart}, status) && (status != notFound || !z.remove) {
-		return z.failedRehearsal(strings.Join(answer.Messages, "\n"), status)
-	}
-	var left work
-	for _, list := range answer.Summary.Lists {
-		into := map[string]*[]string{"to-install": &left.install, "to-remove": &left.remove}[list.XMLName.Local]
-		if into == nil {
-			into = &left.upgrade
-		}
-		for _, item := range list.Items {
-			*into = append(*into, item.Name)
-		}
-	}
-	return left, nil
-}
-
-func (z zypperOrder) commands(work) []string { return z.transaction(z.order[0], z.order[1:]) }

@@ -21,6 +21,7 @@ type Conclusion struct {
 
 // Conclude judges all the tests, and accounts for every one that did not pass.
 func (s *Survey) Conclude() Conclusion {
+	s.assess()
 	c := Conclusion{Tests: s.tests(s.trials)}
 	var guilty []*node
 	var lagging []record.Finding

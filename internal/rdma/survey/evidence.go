@@ -43,12 +43,17 @@ func (s *Survey) vouches(e *end, t *trial) bool {
 
 func (n *node) usable() bool { return n.withdrawn == "" && !n.faulty }
 
+func (n *node) hasPassed(r role) bool {
+	return slices.ContainsFunc(n.ends[r].trials, func(t *trial) bool { return t.passed })
+}
+
 // failed reports whether the trial is evidence against its ports.
 func (t *trial) failed() bool { return !t.passed && !t.Void }
 
-// assess works out all that follows from the trials so far.
+// assess works out anew all that follows from the trials so far. It visits each of
+// them, so it waits until something rests on it: the pattern's own rounds do not.
 func (s *Survey) assess() {
-	s.judge()
+	s.judge(s.trials)
 	for _, r := range s.rails {
 		r.takeStock()
 		for _, n := range r.nodes {
@@ -81,7 +86,7 @@ func (r *rail) takeStock() {
 	var best, second *node
 	for _, n := range r.nodes {
 		// A host that was measured before it was lost still counts as a witness.
-		if n.withdrawn == "" || n.ends[asClient].passed && n.ends[asServer].passed {
+		if n.withdrawn == "" || n.hasPassed(asClient) && n.hasPassed(asServer) {
 			hosts[n.Host] = true
 		}
 		switch {

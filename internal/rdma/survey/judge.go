@@ -117,28 +117,30 @@ func (s *Survey) expected(t *trial) float64 {
 	return s.rules.ways() * min(client, server)
 }
 
-// judge holds every trial to its floor. The reference is what the user expects,
-// else the baseline, else the median of each port's best figure in each role, so
-// that neither a bad partner nor the retests of a bad port drag it down.
-func (s *Survey) judge() {
-	bests := map[like]map[*end]float64{}
-	for _, t := range s.trials {
+func (s *Survey) noteBests(round []*trial) {
+	for _, t := range round {
 		if t.Error != "" {
 			continue
 		}
-		if bests[s.like(t)] == nil {
-			bests[s.like(t)] = map[*end]float64{}
+		key := s.like(t)
+		if s.bests[key] == nil {
+			s.bests[key] = map[*end]float64{}
 		}
-		best := bests[s.like(t)]
 		for r, n := range t.nodes {
-			best[&n.ends[r]] = max(best[&n.ends[r]], s.rules.merit(t.Figure))
+			s.bests[key][&n.ends[r]] = max(s.bests[key][&n.ends[r]], s.rules.merit(t.Figure))
 		}
 	}
+}
+
+// judge holds trials to their floors. The reference is what the user expects,
+// else the baseline, else the median of each port's best figure in each role, so
+// that neither a bad partner nor the retests of a bad port drag it down.
+func (s *Survey) judge(trials []*trial) {
 	ranked := map[like][]float64{}
-	for key, best := range bests {
+	for key, best := range s.bests {
 		ranked[key] = slices.Sorted(maps.Values(best))
 	}
-	for _, t := range s.trials {
+	for _, t := range trials {
 		if merits := ranked[s.like(t)]; len(merits) > 0 {
 			t.median, t.best = s.rules.merit(merits[len(merits)/2]), s.rules.merit(merits[len(merits)-1])
 		}

@@ -25,6 +25,7 @@ func (s *Survey) Next() (Round, bool) {
 			return Round{Purpose: purpose, Pairs: b.pairs}, true
 		}
 	}
+	s.assess()
 	b, purpose := s.newBooking(), ""
 	// named gives the round the purpose of the first step that books anything.
 	named := func(name string) {
@@ -48,10 +49,7 @@ func (s *Survey) Next() (Round, bool) {
 			named("across switches")
 		}
 	}
-	if len(b.pairs) == 0 {
-		s.finished = true
-		s.assess()
-	}
+	s.finished = len(b.pairs) == 0
 	return Round{Purpose: purpose, Pairs: b.pairs}, len(b.pairs) > 0
 }
 

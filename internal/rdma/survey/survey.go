@@ -170,6 +170,8 @@ type Survey struct {
 	rails  []*rail
 	nodes  map[*rdma.Port]*node
 	trials []*trial
+	// bests has the merit of each port's best figure in each role, among the trials of each like.
+	bests map[like]map[*end]float64
 	// waves are the pattern's rounds that are still to run.
 	waves []wave
 	// retests counts the rounds after the opening waves, of which retestLimit are allowed.
@@ -181,7 +183,7 @@ type Survey struct {
 
 // New starts a survey.
 func New(rails []rdma.Rail, known Background, rules Rules) *Survey {
-	s := &Survey{rules: rules, key: rules.Key(), known: known, nodes: map[*rdma.Port]*node{}, sampled: map[string]int{}}
+	s := &Survey{rules: rules, key: rules.Key(), known: known, nodes: map[*rdma.Port]*node{}, bests: map[like]map[*end]float64{}, sampled: map[string]int{}}
 	merges := rules.Pattern == CrossRail || rules.Pattern == Explicit
 	for lane, given := range rails {
 		i := slices.IndexFunc(s.rails, func(r *rail) bool { return merges && r.fabric == given.Fabric })
@@ -196,7 +198,6 @@ func New(rails []rdma.Rail, known Background, rules Rules) *Survey {
 		s.arrange(r)
 	}
 	s.layOut()
-	s.assess()
 	return s
 }
 
@@ -240,7 +241,6 @@ func (s *Survey) Withdraw(host, reason string) {
 			n.withdrawn = reason
 		}
 	}
-	s.assess()
 }
 
 // Interrupt notes that no more rounds will run, though more were wanted.
@@ -266,7 +266,8 @@ func (s *Survey) Record(round int, outcomes []Outcome) []record.Test {
 	if s.rules.Pattern == Incast {
 		s.total(trials)
 	}
-	s.assess()
+	s.noteBests(trials)
+	s.judge(trials)
 	return s.tests(trials)
 }
 

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -171,5 +172,26 @@ func TestCoverage(t *testing.T) {
 	ledger.Enter(s)
 	if ledger.Fabric(75).CoverageShort || !ledger.Fabric(76).CoverageShort {
 		t.Error("six of eight ports are 75%")
+	}
+}
+
+// Judging all earlier tests in each round would cost the cube of the hosts.
+func TestAllPairsJudgesEarlierRoundsAgainOnlyAtItsEnd(t *testing.T) {
+	m := newModel(8, 1, true)
+	m.rules.Pattern = AllPairs
+	var floors []float64
+	m.tamper = func(round int, s *Survey, o *Outcome) {
+		if round == 1 {
+			o.Figure /= 2
+		} else if round <= 7 {
+			floors = append(floors, s.trials[0].floor)
+		}
+	}
+	first := m.run(t).Tests[0]
+	if slices.Min(floors) != slices.Max(floors) {
+		t.Errorf("the first test's floor moved during the pattern: %v", floors)
+	}
+	if first.Status != record.TestFail || *first.MinGbps != 2*floors[0] {
+		t.Errorf("the first test is not held to the final median: %s at a floor of %v", first.Status, *first.MinGbps)
 	}
 }

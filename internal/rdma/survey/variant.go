@@ -26,6 +26,7 @@ func (l *Ledger) Variant(base *Survey, rules Rules) (*Survey, bool) {
 
 // Compare adds a variant's tests, and a finding that compares them with base's.
 func (l *Ledger) Compare(base, variant *Survey) {
+	variant.assess()
 	l.fabric.Tests = append(l.fabric.Tests, variant.tests(variant.trials)...)
 	for _, finding := range slices.Concat(variant.linkFindings(), variant.comparison(base)) {
 		l.add(finding)

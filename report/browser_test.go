@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"rdmarun/internal/lists"
+
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -134,7 +136,7 @@ func (b *browser) press(keys string) {
 func (b *browser) texts(selector string) []string {
 	b.tb.Helper()
 	texts := evaluate[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText ?? e.textContent)", selector))
-	return mapped(texts, func(text string) string { return strings.Join(strings.Fields(text), " ") })
+	return lists.Map(texts, func(text string) string { return strings.Join(strings.Fields(text), " ") })
 }
 
 func (b *browser) text(selector string) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
 )
@@ -99,11 +100,11 @@ func findingLines(findings []record.Finding, summaries bool) []string {
 		}
 		return ""
 	}
-	groups := groupBy(findings, func(f record.Finding) [2]string { return [2]string{start(f), end(f)} })
-	return mapped(groups, func(alike []record.Finding) string {
+	groups := lists.GroupBy(findings, func(f record.Finding) [2]string { return [2]string{start(f), end(f)} })
+	return lists.Map(groups, func(alike []record.Finding) string {
 		line := start(alike[0])
-		if names := slices.Concat(mapped(alike, record.Finding.Culprits)...); len(names) > 0 {
-			line += " on " + cmp.Or(hostlist.Fold(slices.Concat(mapped(alike, culprits)...)), strings.Join(names, ", "))
+		if names := slices.Concat(lists.Map(alike, record.Finding.Culprits)...); len(names) > 0 {
+			line += " on " + cmp.Or(hostlist.Fold(slices.Concat(lists.Map(alike, culprits)...)), strings.Join(names, ", "))
 		}
 		return line + end(alike[0])
 	})
@@ -112,22 +113,22 @@ func findingLines(findings []record.Finding, summaries bool) []string {
 // figureLines has a line for each figure, or else for those that moved alike. The largest steps come first.
 func figureLines(changes []record.FigureChange, worse, each bool) []string {
 	step := func(c record.FigureChange) float64 { return 100 * (c.After/c.Before - 1) }
-	changes = filtered(changes, func(c record.FigureChange) bool { return c.Worse == worse })
+	changes = lists.Filter(changes, func(c record.FigureChange) bool { return c.Worse == worse })
 	slices.SortStableFunc(changes, func(a, b record.FigureChange) int {
 		return cmp.Compare(math.Round(math.Abs(step(b))), math.Round(math.Abs(step(a))))
 	})
-	groups := groupBy(changes, func(c record.FigureChange) string {
+	groups := lists.GroupBy(changes, func(c record.FigureChange) string {
 		if each {
 			return fmt.Sprint(c)
 		}
 		return fmt.Sprint(c.Tool, c.Measure, math.Round(step(c)/5))
 	})
-	return mapped(groups, func(alike []record.FigureChange) string {
+	return lists.Map(groups, func(alike []record.FigureChange) string {
 		typical, unit := alike[len(alike)/2], "Gb/s"
 		if typical.Measure == record.MeasureLatency {
 			unit = "µs"
 		}
-		ports := slices.Compact(slices.SortedFunc(slices.Values(mapped(alike, func(c record.FigureChange) string { return c.Port })), hostlist.Compare))
+		ports := slices.Compact(slices.SortedFunc(slices.Values(lists.Map(alike, func(c record.FigureChange) string { return c.Port })), hostlist.Compare))
 		return fmt.Sprintf("%s %s %s -> %s %s (%+.1f%%, %s)", record.FoldPorts(ports), typical.Measure,
 			figure(typical.Before), figure(typical.After), unit, step(typical), typical.Tool)
 	})
@@ -143,18 +144,18 @@ func changeLines(changes []record.Change) []string {
 		}
 		return c.What + " " + c.Before + " -> " + c.After
 	}
-	return mapped(groupBy(changes, what), func(alike []record.Change) string {
-		return hostlist.Fold(mapped(alike, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })) + ": " + what(alike[0])
+	return lists.Map(lists.GroupBy(changes, what), func(alike []record.Change) string {
+		return hostlist.Fold(lists.Map(alike, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })) + ": " + what(alike[0])
 	})
 }
 
 func counterLines(rises []record.CounterRise) []string {
-	ports := mapped(groupBy(rises, func(r record.CounterRise) string { return r.Port }), func(own []record.CounterRise) remark {
-		text := strings.Join(mapped(own, func(r record.CounterRise) string { return fmt.Sprintf("%s +%d", r.Counter, r.Rise) }), ", ")
+	ports := lists.Map(lists.GroupBy(rises, func(r record.CounterRise) string { return r.Port }), func(own []record.CounterRise) remark {
+		text := strings.Join(lists.Map(own, func(r record.CounterRise) string { return fmt.Sprintf("%s +%d", r.Counter, r.Rise) }), ", ")
 		if own[0].Reset {
 			text += " at least, with a reboot or reset in between"
 		}
 		return remark{[]string{own[0].Port}, text}
 	})
-	return mapped(foldRemarks(ports), func(r remark) string { return hostlist.Fold(r.Names) + ": " + r.Text })
+	return lists.Map(foldRemarks(ports), remark.line)
 }

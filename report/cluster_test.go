@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -57,7 +58,7 @@ func (c *cluster) measure(round int, client, server string, gbps float64) {
 func (c *cluster) slow(host, rail int) *cluster {
 	port := c.port(host, rail)
 	touches := func(t record.Test) bool { return t.Gbps != nil && (t.Client == port || t.Server == port) }
-	again := filtered(c.Tests, touches)
+	again := lists.Filter(c.Tests, touches)
 	c.Tests = slices.DeleteFunc(c.Tests, touches)
 	for _, test := range again {
 		c.measure(test.Round, test.Client, test.Server, 49.2)

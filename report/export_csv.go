@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -18,18 +19,18 @@ func renderCSV(rec *record.Record) (string, error) {
 		"firmware", "psid", "guid", "pci_address", "switch", "switch_port", "codes", "summary", "fix",
 	}}
 	listed := exportRows(rec)
-	for _, finding := range filtered(unplacedFindings(rec), isGrave) {
+	for _, finding := range lists.Filter(unplacedFindings(rec), isGrave) {
 		row := exportRow{result: portResult(finding.Severity), findings: []record.Finding{finding}}
 		row.cabledTo.Switch = switchPorts(finding)
 		listed = append(listed, row)
 	}
 	for _, row := range listed {
-		of := func(field func(record.Finding) string) []string { return mapped(row.findings, field) }
+		of := func(field func(record.Finding) string) []string { return lists.Map(row.findings, field) }
 		summary := slices.Concat(of(summaryWithStanding), row.reasons)
 		if len(row.reasons) == 0 && row.host.Error != "" {
 			summary = append(summary, row.host.Error)
 		}
-		rows = append(rows, mapped([]string{
+		rows = append(rows, lists.Map([]string{
 			rec.Run.ID, string(rec.Run.Status), row.host.Name, string(row.host.Status), row.ID, string(row.result), row.State,
 			csvNumber(row.RateGbps), csvNumber(row.Send), csvNumber(row.Receive), csvNumber(row.LatencyUs),
 			row.Firmware, row.PSID, row.GUID, row.PCIAddress, row.cabledTo.Switch, row.cabledTo.SwitchPort,
@@ -42,8 +43,6 @@ func renderCSV(rec *record.Record) (string, error) {
 	err := csv.NewWriter(&out).WriteAll(rows)
 	return out.String(), err
 }
-
-func isGrave(f record.Finding) bool { return f.Severity != record.SeverityInfo }
 
 func summaryWithStanding(f record.Finding) string {
 	if text := standing(f); text != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -51,31 +52,31 @@ func newTrouble(kind, message, text string) *junitTrouble {
 
 // renderJUnit has a case for the verdict, so that it is red exactly when the run exits with an error.
 func renderJUnit(rec *record.Record) (string, error) {
-	all := junitReport{junitTally: junitTally{Name: "rdmarun " + oneLine(rec.Run.ID), Time: fmt.Sprintf("%.3f", runSeconds(rec))}}
+	all := junitReport{junitTally: junitTally{Name: "rdmarun " + oneLine(rec.Run.ID), Time: fmt.Sprintf("%.3f", runSeconds(rec.Run))}}
 	add := func(name, seconds string, cases []junitCase) {
 		suite := junitSuite{
 			junitTally: junitTally{Name: name, Tests: len(cases), Time: seconds},
 			Timestamp:  rec.Run.Started.UTC().Format("2006-01-02T15:04:05"), Cases: cases,
 		}
-		suite.Failures = len(filtered(cases, func(c junitCase) bool { return c.Failure != nil }))
-		suite.Errors = len(filtered(cases, func(c junitCase) bool { return c.Error != nil }))
-		suite.Skipped = len(filtered(cases, func(c junitCase) bool { return c.Skipped != nil }))
+		suite.Failures = len(lists.Filter(cases, func(c junitCase) bool { return c.Failure != nil }))
+		suite.Errors = len(lists.Filter(cases, func(c junitCase) bool { return c.Error != nil }))
+		suite.Skipped = len(lists.Filter(cases, func(c junitCase) bool { return c.Skipped != nil }))
 		if len(cases) > 0 {
 			all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
 			all.Suites = append(all.Suites, suite)
 		}
 	}
 	add("run", all.Time, []junitCase{verdictCase(rec)})
-	add("hosts", "0", mapped(rec.Hosts, hostCase))
-	add("ports", "0", mapped(filtered(exportRows(rec), func(r exportRow) bool { return r.ID != "" || len(r.findings)+len(r.reasons) > 0 }), portCase))
-	add("fabric", "0", mapped(filtered(unplacedFindings(rec), isGrave), fabricCase))
+	add("hosts", "0", lists.Map(rec.Hosts, hostCase))
+	add("ports", "0", lists.Map(lists.Filter(exportRows(rec), func(r exportRow) bool { return r.ID != "" || len(r.findings)+len(r.reasons) > 0 }), portCase))
+	add("fabric", "0", lists.Map(lists.Filter(unplacedFindings(rec), isGrave), fabricCase))
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return xml.Header + string(data) + "\n", err
 }
 
 func verdictCase(rec *record.Record) junitCase {
 	c := junitCase{Class: "run", Name: "verdict", Output: Printable(verdictLine(rec))}
-	if !isWell(rec) {
+	if !rec.Run.Status.Passed() {
 		c.Failure = newTrouble(string(rec.Run.Status), headline(rec), rec.Run.Error)
 	}
 	return c
@@ -106,7 +107,7 @@ func portCase(row exportRow) junitCase {
 			lines = append(lines, fmt.Sprintf(measured.format, figure(*measured.number)))
 		}
 	}
-	details := strings.Join(append(lines, mapped(row.findings, findingText)...), "\n")
+	details := strings.Join(append(lines, lists.Map(row.findings, findingText)...), "\n")
 	switch row.result {
 	case resultFail:
 		c.Failure = newTrouble("recheck", "a failure that names no culprit still concerns it", details)

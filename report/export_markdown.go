@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -44,7 +45,7 @@ func (m *markdown) table(title string, columns []string, rows [][]string) {
 	m.WriteString("\n| " + strings.Join(columns, " | ") + " |\n" + strings.Repeat("|---", len(columns)) + "|\n")
 	shown, left := head(rows, mostMarkdownRows)
 	for _, row := range shown {
-		m.WriteString("| " + strings.Join(mapped(row, escapeMarkdown), " | ") + " |\n")
+		m.WriteString("| " + strings.Join(lists.Map(row, escapeMarkdown), " | ") + " |\n")
 	}
 	if left > 0 {
 		m.WriteString("\nThe report has " + thousands(left) + " more.\n")
@@ -52,7 +53,7 @@ func (m *markdown) table(title string, columns []string, rows [][]string) {
 }
 
 func (m *markdown) remarks(title, subject, text string, remarks []remark) {
-	m.table(title, []string{subject, text}, mapped(remarks, func(r remark) []string { return []string{hostlist.Fold(r.Names), r.Text} }))
+	m.table(title, []string{subject, text}, lists.Map(remarks, func(r remark) []string { return []string{hostlist.Fold(r.Names), r.Text} }))
 }
 
 func renderMarkdown(rec *record.Record) (string, error) {
@@ -60,12 +61,12 @@ func renderMarkdown(rec *record.Record) (string, error) {
 	m.WriteString("# " + escapeMarkdown(verdictLine(rec)) + "\n")
 	m.table("", []string{"Run", escapeMarkdown(rec.Run.ID)}, overview(rec))
 	if rec.Recheck != nil {
-		m.table("Recheck", []string{"Port", "Outcome", "Before", "After", "Notes"}, mapped(rec.Recheck.Ports, func(p record.RecheckedPort) []string {
-			return []string{cmp.Or(p.Port, p.Host), outcomeWords(p.Outcome), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
+		m.table("Recheck", []string{"Port", "Outcome", "Before", "After", "Notes"}, lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) []string {
+			return []string{recheckedName(p), outcomeWords(p.Outcome), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
 		}))
 	}
 	m.table("Findings", []string{"Severity", "Code", "Culprits", "Place", "Summary", "Evidence", "Fix"}, findingRows(rec))
-	m.table("Errors", []string{"Hosts", "Status", "Error"}, mapped(troubledHosts(rec), func(o outcome) []string {
+	m.table("Errors", []string{"Hosts", "Status", "Error"}, lists.Map(troubledHosts(rec), func(o outcome) []string {
 		return []string{hostlist.Fold(o.Hosts), string(o.Status), o.Message}
 	}))
 	m.remarks("Unfinished", "Hosts", "Why", foldUnfinished(rec))
@@ -78,14 +79,14 @@ func renderMarkdown(rec *record.Record) (string, error) {
 }
 
 func overview(rec *record.Record) [][]string {
-	rows := [][]string{{"Kind", string(rec.Run.Kind)}, {"Took", duration(runSeconds(rec))}, {"Hosts", hostTally(rec)}, {"Coverage", coverage(rec)}, {"Stopped by", rec.Run.Error}}
+	rows := [][]string{{"Kind", string(rec.Run.Kind)}, {"Took", duration(runSeconds(rec.Run))}, {"Hosts", hostTally(rec)}, {"Coverage", coverage(rec)}, {"Stopped by", rec.Run.Error}}
 	if rec.Run.CheckMode {
 		rows = append(rows, []string{"Mode", checkModeNote})
 	}
 	for _, s := range leadingSeries(seriesOf(rec.Tests)) {
 		rows = append(rows, []string{s.Title(), s.span()})
 	}
-	return filtered(rows, func(row []string) bool { return row[1] != "" })
+	return lists.Filter(rows, func(row []string) bool { return row[1] != "" })
 }
 
 func findingRows(rec *record.Record) [][]string {
@@ -97,10 +98,10 @@ func findingRows(rec *record.Record) [][]string {
 		}
 	}
 	var rows [][]string
-	for _, alike := range groupBy(rec.Findings, func(f record.Finding) string { return string(f.Severity) + standing(f) }) {
+	for _, alike := range lists.GroupBy(rec.Findings, func(f record.Finding) string { return string(f.Severity) + standing(f) }) {
 		for _, f := range foldFindings(alike) {
 			var places []string
-			for _, same := range groupBy(filtered(f.Ports, func(port string) bool { return slots[port] != "" }), func(port string) string { return slots[port] }) {
+			for _, same := range lists.GroupBy(lists.Filter(f.Ports, func(port string) bool { return slots[port] != "" }), func(port string) string { return slots[port] }) {
 				places = append(places, "PCI "+slots[same[0]])
 			}
 			if len(f.SwitchPorts) > 0 {
@@ -142,10 +143,6 @@ func comparisonRemarks(c *record.Comparison) []remark {
 		remarks = append(remarks, remark{Text: note})
 	}
 	return foldRemarks(remarks)
-}
-
-func outcomeWords(outcome record.Outcome) string {
-	return strings.ReplaceAll(string(outcome), "_", " ")
 }
 
 func conditionWords(c record.Condition) string {

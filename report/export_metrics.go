@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -52,13 +53,13 @@ func renderMetrics(rec *record.Record) (string, error) {
 	var m metrics
 	m.run(rec)
 	m.findings(rec)
-	m.ports(filtered(exportRows(rec), func(r exportRow) bool { return r.ID != "" }))
+	m.ports(lists.Filter(exportRows(rec), func(r exportRow) bool { return r.ID != "" }))
 	return m.String(), nil
 }
 
 func (m *metrics) run(rec *record.Record) {
 	m.gauge("run_success", "1 if the run passed, with or without warnings.")
-	m.sample(oneIf(isWell(rec)))
+	m.sample(oneIf(rec.Run.Status.Passed()))
 	m.gauge("run_status", "1 for the verdict of the run.")
 	for _, verdict := range verdicts {
 		m.sample(oneIf(verdict == rec.Run.Status), "status", string(verdict))
@@ -66,7 +67,7 @@ func (m *metrics) run(rec *record.Record) {
 	m.gauge("run_finished_timestamp_seconds", "When the run ended.")
 	m.sample(float64(rec.Run.Finished.Unix()))
 	m.gauge("run_duration_seconds", "How long the run took.")
-	m.sample(runSeconds(rec))
+	m.sample(runSeconds(rec.Run))
 	m.gauge("hosts", "Hosts by how they came out of the run.")
 	for _, status := range []record.HostStatus{record.HostOK, record.HostFailed, record.HostUnreachable, record.HostSkipped} {
 		m.sample(float64(len(hostsWith(rec, status))), "status", string(status))
@@ -84,7 +85,7 @@ func (m *metrics) run(rec *record.Record) {
 func (m *metrics) findings(rec *record.Record) {
 	m.gauge("findings", "Findings by severity.")
 	for _, severity := range []record.Severity{record.SeverityFail, record.SeverityWarn, record.SeverityInfo} {
-		m.sample(float64(len(filtered(rec.Findings, func(f record.Finding) bool { return f.Severity == severity }))), "severity", string(severity))
+		m.sample(float64(len(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == severity }))), "severity", string(severity))
 	}
 	m.gauge("finding_active", "1 for each culprit of each finding. Labels are empty where it names none.")
 	for _, finding := range rec.Findings {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
 )
@@ -69,16 +70,12 @@ func exportRows(rec *record.Record) []exportRow {
 			if port.ID != "" {
 				row.cabledTo = attached[port.ID]
 			}
-			slices.SortStableFunc(row.findings, func(a, b record.Finding) int { return cmp.Compare(severityOrder(a), severityOrder(b)) })
+			slices.SortStableFunc(row.findings, func(a, b record.Finding) int { return cmp.Compare(a.Severity.Rank(), b.Severity.Rank()) })
 			row.judge(passed, rechecked[cmp.Or(port.ID, host.Name)])
 			rows = append(rows, row)
 		}
 	}
 	return rows
-}
-
-func severityOrder(f record.Finding) int {
-	return slices.Index([]record.Severity{record.SeverityFail, record.SeverityWarn, record.SeverityInfo}, f.Severity)
 }
 
 func (r *exportRow) judge(passed map[string]bool, rechecked record.Outcome) {
@@ -164,7 +161,7 @@ func withNamedPorts(rec *record.Record) []record.Host {
 
 // unplacedFindings are those that no port's row has: they name a switch link, or no culprit.
 func unplacedFindings(rec *record.Record) []record.Finding {
-	return filtered(rec.Findings, func(f record.Finding) bool { return len(culprits(f)) == 0 })
+	return lists.Filter(rec.Findings, func(f record.Finding) bool { return len(culprits(f)) == 0 })
 }
 
 // standing writes what sets a finding apart from a plain one: "new", or its acknowledgement.

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	markup "github.com/yuin/goldmark/renderer/html"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -43,7 +44,7 @@ func everyResult() *record.Record {
 func TestCSVGivesEachPortItsOwnResult(t *testing.T) {
 	rows := must(csv.NewReader(strings.NewReader(exported(everyResult(), "csv"))).ReadAll())
 	cell := func(row []string, column string) string { return row[slices.Index(rows[0], column)] }
-	got := mapped(rows[1:], func(row []string) string {
+	got := lists.Map(rows[1:], func(row []string) string {
 		return strings.Join(strings.Fields(cell(row, "host")+" "+cell(row, "port")+" "+cell(row, "result")+" "+cell(row, "codes")), " ")
 	})
 	want := []string{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -29,11 +30,11 @@ func isTrouble(status record.TaskStatus) bool { return gravity(status) > gravity
 
 // foldResults joins equal results, and puts the gravest last.
 func foldResults(results []record.TaskResult) []outcome {
-	groups := groupBy(results, func(r record.TaskResult) [4]string {
+	groups := lists.GroupBy(results, func(r record.TaskResult) [4]string {
 		return [4]string{string(r.Status), r.Message, r.Output, r.Diff}
 	})
-	outcomes := mapped(groups, func(alike []record.TaskResult) outcome {
-		hosts := mapped(alike, func(r record.TaskResult) string { return r.Host })
+	outcomes := lists.Map(groups, func(alike []record.TaskResult) outcome {
+		hosts := lists.Map(alike, func(r record.TaskResult) string { return r.Host })
 		return outcome{hosts, alike[0].Status, alike[0].Message, alike[0].Output, alike[0].Diff}
 	})
 	slices.SortStableFunc(outcomes, func(a, b outcome) int { return cmp.Compare(gravity(a.Status), gravity(b.Status)) })
@@ -44,7 +45,7 @@ func foldResults(results []record.TaskResult) []outcome {
 // rest become one, which says where to find them, so that no host goes unnamed.
 func abridge(outcomes []outcome, limit int, applies func(record.TaskStatus) bool) []outcome {
 	var kept []outcome
-	for _, alike := range groupBy(outcomes, func(o outcome) record.TaskStatus { return o.Status }) {
+	for _, alike := range lists.GroupBy(outcomes, func(o outcome) record.TaskStatus { return o.Status }) {
 		if len(alike) <= limit+1 || !applies(alike[0].Status) {
 			kept = append(kept, alike...)
 			continue
@@ -75,15 +76,17 @@ type remark struct {
 	Text  string
 }
 
+func (r remark) line() string { return hostlist.Fold(r.Names) + ": " + r.Text }
+
 func foldRemarks(remarks []remark) []remark {
-	return mapped(groupBy(remarks, func(r remark) string { return r.Text }), func(alike []remark) remark {
-		return remark{slices.Concat(mapped(alike, func(r remark) []string { return r.Names })...), alike[0].Text}
+	return lists.Map(lists.GroupBy(remarks, func(r remark) string { return r.Text }), func(alike []remark) remark {
+		return remark{slices.Concat(lists.Map(alike, func(r remark) []string { return r.Names })...), alike[0].Text}
 	})
 }
 
 func foldUnfinished(rec *record.Record) []remark {
-	hosts := filtered(rec.Hosts, func(h record.Host) bool { return hostState(h) == unfinished })
-	return foldRemarks(mapped(hosts, func(h record.Host) remark { return remark{[]string{h.Name}, h.Error} }))
+	hosts := lists.Filter(rec.Hosts, func(h record.Host) bool { return hostState(h) == unfinished })
+	return foldRemarks(lists.Map(hosts, func(h record.Host) remark { return remark{[]string{h.Name}, h.Error} }))
 }
 
 func foldWarnings(results []record.TaskResult) []remark {
@@ -97,18 +100,39 @@ func foldWarnings(results []record.TaskResult) []remark {
 }
 
 func foldUntested(untested []record.Untested) []remark {
-	return foldRemarks(mapped(untested, func(u record.Untested) remark {
+	return foldRemarks(lists.Map(untested, func(u record.Untested) remark {
 		return remark{[]string{cmp.Or(u.Port, u.Host)}, u.Reason}
+	}))
+}
+
+func foldNodeActions(actions []record.NodeAction) []remark {
+	return foldRemarks(lists.Map(actions, func(a record.NodeAction) remark {
+		if a.Done {
+			return remark{[]string{a.Host}, strings.TrimSuffix(a.Action, "e") + "ed in Slurm"}
+		}
+		return remark{[]string{a.Host}, "no " + a.Action + " in Slurm: " + a.Reason}
+	}))
+}
+
+func foldChanges(changes []record.Change) []remark {
+	return foldRemarks(lists.Map(changes, func(c record.Change) remark {
+		text := fmt.Sprintf("%s changed from %s to %s", c.What, c.Before, c.After)
+		if c.Before == "" {
+			text = c.What + " came"
+		} else if c.After == "" {
+			text = c.What + " went"
+		}
+		return remark{[]string{cmp.Or(c.Port, c.Host)}, text}
 	}))
 }
 
 // foldFindings joins findings that say the same of different culprits. Evidence
 // that is not common to them all is marked with its culprit.
 func foldFindings(findings []record.Finding) []record.Finding {
-	groups := groupBy(mapped(findings, withoutSubject), func(f record.Finding) [5]string {
+	groups := lists.GroupBy(lists.Map(findings, withoutSubject), func(f record.Finding) [5]string {
 		return [5]string{string(f.Severity), f.Code, f.Summary, f.Fix, fmt.Sprint(f.Acknowledged)}
 	})
-	return mapped(groups, func(alike []record.Finding) record.Finding {
+	return lists.Map(groups, func(alike []record.Finding) record.Finding {
 		joined := alike[0]
 		joined.Ports, joined.Hosts, joined.SwitchPorts = nil, nil, nil
 		var evidence []remark
@@ -122,7 +146,7 @@ func foldFindings(findings []record.Finding) []record.Finding {
 			}
 		}
 		all := hostlist.Fold(culprits(joined))
-		joined.Evidence = mapped(foldRemarks(evidence), func(r remark) string {
+		joined.Evidence = lists.Map(foldRemarks(evidence), func(r remark) string {
 			if names := hostlist.Fold(r.Names); names != all && !strings.Contains(r.Text, names) {
 				return names + ": " + r.Text
 			}
@@ -150,5 +174,11 @@ func culprits(finding record.Finding) []string {
 		host, _ := splitPort(port)
 		named[host] = true
 	}
-	return slices.Concat(finding.Ports, filtered(finding.Hosts, func(host string) bool { return !named[host] }))
+	return slices.Concat(finding.Ports, lists.Filter(finding.Hosts, func(host string) bool { return !named[host] }))
 }
+
+func culpritText(f record.Finding) string {
+	return cmp.Or(hostlist.Fold(culprits(f)), switchPorts(f), "no culprit named")
+}
+
+func isGrave(f record.Finding) bool { return f.Severity != record.SeverityInfo }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -34,7 +35,7 @@ func save(t *testing.T, rec *record.Record) string {
 	return filepath.Dir(path)
 }
 
-func namesIn(dir string) []string { return mapped(must(os.ReadDir(dir)), os.DirEntry.Name) }
+func namesIn(dir string) []string { return lists.Map(must(os.ReadDir(dir)), os.DirEntry.Name) }
 
 func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 	const runs = 12
@@ -58,7 +59,7 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 	if diff := cmp.Diff(append(slices.Sorted(slices.Values(ids)), "index.html", "latest"), namesIn(dir)); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, string(must(os.ReadFile(filepath.Join(dir, "index.html")))), mapped(ids, func(id string) string { return id + "/report.html" })...)
+	wantAll(t, string(must(os.ReadFile(filepath.Join(dir, "index.html")))), lists.Map(ids, func(id string) string { return id + "/report.html" })...)
 	if target := must(os.Readlink(filepath.Join(dir, "latest"))); !slices.Contains(ids, target) {
 		t.Errorf("latest points at %q", target)
 	}
@@ -126,7 +127,7 @@ func TestKeptReportsLoseNothing(t *testing.T) {
 		}
 		for _, format := range []string{"html", "junit", "csv", "prom", "md"} {
 			text := strings.ReplaceAll(exported(rec, format), `\_`, "_")
-			wantAll(t, text, mapped(filtered(rec.Findings, isGrave), func(f record.Finding) string { return f.Code })...)
+			wantAll(t, text, lists.Map(lists.Filter(rec.Findings, isGrave), func(f record.Finding) string { return f.Code })...)
 		}
 	}
 }

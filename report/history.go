@@ -1,8 +1,8 @@
 package report
 
 import (
+	"bytes"
 	"compress/gzip"
-	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -121,29 +121,14 @@ func (f *Folder) readDigest(stamps map[string]stamp) *digest {
 	return d
 }
 
-// writeDigest stages under a name of its own, as other runs may write at the same time.
 func (f *Folder) writeDigest(d *digest) error {
-	staged := filepath.Join(f.dir, digestName+"."+rand.Text())
-	file, err := os.Create(staged)
+	var data bytes.Buffer
+	packed, err := gzip.NewWriterLevel(&data, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(staged)
-	packed, err := gzip.NewWriterLevel(file, gzip.BestSpeed)
-	if err == nil {
-		err = errors.Join(gob.NewEncoder(packed).Encode(d), packed.Close())
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(gob.NewEncoder(packed).Encode(d), packed.Close()); err != nil {
 		return err
 	}
-	return os.Rename(staged, filepath.Join(f.dir, digestName))
-}
-
-// baselinesInUse returns the ids of the runs that must not be removed.
-func (f *Folder) baselinesInUse() (map[string]bool, error) {
-	history, _, err := f.History()
-	if err != nil {
-		return nil, err
-	}
-	return history.InUse(), nil
+	return writeAtomically(filepath.Join(f.dir, digestName), data.Bytes())
 }

@@ -39,7 +39,8 @@ func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
 	if diff := cmp.Diff(stepwise, read(0)); diff != "" || len(stepwise) == 0 {
 		t.Fatalf("%d settings; built afresh:\n%s", len(stepwise), diff)
 	}
-	if diff := cmp.Diff(map[string]bool{ids[0]: true, ids[3]: true}, must(folder.baselinesInUse())); diff != "" {
+	history, _, err := folder.History()
+	if diff := cmp.Diff(map[string]bool{ids[0]: true, ids[3]: true}, must(history, err).InUse()); diff != "" {
 		t.Fatal(diff)
 	}
 

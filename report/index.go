@@ -11,13 +11,12 @@ import (
 // indexHistory is how many verdicts the index shows in a row.
 const indexHistory = 100
 
-// runSummary is what the index shows of a run. New and Mended count findings.
+// runSummary is what the index shows of a run.
 type runSummary struct {
 	// laterFormat marks the report of a later release, whose baselines this one cannot tell.
 	laterFormat bool
 	Run         record.Run
 	Counts      record.Counts
-	New, Mended int
 }
 
 type indexView struct {
@@ -47,13 +46,12 @@ func renderIndex(runs []runSummary) (string, error) {
 
 // mayLead keeps the pass of a few hosts, or of a run that measured nothing, from hiding the fabric's last verdict.
 func (s runSummary) mayLead() bool {
-	passed := s.Run.Status == record.VerdictPass || s.Run.Status == record.VerdictWarn
-	return !passed || s.Counts.Measured > 0 && s.Run.Kind != record.KindRecheck && s.Run.Limit == ""
+	return !s.Run.Status.Passed() || s.Counts.Measured > 0 && s.Run.Kind != record.KindRecheck && s.Run.Limit == ""
 }
 
 func (s runSummary) Link() string { return "./" + url.PathEscape(s.Run.ID) + "/" + htmlName }
 
-func (s runSummary) Seconds() float64 { return runSeconds(&record.Record{Run: s.Run}) }
+func (s runSummary) Seconds() float64 { return runSeconds(s.Run) }
 
 // Tally writes "30 of 32 ports measured, 1 fault, 0 warnings, 1 new".
 func (s runSummary) Tally() string {
@@ -61,11 +59,11 @@ func (s runSummary) Tally() string {
 		return count(s.Counts.Hosts, "host") + "; the fabric was not measured"
 	}
 	parts := []string{thousands(s.Counts.Measured) + " of " + count(s.Counts.Ports, "port") + " measured", count(s.Counts.Fail, "fault"), count(s.Counts.Warn, "warning")}
-	if s.New > 0 {
-		parts = append(parts, thousands(s.New)+" new")
+	if s.Counts.New > 0 {
+		parts = append(parts, thousands(s.Counts.New)+" new")
 	}
-	if s.Mended > 0 {
-		parts = append(parts, thousands(s.Mended)+" mended")
+	if s.Counts.Mended > 0 {
+		parts = append(parts, thousands(s.Counts.Mended)+" mended")
 	}
 	return strings.Join(parts, ", ")
 }

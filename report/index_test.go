@@ -10,7 +10,8 @@ import (
 func TestIndexLeadsWithTheNewestRun(t *testing.T) {
 	good, bad := newCluster(4, 1).concluded(), newCluster(4, 1).slow(1, 0).concluded()
 	bad.Run.ID = "javascript:<b>#?"
-	page := must(renderIndex([]runSummary{{Run: bad.Run, Counts: bad.Counts, New: 1}, {Run: good.Run, Counts: good.Counts, Mended: 2}}))
+	bad.Counts.New, good.Counts.Mended = 1, 2
+	page := must(renderIndex([]runSummary{{Run: bad.Run, Counts: bad.Counts}, {Run: good.Run, Counts: good.Counts}}))
 	wantAll(t, page, "<title>FAIL", "4 of 4 ports measured, 1 fault, 0 warnings, 1 new", `href="./2026-03-14T020000Z/report.html"`, `href="./javascript:%3Cb%3E%23%3F/report.html"`)
 	wantNone(t, page, "<script", "script-src", "<b>#")
 	if strings.Index(page, `<a class="pass"`) > strings.Index(page, `<a class="fail"`) {

@@ -11,6 +11,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/mattn/go-runewidth"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -81,7 +82,7 @@ func (c *console) shown() string {
 			rows[row], column = append(rows[row], []rune(token[0])...), column+1
 		}
 	}
-	return strings.Join(mapped(rows, func(r []rune) string { return string(r) }), "\n")
+	return strings.Join(lists.Map(rows, func(r []rune) string { return string(r) }), "\n")
 }
 
 func (c *console) await(t *testing.T, columns int, want string) string {

@@ -1,12 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -45,8 +45,6 @@ func plainNotice(rec *record.Record, htmlPath string) ([]byte, error) {
 	return json.Marshal(n)
 }
 
-func verdictLine(rec *record.Record) string { return verdictWord(rec) + ": " + headline(rec) }
-
 // Slack reads <…> as a link or a mention, even with its markup off.
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
@@ -80,11 +78,11 @@ func slackNotice(rec *record.Record, htmlPath string) ([]byte, error) {
 
 // noticeSections returns the lines that a chat message has, the most pressing first.
 func noticeSections(rec *record.Record) [][]string {
-	grave := filtered(rec.Findings, isGrave)
-	fresh := filtered(grave, func(f record.Finding) bool { return f.New })
-	known := filtered(grave, func(f record.Finding) bool { return !f.New })
+	grave := lists.Filter(rec.Findings, isGrave)
+	fresh := lists.Filter(grave, func(f record.Finding) bool { return f.New })
+	known := lists.Filter(grave, func(f record.Finding) bool { return !f.New })
 	labelled := func(label string, findings []record.Finding) []string {
-		return mapped(foldFindings(findings), func(f record.Finding) string {
+		return lists.Map(foldFindings(findings), func(f record.Finding) string {
 			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, f.Code, culpritText(f), f.Summary)
 		})
 	}
@@ -94,45 +92,18 @@ func noticeSections(rec *record.Record) [][]string {
 	}
 	sections := [][]string{
 		stopped, labelled("new ", fresh), labelled("", known),
-		mapped(troubledHosts(rec), func(o outcome) string { return fmt.Sprintf("%s: %s: %s", o.Status, hostlist.Fold(o.Hosts), o.Message) }),
-		mapped(foldNodeActions(rec.Slurm), remark.line),
+		lists.Map(troubledHosts(rec), func(o outcome) string { return fmt.Sprintf("%s: %s: %s", o.Status, hostlist.Fold(o.Hosts), o.Message) }),
+		lists.Map(foldNodeActions(rec.Slurm), remark.line),
 	}
 	if c := rec.Comparison; c != nil {
 		sections = append(sections,
-			mapped(foldFindings(c.Mended), func(f record.Finding) string { return "mended " + f.Code + ": " + culpritText(f) }),
-			mapped(foldChanges(c.Changes), remark.line))
+			lists.Map(foldFindings(c.Mended), func(f record.Finding) string { return "mended " + f.Code + ": " + culpritText(f) }),
+			lists.Map(foldChanges(c.Changes), remark.line))
 	}
 	if rec.Recheck != nil {
-		sections = append(sections, mapped(foldRemarks(mapped(rec.Recheck.Ports, func(p record.RecheckedPort) remark {
-			return remark{[]string{cmp.Or(p.Port, p.Host)}, outcomeWords(p.Outcome)}
+		sections = append(sections, lists.Map(foldRemarks(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) remark {
+			return remark{[]string{recheckedName(p)}, outcomeWords(p.Outcome)}
 		})), remark.line))
 	}
 	return sections
-}
-
-func (r remark) line() string { return hostlist.Fold(r.Names) + ": " + r.Text }
-
-func culpritText(f record.Finding) string {
-	return cmp.Or(hostlist.Fold(culprits(f)), switchPorts(f), "no culprit named")
-}
-
-func foldNodeActions(actions []record.NodeAction) []remark {
-	return foldRemarks(mapped(actions, func(a record.NodeAction) remark {
-		if a.Done {
-			return remark{[]string{a.Host}, strings.TrimSuffix(a.Action, "e") + "ed in Slurm"}
-		}
-		return remark{[]string{a.Host}, "no " + a.Action + " in Slurm: " + a.Reason}
-	}))
-}
-
-func foldChanges(changes []record.Change) []remark {
-	return foldRemarks(mapped(changes, func(c record.Change) remark {
-		text := fmt.Sprintf("%s changed from %s to %s", c.What, c.Before, c.After)
-		if c.Before == "" {
-			text = c.What + " came"
-		} else if c.After == "" {
-			text = c.What + " went"
-		}
-		return remark{[]string{cmp.Or(c.Port, c.Host)}, text}
-	}))
 }

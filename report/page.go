@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -70,16 +71,16 @@ func newPage(rec *record.Record, all []series) page {
 	cards, leading := findingCards(rec, rec.Findings), leadingSeries(all)
 	return page{
 		Record: rec, Headline: headline(rec), News: news(rec), HostTally: hostStanding(rec), CheckModeNote: checkModeNote,
-		Seconds: runSeconds(rec), HostsOfUnknownPorts: hostsOfUnknownPorts(rec),
+		Seconds: runSeconds(rec.Run), HostsOfUnknownPorts: hostsOfUnknownPorts(rec),
 		Trouble:     abridge(troubledHosts(rec), pageRemarks, isTrouble),
 		Cards:       capAt(cards, pageFindings),
-		Jobs:        capAt(filtered(cards, findingCard.NeedsWork), pageJobs),
+		Jobs:        capAt(lists.Filter(cards, findingCard.NeedsWork), pageJobs),
 		Changes:     newChangesView(rec),
 		Rechecked:   newRecheckView(rec),
 		NodeActions: capAt(slurmLines(rec.Slurm), pageRemarks),
 		NotTested:   capAt(foldNotTested(rec), pageRemarks),
-		Bandwidth:   filtered(leading, func(s series) bool { return !s.IsLatency }),
-		Latency:     filtered(leading, func(s series) bool { return s.IsLatency }),
+		Bandwidth:   lists.Filter(leading, func(s series) bool { return !s.IsLatency }),
+		Latency:     lists.Filter(leading, func(s series) bool { return s.IsLatency }),
 		Versions:    versionsViews(rec),
 		Plays:       playViews(rec.Tasks),
 	}
@@ -92,7 +93,7 @@ func hostStanding(rec *record.Record) string {
 	for _, entry := range rec.Untested {
 		standing[entry.Host] = untested
 	}
-	for _, finding := range filtered(rec.Findings, func(f record.Finding) bool { return f.Gravity() == record.SeverityFail }) {
+	for _, finding := range lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Gravity() == record.SeverityFail }) {
 		for _, host := range finding.Hosts {
 			standing[host] = faulty
 		}
@@ -108,7 +109,7 @@ func hostStanding(rec *record.Record) string {
 	}
 	var parts []string
 	for _, state := range []string{faulty, string(record.HostFailed), string(record.HostUnreachable), unfinished, untested, string(record.HostSkipped), string(record.HostOK)} {
-		if n := len(filtered(rec.Hosts, func(h record.Host) bool { return stateOf(h) == state })); n > 0 {
+		if n := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return stateOf(h) == state })); n > 0 {
 			parts = append(parts, thousands(n)+" "+state)
 		}
 	}
@@ -131,11 +132,11 @@ func foldNotTested(rec *record.Record) []remark {
 		accounted[cmp.Or(entry.Port, entry.Host)] = true
 	}
 	untested := slices.Clone(rec.Untested)
-	for _, host := range filtered(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {
+	for _, host := range lists.Filter(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {
 		if len(host.Ports) == 0 {
 			untested = append(untested, record.Untested{Host: host.Name, Reason: "no port of the host is known"})
 		}
-		for _, port := range filtered(host.Ports, func(p record.Port) bool { return !accounted[p.ID] }) {
+		for _, port := range lists.Filter(host.Ports, func(p record.Port) bool { return !accounted[p.ID] }) {
 			untested = append(untested, record.Untested{Port: port.ID, Reason: "no test of this run included the port"})
 		}
 	}

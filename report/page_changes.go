@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -35,19 +35,19 @@ func newChangesView(rec *record.Record) *changesView {
 	if c == nil {
 		return nil
 	}
-	figures := mapped(c.Figures, func(f record.FigureChange) movedFigure { return movedFigure{f} })
+	figures := lists.Map(c.Figures, func(f record.FigureChange) movedFigure { return movedFigure{f} })
 	slices.SortStableFunc(figures, func(a, b movedFigure) int { return cmp.Compare(b.harm(), a.harm()) })
 	counters := slices.Clone(c.Counters)
 	slices.SortStableFunc(counters, func(a, b record.CounterRise) int { return cmp.Compare(b.Rise, a.Rise) })
-	alike := groupBy(c.Changes, func(c record.Change) [3]string { return [3]string{c.What, c.Before, c.After} })
+	alike := lists.GroupBy(c.Changes, func(c record.Change) [3]string { return [3]string{c.What, c.Before, c.After} })
 	return &changesView{
-		New:         capAt(findingCards(rec, filtered(rec.Findings, isNewFinding)), pageRemarks),
+		New:         capAt(findingCards(rec, lists.Filter(rec.Findings, isNewFinding)), pageRemarks),
 		Mended:      capAt(findingCards(rec, c.Mended), pageRemarks),
 		Unconfirmed: capAt(findingCards(rec, c.Unconfirmed), pageRemarks),
 		Figures:     capAt(figures, pageRemarks),
 		Counters:    capAt(counters, pageRemarks),
-		Differences: capAt(mapped(alike, func(changes []record.Change) difference {
-			return difference{changes[0], mapped(changes, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })}
+		Differences: capAt(lists.Map(alike, func(changes []record.Change) difference {
+			return difference{changes[0], lists.Map(changes, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })}
 		}), pageRemarks),
 	}
 }
@@ -99,14 +99,14 @@ func news(rec *record.Record) string {
 			parts = append(parts, count(n, noun)+rest)
 		}
 	}
-	worse := len(filtered(c.Figures, func(f record.FigureChange) bool { return f.Worse }))
+	worse := len(lists.Filter(c.Figures, func(f record.FigureChange) bool { return f.Worse }))
 	add(rec.Counts.New, "new finding", "")
 	add(rec.Counts.Mended, "finding", " mended")
 	add(len(c.Unconfirmed), "finding", " not examined again")
 	add(worse, "figure", " worse")
 	add(len(c.Figures)-worse, "figure", " better")
 	add(len(c.Counters), "error counter", " rose")
-	add(len(c.Changes)+len(filtered(rec.Findings, isNewFinding))-rec.Counts.New+len(c.Mended)-rec.Counts.Mended, "other change", "")
+	add(len(c.Changes)+len(lists.Filter(rec.Findings, isNewFinding))-rec.Counts.New+len(c.Mended)-rec.Counts.Mended, "other change", "")
 	if c.Compared == 0 && rec.Counts.Measured > 0 {
 		parts = append(parts, "no earlier figure to compare")
 	}
@@ -137,32 +137,10 @@ func newRecheckView(rec *record.Record) *recheckView {
 	slices.SortStableFunc(ports, func(a, b record.RecheckedPort) int {
 		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
 	})
-	alike := groupBy(ports, func(p record.RecheckedPort) record.Outcome { return p.Outcome })
+	alike := lists.GroupBy(ports, func(p record.RecheckedPort) record.Outcome { return p.Outcome })
 	return &recheckView{
-		Tally: mapped(alike, func(ports []record.RecheckedPort) outcomeTally { return outcomeTally{ports[0].Outcome, len(ports)} }),
+		Tally: lists.Map(alike, func(ports []record.RecheckedPort) outcomeTally { return outcomeTally{ports[0].Outcome, len(ports)} }),
 		Ports: capAt(ports, pageJobs),
-		Open:  mapped(rec.Recheck.Open, func(p record.RecheckedPort) string { return cmp.Or(p.Port, p.Host) }),
+		Open:  lists.Map(rec.Recheck.Open, recheckedName),
 	}
-}
-
-// slurmLine is one action in Slurm, on all the nodes that had it for the same reason.
-type slurmLine struct {
-	record.NodeAction
-	Hosts []string
-}
-
-func slurmLines(actions []record.NodeAction) []slurmLine {
-	groups := groupBy(actions, func(a record.NodeAction) [3]string { return [3]string{a.Action, strconv.FormatBool(a.Done), a.Reason} })
-	return mapped(groups, func(alike []record.NodeAction) slurmLine {
-		return slurmLine{alike[0], mapped(alike, func(a record.NodeAction) string { return a.Host })}
-	})
-}
-
-// Outcome writes "drained" or "not resumed".
-func (a slurmLine) Outcome() string {
-	done := strings.TrimSuffix(a.Action, "e") + "ed"
-	if a.Done {
-		return done
-	}
-	return "not " + done
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -176,7 +177,7 @@ func (d *fabricData) addFindings(rec *record.Record) {
 		}
 		evidence, left := head(finding.Evidence, pageEvidence)
 		finding = withoutSubject(finding)
-		finding.Evidence = mapped(evidence, func(line string) string { return clip(line, pageLineBytes) })
+		finding.Evidence = lists.Map(evidence, func(line string) string { return clip(line, pageLineBytes) })
 		if left > 0 {
 			finding.Evidence = append(finding.Evidence, thousands(left)+" more in "+jsonName)
 		}
@@ -192,14 +193,14 @@ func (d *fabricData) addTrend(trend *record.Trend) {
 	d.Runs = trend.Runs
 	for _, past := range trend.Ports {
 		if i, known := d.portIndex[past.Port]; known {
-			d.Ports[i].GbpsTrend, d.Ports[i].LatencyTrend = mapped(past.Gbps, rounded), mapped(past.LatencyUs, rounded)
+			d.Ports[i].GbpsTrend, d.Ports[i].LatencyTrend = lists.Map(past.Gbps, rounded), lists.Map(past.LatencyUs, rounded)
 		}
 	}
 }
 
 // assignColumns gives each device name a column of the heat map.
 func (d *fabricData) assignColumns() {
-	devices := mapped(d.Ports, func(p portData) string { _, device := splitPort(p.ID); return device })
+	devices := lists.Map(d.Ports, func(p portData) string { _, device := splitPort(p.ID); return device })
 	d.Columns = slices.Compact(slices.Sorted(slices.Values(devices)))
 	if len(d.Columns) <= mapColumns {
 		slices.SortFunc(d.Columns, hostlist.Compare)

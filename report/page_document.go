@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"strings"
 	"time"
-
-	"rdmarun/internal/record"
 )
 
 //go:embed page/html page/css page/js/*.js
@@ -73,7 +71,7 @@ func renderDocument[View any](name string, view View) (string, error) {
 		"line":    func(text string) string { return clip(text, pageLineBytes) },
 		"day":     func(t time.Time) string { return t.Format("2 Jan 2006") },
 		"moment":  func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
-		"verdict": func(run record.Run) string { return verdictWord(&record.Record{Run: run}) },
+		"verdict": verdictWord,
 	}).ParseFS(pageFiles, "page/html/*.html")
 	if err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -39,18 +40,6 @@ func (c findingCard) NeedsWork() bool {
 	return c.Severity != record.SeverityInfo || c.Acknowledged != nil
 }
 
-// rank sorts failures before warnings, and those before the rest.
-func rank(severity record.Severity) int {
-	switch severity {
-	case record.SeverityFail:
-		return 0
-	case record.SeverityWarn:
-		return 1
-	default:
-		return 2
-	}
-}
-
 // findingCards folds findings of equal history, and puts the gravest first, and of those the new.
 func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
 	ports := map[string]record.Port{}
@@ -64,32 +53,32 @@ func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
 		since        string
 		acknowledged record.Acknowledgement
 	}
-	groups := groupBy(findings, func(f record.Finding) history {
+	groups := lists.GroupBy(findings, func(f record.Finding) history {
 		return history{f.New, cmp.Or(f.Since, &record.RunRef{}).ID, *cmp.Or(f.Acknowledged, &record.Acknowledgement{})}
 	})
-	folded := slices.Concat(mapped(groups, foldFindings)...)
+	folded := slices.Concat(lists.Map(groups, foldFindings)...)
 	age := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(folded, func(a, b record.Finding) int {
-		return cmp.Or(cmp.Compare(rank(a.Severity), rank(b.Severity)), cmp.Compare(age[a.New], age[b.New]))
+		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(age[a.New], age[b.New]))
 	})
-	return mapped(folded, func(f record.Finding) findingCard {
+	return lists.Map(folded, func(f record.Finding) findingCard {
 		return findingCard{f, culprits(f), switchPorts(f), capAt(f.Evidence, pageEvidence), capAt(placesOf(f, ports), pagePlaces)}
 	})
 }
 
 func placesOf(finding record.Finding, ports map[string]record.Port) []place {
 	cabled := (&record.Topology{Attachments: finding.SwitchPorts}).ByPort()
-	places := mapped(finding.Ports, func(id string) place {
+	places := lists.Map(finding.Ports, func(id string) place {
 		host, device := splitPort(id)
 		return place{[]string{host}, id, device, ports[id].PCIAddress, ports[id].Netdev, cabled[id].Switch, switchPortOf(cabled[id])}
 	})
 	if len(places) > separatePlaces {
-		places = mapped(groupBy(places, func(p place) [4]string { return [4]string{p.Device, p.PCIAddress, p.Netdev, p.Switch} }), joinPlaces)
+		places = lists.Map(lists.GroupBy(places, func(p place) [4]string { return [4]string{p.Device, p.PCIAddress, p.Netdev, p.Switch} }), joinPlaces)
 	}
 	if hosts := culprits(finding)[len(finding.Ports):]; len(hosts) > 0 {
 		places = append(places, place{Hosts: hosts})
 	}
-	for _, end := range filtered(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {
+	for _, end := range lists.Filter(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {
 		places = append(places, place{Switch: end.Switch, SwitchPorts: switchPortOf(end)})
 	}
 	return places

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -12,7 +13,7 @@ func (c *cluster) described() *cluster {
 	const leafHosts = 8
 	noise, t := rand.New(rand.NewPCG(3, 4)), &record.Topology{}
 	c.Topology = t
-	hosts := filtered(c.Hosts, func(h record.Host) bool { return len(h.Ports) > 0 })
+	hosts := lists.Filter(c.Hosts, func(h record.Host) bool { return len(h.Ports) > 0 })
 	spines := min(max(len(hosts)/leafHosts, 2), leafHosts)
 	for h := range hosts {
 		c.Hosts[h].System = &record.System{Distribution: "Rocky Linux 9.4", Kernel: "5.14.0-427.el9", Driver: "24.10-1.1.4.0", Perftest: "6.23"}

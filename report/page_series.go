@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -100,7 +101,7 @@ func (d *fabricData) spreadOf(s series) *spread {
 		}
 	}
 	if len(floors) > 0 {
-		usual := slices.MaxFunc(groupBy(floors, math.Round), func(a, b []float64) int { return cmp.Or(len(a)-len(b), cmp.Compare(a[0], b[0])) })
+		usual := slices.MaxFunc(lists.GroupBy(floors, math.Round), func(a, b []float64) int { return cmp.Or(len(a)-len(b), cmp.Compare(a[0], b[0])) })
 		sp.Floor, sp.OtherFloors = slices.Min(usual), len(floors)-len(usual)
 		sp.From, sp.To = min(sp.From, sp.Floor), max(sp.To, sp.Floor)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -40,7 +41,7 @@ func playViews(tasks []record.Task) []playView {
 		longest = max(longest, task.Seconds)
 		views[i] = newTaskView(task, outcomesEach)
 		for _, o := range views[i].Outcomes {
-			texts += len(filtered([]string{o.Message, o.Output, o.Diff}, func(text string) bool { return len(text) > 200 }))
+			texts += len(lists.Filter([]string{o.Message, o.Output, o.Diff}, func(text string) bool { return len(text) > 200 }))
 		}
 	}
 	bytesEach := min(max(pageTaskBytes/texts, 200), 64<<10)
@@ -67,7 +68,7 @@ func newTaskView(task record.Task, limit int) taskView {
 		view.Gravest = view.Outcomes[0].Status
 		view.Slowest = slices.MaxFunc(task.Results, func(a, b record.TaskResult) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	}
-	view.Tally = strings.Join(mapped(groupBy(view.Outcomes, func(o outcome) record.TaskStatus { return o.Status }), func(alike []outcome) string {
+	view.Tally = strings.Join(lists.Map(lists.GroupBy(view.Outcomes, func(o outcome) record.TaskStatus { return o.Status }), func(alike []outcome) string {
 		hosts := 0
 		for _, o := range alike {
 			hosts += len(o.Hosts)
@@ -81,5 +82,5 @@ type diffLine struct{ Class, Text string }
 
 func diffLines(diff string) []diffLine {
 	classes := map[style]string{green: "added", red: "removed", cyan: "hunk"}
-	return mapped(linesOf(diff), func(line string) diffLine { return diffLine{classes[diffStyle(line)], line} })
+	return lists.Map(linesOf(diff), func(line string) diffLine { return diffLine{classes[diffStyle(line)], line} })
 }

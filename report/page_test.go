@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -85,7 +86,7 @@ func TestHeatMapAccusesOnlyCulprits(t *testing.T) {
 		known:    {markAcknowledged, markPass, markPass},
 	} {
 		data := fabricOf(c)
-		cells, ports := mapped(data.Series[0].Cells, func(c cell) mark { return c.Mark }), mapped(data.Ports, func(p portData) mark { return p.Mark })
+		cells, ports := lists.Map(data.Series[0].Cells, func(c cell) mark { return c.Mark }), lists.Map(data.Ports, func(p portData) mark { return p.Mark })
 		if !slices.Equal(cells, want) || !slices.Equal(ports, want) {
 			t.Errorf("the cells are %v and the ports %v, want %v", cells, ports, want)
 		}
@@ -169,7 +170,7 @@ func TestDifferentlyNamedDevicesMakeOneRail(t *testing.T) {
 	c.measure(1, "c/ibp1s0/1", "d/hca/1", 190)
 	c.measure(1, "a/mlx5_1/1", "b/mlx5_1/1", 190)
 	const joined = "hca/1,ibp1s0/1,mlx5_0/1"
-	if diff := cmp.Diff([]string{joined, joined, "mlx5_1/1"}, mapped(fabricOf(c).Tests, func(t testData) string { return t.Rail })); diff != "" {
+	if diff := cmp.Diff([]string{joined, joined, "mlx5_1/1"}, lists.Map(fabricOf(c).Tests, func(t testData) string { return t.Rail })); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -199,7 +200,7 @@ func TestLargePageStaysSmallWhenEverythingFails(t *testing.T) {
 		}
 	}
 	for range 20 {
-		c.Tasks = append(c.Tasks, record.Task{Results: mapped(c.Hosts, func(h record.Host) record.TaskResult {
+		c.Tasks = append(c.Tasks, record.Task{Results: lists.Map(c.Hosts, func(h record.Host) record.TaskResult {
 			return record.TaskResult{Host: h.Name, Status: record.TaskFailed, Message: h.Name, Output: incompressible[:9000]}
 		})})
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -36,7 +37,7 @@ func (d *fabricData) addTopology(rec *record.Record) {
 		indexOf(s)
 	}
 	// A finding may know where a port was before it went down.
-	former := mapped(rec.Findings, func(f record.Finding) record.List[record.Attachment] { return f.SwitchPorts })
+	former := lists.Map(rec.Findings, func(f record.Finding) record.List[record.Attachment] { return f.SwitchPorts })
 	for _, attachment := range slices.Concat(rec.Topology.Attachments, slices.Concat(former...)) {
 		if port, known := d.portIndex[attachment.Port]; known && d.Ports[port].Switch == "" {
 			i := indexOf(record.Switch{Name: attachment.Switch})
@@ -46,7 +47,7 @@ func (d *fabricData) addTopology(rec *record.Record) {
 	}
 	blamed := map[record.Attachment]mark{}
 	for _, finding := range rec.Findings {
-		for _, end := range filtered(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {
+		for _, end := range lists.Filter(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {
 			i := indexOf(record.Switch{Name: end.Switch})
 			blamed[end], d.Switches[i].Mark = graver(blamed[end], markOf(finding)), graver(d.Switches[i].Mark, markOf(finding))
 		}

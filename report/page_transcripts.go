@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -30,7 +31,7 @@ func (d *fabricData) addTests(all []series) []*record.Test {
 		test      *record.Test
 		kind, lag float64
 	}
-	leading := mapped(leadingSeries(all), series.Title)
+	leading := lists.Map(leadingSeries(all), series.Title)
 	var tests []ranked
 	for i, s := range all {
 		passing := 3.0
@@ -52,7 +53,7 @@ func (d *fabricData) addTests(all []series) []*record.Test {
 	}
 	slices.SortStableFunc(tests, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.lag, a.lag)) })
 	tests, d.TestsLeft = head(tests, pageTests)
-	kept := mapped(tests, func(r ranked) *record.Test { return r.test })
+	kept := lists.Map(tests, func(r ranked) *record.Test { return r.test })
 	rails := railsOf(kept)
 	for _, r := range tests {
 		s := all[r.series]

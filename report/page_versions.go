@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -36,8 +37,8 @@ func versionsViews(rec *record.Record) []versionsView {
 			cards = append(cards, entry{what, remark{[]string{port.ID}, port.Firmware}})
 		}
 	}
-	return mapped(groupBy(slices.Concat(systems, cards), func(e entry) string { return e.what }), func(alike []entry) versionsView {
-		versions := foldRemarks(mapped(alike, func(e entry) remark { return e.remark }))
+	return lists.Map(lists.GroupBy(slices.Concat(systems, cards), func(e entry) string { return e.what }), func(alike []entry) versionsView {
+		versions := foldRemarks(lists.Map(alike, func(e entry) remark { return e.remark }))
 		slices.SortStableFunc(versions, func(a, b remark) int { return cmp.Compare(len(b.Names), len(a.Names)) })
 		return versionsView{alike[0].what, capAt(versions, pageVersions)}
 	})

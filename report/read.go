@@ -82,12 +82,11 @@ func decode(data []byte) (*record.Record, *source.Problem) {
 
 // contradiction finds the edits after which a fault would read as none.
 func contradiction(rec *record.Record) string {
-	well := rec.Run.Status == record.VerdictPass || rec.Run.Status == record.VerdictWarn
 	for i, finding := range rec.Findings {
 		switch {
-		case severityOrder(finding) < 0:
+		case finding.Severity.Rank() < 0:
 			return fmt.Sprintf("findings[%d].severity is %q", i, finding.Severity)
-		case well && finding.Severity == record.SeverityFail:
+		case rec.Run.Status.Passed() && finding.Severity == record.SeverityFail:
 			return fmt.Sprintf("run.status is %q, but findings[%d] is a failure", rec.Run.Status, i)
 		}
 	}

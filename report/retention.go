@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"rdmarun/internal/lists"
 )
 
 // Retention says which runs a folder keeps. A run stays if either limit keeps
@@ -57,13 +59,11 @@ func (f *Folder) Prune(keep Retention, now time.Time) (removed []string, err err
 }
 
 func (f *Folder) neededRuns(runs []runSummary, keep Retention, now time.Time) (map[string]bool, error) {
-	needed, err := f.baselinesInUse()
+	history, _, err := f.History()
 	if err != nil {
 		return nil, err
 	}
-	if needed == nil {
-		needed = map[string]bool{}
-	}
+	needed := history.InUse()
 	latest, _ := os.Readlink(filepath.Join(f.dir, latestName))
 	for i, run := range runs {
 		if i < keep.Runs || keep.Age > 0 && now.Sub(run.Run.Started) <= keep.Age || run.Run.ID == latest || run.laterFormat {
@@ -85,7 +85,7 @@ func removeRun(dir string) (gone bool, err error) {
 	if err != nil || slices.ContainsFunc(entries, foreign) {
 		return false, err
 	}
-	for _, name := range slices.Concat(filtered(mapped(entries, fs.DirEntry.Name), isStaged), runFiles()) {
+	for _, name := range slices.Concat(lists.Filter(lists.Map(entries, fs.DirEntry.Name), isStaged), runFiles()) {
 		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
 		}

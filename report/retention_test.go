@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -35,7 +36,7 @@ func asItIs(int, *record.Record) {}
 
 func wantRuns(t *testing.T, folder *Folder, want ...string) {
 	t.Helper()
-	if diff := cmp.Diff(want, filtered(namesIn(folder.dir), runID.MatchString)); diff != "" {
+	if diff := cmp.Diff(want, lists.Filter(namesIn(folder.dir), runID.MatchString)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -57,7 +57,6 @@ func readSummary(path string) (run runSummary, ok bool) {
 			return run, false
 		}
 	}
-	run.New, run.Mended = run.Counts.New, run.Counts.Mended
 	run.laterFormat = schema > record.Schema
 	return run, schema >= 1
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
+
 	"github.com/mattn/go-runewidth"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -55,7 +57,7 @@ func (s *screen) size() (columns, rows int) {
 func (s *screen) draw(text string, live []string) {
 	columns, rows := s.size()
 	live, _ = head(live, max(rows-1, 0))
-	live = mapped(live, func(line string) string { return runewidth.Truncate(line, columns-1, "…") })
+	live = lists.Map(live, func(line string) string { return runewidth.Truncate(line, columns-1, "…") })
 	if s.broken || text == "" && slices.Equal(live, s.shown) {
 		return
 	}

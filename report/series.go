@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -24,10 +25,10 @@ type series struct {
 // says most: the largest for bandwidth, the smallest for latency.
 func seriesOf(tests []record.Test) []series {
 	var bandwidth, latency []series
-	for _, ofTool := range groupBy(tests, func(t record.Test) [2]string { return [2]string{t.Tool, manner(t)} }) {
+	for _, ofTool := range lists.GroupBy(tests, func(t record.Test) [2]string { return [2]string{t.Tool, manner(t)} }) {
 		isLatency := strings.HasSuffix(ofTool[0].Tool, "_lat") ||
 			slices.ContainsFunc(ofTool, func(t record.Test) bool { return t.Gbps == nil && t.LatencyUs != nil })
-		sizes := mapped(groupBy(ofTool, func(t record.Test) int { return t.SizeBytes }), func(alike []record.Test) series {
+		sizes := lists.Map(lists.GroupBy(ofTool, func(t record.Test) int { return t.SizeBytes }), func(alike []record.Test) series {
 			return newSeries(alike, isLatency)
 		})
 		slices.SortFunc(sizes, func(a, b series) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
@@ -75,7 +76,7 @@ func (s series) figureOf(test record.Test) *float64 {
 
 // leadingSeries returns the first series of each tool and manner that has a figure, or failing that its first.
 func leadingSeries(all []series) []series {
-	return mapped(groupBy(all, func(s series) [2]string { return [2]string{s.Tool, s.Manner} }), func(ofTool []series) series {
+	return lists.Map(lists.GroupBy(all, func(s series) [2]string { return [2]string{s.Tool, s.Manner} }), func(ofTool []series) series {
 		return ofTool[max(slices.IndexFunc(ofTool, series.Measured), 0)]
 	})
 }
@@ -122,7 +123,7 @@ func (s series) span() string {
 }
 
 func notPassed(tests []record.Test) []record.Test {
-	return filtered(tests, func(t record.Test) bool { return t.Status != record.TestPass })
+	return lists.Filter(tests, func(t record.Test) bool { return t.Status != record.TestPass })
 }
 
 // direction returns the ends of a test as the data flows. A reading client receives.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -21,8 +22,8 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 	p.blank()
 	p.heading(bold, "Recheck", "of run "+r.Of.ID)
 	for i, outcome := range outcomesByGravity {
-		label, colour := spokenOutcome(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
-		ports := filtered(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
+		label, colour := outcomeWords(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
+		ports := lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
 		shown, _ := head(ports, t.limit())
 		for _, port := range shown {
 			p.item(colour, label, recheckedName(port))
@@ -37,18 +38,18 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 			}
 		}
 		if rest := ports[len(shown):]; len(rest) > 0 {
-			p.item(colour, label, "and "+thousands(len(rest))+" more in the report: "+hostlist.Fold(mapped(rest, recheckedName)))
+			p.item(colour, label, "and "+thousands(len(rest))+" more in the report: "+hostlist.Fold(lists.Map(rest, recheckedName)))
 		}
 	}
 	if len(r.Open) > 0 {
-		p.item(yellow, "still open, and left out by --limit:", hostlist.Fold(mapped(r.Open, recheckedName)))
+		p.item(yellow, "still open, and left out by --limit:", hostlist.Fold(lists.Map(r.Open, recheckedName)))
 	}
 	if len(r.Overrides) > 0 {
 		p.item(yellow, "not the report's settings:", strings.Join(r.Overrides, ", "))
 	}
 }
 
-func spokenOutcome(outcome record.Outcome) string {
+func outcomeWords(outcome record.Outcome) string {
 	return strings.ReplaceAll(string(outcome), "_", " ")
 }
 
@@ -78,11 +79,11 @@ func recheckTally(r *record.Recheck) string {
 	}
 	var parts []string
 	for _, outcome := range outcomesByGravity {
-		switch n := len(filtered(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })); {
+		switch n := len(lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })); {
 		case n > 0 && len(parts) == 0:
-			parts = append(parts, count(n, "port")+" "+spokenOutcome(outcome))
+			parts = append(parts, count(n, "port")+" "+outcomeWords(outcome))
 		case n > 0:
-			parts = append(parts, thousands(n)+" "+spokenOutcome(outcome))
+			parts = append(parts, thousands(n)+" "+outcomeWords(outcome))
 		}
 	}
 	if len(r.Open) > 0 {

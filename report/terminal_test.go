@@ -12,12 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
 // play tells a terminal of a record as a run would.
 func play(terminal *Terminal, rec *record.Record) {
-	hosts := mapped(rec.Hosts, func(h record.Host) string { return h.Name })
+	hosts := lists.Map(rec.Hosts, func(h record.Host) string { return h.Name })
 	for i, task := range rec.Tasks {
 		if i == 0 {
 			terminal.PlayStarted(task.Play, hosts)
@@ -28,7 +29,7 @@ func play(terminal *Terminal, rec *record.Record) {
 		}
 		terminal.TaskFinished(task)
 	}
-	for _, tests := range groupBy(rec.Tests, func(t record.Test) int { return t.Round }) {
+	for _, tests := range lists.GroupBy(rec.Tests, func(t record.Test) int { return t.Round }) {
 		terminal.RoundFinished(record.Round{Number: tests[0].Round}, tests)
 	}
 }

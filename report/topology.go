@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -11,7 +12,7 @@ const listedSwitchPorts = 8
 // switchPorts says where a finding's culprits are cabled, or which link it concerns.
 func switchPorts(finding record.Finding) string {
 	shown, left := head(finding.SwitchPorts, listedSwitchPorts)
-	places := mapped(shown, func(a record.Attachment) string {
+	places := lists.Map(shown, func(a record.Attachment) string {
 		if a.Port == "" || len(finding.Ports) == 1 {
 			return a.Place()
 		}
@@ -28,7 +29,7 @@ func topologyTally(t *record.Topology) string {
 	if t == nil || len(t.Attachments) == 0 {
 		return ""
 	}
-	used := len(groupBy(t.Attachments, func(a record.Attachment) string { return a.Switch }))
+	used := len(lists.GroupBy(t.Attachments, func(a record.Attachment) string { return a.Switch }))
 	text := count(len(t.Attachments), "port") + " on " + thousands(used) + " switch"
 	if used > 1 {
 		text += "es"

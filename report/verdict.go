@@ -7,14 +7,17 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
 const checkModeNote = "Check mode: changes were predicted, not made."
 
-func verdictWord(rec *record.Record) string {
-	return strings.ToUpper(cmp.Or(string(rec.Run.Status), "unfinished"))
+func verdictWord(run record.Run) string {
+	return strings.ToUpper(cmp.Or(string(run.Status), unfinished))
 }
+
+func verdictLine(rec *record.Record) string { return verdictWord(rec.Run) + ": " + headline(rec) }
 
 // headline says why the verdict is what it is. It claims no more than was measured.
 func headline(rec *record.Record) string {
@@ -93,7 +96,7 @@ func inShort(names []string) string {
 // they name its port and fit a headline.
 func soleFault(rec *record.Record) string {
 	const longest = 160
-	failures := filtered(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
+	failures := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
 	if len(failures) != 1 || len(failures[0].Ports) != 1 || !strings.HasPrefix(failures[0].Summary, failures[0].Ports[0]) {
 		return ""
 	}
@@ -111,7 +114,7 @@ func soleFault(rec *record.Record) string {
 
 // faultyParts returns the culprits of the failures, or nil if one of those has none.
 func faultyParts(rec *record.Record) []string {
-	named := mapped(filtered(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail }), culprits)
+	named := lists.Map(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail }), culprits)
 	if slices.ContainsFunc(named, func(names []string) bool { return len(names) == 0 }) {
 		return nil
 	}
@@ -119,7 +122,7 @@ func faultyParts(rec *record.Record) []string {
 }
 
 func hostsWith(rec *record.Record, status record.HostStatus) []string {
-	return mapped(filtered(rec.Hosts, func(h record.Host) bool { return h.Status == status }), func(h record.Host) string { return h.Name })
+	return lists.Map(lists.Filter(rec.Hosts, func(h record.Host) bool { return h.Status == status }), func(h record.Host) string { return h.Name })
 }
 
 const unfinished = "unfinished"
@@ -137,14 +140,14 @@ func hostState(h record.Host) string {
 func hostTally(rec *record.Record) string {
 	var parts []string
 	for _, state := range []string{string(record.HostOK), string(record.HostFailed), string(record.HostUnreachable), unfinished, string(record.HostSkipped)} {
-		if n := len(filtered(rec.Hosts, func(h record.Host) bool { return hostState(h) == state })); n > 0 {
+		if n := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return hostState(h) == state })); n > 0 {
 			parts = append(parts, thousands(n)+" "+state)
 		}
 	}
 	if len(parts) == 0 {
 		return "none"
 	}
-	changed, verb := len(filtered(rec.Hosts, func(h record.Host) bool { return h.Changed > 0 })), "changed"
+	changed, verb := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return h.Changed > 0 })), "changed"
 	if rec.Run.CheckMode {
 		verb = "would change"
 	}
@@ -164,5 +167,7 @@ func coverage(rec *record.Record) string {
 }
 
 func hostsOfUnknownPorts(rec *record.Record) int {
-	return len(filtered(rec.Hosts, func(h record.Host) bool { return len(h.Ports) == 0 && h.Status != record.HostSkipped }))
+	return len(lists.Filter(rec.Hosts, func(h record.Host) bool { return len(h.Ports) == 0 && h.Status != record.HostSkipped }))
 }
+
+func runSeconds(run record.Run) float64 { return max(run.Finished.Sub(run.Started).Seconds(), 0) }

@@ -88,13 +88,8 @@ func (w *Webhook) Notify(ctx context.Context, rec *record.Record, htmlPath strin
 
 func (w *Webhook) isDue(rec *record.Record) bool {
 	return slices.Contains(w.occasions, onAlways) ||
-		slices.Contains(w.occasions, onFailure) && !isWell(rec) ||
+		slices.Contains(w.occasions, onFailure) && !rec.Run.Status.Passed() ||
 		slices.Contains(w.occasions, onChange) && hasChanged(rec)
-}
-
-// isWell is true of exactly the runs that exit 0.
-func isWell(rec *record.Record) bool {
-	return rec.Run.Status == record.VerdictPass || rec.Run.Status == record.VerdictWarn
 }
 
 // hasChanged takes a run with nothing before it to follow one that passed.

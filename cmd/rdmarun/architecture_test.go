@@ -19,7 +19,7 @@ import (
 var update = flag.Bool("update", false, "rewrite testdata/exported.txt")
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "vault", "secret", "program", "runspec"}
+var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "vault", "secret", "program", "runspec"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{

@@ -61,7 +61,7 @@ func runRecheck(c *cli.Context) error {
 func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	why := "left no port at fault or untested"
 	switch status := earlier.Run.Status; {
-	case status != record.VerdictPass && status != record.VerdictWarn:
+	case !status.Passed():
 		return fmt.Errorf("%s has the verdict %s but names no port to test: validate again, or name the hosts with -l", path, status)
 	case len(earlier.Tests) == 0:
 		why = "named no port at fault, and measured none"

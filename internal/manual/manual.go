@@ -1,5 +1,5 @@
-// Package manual describes modules from their definitions, for the terminal and
-// for the reference page.
+// Package manual describes modules and commands from their definitions: for the
+// terminal, the reference page, the man page and the shells' completions.
 package manual
 
 import (

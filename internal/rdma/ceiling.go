@@ -93,7 +93,7 @@ func (p *Port) PathMTU() int {
 // LineGbps is the figure that no true measurement exceeds, or 0 if there is none.
 func (p *Port) LineGbps() float64 {
 	// A bond reports the rate of one member.
-	if strings.Contains(p.Device, "bond") {
+	if p.Bond() {
 		return 0
 	}
 	return p.DataGbps()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -21,7 +22,7 @@ func linkFindings(rails []Rail) []record.Finding {
 	var doubts []record.Finding
 	for _, rail := range rails {
 		rated := slices.DeleteFunc(slices.Clone(rail.Ports), func(port *Port) bool { return port.DataGbps() == 0 })
-		for _, alike := range groupBy(rated, (*Port).kind) {
+		for _, alike := range lists.GroupBy(rated, (*Port).kind) {
 			usual := median(alike, (*Port).DataGbps)
 			faults = append(faults, slowLinks(alike, usual)...)
 			fastest := slices.MaxFunc(alike, func(a, b *Port) int { return cmp.Compare(a.DataGbps(), b.DataGbps()) })
@@ -75,11 +76,11 @@ func slotFindings(active []*Port) []record.Finding {
 	known := slices.DeleteFunc(slices.Clone(active), func(port *Port) bool { return port.SlotGbps() == 0 || port.Virtual })
 	var faults []fault
 	var limited []*Port
-	for _, alike := range groupBy(known, (*Port).kind) {
+	for _, alike := range lists.GroupBy(known, (*Port).kind) {
 		usual := median(alike, (*Port).SlotGbps).PCI.Trained
-		cards := groupBy(alike, (*Port).Slot)
+		cards := lists.GroupBy(alike, (*Port).Slot)
 		// Hosts that are built alike have the same slot at the same address.
-		for _, place := range groupBy(cards, func(card []*Port) string { return card[0].PCI.Address }) {
+		for _, place := range lists.GroupBy(cards, func(card []*Port) string { return card[0].PCI.Address }) {
 			var low []fault
 			inPlace := usualLink(place)
 			for _, card := range place {
@@ -105,7 +106,7 @@ func slotFindings(active []*Port) []record.Finding {
 		}
 	}
 	findings := faultFindings("pcie_degraded", faults)
-	for _, alike := range groupBy(limited, (*Port).SlotEvidence) {
+	for _, alike := range lists.GroupBy(limited, (*Port).SlotEvidence) {
 		findings = append(findings, limitedFinding(alike))
 	}
 	return findings
@@ -113,7 +114,7 @@ func slotFindings(active []*Port) []record.Finding {
 
 // usualLink returns the PCIe link of more than half the cards, or the zero value.
 func usualLink(cards [][]*Port) PCILink {
-	for _, alike := range groupBy(cards, func(card []*Port) PCILink { return card[0].PCI.Trained }) {
+	for _, alike := range lists.GroupBy(cards, func(card []*Port) PCILink { return card[0].PCI.Trained }) {
 		if pci := alike[0][0].PCI; 2*len(alike) > len(cards) && pci.Address != "" {
 			return pci.Trained
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -38,7 +39,7 @@ func (s *Selection) KeepPairs(names [][2]string) (pairs [][2]*Port, err error) {
 		var ends [2][]*Port
 		for i, name := range pair {
 			host, _, _ := strings.Cut(name, "/")
-			ends[i], named[host] = only(s.Selected, func(port *Port) bool { return port.Named(name) }), true
+			ends[i], named[host] = lists.Filter(s.Selected, func(port *Port) bool { return port.Named(name) }), true
 			lost := func(u record.Untested) bool { return u.Host == host && u.Port == "" }
 			if len(ends[i]) == 0 && !slices.ContainsFunc(s.Untested, lost) {
 				return nil, fmt.Errorf("pairs: %q is no selected port or host of the play", name)
@@ -62,7 +63,7 @@ func (s *Selection) KeepPairs(names [][2]string) (pairs [][2]*Port, err error) {
 				s.skip(port, "the other end of its pair cannot be tested")
 			}
 		}
-		s.Rails[i].Ports = only(s.Rails[i].Ports, func(port *Port) bool { return paired[port] })
+		s.Rails[i].Ports = lists.Filter(s.Rails[i].Ports, func(port *Port) bool { return paired[port] })
 	}
 	return pairs, nil
 }
@@ -89,13 +90,9 @@ func matchEnds(clients, servers []*Port, railOf map[*Port]*Rail) (pairs [][2]*Po
 // narrow forgets what concerns none of the named hosts and ports.
 func (s *Selection) narrow(named map[string]bool) {
 	isNamed := func(name string) bool { return named[name] }
-	s.Selected = only(s.Selected, func(port *Port) bool { return named[port.ID()] })
-	s.Untested = only(s.Untested, func(u record.Untested) bool { return named[u.Port] || u.Port == "" && named[u.Host] })
-	s.Findings = only(s.Findings, func(f record.Finding) bool {
+	s.Selected = lists.Filter(s.Selected, func(port *Port) bool { return named[port.ID()] })
+	s.Untested = lists.Filter(s.Untested, func(u record.Untested) bool { return named[u.Port] || u.Port == "" && named[u.Host] })
+	s.Findings = lists.Filter(s.Findings, func(f record.Finding) bool {
 		return slices.ContainsFunc(f.Ports, isNamed) || len(f.Ports) == 0 && slices.ContainsFunc(f.Hosts, isNamed)
 	})
-}
-
-func only[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -6,8 +6,8 @@ import (
 	"rdmarun/internal/record"
 )
 
-// fewestPartners is how many it takes to prove a port at fault.
-const fewestPartners = 3
+// FewestPartners is how many it takes to prove a port at fault.
+const FewestPartners = 3
 
 // SelectWithPartners is Select for members that must be tested against other
 // hosts. It takes the first partners that the members' ports have a use for, and
@@ -57,27 +57,14 @@ func (s *Selection) recruit(offered map[string]bool) (taken map[string]bool, wan
 		if members == 0 {
 			continue
 		}
-		need := max(members, fewestPartners)
+		need := max(members, FewestPartners)
 		for _, host := range sound[:min(need, len(sound))] {
 			taken[host] = true
 		}
 		wanted = max(wanted, need-len(sound))
 	}
 	if slices.ContainsFunc(s.alone, func(rail Rail) bool { return len(rail.Ports) > 0 && !offered[rail.Ports[0].Host] }) {
-		wanted = max(wanted, fewestPartners)
+		wanted = max(wanted, FewestPartners)
 	}
 	return taken, wanted
-}
-
-// FaultyPorts returns the ids of the ports that findings of severity fail name.
-func FaultyPorts(findings []record.Finding) map[string]bool {
-	faulty := map[string]bool{}
-	for _, finding := range findings {
-		for _, port := range finding.Ports {
-			if finding.Gravity() == record.SeverityFail {
-				faulty[port] = true
-			}
-		}
-	}
-	return faulty
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Rail is a set of ports that are tested against each other: as a rule, the
@@ -12,21 +14,6 @@ import (
 type Rail struct {
 	Fabric string
 	Ports  []*Port
-}
-
-// groupBy splits items by key, keeping the order in which keys and items came.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
 }
 
 func hostOf(port *Port) string { return port.Host }
@@ -56,12 +43,37 @@ func findRails(ports, down []*Port, labels map[*Port]string) []Rail {
 		return name
 	}
 	var rails []Rail
-	for _, fabric := range groupBy(ports, fabricOf) {
+	for _, fabric := range lists.GroupBy(ports, fabricOf) {
 		for _, rail := range matchRails(fabric, down) {
 			rails = append(rails, Rail{Fabric: fabricOf(fabric[0]), Ports: rail})
 		}
 	}
 	return rails
+}
+
+// Fabrics splits active ports into those that should be set up alike: by fabric,
+// except that the fabrics of one host each, as routed subnets are, count as one.
+func Fabrics(candidates []Candidate, active []*Port) [][]*Port {
+	labels := map[*Port]string{}
+	for _, candidate := range candidates {
+		for _, port := range candidate.Ports {
+			labels[port] = candidate.label(port)
+		}
+	}
+	var fabrics [][]*Port
+	var lone []*Port
+	for _, rails := range lists.GroupBy(findRails(active, nil, labels), func(rail Rail) string { return rail.Fabric }) {
+		var ports []*Port
+		for _, rail := range rails {
+			ports = append(ports, rail.Ports...)
+		}
+		if len(lists.GroupBy(ports, hostOf)) == 1 && labels[ports[0]] == "" {
+			lone = append(lone, ports...)
+		} else {
+			fabrics = append(fabrics, ports)
+		}
+	}
+	return append(fabrics, lists.GroupBy(lone, (*Port).kind)...)
 }
 
 // fabricName is equal for ports that can reach each other. members counts the
@@ -99,7 +111,7 @@ func fabricName(port *Port, label string, members map[netip.Prefix]int) string {
 // must not shift the rest: a host with fewer ports than the fullest is matched
 // to it by name, or else by counting its ports that are down.
 func matchRails(fabric, down []*Port) [][]*Port {
-	hosts := groupBy(fabric, hostOf)
+	hosts := lists.GroupBy(fabric, hostOf)
 	fullest := portNames(slices.MaxFunc(hosts, func(a, b []*Port) int { return len(a) - len(b) }))
 	rails := make([][]*Port, len(fullest))
 	for _, ports := range hosts {
@@ -128,7 +140,7 @@ func matchRails(fabric, down []*Port) [][]*Port {
 // joinLoneRails moves a port that is alone on its rail to another rail of its
 // fabric, and returns the ports that have no other host to be tested with.
 func joinLoneRails(rails []Rail) (joined, alone []Rail) {
-	for _, fabric := range groupBy(rails, func(rail Rail) string { return rail.Fabric }) {
+	for _, fabric := range lists.GroupBy(rails, func(rail Rail) string { return rail.Fabric }) {
 		first, lone := len(joined), Rail{Fabric: fabric[0].Fabric}
 		for _, rail := range fabric {
 			if len(rail.Ports) > 1 {
@@ -140,7 +152,7 @@ func joinLoneRails(rails []Rail) (joined, alone []Rail) {
 		switch {
 		case len(joined) > first:
 			joined[first].Ports = slices.Concat(joined[first].Ports, lone.Ports)
-		case len(groupBy(lone.Ports, hostOf)) > 1:
+		case len(lists.GroupBy(lone.Ports, hostOf)) > 1:
 			joined = append(joined, lone)
 		default:
 			alone = append(alone, lone)
@@ -149,13 +161,7 @@ func joinLoneRails(rails []Rail) (joined, alone []Rail) {
 	return joined, alone
 }
 
-func portNames(ports []*Port) []string {
-	names := make([]string, len(ports))
-	for i, port := range ports {
-		names[i] = port.Name()
-	}
-	return names
-}
+func portNames(ports []*Port) []string { return lists.Map(ports, (*Port).Name) }
 
 func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })

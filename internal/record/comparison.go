@@ -88,14 +88,5 @@ type PortTrend struct {
 	LatencyUs List[*float64] `json:"latency_us,omitempty"`
 }
 
-// Acknowledgement is an operator's word that a finding is known.
-type Acknowledgement struct {
-	Reason string `json:"reason"`
-	// Until is the last day that it holds, as 2006-01-02.
-	Until string `json:"until"`
-	// Severity is what the finding would have without it.
-	Severity Severity `json:"severity"`
-}
-
 // Ref names the run.
 func (r Run) Ref() RunRef { return RunRef{ID: r.ID, Started: r.Started, Status: r.Status} }

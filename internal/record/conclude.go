@@ -8,7 +8,7 @@ import (
 
 // Conclude orders the findings and sets the counts and the verdict.
 func (r *Record) Conclude(finished time.Time, interrupted bool) {
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(severityRank[a.Severity], severityRank[b.Severity]) })
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.Rank(), b.Severity.Rank()) })
 	r.locateFindings()
 	r.Schema = Schema
 	r.Run.Finished = finished

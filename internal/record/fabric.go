@@ -83,38 +83,6 @@ type Incast struct {
 	Fairness float64 `json:"fairness"`
 }
 
-// Severity is how much a finding matters.
-type Severity string
-
-// The severities.
-const (
-	SeverityFail Severity = "fail"
-	SeverityWarn Severity = "warn"
-	SeverityInfo Severity = "info"
-)
-
-// Finding is one fault. Ports and Hosts name only the culprits.
-type Finding struct {
-	Severity Severity     `json:"severity"`
-	Code     string       `json:"code"`
-	Ports    List[string] `json:"ports"`
-	Hosts    List[string] `json:"hosts"`
-	Summary  string       `json:"summary"`
-	Evidence List[string] `json:"evidence"`
-	Fix      string       `json:"fix"`
-	// Proof is set where the culprit was found by testing it with other partners.
-	Proof Proof `json:"proof,omitempty"`
-	// SwitchPorts are where the culprit ports are cabled, or the ends of a faulty link between switches.
-	SwitchPorts List[Attachment] `json:"switch_ports,omitempty"`
-	// New marks a finding that the previous run lacked. Since is the run that first had a lasting one.
-	New   bool    `json:"new,omitempty"`
-	Since *RunRef `json:"since,omitempty"`
-	// Acknowledged is set on a finding whose Severity was lowered for that reason.
-	Acknowledged *Acknowledgement `json:"acknowledged,omitempty"`
-	// Excused marks a failure that a recheck lowered to a warning, since it is not of the rechecked ports.
-	Excused bool `json:"excused,omitempty"`
-}
-
 // Untested is a port that was selected and not measured. Port is "" for a host
 // whose ports are unknown.
 type Untested struct {

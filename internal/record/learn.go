@@ -42,35 +42,52 @@ func (r *Record) learnFindings(findings []Finding) {
 	}
 	// Splitting off what is acknowledged gives a finding the culprits of its earlier self.
 	r.Findings, findings = unacknowledged(r.Findings), unacknowledged(r.Acknowledge(findings))
-	defer func() { r.Findings = r.Acknowledge(r.Findings) }()
-	earlier := make(map[string]int, len(r.Findings))
-	ofHost := map[[2]string]int{}
-	for i, finding := range r.Findings {
-		earlier[finding.identity()] = i
-		if len(finding.Ports) == 0 {
-			for _, host := range finding.Hosts {
-				ofHost[[2]string{finding.Code, host}] = i
-			}
-		}
-	}
+	earlier := indexFindings(r.Findings)
 	for _, finding := range findings {
-		i, known := earlier[finding.identity()]
-		if !known && len(finding.Hosts) == 1 && len(finding.Ports) > 0 {
-			// A fault of whole hosts shows again on the ports of each.
-			i, known = ofHost[[2]string{finding.Code, finding.Hosts[0]}]
-			if known && len(r.Findings[i].Hosts) > 1 {
-				if severityRank[r.Findings[i].Severity] <= severityRank[finding.Severity] {
-					continue
-				}
-				known = false
-			}
-		}
-		if known {
+		i, same := earlier.byIdentity[finding.identity()]
+		whole, ofHost := earlier.ofWholeHost(finding)
+		switch {
+		case same:
 			r.Findings[i] = r.Findings[i].joined(finding)
-		} else {
+		case ofHost && len(r.Findings[whole].Hosts) == 1:
+			r.Findings[whole] = r.Findings[whole].joined(finding)
+		case ofHost && !finding.Severity.graverThan(r.Findings[whole].Severity):
+			// The earlier finding says it already, and of more hosts.
+		default:
 			r.Findings = append(r.Findings, finding)
 		}
 	}
+	r.Findings = r.Acknowledge(r.Findings)
+}
+
+// findingIndex has the places of findings in their list.
+type findingIndex struct {
+	byIdentity map[string]int
+	// byHost has those that name no port, by code and host.
+	byHost map[[2]string]int
+}
+
+func indexFindings(findings []Finding) findingIndex {
+	index := findingIndex{make(map[string]int, len(findings)), map[[2]string]int{}}
+	for i, finding := range findings {
+		index.byIdentity[finding.identity()] = i
+		if len(finding.Ports) > 0 {
+			continue
+		}
+		for _, host := range finding.Hosts {
+			index.byHost[[2]string{finding.Code, host}] = i
+		}
+	}
+	return index
+}
+
+// ofWholeHost finds the fault of whole hosts that shows again on the ports of one.
+func (x findingIndex) ofWholeHost(finding Finding) (i int, found bool) {
+	if len(finding.Hosts) != 1 || len(finding.Ports) == 0 {
+		return 0, false
+	}
+	i, found = x.byHost[[2]string{finding.Code, finding.Hosts[0]}]
+	return i, found
 }
 
 func (f Finding) identity() string {
@@ -84,7 +101,7 @@ func (f Finding) identity() string {
 // joined returns the graver finding, or else the later, with the evidence of both.
 func (f Finding) joined(later Finding) Finding {
 	kept, other := later, f
-	if severityRank[f.Severity] < severityRank[later.Severity] {
+	if f.Severity.graverThan(later.Severity) {
 		kept, other = f, later
 	}
 	kept.Evidence = slices.Clone(kept.Evidence)
@@ -95,5 +112,3 @@ func (f Finding) joined(later Finding) Finding {
 	}
 	return kept
 }
-
-var severityRank = map[Severity]int{SeverityFail: 0, SeverityWarn: 1, SeverityInfo: 2}

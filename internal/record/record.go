@@ -64,6 +64,9 @@ const (
 	VerdictInterrupted Verdict = "interrupted"
 )
 
+// Passed is true of exactly the runs that exit 0.
+func (v Verdict) Passed() bool { return v == VerdictPass || v == VerdictWarn }
+
 // Run says what was run, and how it ended.
 type Run struct {
 	ID        string       `json:"id"`

@@ -9,12 +9,3 @@ type NodeAction struct {
 	// Reason is the one given to Slurm, or why the action was not done.
 	Reason string `json:"reason"`
 }
-
-// Proof is how far retests have pinned a fault on a port.
-type Proof string
-
-// The proofs. Only failures within one switch rule out the links between switches.
-const (
-	ProofRetest       Proof = "retest"
-	ProofWithinSwitch Proof = "retest_within_switch"
-)

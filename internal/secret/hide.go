@@ -20,6 +20,9 @@ var (
 	passwordLabel = regexp.MustCompile(`(?i)(pass(word|wd)?|secret|token)\W+$`)
 )
 
+// labelReach is how many bytes before a word are searched for passwordLabel.
+const labelReach = 24
+
 // Hide masks every secret in text that may come from a variable or a host.
 func (s *Set) Hide(text string) string {
 	text = s.HideDistinct(text)
@@ -41,7 +44,7 @@ func (s *Set) Hide(text string) string {
 	done := 0
 	for _, span := range word.FindAllStringIndex(text, -1) {
 		start, found := span[0], text[span[0]:span[1]]
-		if s.common[found] && (len(found) > tiny || passwordLabel.MatchString(text[max(0, start-24):start])) {
+		if s.common[found] && (len(found) > tiny || passwordLabel.MatchString(text[max(0, start-labelReach):start])) {
 			out.WriteString(text[done:start] + Mask)
 			done = span[1]
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -35,7 +36,7 @@ func (q *inquiry) checkCards() {
 	}
 	for _, host := range q.hosts {
 		idle := idleFunctions(host, func(f function) bool { return 2*inUse[f.address+f.vendor] >= len(q.hosts) })
-		evidence := collect(idle, function.String)
+		evidence := lists.Map(idle, function.String)
 		has, wanted := len(q.portsOf[host.Name]), host.Expect.Ports
 		if has < wanted {
 			evidence = append(evidence, fmt.Sprintf("selected ports: %d, where %d are expected", has, wanted))
@@ -65,7 +66,7 @@ func (q *inquiry) checkCards() {
 
 // cardsOf returns the functions of a host's selected ports.
 func (q *inquiry) cardsOf(host *Host) []function {
-	return where(host.System.functions, func(f function) bool {
+	return lists.Filter(host.System.functions, func(f function) bool {
 		return slices.ContainsFunc(q.portsOf[host.Name], func(port *rdma.Port) bool { return port.PCI.Address == f.address })
 	})
 }
@@ -81,7 +82,7 @@ func idleFunctions(host *Host, usedByPeers func(function) bool) []function {
 			bonded[function{address: port.PCI.Address}.slot()] = true
 		}
 	}
-	return where(host.System.functions, func(f function) bool {
+	return lists.Filter(host.System.functions, func(f function) bool {
 		const mellanox = "0x15b3"
 		switch {
 		case f.hasRDMA || f.virtual || f.gpu() || bonded[f.slot()] || strings.Contains(f.driver, "vfio") || f.driver == "pci-stub":

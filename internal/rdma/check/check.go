@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -113,7 +114,7 @@ func (q *inquiry) hostOf(port *rdma.Port) *Host { return q.byName[port.Host] }
 
 // equipped returns the hosts that have a port to judge.
 func (q *inquiry) equipped() []*Host {
-	return where(q.hosts, func(host *Host) bool { return len(q.portsOf[host.Name]) > 0 })
+	return lists.Filter(q.hosts, func(host *Host) bool { return len(q.portsOf[host.Name]) > 0 })
 }
 
 func (q *inquiry) unchecked(mistakes map[string]error, findings []record.Finding) []record.Untested {
@@ -142,32 +143,10 @@ func (q *inquiry) unchecked(mistakes map[string]error, findings []record.Finding
 		case len(host.Ports) == 0:
 			miss("", "it has no RDMA device: load the driver, or leave the host out with -l")
 		default:
-			miss("", "all its RDMA ports are down: "+strings.Join(collect(host.Ports, (*rdma.Port).Name), ", "))
+			miss("", "all its RDMA ports are down: "+strings.Join(lists.Map(host.Ports, (*rdma.Port).Name), ", "))
 		}
 	}
 	return unchecked
-}
-
-func where[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func collect[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func distinct[T comparable](items []T) []T {
-	return collect(rdma.GroupBy(items, func(item T) T { return item }), func(alike []T) T { return alike[0] })
 }
 
 // model is equal for cards of one make.

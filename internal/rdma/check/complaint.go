@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -48,23 +49,23 @@ func (q *inquiry) blameNobody(w wording, evidence ...string) {
 
 func fold(complaints []complaint) []record.Finding {
 	var findings []record.Finding
-	for _, alike := range rdma.GroupBy(complaints, func(c complaint) wording { return c.wording }) {
+	for _, alike := range lists.GroupBy(complaints, func(c complaint) wording { return c.wording }) {
 		first := alike[0]
 		finding := record.Finding{Severity: first.severity, Code: first.code, Summary: first.summary}
 		switch {
 		case first.port != nil:
-			ports := distinct(collect(alike, func(c complaint) *rdma.Port { return c.port }))
+			ports := lists.Distinct(lists.Map(alike, func(c complaint) *rdma.Port { return c.port }))
 			finding = rdma.Accuse(first.severity, first.code, ports...)
 			finding.Summary = rdma.Describe(ports) + ": " + first.summary
 		case first.host != "":
-			finding.Hosts = distinct(collect(alike, func(c complaint) string { return c.host }))
+			finding.Hosts = lists.Distinct(lists.Map(alike, func(c complaint) string { return c.host }))
 			finding.Summary = hostlist.Fold(finding.Hosts) + ": " + first.summary
 		}
 		var evidence []string
 		for _, c := range alike {
 			evidence = append(evidence, c.evidence...)
 		}
-		finding.Evidence, finding.Fix = abridge(distinct(evidence)), first.fix
+		finding.Evidence, finding.Fix = abridge(lists.Distinct(evidence)), first.fix
 		findings = append(findings, finding)
 	}
 	return findings
@@ -87,13 +88,13 @@ func gapFinding(gaps []gap) []record.Finding {
 		return nil
 	}
 	var evidence []string
-	for _, alike := range rdma.GroupBy(gaps, func(g gap) gap { return gap{what: g.what, why: g.why} }) {
-		hosts := distinct(collect(alike, func(g gap) string { return g.host }))
+	for _, alike := range lists.GroupBy(gaps, func(g gap) gap { return gap{what: g.what, why: g.why} }) {
+		hosts := lists.Distinct(lists.Map(alike, func(g gap) string { return g.host }))
 		evidence = append(evidence, fmt.Sprintf("%s on %s: %s", alike[0].what, hostlist.Fold(hosts), alike[0].why))
 	}
 	return []record.Finding{{
 		Severity: info, Code: "not_checked", Evidence: abridge(evidence),
-		Summary: "not checked: " + strings.Join(distinct(collect(gaps, func(g gap) string { return g.what })), ", "),
+		Summary: "not checked: " + strings.Join(lists.Distinct(lists.Map(gaps, func(g gap) string { return g.what })), ", "),
 		Fix:     "To check these too, run as root (-b) with the tools named.",
 	}}
 }
@@ -107,8 +108,8 @@ type tally[T any] struct {
 }
 
 func count[T any](items []T, setting func(T) string) tally[T] {
-	known := where(items, func(item T) bool { return setting(item) != "" })
-	camps := rdma.GroupBy(known, setting)
+	known := lists.Filter(items, func(item T) bool { return setting(item) != "" })
+	camps := lists.GroupBy(known, setting)
 	slices.SortStableFunc(camps, func(a, b []T) int { return cmp.Compare(len(b), len(a)) })
 	return tally[T]{camps: camps, setting: setting, total: len(known)}
 }
@@ -116,8 +117,8 @@ func count[T any](items []T, setting func(T) string) tally[T] {
 // countPorts gives each host one vote for each setting it has, so that a host
 // with many ports cannot outvote the rest.
 func countPorts(ports []*rdma.Port, setting func(*rdma.Port) string) tally[*rdma.Port] {
-	voters := rdma.GroupBy(ports, func(port *rdma.Port) [2]string { return [2]string{port.Host, setting(port)} })
-	return count(collect(voters, func(alike []*rdma.Port) *rdma.Port { return alike[0] }), setting)
+	voters := lists.GroupBy(ports, func(port *rdma.Port) [2]string { return [2]string{port.Host, setting(port)} })
+	return count(lists.Map(voters, func(alike []*rdma.Port) *rdma.Port { return alike[0] }), setting)
 }
 
 // usual returns the setting of more than half, or "".
@@ -133,8 +134,8 @@ func (t tally[T]) split() bool { return len(t.camps) > 1 && t.usual() == "" }
 
 // lines says who has what.
 func (t tally[T]) lines(prefix string, host func(T) string) []string {
-	return collect(t.camps, func(camp []T) string {
-		return fmt.Sprintf("%s%s: %s", prefix, t.setting(camp[0]), hostlist.Fold(distinct(collect(camp, host))))
+	return lists.Map(t.camps, func(camp []T) string {
+		return fmt.Sprintf("%s%s: %s", prefix, t.setting(camp[0]), hostlist.Fold(lists.Distinct(lists.Map(camp, host))))
 	})
 }
 

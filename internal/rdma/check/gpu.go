@@ -3,6 +3,8 @@ package check
 import (
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 const nvidia, amd = "0x10de", "0x1002"
@@ -18,7 +20,7 @@ func (f function) gpu() bool {
 func (q *inquiry) checkGPUs() {
 	for _, host := range q.equipped() {
 		system := host.System
-		gpus := where(system.functions, func(f function) bool { return f.gpu() && !strings.Contains(f.driver, "vfio") })
+		gpus := lists.Filter(system.functions, func(f function) bool { return f.gpu() && !strings.Contains(f.driver, "vfio") })
 		cards := q.cardsOf(host)
 		if len(gpus) == 0 || len(cards) == 0 {
 			continue
@@ -49,14 +51,14 @@ func bridgesBetween(cards, gpus []function) []string {
 			}
 		}
 	}
-	return distinct(bridges)
+	return lists.Distinct(bridges)
 }
 
 func (q *inquiry) checkACS(host *Host, bridges []string) {
 	if len(bridges) > 0 && host.System.redirects == nil {
 		q.unknown(host.Name, "ACS", host.System.acsGap)
 	}
-	if redirecting := where(bridges, func(bridge string) bool { return host.System.redirects[bridge] }); len(redirecting) > 0 {
+	if redirecting := lists.Filter(bridges, func(bridge string) bool { return host.System.redirects[bridge] }); len(redirecting) > 0 {
 		q.blameHost(host, wording{
 			warn, "acs_enabled", "ACS sends traffic between cards and GPUs through the processor",
 			"Unless the host runs virtual machines, turn ACS off in the BIOS, or with setpci -s BRIDGE ECAP_ACS+0x6.w=0000 at each boot.",

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 func (q *inquiry) checkMemlock() {
@@ -37,7 +39,7 @@ func (q *inquiry) checkMemlock() {
 func (q *inquiry) checkGovernors() {
 	const best = "performance"
 	governor := func(host *Host) string {
-		if others := where(host.System.governors, func(name string) bool { return name != best }); len(others) > 0 {
+		if others := lists.Filter(host.System.governors, func(name string) bool { return name != best }); len(others) > 0 {
 			return strings.Join(others, " and ")
 		}
 		return strings.Join(host.System.governors, "")

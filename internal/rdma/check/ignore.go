@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -52,7 +53,7 @@ func (i Ignored) names(port string) bool {
 
 // Strays returns the ids that name the host, but none of its ports.
 func (h *Host) Strays() []Ignored {
-	return where(h.Ignore, func(entry Ignored) bool {
+	return lists.Filter(h.Ignore, func(entry Ignored) bool {
 		for _, port := range h.Ports {
 			if entry.names(port.ID()) {
 				return false
@@ -68,12 +69,12 @@ func (h *Host) Strays() []Ignored {
 func Sift(findings []record.Finding, byHost map[string]Ignore) (kept []record.Finding, ignored []string) {
 	for _, finding := range findings {
 		left := finding
-		left.Ports = where(finding.Ports, func(port string) bool { return !byHost[ownerOf(port)].covers(finding.Code, port) })
+		left.Ports = lists.Filter(finding.Ports, func(port string) bool { return !byHost[record.HostOf(port)].covers(finding.Code, port) })
 		owners := map[string]bool{}
 		for _, port := range left.Ports {
-			owners[ownerOf(port)] = true
+			owners[record.HostOf(port)] = true
 		}
-		left.Hosts = where(finding.Hosts, func(host string) bool {
+		left.Hosts = lists.Filter(finding.Hosts, func(host string) bool {
 			return owners[host] || len(finding.Ports) == 0 && !byHost[host].covers(finding.Code, "")
 		})
 		gone := len(left.Hosts) == 0 && (len(finding.Hosts) > 0 || allIgnore(byHost, finding.Code))
@@ -85,14 +86,6 @@ func Sift(findings []record.Finding, byHost map[string]Ignore) (kept []record.Fi
 		}
 	}
 	return kept, ignored
-}
-
-// ownerOf cuts "/device/port" off a port's id.
-func ownerOf(port string) string {
-	for range 2 {
-		port = port[:max(0, strings.LastIndexByte(port, '/'))]
-	}
-	return port
 }
 
 func allIgnore(byHost map[string]Ignore, code string) bool {
@@ -120,7 +113,7 @@ func IgnoredFinding(codes []string) []record.Finding {
 		return nil
 	}
 	return []record.Finding{{
-		Severity: info, Code: "ignored", Summary: "found, and ignored as asked: " + strings.Join(distinct(codes), ", "),
+		Severity: info, Code: "ignored", Summary: "found, and ignored as asked: " + strings.Join(lists.Distinct(codes), ", "),
 		Fix: "Take them out of ignore to see them.",
 	}}
 }

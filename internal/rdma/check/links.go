@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -76,7 +77,7 @@ func (q *inquiry) linkSigns(port *rdma.Port) []string {
 }
 
 func (q *inquiry) checkSlots() {
-	cards := where(q.active, func(port *rdma.Port) bool { return !port.Soft && !port.Virtual })
+	cards := lists.Filter(q.active, func(port *rdma.Port) bool { return !port.Soft && !port.Virtual })
 	for _, port := range cards {
 		expect, trained := q.hostOf(port).Expect, port.PCI.Trained
 		switch {
@@ -106,7 +107,7 @@ func (q *inquiry) checkNUMA(cards []*rdma.Port) {
 		host := q.hostOf(port)
 		return fmt.Sprint(model(port), port.Name(), len(host.Ports), " ", host.System.numaNodes)
 	}
-	for _, alike := range rdma.GroupBy(cards, place) {
+	for _, alike := range lists.GroupBy(cards, place) {
 		nodes := count(alike, node)
 		usual := nodes.usual()
 		for _, port := range alike {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -73,7 +74,7 @@ func (q *inquiry) checkEthernetMTU(fabric []*rdma.Port) {
 func (q *inquiry) checkInfiniBandMTU(fabric []*rdma.Port) {
 	const fix = "Check the MTU that the switch port and the subnet manager allow; smpquery portinfo shows both ends."
 	active := func(port *rdma.Port) int { return q.hostOf(port).System.devices[port.Device].activeMTU[port.Number] }
-	for _, alike := range rdma.GroupBy(fabric, model) {
+	for _, alike := range lists.GroupBy(fabric, model) {
 		mtus := countPorts(alike, func(port *rdma.Port) string { return number(active(port)) })
 		usual, _ := strconv.Atoi(mtus.usual())
 		whoHasWhat := mtus.lines("active MTU ", portHost)

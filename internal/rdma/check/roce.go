@@ -6,12 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
 // routableGID returns the index of the GID that programs are meant to use, or "".
 func routableGID(port *rdma.Port) string {
-	routable := where(port.GIDs, func(gid rdma.GID) bool { return gid.Type == "RoCE v2" && !gid.Address.IsLinkLocalUnicast() })
+	routable := lists.Filter(port.GIDs, func(gid rdma.GID) bool { return gid.Type == "RoCE v2" && !gid.Address.IsLinkLocalUnicast() })
 	if len(routable) == 0 {
 		return ""
 	}
@@ -22,7 +23,7 @@ func routableGID(port *rdma.Port) string {
 // checkGIDs compares a port with its counterparts rather than with its fabric,
 // which a port without an address is no part of.
 func (q *inquiry) checkGIDs() {
-	for _, alike := range rdma.GroupBy(where(q.active, roce), func(port *rdma.Port) string { return model(port) + port.Name() }) {
+	for _, alike := range lists.GroupBy(lists.Filter(q.active, roce), func(port *rdma.Port) string { return model(port) + port.Name() }) {
 		indexes := count(alike, routableGID)
 		usual := indexes.usual()
 		for _, port := range alike {
@@ -53,7 +54,7 @@ func gidList(port *rdma.Port) string {
 	if len(port.GIDs) == 0 {
 		return "no GID"
 	}
-	return strings.Join(collect(port.GIDs, func(gid rdma.GID) string { return fmt.Sprintf("%d: %s (%s)", gid.Index, gid.Address, gid.Type) }), ", ")
+	return strings.Join(lists.Map(port.GIDs, func(gid rdma.GID) string { return fmt.Sprintf("%d: %s (%s)", gid.Index, gid.Address, gid.Type) }), ", ")
 }
 
 // A qosSetting is one that all ports of a RoCE fabric should share.
@@ -112,7 +113,7 @@ const qosFix = "Give the hosts the settings that the switches have: rdma_roce do
 
 func (q *inquiry) checkQoS(fabrics [][]*rdma.Port) {
 	for _, fabric := range fabrics {
-		ports := where(fabric, func(port *rdma.Port) bool { return roce(port) && !port.Soft && !port.Virtual })
+		ports := lists.Filter(fabric, func(port *rdma.Port) bool { return roce(port) && !port.Soft && !port.Virtual })
 		lossless := slices.ContainsFunc(ports, func(port *rdma.Port) bool {
 			expected := q.hostOf(port).Expect.PFC
 			return port.QoS.PFC != nil && *port.QoS.PFC != 0 || expected != nil && len(*expected) > 0
@@ -123,14 +124,14 @@ func (q *inquiry) checkQoS(fabrics [][]*rdma.Port) {
 		}
 		// A host that was never set up differs in everything, and that is one fault.
 		named := map[*rdma.Port]bool{}
-		for _, own := range rdma.GroupBy(where(differences, func(c complaint) bool { return !q.ignores(c) }), func(c complaint) *rdma.Port { return c.port }) {
+		for _, own := range lists.GroupBy(lists.Filter(differences, func(c complaint) bool { return !q.ignores(c) }), func(c complaint) *rdma.Port { return c.port }) {
 			joined := own[0]
 			for _, other := range own[1:] {
 				joined.summary, joined.evidence = joined.summary+"; "+other.summary, slices.Concat(joined.evidence, other.evidence)
 			}
 			q.complaints, named[joined.port] = append(q.complaints, joined), true
 		}
-		q.complaints = append(q.complaints, where(differences, q.ignores)...)
+		q.complaints = append(q.complaints, lists.Filter(differences, q.ignores)...)
 		for _, port := range ports {
 			if !named[port] && !named[nil] {
 				q.checkLosslessToS(port)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -68,7 +69,7 @@ type linkHealth struct {
 func ParseSystem(text string) System {
 	d := rdma.ParseDump(text)
 	s := System{
-		root: d.Text("uid") == "0", governors: distinct(d["governor"]), scalingDriver: d.Text("scaling_driver"),
+		root: d.Text("uid") == "0", governors: lists.Distinct(d["governor"]), scalingDriver: d.Text("scaling_driver"),
 		numaNodes: len(d["node"]), modules: d["module"], devices: map[string]device{},
 		openNvidia: strings.Contains(d.Text("nvidia"), "Open Kernel"), x86IOMMU: d["iommu"] != nil,
 	}
@@ -77,7 +78,7 @@ func ParseSystem(text string) System {
 		at := "pci/" + address + "/"
 		s.functions = append(s.functions, function{
 			address: address, vendor: d.Text(at + "vendor"), class: d.Text(at + "class"), driver: d.Text(at + "driver"),
-			path:    where(strings.Split(d.Text(at+"path"), "/"), bridgeOrFunction.MatchString),
+			path:    lists.Filter(strings.Split(d.Text(at+"path"), "/"), bridgeOrFunction.MatchString),
 			virtual: d[at+"physfn"] != nil, hasRDMA: d[at+"infiniband"] != nil,
 			translatedByAnIOMMU: strings.HasPrefix(d.Text(at+"iommu"), "DMA"),
 		})
@@ -128,7 +129,7 @@ func (s *System) readDevice(d rdma.Dump, name string, mtus map[int]int) device {
 
 // whyNot explains a tool that gave no usable answer.
 func (s *System) whyNot(d rdma.Dump, key, tool string) string {
-	statuses := where(d[key+"/status"], func(status string) bool { return status != "127" })
+	statuses := lists.Filter(d[key+"/status"], func(status string) bool { return status != "127" })
 	switch {
 	case len(statuses) == 0 && d["burning"] != nil && key != tool:
 		return "a job or a firmware tool is running, and was left undisturbed"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -15,7 +16,7 @@ import (
 func sameVersion(a, b string) bool {
 	parts := func(version string) []string {
 		fields := strings.FieldsFunc(version, func(r rune) bool { return r == '.' || r == '-' })
-		return collect(fields, func(field string) string { return strings.TrimLeft(field, "0") })
+		return lists.Map(fields, func(field string) string { return strings.TrimLeft(field, "0") })
 	}
 	const driverParts = 5
 	x, y := parts(a), parts(b)
@@ -54,8 +55,8 @@ func (q *inquiry) compareVersions(holders []holder, code, name, fix string) {
 			rest = append(rest, h)
 		}
 	}
-	voters := rdma.GroupBy(rest, func(h holder) [2]string { return [2]string{h.host.Name, h.version} })
-	votes := count(collect(voters, func(alike []holder) holder { return alike[0] }), version)
+	voters := lists.GroupBy(rest, func(h holder) [2]string { return [2]string{h.host.Name, h.version} })
+	votes := count(lists.Map(voters, func(alike []holder) holder { return alike[0] }), version)
 	if votes.split() {
 		q.blameNobody(wording{warn, code, "the hosts disagree on " + name + ", and no version has a majority", fix}, whoHasWhat...)
 	}
@@ -70,7 +71,7 @@ func (q *inquiry) compareVersions(holders []holder, code, name, fix string) {
 func (q *inquiry) checkFirmware() {
 	var cards []holder
 	present := map[string]bool{}
-	for _, port := range where(q.selected, func(port *rdma.Port) bool { return !port.Soft }) {
+	for _, port := range lists.Filter(q.selected, func(port *rdma.Port) bool { return !port.Soft }) {
 		host := q.hostOf(port)
 		// Some drivers add words to the version.
 		running, _, _ := strings.Cut(port.Firmware, " ")
@@ -81,7 +82,7 @@ func (q *inquiry) checkFirmware() {
 		}
 		cards = append(cards, holder{host: host, port: port, version: running, expected: host.Expect.Firmware[port.PSID], next: q.checkReset(port, running)})
 	}
-	for _, alike := range rdma.GroupBy(cards, func(h holder) string { return model(h.port) }) {
+	for _, alike := range lists.GroupBy(cards, func(h holder) string { return model(h.port) }) {
 		q.compareVersions(alike, "firmware_mismatch", "the firmware for "+model(alike[0].port),
 			"Bring the cards to one version with rdma_firmware, or name the versions that are meant in expect.")
 	}
@@ -127,7 +128,7 @@ func (q *inquiry) checkVersions() {
 	var drivers []driver
 	var perftests []holder
 	for _, host := range q.equipped() {
-		for _, port := range where(q.portsOf[host.Name], func(port *rdma.Port) bool { return !port.Soft }) {
+		for _, port := range lists.Filter(q.portsOf[host.Name], func(port *rdma.Port) bool { return !port.Soft }) {
 			if device := host.System.devices[port.Device]; device.module == "" {
 				q.unknown(host.Name, "the driver's version", "sysfs does not name the driver")
 			} else {
@@ -140,8 +141,8 @@ func (q *inquiry) checkVersions() {
 			q.unknown(host.Name, "perftest's version", "--version does not give it")
 		}
 	}
-	for _, alike := range rdma.GroupBy(drivers, func(d driver) string { return d.module }) {
-		q.compareVersions(collect(alike, func(d driver) holder { return d.holder }), "driver_mismatch", "the loaded "+alike[0].module,
+	for _, alike := range lists.GroupBy(drivers, func(d driver) string { return d.module }) {
+		q.compareVersions(lists.Map(alike, func(d driver) holder { return d.holder }), "driver_mismatch", "the loaded "+alike[0].module,
 			"Bring the hosts to one driver with rdma_ofed or rdma_inbox; one that is installed already needs a restart or a reboot.")
 	}
 	q.compareVersions(perftests, "perftest_mismatch", "perftest", "Install one version on all hosts: some cannot test with each other.")

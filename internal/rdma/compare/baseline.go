@@ -201,7 +201,7 @@ func (t *track) offer(g gauge, figure, par float64, run *run, accepted bool) {
 		t.Last, t.Anchor = now, now
 		return
 	}
-	sound := len(now.Despite) == 0 && whole(run.Record) && (run.Run.Status == record.VerdictPass || run.Run.Status == record.VerdictWarn)
+	sound := len(now.Despite) == 0 && whole(run.Record) && run.Run.Status.Passed()
 	if g.merit(figure) < par*g.merit(t.reference(g).Figure) || !sound && g.merit(figure) < g.merit(t.Last.Figure) {
 		return
 	}

@@ -55,7 +55,7 @@ func (h *History) rosterChanges(run *run) []record.Change {
 	if !slices.ContainsFunc(before, func(name string) bool { return run.hosts[name].Name != "" }) {
 		return nil
 	}
-	return rosterChanges(before, roster(run.Record), true, whole(run.Record))
+	return rosterChanges(before, roster(run.Record), whole(run.Record))
 }
 
 // departed returns the hosts that were taken out of the inventory.

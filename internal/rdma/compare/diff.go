@@ -83,7 +83,7 @@ func Summarize(rec *record.Record) Difference {
 	switch {
 	case slices.ContainsFunc(d.Figures, unknownLoss),
 		slices.ContainsFunc(d.New, func(f record.Finding) bool { return f.Severity == record.SeverityFail }),
-		slices.ContainsFunc(d.Changes, func(c record.Change) bool { return c.What == WhatPort && c.After == "" }):
+		slices.ContainsFunc(d.Changes, func(c record.Change) bool { return c.What == whatPort && c.After == "" }):
 		d.Result = Regressed
 	case len(d.Figures)+len(d.New)+len(d.Mended)+len(d.Changes)+len(d.Counters) > 0:
 		d.Result = Changed

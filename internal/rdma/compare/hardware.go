@@ -8,37 +8,18 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
-// The values of a Change's What that callers tell apart.
+// Some values of a Change's What.
 const (
-	WhatHost  = "host"
-	WhatPort  = "port"
-	WhatCard  = "card"
-	WhatCable = "cable"
+	whatHost  = "host"
+	whatPort  = "port"
+	whatCard  = "card"
+	whatCable = "cable"
 	whatName  = "name"
 )
-
-// Hardware returns the cards, cables, versions, ports and hosts that differ between
-// two runs. What either run could not read, or was not asked to, is no change.
-func Hardware(before, after *record.Record) []record.Change {
-	earlier := map[string]*record.Host{}
-	for i, host := range before.Hosts {
-		earlier[host.Name] = &before.Hosts[i]
-	}
-	cables := [2]map[string]record.Attachment{before.Topology.ByPort(), after.Topology.ByPort()}
-	var changes []record.Change
-	for _, host := range after.Hosts {
-		if was := earlier[host.Name]; was != nil && wasRead(*was) && wasRead(host) {
-			changes = append(changes, hostChanges(*was, host, cables)...)
-		}
-	}
-	if scope(before) == scope(after) {
-		changes = append(changes, rosterChanges(roster(before), roster(after), whole(before), whole(after))...)
-	}
-	return changes
-}
 
 // wasRead reports whether the host's list of ports is known, even if it is empty.
 func wasRead(host record.Host) bool { return host.System != nil || len(host.Ports) > 0 }
@@ -56,34 +37,22 @@ func scope(rec *record.Record) string {
 func whole(rec *record.Record) bool { return rec.Run.Limit == "" && rec.Run.Kind != record.KindRecheck }
 
 func roster(rec *record.Record) []string {
-	names := make([]string, len(rec.Hosts))
-	for i, host := range rec.Hosts {
-		names[i] = host.Name
-	}
-	return names
+	return lists.Map(rec.Hosts, func(host record.Host) string { return host.Name })
 }
 
-func rosterChanges(before, after []string, wholeBefore, wholeAfter bool) (changes []record.Change) {
-	was, is := setOf(before), setOf(after)
+func rosterChanges(before, after []string, wholeAfter bool) (changes []record.Change) {
+	was, is := lists.Set(before), lists.Set(after)
 	for _, name := range after {
-		if wholeBefore && !was[name] {
-			changes = append(changes, record.Change{What: WhatHost, Host: name, After: name})
+		if !was[name] {
+			changes = append(changes, record.Change{What: whatHost, Host: name, After: name})
 		}
 	}
 	for _, name := range before {
 		if wholeAfter && !is[name] {
-			changes = append(changes, record.Change{What: WhatHost, Host: name, Before: name})
+			changes = append(changes, record.Change{What: whatHost, Host: name, Before: name})
 		}
 	}
 	return changes
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
 }
 
 // Predecessors returns, for each of a host's ports, the index that it had before,
@@ -141,12 +110,12 @@ func hostChanges(before, after record.Host, cables [2]map[string]record.Attachme
 	for i, j := range Predecessors(before.Ports, after.Ports) {
 		is := after.Ports[i]
 		if j < 0 {
-			changes = append(changes, record.Change{What: WhatPort, Host: after.Name, Port: is.ID, After: describeCard(is)})
+			changes = append(changes, record.Change{What: whatPort, Host: after.Name, Port: is.ID, After: describeCard(is)})
 			continue
 		}
 		was := before.Ports[j]
 		if swapped(was, is) {
-			differ(WhatCard, is.ID, describeCard(was), describeCard(is))
+			differ(whatCard, is.ID, describeCard(was), describeCard(is))
 		}
 		differ(whatName, is.ID, was.ID, is.ID)
 		differ("slot", is.ID, was.PCIAddress, is.PCIAddress)
@@ -159,11 +128,11 @@ func hostChanges(before, after record.Host, cables [2]map[string]record.Attachme
 		}
 		from, to := cables[0][was.ID], cables[1][is.ID]
 		if from.Switch != to.Switch || from.SwitchPort != "" && to.SwitchPort != "" {
-			differ(WhatCable, is.ID, from.Place(), to.Place())
+			differ(whatCable, is.ID, from.Place(), to.Place())
 		}
 	}
 	for _, was := range vanished(before.Ports, after.Ports) {
-		changes = append(changes, record.Change{What: WhatPort, Host: after.Name, Port: was.ID, Before: describeCard(was)})
+		changes = append(changes, record.Change{What: whatPort, Host: after.Name, Port: was.ID, Before: describeCard(was)})
 	}
 	return changes
 }

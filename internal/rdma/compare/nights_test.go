@@ -234,7 +234,7 @@ func TestAFindingIsMendedOnlyWhenExaminedAgain(t *testing.T) {
 	want(t, len(row) == 5 && row[2] == nil && *row[1] < *row[4]/2, true)
 
 	s.hosts = 4
-	want(t, s.run().Comparison.Changes[0], record.Change{What: WhatHost, Host: "n5", Before: "n5"})
+	want(t, s.run().Comparison.Changes[0], record.Change{What: whatHost, Host: "n5", Before: "n5"})
 }
 
 func TestAFaultThatReturnsAfterARecheckIsNew(t *testing.T) {

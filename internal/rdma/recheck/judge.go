@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
 )
@@ -47,9 +48,9 @@ type judgement struct {
 // Judge returns the recheck that now holds, with each port's outcome. now has
 // the result of Begin, and all that was learnt of the targets since.
 func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
-	j := judgement{Plan: p, now: newView(now), targets: setOf(targets), doubts: map[place]string{}}
+	j := judgement{Plan: p, now: newView(now), targets: lists.Set(targets), doubts: map[place]string{}}
 	suspects, _ := j.now.unexplained()
-	j.suspects = setOf(suspects)
+	j.suspects = lists.Set(suspects)
 	j.standing = compare.Standing(now, p.followed(now, targets))
 	for _, path := range j.now.unsolved() {
 		for i, port := range path {

@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
-
-// fewestPartners is how many it takes to prove a port at fault.
-const fewestPartners = 3
 
 // byPeers reports whether a finding with this code can rest on a majority of hosts.
 func byPeers(code string) bool {
@@ -28,14 +26,14 @@ type Need struct {
 
 // Needs says how many partners the hosts take. Only those allowed are offered, unless that is nil.
 func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
-	unfit := setOf(hosts)
+	unfit := lists.Set(hosts)
 	for _, port := range r.Open {
 		unfit[port.Host] = true
 	}
-	candidates := setOf(r.Candidates)
+	candidates := lists.Set(r.Candidates)
 	offers := slices.Concat(r.Candidates, slices.DeleteFunc(slices.Clone(p.Inventory), func(host string) bool { return candidates[host] || unfit[host] }))
 	if allowed != nil {
-		permitted := setOf(allowed)
+		permitted := lists.Set(allowed)
 		offers = slices.DeleteFunc(offers, func(host string) bool { return !permitted[host] })
 	}
 	builds, leaves := map[string]string{}, map[string]string{}
@@ -43,10 +41,10 @@ func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
 		builds[host], leaves[host] = p.before.build(host), p.before.leaf(host)
 	}
 	var needs []Need
-	for _, alike := range rdma.GroupBy(hosts, func(host string) [2]string { return [2]string{builds[host], leaves[host]} }) {
-		need, first := Need{Hosts: alike, Wanted: fewestPartners, Offers: slices.Clone(offers)}, alike[0]
+	for _, alike := range lists.GroupBy(hosts, func(host string) [2]string { return [2]string{builds[host], leaves[host]} }) {
+		need, first := Need{Hosts: alike, Wanted: rdma.FewestPartners, Offers: slices.Clone(offers)}, alike[0]
 		// The partners must outvote the hosts that shared a fault.
-		for code, sharers := range sharersOf(r, setOf(alike)) {
+		for code, sharers := range sharersOf(r, lists.Set(alike)) {
 			if byPeers(code) {
 				need.Wanted = max(need.Wanted, len(sharers)+1)
 			}
@@ -170,7 +168,7 @@ func (p *Plan) toleratedBefore(host string) bool {
 
 // Doubted reports whether other partners might settle what a task left open of the targets.
 func Doubted(learnt record.Fabric, targets []string) bool {
-	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), setOf(targets)
+	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), lists.Set(targets)
 	return v.suspectsAny(ours) ||
 		slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && strings.Contains(u.Reason, "partner") })
 }
@@ -194,7 +192,7 @@ func Proved(learnt record.Fabric, targets []string) record.Fabric {
 // Excuse keeps a task's failures to those of the targets: what is wrong with a
 // partner, or elsewhere in the fabric, stays as a warning.
 func Excuse(learnt *record.Fabric, r *record.Recheck, targets []string) {
-	ours := setOf(targets)
+	ours := lists.Set(targets)
 	suspected := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).suspectsAny(ours)
 	excuse := func(f *record.Finding, why string) {
 		f.Severity, f.Excused, f.Acknowledged = record.SeverityWarn, true, nil

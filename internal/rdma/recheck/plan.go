@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
 )
@@ -51,18 +51,18 @@ func (p *Plan) Hosts() (hosts []string) {
 
 // Reachable returns those of Hosts that the inventory has.
 func (p *Plan) Reachable() []string {
-	open := setOf(p.Hosts())
+	open := lists.Set(p.Hosts())
 	return slices.DeleteFunc(slices.Clone(p.Inventory), func(host string) bool { return !open[host] })
 }
 
 // Begin returns the recheck of these hosts as it stands before any test.
 func (p *Plan) Begin(hosts []string) *record.Recheck {
-	run := p.Earlier.Run
-	r := &record.Recheck{Of: record.RunRef{ID: run.ID, Started: run.Started, Status: run.Status}, Paths: p.paths}
-	chosen, known, open := setOf(hosts), setOf(p.Inventory), map[string]bool{}
+	r := &record.Recheck{Of: p.Earlier.Run.Ref(), Paths: p.paths}
+	const unjudged = "the recheck ended before it was judged"
+	chosen, known, open := lists.Set(hosts), lists.Set(p.Inventory), map[string]bool{}
 	for _, port := range p.wanting {
 		open[port.Host] = true
-		port.Outcome, port.Notes = record.OutcomeNotMeasured, []string{"the recheck ended before it was judged"}
+		port.Outcome, port.Notes = record.OutcomeNotMeasured, []string{unjudged}
 		switch {
 		case chosen[port.Host]:
 			r.Ports = append(r.Ports, port)
@@ -76,7 +76,7 @@ func (p *Plan) Begin(hosts []string) *record.Recheck {
 	}
 	for _, host := range hosts {
 		if !open[host] {
-			r.Ports = append(r.Ports, record.RecheckedPort{Host: host, Outcome: record.OutcomeNotMeasured, Notes: []string{"the recheck ended before it was judged"}})
+			r.Ports = append(r.Ports, record.RecheckedPort{Host: host, Outcome: record.OutcomeNotMeasured, Notes: []string{unjudged}})
 		}
 	}
 	var sound []string
@@ -187,8 +187,6 @@ func (w *wants) addWitnesses(finding record.Finding) {
 // MostPaths bounds a recheck's time, since each path is tested alone. The others stay open.
 const MostPaths = 8
 
-const regression = "regression"
-
 // onlookers returns a port on each switch that a finding names, or else any one port.
 func (v *view) onlookers(finding record.Finding) (ports []string) {
 	var attachments []record.Attachment
@@ -227,54 +225,4 @@ func (w *wants) addUntested() {
 			w.add(at, w.condition(at))
 		}
 	}
-}
-
-// A place is a port, or with a port of "" a host.
-type place struct{ host, port string }
-
-func placeOf(port string) place {
-	host, _, _ := strings.Cut(port, "/")
-	return place{host, port}
-}
-
-// culprits returns the ports that a finding names, and the hosts of which it names none.
-func culprits(finding record.Finding) (named []place) {
-	withPorts := map[string]bool{}
-	for _, port := range finding.Ports {
-		named, withPorts[placeOf(port).host] = append(named, placeOf(port)), true
-	}
-	for _, host := range finding.Hosts {
-		if !withPorts[host] {
-			named = append(named, place{host: host})
-		}
-	}
-	return named
-}
-
-// severity sees through an acknowledgement and a partner's excuse, which mend nothing.
-func severity(finding record.Finding) record.Severity {
-	if finding.Excused && len(finding.Hosts) > 0 {
-		return record.SeverityFail
-	}
-	return finding.Gravity()
-}
-
-func fails(finding record.Finding) bool { return severity(finding) == record.SeverityFail }
-
-// ofTests reports whether a finding without a culprit may rest on failed tests.
-func ofTests(finding record.Finding) bool {
-	return slices.Contains([]string{"inconclusive", "congestion", "switch_link", "incast", regression}, finding.Code)
-}
-
-// ofDamage reports whether a finding is of something that broke, on however many hosts.
-func ofDamage(finding record.Finding) bool {
-	return slices.Contains([]string{"port_down", "link_errors", "low_bandwidth", "high_latency", "test_error", regression}, finding.Code)
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
 }

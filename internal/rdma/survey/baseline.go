@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -167,15 +168,15 @@ func (s *Survey) underNewCause(finding record.Finding, nodes []*node) record.Fin
 // and returns one finding for them all. It names no culprit, since no port was proved one.
 func (s *Survey) sharedRegression(unexplained, uneven []*trial) (findings []record.Finding, _, _ []*trial) {
 	rest := func(t *trial) bool { return !s.regressed(t) }
-	fallen := those(slices.Concat(unexplained, uneven), s.regressed)
-	unexplained, uneven = those(unexplained, rest), those(uneven, rest)
+	fallen := lists.Filter(slices.Concat(unexplained, uneven), s.regressed)
+	unexplained, uneven = lists.Filter(unexplained, rest), lists.Filter(uneven, rest)
 	if !slices.ContainsFunc(fallen, (*trial).failed) {
 		// Where tests of the same ports failed outright, that finding tells the story.
 		failing := map[*node]bool{}
 		for _, t := range unexplained {
 			failing[t.nodes[asClient]], failing[t.nodes[asServer]] = true, true
 		}
-		fallen = those(fallen, func(t *trial) bool { return !failing[t.nodes[asClient]] && !failing[t.nodes[asServer]] })
+		fallen = lists.Filter(fallen, func(t *trial) bool { return !failing[t.nodes[asClient]] && !failing[t.nodes[asServer]] })
 	}
 	if len(fallen) == 0 {
 		return nil, unexplained, uneven
@@ -189,7 +190,7 @@ func (s *Survey) sharedRegression(unexplained, uneven []*trial) (findings []reco
 	var nodes []*node
 	var ports []*rdma.Port
 	for _, r := range s.rails {
-		for _, n := range those(r.nodes, func(n *node) bool { return suspected[n] }) {
+		for _, n := range lists.Filter(r.nodes, func(n *node) bool { return suspected[n] }) {
 			nodes, ports = append(nodes, n), append(ports, n.Port)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/perftest"
@@ -80,15 +81,15 @@ func (s *Survey) attribute(guilty []*node, failed []*trial) (findings []record.F
 			named := s.struck(finding)
 			fits := func(t *trial) bool { return t.failed() && t.symptom()&cause.explains != 0 }
 			var trials []*trial
-			guilty = those(guilty, func(n *node) bool {
-				own := those(n.trials(), fits)
-				if named[n] && 2*len(own) >= len(those(n.trials(), (*trial).failed)) {
+			guilty = lists.Filter(guilty, func(n *node) bool {
+				own := lists.Filter(n.trials(), fits)
+				if named[n] && 2*len(own) >= len(lists.Filter(n.trials(), (*trial).failed)) {
 					trials = append(trials, own...)
 					return false
 				}
 				return true
 			})
-			failed = those(failed, func(t *trial) bool {
+			failed = lists.Filter(failed, func(t *trial) bool {
 				if fits(t) && (named[t.nodes[asClient]] || named[t.nodes[asServer]]) && !s.ofThePath(t) {
 					trials = append(trials, t)
 					return false
@@ -142,7 +143,7 @@ func (s *Survey) lowMTUs() []record.Finding {
 		return nil
 	}
 	var findings []record.Finding
-	for _, rails := range rdma.GroupBy(s.rails, func(r *rail) string { return r.fabric }) {
+	for _, rails := range lists.GroupBy(s.rails, func(r *rail) string { return r.fabric }) {
 		var ports []*rdma.Port
 		for _, r := range rails {
 			for _, n := range r.nodes {
@@ -151,7 +152,7 @@ func (s *Survey) lowMTUs() []record.Finding {
 				}
 			}
 		}
-		for _, alike := range rdma.GroupBy(ports, (*rdma.Port).PathMTU) {
+		for _, alike := range lists.GroupBy(ports, (*rdma.Port).PathMTU) {
 			finding := rdma.Accuse(record.SeverityWarn, "mtu_low", alike...)
 			finding.Summary = fmt.Sprintf("%s: MTU %d gives a path MTU of only %d", rdma.Describe(alike), alike[0].MTU, alike[0].PathMTU())
 			finding.Fix = "Set the MTU to 4200 or more on the hosts and the switches (4092 gives a path MTU of only 2048)."

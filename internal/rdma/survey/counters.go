@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -58,7 +59,9 @@ func (t *trial) risen(kind rdma.CounterKind) rdma.Counters {
 	return sum
 }
 
-func mostlyLossy(trials []*trial) bool { return 2*len(those(trials, (*trial).lossy)) > len(trials) }
+func mostlyLossy(trials []*trial) bool {
+	return 2*len(lists.Filter(trials, (*trial).lossy)) > len(trials)
+}
 
 // saturatedFindings tells of the ports whose errors could not be seen.
 func (s *Survey) saturatedFindings() []record.Finding {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/rdma"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -20,8 +20,8 @@ func (t *trial) crosses() bool {
 }
 
 func markAlone(round []*trial) {
-	apart := those(round, func(t *trial) bool { return t.nodes[asClient].leaf != t.nodes[asServer].leaf })
-	for _, trials := range rdma.GroupBy(apart, (*trial).fabric) {
+	apart := lists.Filter(round, func(t *trial) bool { return t.nodes[asClient].leaf != t.nodes[asServer].leaf })
+	for _, trials := range lists.GroupBy(apart, (*trial).fabric) {
 		trials[0].alone = len(trials) == 1
 	}
 }
@@ -35,8 +35,8 @@ func (s *Survey) planCrossings(b *booking) {
 			s.planSamples(s.rails[(i+s.retests)%len(s.rails)], b)
 		}
 	}
-	failing := those(s.trials, func(t *trial) bool { return t.crosses() && s.ofThePath(t) && t.meetings().passed == 0 })
-	confirmed := switchesOf(those(failing, func(t *trial) bool { return t.meetings().failedAlone && t.meetings().failed > 2 }))
+	failing := lists.Filter(s.trials, func(t *trial) bool { return t.crosses() && s.ofThePath(t) && t.meetings().passed == 0 })
+	confirmed := switchesOf(lists.Filter(failing, func(t *trial) bool { return t.meetings().failedAlone && t.meetings().failed > 2 }))
 	// Switches that nothing is proved against come first.
 	for _, fresh := range []bool{true, false} {
 		for _, t := range failing {
@@ -50,7 +50,7 @@ func (s *Survey) planCrossings(b *booking) {
 }
 
 func (s *Survey) planSamples(r *rail, b *booking) {
-	leaves := those(r.leaves, func(leaf []*node) bool { return leaf[0].leaf != "" })
+	leaves := lists.Filter(r.leaves, func(leaf []*node) bool { return leaf[0].leaf != "" })
 	pick := func(leaf []*node, first int, r role) *node {
 		for i := range leaf {
 			if n := leaf[(first+i)%len(leaf)]; n.ends[r].strong && n.usable() && !n.guilty && b.free(n) {
@@ -76,7 +76,7 @@ func (s *Survey) planSamples(r *rail, b *booking) {
 // switchesOf counts the distinct pairs of switches that each switch is part of.
 func switchesOf(trials []*trial) map[string]int {
 	counts := map[string]int{}
-	for _, alike := range rdma.GroupBy(trials, (*trial).switches) {
+	for _, alike := range lists.GroupBy(trials, (*trial).switches) {
 		for _, name := range alike[0].switches() {
 			counts[name]++
 		}
@@ -98,7 +98,7 @@ func (s *Survey) switchFindings(failed []*trial) (findings []record.Finding, res
 		if i < 0 {
 			return findings, failed
 		}
-		ends, counts := failed[i].switches(), switchesOf(those(failed, onPath))
+		ends, counts := failed[i].switches(), switchesOf(lists.Filter(failed, onPath))
 		place, at := "between "+ends[0]+" and "+ends[1], ends[:]
 		if counts[ends[0]] != counts[ends[1]] {
 			common := slices.MaxFunc(at, func(a, b string) int { return counts[a] - counts[b] })
@@ -107,13 +107,13 @@ func (s *Survey) switchFindings(failed []*trial) (findings []record.Finding, res
 		related := func(t *trial) bool {
 			return onPath(t) && (slices.Contains(at, t.switches()[0]) || slices.Contains(at, t.switches()[1]))
 		}
-		trials := those(failed, related)
+		trials := lists.Filter(failed, related)
 		finding := record.Finding{
 			Severity: record.SeverityFail, Code: "switch_link", Evidence: s.describeAll(trials),
 			Summary: fmt.Sprintf("a switch link %s is suspected: ports that pass with others fail across it, even when tested alone (%s)", place, s.result(failed[i])),
 			Fix:     "Check the uplinks' cables, speeds and error counters: iblinkinfo and ibqueryerrors on InfiniBand, the switch's own on Ethernet. No host is at fault.",
 		}
-		findings, failed = append(findings, s.underKnownLink(finding, at)), those(failed, func(t *trial) bool { return !related(t) })
+		findings, failed = append(findings, s.underKnownLink(finding, at)), lists.Filter(failed, func(t *trial) bool { return !related(t) })
 	}
 }
 

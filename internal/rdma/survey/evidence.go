@@ -1,6 +1,10 @@
 package survey
 
-import "slices"
+import (
+	"slices"
+
+	"rdmarun/internal/lists"
+)
 
 const (
 	// sameCeiling is how near two ceilings must be for one to stand in for the other.
@@ -72,7 +76,7 @@ func (s *Survey) assess() {
 func (s *Survey) proved(n *node, r role) bool {
 	e := &n.ends[r]
 	if s.rules.Pattern == Loopback {
-		return !e.passed && len(those(e.trials, (*trial).failed)) > 1
+		return !e.passed && len(lists.Filter(e.trials, (*trial).failed)) > 1
 	}
 	// A failure more is asked for only as long as there are rounds to ask in.
 	confirmed := len(s.nodes) <= manyPorts || e.failures >= s.confirmations() || s.finished

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -33,12 +34,12 @@ func (s *Survey) laggingFinding(n *node) record.Finding {
 // fabricFindings has one finding for each fabric with failures that are not proved against any port.
 func (s *Survey) fabricFindings(failed []*trial) []record.Finding {
 	var findings []record.Finding
-	for _, trials := range rdma.GroupBy(failed, (*trial).fabric) {
-		all := those(s.trials, func(t *trial) bool { return t.fabric() == trials[0].fabric() && !t.Void })
-		slow := those(trials, func(t *trial) bool { return t.Error == "" })
+	for _, trials := range lists.GroupBy(failed, (*trial).fabric) {
+		all := lists.Filter(s.trials, func(t *trial) bool { return t.fabric() == trials[0].fabric() && !t.Void })
+		slow := lists.Filter(trials, func(t *trial) bool { return t.Error == "" })
 		if trials[0].Client.LinkLayer == rdma.Ethernet && 2*len(slow) > len(all) && mostlyLossy(slow) {
 			findings = append(findings, s.congestionFinding(slow))
-			trials = those(trials, func(t *trial) bool { return t.Error != "" })
+			trials = lists.Filter(trials, func(t *trial) bool { return t.Error != "" })
 		}
 		if len(trials) > 0 {
 			findings = append(findings, s.inconclusiveFinding(trials, all))
@@ -91,12 +92,12 @@ func (s *Survey) unattributed(passing, uneven, stalled []*trial) []record.Findin
 			})
 		}
 	}
-	crossing := those(passing, (*trial).crosses)
+	crossing := lists.Filter(passing, (*trial).crosses)
 	if warn(crossing, "failed between switches, but not for good: congestion is suspected",
 		"Look for other traffic on the switches' uplinks, and run again on a quiet fabric."); len(crossing) > 0 {
 		findings[0].Code = "congestion"
 	}
-	warn(those(passing, func(t *trial) bool { return !t.crosses() }), "failed, and the same ports passed at another time",
+	warn(lists.Filter(passing, func(t *trial) bool { return !t.crosses() }), "failed, and the same ports passed at another time",
 		"Look for other traffic during the run. If the same port turns up again, check its error counters.")
 	warn(uneven, "passed but fell short of their reference, with no proof against either end", "Run again on a quiet fabric, with the pattern auto and four or more hosts.")
 	fix := "Run the test's two commands by hand to see why."

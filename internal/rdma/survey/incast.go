@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"rdmarun/internal/rdma"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -32,7 +32,7 @@ func (s *Survey) converge(nodes []*node, add adder) {
 
 // total sums up the round of an incast.
 func (s *Survey) total(round []*trial) {
-	measured := those(round, func(t *trial) bool { return t.Error == "" })
+	measured := lists.Filter(round, func(t *trial) bool { return t.Error == "" })
 	if len(measured) == 0 {
 		return
 	}
@@ -58,8 +58,8 @@ func (s *Survey) total(round []*trial) {
 // incastFindings gives the total and the fairness of each round.
 func (s *Survey) incastFindings() []record.Finding {
 	var findings []record.Finding
-	summed := those(s.trials, func(t *trial) bool { return t.incast != nil })
-	for _, trials := range rdma.GroupBy(summed, func(t *trial) *record.Incast { return t.incast }) {
+	summed := lists.Filter(s.trials, func(t *trial) bool { return t.incast != nil })
+	for _, trials := range lists.GroupBy(summed, func(t *trial) *record.Incast { return t.incast }) {
 		slices.SortStableFunc(trials, s.worstFirst)
 		sum, hub, least := trials[0].incast, trials[0].nodes[s.sender().opposite()], trials[0].Figure
 		finding := record.Finding{

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/record"
@@ -120,7 +121,7 @@ func (s *Survey) illustrate(findings []record.Finding) {
 		var trials []*trial
 		for _, port := range finding.Ports {
 			if n := byID[port]; n != nil && finding.Severity == record.SeverityFail {
-				nodes, trials = append(nodes, n), append(trials, those(n.trials(), func(t *trial) bool { return !t.Void && len(t.Faults) == 0 })...)
+				nodes, trials = append(nodes, n), append(trials, lists.Filter(n.trials(), func(t *trial) bool { return !t.Void && len(t.Faults) == 0 })...)
 			}
 		}
 		if !strings.Contains(finding.Summary, likeGet) {

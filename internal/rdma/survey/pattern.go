@@ -3,7 +3,7 @@ package survey
 import (
 	"slices"
 
-	"rdmarun/internal/rdma"
+	"rdmarun/internal/lists"
 )
 
 // Pattern is a way to pair ports.
@@ -129,17 +129,7 @@ func (s *Survey) excuseUnusedRoles() {
 }
 
 func present(nodes []*node) []*node {
-	return those(nodes, func(n *node) bool { return n.withdrawn == "" })
-}
-
-func those[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return lists.Filter(nodes, func(n *node) bool { return n.withdrawn == "" })
 }
 
 // hub returns nil if the hub that the rules name has no port among the nodes.
@@ -148,7 +138,7 @@ func (s *Survey) hub(nodes []*node) (hub *node, others []*node) {
 	if i < 0 {
 		return nil, nil
 	}
-	return nodes[i], those(nodes, func(n *node) bool { return n.Host != nodes[i].Host })
+	return nodes[i], lists.Filter(nodes, func(n *node) bool { return n.Host != nodes[i].Host })
 }
 
 // neighbourhoods splits a rail by switch. The ports that are alone on theirs go together.
@@ -231,7 +221,7 @@ func rotate(nodes []*node, rounds int, add adder) {
 
 // acrossLanes has each port send to the next host's port on the next rail.
 func acrossLanes(nodes []*node, add adder) {
-	lanes := rdma.GroupBy(nodes, func(n *node) int { return n.lane })
+	lanes := lists.GroupBy(nodes, func(n *node) int { return n.lane })
 	for k := 0; k < len(lanes) && len(lanes) > 1; k++ {
 		next := lanes[(k+1)%len(lanes)]
 		for i, n := range lanes[k] {
@@ -242,10 +232,10 @@ func acrossLanes(nodes []*node, add adder) {
 
 // withPartners tests each member both ways with a sound partner, of its own switch if there is one.
 func withPartners(nodes []*node, add adder) {
-	partners := those(nodes, func(n *node) bool { return n.outside && !n.faulty })
+	partners := lists.Filter(nodes, func(n *node) bool { return n.outside && !n.faulty })
 	turns := map[*node]int{}
-	for _, member := range those(nodes, func(n *node) bool { return !n.outside && len(partners) > 0 }) {
-		choice := those(partners, func(n *node) bool { return n.leaf == member.leaf })
+	for _, member := range lists.Filter(nodes, func(n *node) bool { return !n.outside && len(partners) > 0 }) {
+		choice := lists.Filter(partners, func(n *node) bool { return n.leaf == member.leaf })
 		if len(choice) == 0 {
 			choice = partners
 		}

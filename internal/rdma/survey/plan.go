@@ -3,6 +3,8 @@ package survey
 import (
 	"cmp"
 	"slices"
+
+	"rdmarun/internal/lists"
 )
 
 const (
@@ -78,7 +80,7 @@ func (s *Survey) bookWave(b *booking) (purpose string) {
 // planRetests finds partners for the ports in doubt: first those that leave no
 // doubt, and only then, for the ports still idle, any that might pass.
 func (s *Survey) planRetests(r *rail, b *booking) {
-	doubted := those(r.nodes, func(n *node) bool { return s.inDoubt(n, asClient) || s.inDoubt(n, asServer) })
+	doubted := lists.Filter(r.nodes, func(n *node) bool { return s.inDoubt(n, asClient) || s.inDoubt(n, asServer) })
 	// A port with less against it is likelier to pass, and then serves as a partner.
 	slices.SortStableFunc(doubted, func(x, y *node) int { return x.charges() - y.charges() })
 	for _, wanted := range []standing{proven, doubtful, met} {
@@ -138,7 +140,7 @@ func (s *Survey) inDoubt(n *node, r role) bool {
 	if e.strong || !n.usable() || n.guilty {
 		return false
 	}
-	tested := len(those(e.trials, func(t *trial) bool { return !t.Void }))
+	tested := len(lists.Filter(e.trials, func(t *trial) bool { return !t.Void }))
 	switch {
 	case len(e.trials)-tested >= mostVoids || n.outside && tested == 0:
 		return false

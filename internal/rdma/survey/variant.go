@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -45,7 +46,7 @@ func (s *Survey) comparison(base *Survey) []record.Finding {
 	}
 	finding := record.Finding{Severity: record.SeverityInfo, Code: "comparison"}
 	title := fmt.Sprintf("%s, %d bytes: %s", s.rules.Settings.Tool, s.rules.Settings.Size, s.rules.Variant)
-	measured, broken := those(s.trials, func(t *trial) bool { return t.Error == "" }), those(s.trials, func(t *trial) bool { return t.Error != "" })
+	measured, broken := lists.Filter(s.trials, func(t *trial) bool { return t.Error == "" }), lists.Filter(s.trials, func(t *trial) bool { return t.Error != "" })
 	if finding.Summary = title + " gave no figure"; len(measured) > 0 {
 		// slower is the share by which a test did worse than under the first variant.
 		slower := func(t *trial) float64 {

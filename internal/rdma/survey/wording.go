@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/rdma"
+	"rdmarun/internal/lists"
 )
 
 const (
@@ -83,13 +83,13 @@ func middle(trials []*trial) *trial {
 func (s *Survey) cost(nodes []*node) string {
 	var own []*trial
 	for _, n := range nodes {
-		own = append(own, those(n.trials(), func(t *trial) bool { return t.Error == "" })...)
+		own = append(own, lists.Filter(n.trials(), func(t *trial) bool { return t.Error == "" })...)
 	}
 	if len(own) == 0 || !s.rules.Judged() {
 		return ""
 	}
 	worst := slices.MinFunc(own, s.worstFirst)
-	others := those(s.trials, func(t *trial) bool {
+	others := lists.Filter(s.trials, func(t *trial) bool {
 		return t.passed && t.nodes[asClient].rail == nodes[0].rail && !t.nodes[asClient].faulty && !t.nodes[asServer].faulty
 	})
 	if len(others) > 0 && s.rules.merit(worst.Figure) < s.rules.par()*s.rules.merit(middle(others).Figure) {
@@ -181,7 +181,7 @@ func (s *Survey) shortfall(n *node, counts func(role) bool) (summary string, tri
 
 func commonestError(trials []*trial) string {
 	meaning := func(t *trial) string { return cmp.Or(t.Cause.Meaning, t.Error) }
-	return meaning(slices.MaxFunc(rdma.GroupBy(trials, meaning), func(a, b []*trial) int { return len(a) - len(b) })[0])
+	return meaning(slices.MaxFunc(lists.GroupBy(trials, meaning), func(a, b []*trial) int { return len(a) - len(b) })[0])
 }
 
 func countTests(trials []*trial) string {

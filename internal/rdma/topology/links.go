@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -58,7 +59,7 @@ func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
 		}
 	}
 	var held []Link
-	for _, alike := range rdma.GroupBy(rated, func(link Link) string { return m.kind(subnet, link) }) {
+	for _, alike := range lists.GroupBy(rated, func(link Link) string { return m.kind(subnet, link) }) {
 		slow, below := m.slowLinks(subnet, alike)
 		findings, held = append(findings, slow...), append(held, below...)
 	}

@@ -102,6 +102,7 @@ func (m *Map) hearSwitches() map[*rdma.Port]Neighbour {
 // managedName finds the host name in a managed switch's description, "MF0;leaf1:MQM8700/U1".
 var managedName = regexp.MustCompile(`^MF\d+;([^:]+):`)
 
+// shortName is the host name of a managed switch, or else its description.
 func shortName(s *record.Switch) string {
 	if match := managedName.FindStringSubmatch(s.Description); match != nil {
 		return match[1]

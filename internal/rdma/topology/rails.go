@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
@@ -26,7 +27,7 @@ func (m *Map) railFindings(planned map[*rdma.Port]bool) []record.Finding {
 		return strings.Join(names, "\n")
 	}
 	var findings []record.Finding
-	for _, alike := range rdma.GroupBy(m.hosts, layout) {
+	for _, alike := range lists.GroupBy(m.hosts, layout) {
 		var ports []*rdma.Port
 		for _, host := range alike {
 			cabled := slices.DeleteFunc(slices.Clone(host.Ports), func(port *rdma.Port) bool { return !m.selected[port] || m.seen[port].Switch == "" })
@@ -45,8 +46,8 @@ func (m *Map) strays(ports []*rdma.Port, planned map[*rdma.Port]bool) []record.F
 	switchOf := func(port *rdma.Port) string { return m.seen[port].Switch }
 	owner, share := map[string]string{}, map[string]string{}
 	atHome, total := map[string]int{}, map[string]int{}
-	for _, onSwitch := range rdma.GroupBy(ports, switchOf) {
-		for _, ofRail := range rdma.GroupBy(onSwitch, (*rdma.Port).Name) {
+	for _, onSwitch := range lists.GroupBy(ports, switchOf) {
+		for _, ofRail := range lists.GroupBy(onSwitch, (*rdma.Port).Name) {
 			rail, name := ofRail[0].Name(), switchOf(ofRail[0])
 			total[rail] += len(ofRail)
 			if len(ofRail) >= leastOfRail && plainlyMost(len(ofRail), len(onSwitch)) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -106,7 +107,7 @@ func (a *activity) lines(now time.Time, withBars bool) []string {
 }
 
 func (a *activity) unfinishedTransfers() []*transfer {
-	unfinished, _ := head(filtered(a.transfers, func(t *transfer) bool { return t.sent < t.total }), transferLines)
+	unfinished, _ := head(lists.Filter(a.transfers, func(t *transfer) bool { return t.sent < t.total }), transferLines)
 	return unfinished
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -22,7 +23,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 		printSlurm(p, rec)
 		printTotals(p, rec)
 		p.blank()
-		p.heading(bold+";"+verdictStyle(rec.Run.Status), verdictWord(rec)+":", headline(rec))
+		p.heading(bold+";"+verdictStyle(rec.Run.Status), verdictWord(rec.Run)+":", headline(rec))
 		if rec.Run.CheckMode {
 			p.heading(plain, "", checkModeNote)
 		}
@@ -64,7 +65,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 	shown, left := head(findings, t.limit())
 	for _, finding := range shown {
 		names := culprits(finding)
-		p.item(severityStyle(finding.Severity), string(finding.Severity)+" "+finding.Code+":", cmp.Or(hostlist.Fold(names), switchPorts(finding), "no culprit named"))
+		p.item(severityStyle(finding.Severity), string(finding.Severity)+" "+finding.Code+":", culpritText(finding))
 		p.detail("", finding.Summary)
 		if places := switchPorts(finding); places != "" && len(names) > 0 {
 			p.detail("switch:", places)
@@ -86,7 +87,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 		}
 	}
 	if left > 0 {
-		names := slices.Concat(mapped(findings[len(shown):], culprits)...)
+		names := slices.Concat(lists.Map(findings[len(shown):], culprits)...)
 		p.item(plain, "and "+thousands(left)+" more in the report:", hostlist.Fold(names))
 	}
 }
@@ -126,11 +127,7 @@ func printTotals(p *printer, rec *record.Record) {
 	if len(rec.Tests) > 0 {
 		p.item(plain, "tests:    ", thousands(len(rec.Tests)-len(notPassed(rec.Tests)))+" of "+thousands(len(rec.Tests))+" passed")
 	}
-	p.item(plain, "time:     ", duration(runSeconds(rec)))
-}
-
-func runSeconds(rec *record.Record) float64 {
-	return max(rec.Run.Finished.Sub(rec.Run.Started).Seconds(), 0)
+	p.item(plain, "time:     ", duration(runSeconds(rec.Run)))
 }
 
 func verdictStyle(verdict record.Verdict) style {

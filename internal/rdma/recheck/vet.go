@@ -1,0 +1,62 @@
+package recheck
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/record"
+	"rdmarun/internal/value"
+)
+
+// harmless lists perftest's long flags that name no file. Its short ones never do.
+var harmless = strings.Fields(`--report_gbits --disable_pcie_relaxed --cpu_util --ipv6 --ipv6-addr --use_hugepages --tclass --flow_label
+	--hop_limit --pkey_index --retry_count --use_cuda --use_cuda_bus_id --use_cuda_dmabuf --use_rocm --use_rocm_dmabuf --mr_per_qp
+	--recv_post_list --rate_limit --rate_units --rate_limit_type --burst_size --odp --use-srq --use_old_post_send --perform_warm_up
+	--inline_recv --write_with_imm --force-link --latency_gap --wait_destroy --dont_xchg_versions --use-null-mr`)
+
+// Vet refuses the settings that would let a report, which anyone may have written,
+// choose a file for root on the hosts or for rdmarun here. The user can give them again.
+func (p *Plan) Vet() error {
+	for _, task := range p.Earlier.Settings {
+		for _, group := range task.Groups {
+			for _, raw := range []json.RawMessage{group.Arguments, group.Variables} {
+				if json.Unmarshal(raw, new(map[string]any)) != nil {
+					return fmt.Errorf("the settings of %s are not a JSON object", task.Module)
+				}
+			}
+			for name := range object(group.Variables).All() {
+				if !slices.Contains(Variables(), value.Text(name)) {
+					return fmt.Errorf("the settings of %s have the variable %q, which no run records", task.Module, name)
+				}
+			}
+			if err := p.vetArguments(object(group.Arguments)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) vetArguments(arguments *value.Dict) error {
+	if plan := text(arguments, "plan"); plan != "" && plan != record.Withheld && !strings.EqualFold(filepath.Ext(plan), ".csv") && !slices.Contains(p.Given, Topology+"_plan") {
+		return fmt.Errorf("a report may name only a .csv file as the cabling plan, not %q: if that is meant, give it with -e %s_plan=FILE", plan, Topology)
+	}
+	extra, _ := arguments.Get("extra_args")
+	if extra == nil || extra == record.Withheld || slices.Contains(p.Given, Perftest+"_extra_args") {
+		return nil
+	}
+	options, err := perftest.DecodeOptions(extra)
+	if err != nil {
+		return fmt.Errorf("extra_args: %w", err)
+	}
+	for _, option := range options {
+		if strings.HasPrefix(option.Flag, "--") && !slices.Contains(harmless, option.Flag) {
+			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, Perftest)
+		}
+	}
+	return nil
+}

@@ -16,8 +16,8 @@ import (
 // changesShown is how many lines of each kind of change end a run without -v.
 const changesShown = 4
 
-// DiffText writes all of a difference between two runs, as plain text.
-func DiffText(d compare.Difference) string {
+// diffText writes all of a difference between two runs, as plain text.
+func diffText(d compare.Difference) string {
 	p := &printer{}
 	p.heading(plain, "Old:", fmt.Sprintf("%s (%s)", d.Previous.ID, d.Previous.Status))
 	p.heading(plain, "New:", fmt.Sprintf("%s (%s)", d.Run.ID, d.Run.Status))
@@ -40,7 +40,7 @@ func comparedPorts(d compare.Difference) string {
 	return "the figures of " + count(d.Compared, "port") + " were compared"
 }
 
-func (t *Terminal) printComparison(p *printer, rec *record.Record) {
+func (t *terminal) printComparison(p *printer, rec *record.Record) {
 	if rec.Comparison == nil {
 		return
 	}

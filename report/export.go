@@ -10,8 +10,7 @@ import (
 	"rdmarun/internal/source"
 )
 
-// Write writes one form of a record: html, junit, csv, prom, md or json.
-func Write(w io.Writer, rec *record.Record, format string) error {
+func writeForm(w io.Writer, rec *record.Record, format string) error {
 	forms := []struct {
 		name   string
 		render func(*record.Record) (string, error)
@@ -33,7 +32,9 @@ func Write(w io.Writer, rec *record.Record, format string) error {
 	return source.Problem{Message: fmt.Sprintf("there is no format %q", format), Hint: "the formats are " + strings.Join(names, ", ")}
 }
 
-func renderJSON(rec *record.Record) (string, error) {
-	data, err := json.MarshalIndent(rec, "", "  ")
-	return string(data) + "\n", err
+func renderJSON(rec *record.Record) (string, error) { return indentedJSON(rec) }
+
+func indentedJSON[Data any](data Data) (string, error) {
+	text, err := json.MarshalIndent(data, "", "  ")
+	return string(text) + "\n", err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/lists"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
 )
 
@@ -47,7 +48,7 @@ type junitTrouble struct {
 }
 
 func newTrouble(kind, message, text string) *junitTrouble {
-	return &junitTrouble{oneLine(kind), oneLine(message), Printable(text)}
+	return &junitTrouble{oneLine(kind), oneLine(message), printable.Text(text)}
 }
 
 // renderJUnit has a case for the verdict, so that it is red exactly when the run exits with an error.
@@ -75,7 +76,7 @@ func renderJUnit(rec *record.Record) (string, error) {
 }
 
 func verdictCase(rec *record.Record) junitCase {
-	c := junitCase{Class: "run", Name: "verdict", Output: Printable(verdictLine(rec))}
+	c := junitCase{Class: "run", Name: "verdict", Output: printable.Text(verdictLine(rec))}
 	if !rec.Run.Status.Passed() {
 		c.Failure = newTrouble(string(rec.Run.Status), headline(rec), rec.Run.Error)
 	}
@@ -121,7 +122,7 @@ func portCase(row exportRow) junitCase {
 		c.Skipped = newTrouble("", "its tests did not pass, and it was not proved at fault", "")
 	default:
 	}
-	c.Output = Printable(details)
+	c.Output = printable.Text(details)
 	return c
 }
 
@@ -130,7 +131,7 @@ func fabricCase(finding record.Finding) junitCase {
 	if finding.Severity == record.SeverityFail {
 		c.Failure = newTrouble(finding.Code, finding.Summary, findingText(finding))
 	} else {
-		c.Output = Printable(findingText(finding))
+		c.Output = printable.Text(findingText(finding))
 	}
 	return c
 }

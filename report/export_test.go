@@ -20,7 +20,7 @@ import (
 
 func exported(rec *record.Record, format string) string {
 	var out strings.Builder
-	if err := Write(&out, rec, format); err != nil {
+	if err := writeForm(&out, rec, format); err != nil {
 		panic(err)
 	}
 	return out.String()

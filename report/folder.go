@@ -1,5 +1,3 @@
-// Package report gives a record its forms: the terminal, report.json and
-// report.html, and the folder of runs that holds the two files.
 package report
 
 import (
@@ -21,18 +19,18 @@ const (
 	indexName  = "index.html"
 )
 
-// Folder is a folder of runs. Several processes may use one at once.
-type Folder struct{ dir string }
+// runFolder is a folder of runs. Several processes may use one at once.
+type runFolder struct{ dir string }
 
-// OpenFolder creates dir if need be, and proves that a report can be saved there.
-func OpenFolder(dir string) (*Folder, error) {
+// openFolder creates dir if need be, and proves that a report can be saved there.
+func openFolder(dir string) (*runFolder, error) {
 	if err := prepare(dir); err != nil {
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
 		}
 		return nil, fmt.Errorf("cannot write reports to %q: %w", dir, err)
 	}
-	return &Folder{dir}, nil
+	return &runFolder{dir}, nil
 }
 
 func prepare(dir string) error {
@@ -53,9 +51,9 @@ func prepare(dir string) error {
 	return writeAtomically(filepath.Join(probe, jsonName), []byte("{}"))
 }
 
-// Begin reserves a run's id, which is its start in UTC and, if another run has
+// begin reserves a run's id, which is its start in UTC and, if another run has
 // that second, a number. Ids sort by time.
-func (f *Folder) Begin(started time.Time) (string, error) {
+func (f *runFolder) begin(started time.Time) (string, error) {
 	stamp := started.UTC().Format("2006-01-02T150405Z")
 	for id, attempt := stamp, 2; ; id, attempt = fmt.Sprintf("%s-%03d", stamp, attempt), attempt+1 {
 		err := os.Mkdir(filepath.Join(f.dir, id), 0o777)
@@ -68,9 +66,9 @@ func (f *Folder) Begin(started time.Time) (string, error) {
 	}
 }
 
-// Save writes the record under its run's id, points latest at it and lists it in
+// save writes the record under its run's id, points latest at it and lists it in
 // the index. A reader never sees part of a file. The path is set if the page was written.
-func (f *Folder) Save(rec *record.Record) (htmlPath string, err error) {
+func (f *runFolder) save(rec *record.Record) (htmlPath string, err error) {
 	id := rec.Run.ID
 	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." || id == latestName {
 		return "", fmt.Errorf("cannot save the report: %q is not a run id", id)
@@ -105,7 +103,7 @@ func writeForms(dir string, rec *record.Record) error {
 	return writeAtomically(filepath.Join(dir, htmlName), []byte(page))
 }
 
-func (f *Folder) pointLatestAt(id string) error {
+func (f *runFolder) pointLatestAt(id string) error {
 	staged := stagedBeside(filepath.Join(f.dir, id, latestName)) // a relative target is right once the link has moved up
 	if err := os.Symlink(id, staged); err != nil {
 		return err
@@ -117,7 +115,7 @@ func (f *Folder) pointLatestAt(id string) error {
 // indexMark ends the index, and tells it from a page of the user's that has its name.
 const indexMark = "<!-- rdmarun rewrites this index after every run -->\n"
 
-func (f *Folder) writeIndex() (err error) {
+func (f *runFolder) writeIndex() (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot write the index of runs: %w", err)

@@ -28,7 +28,7 @@ func must[T any](v T, err error) T {
 // save saves a record in a new folder, and returns the run's folder.
 func save(t *testing.T, rec *record.Record) string {
 	t.Helper()
-	path, err := must(OpenFolder(filepath.Join(t.TempDir(), "new", "reports"))).Save(rec)
+	path, err := must(openFolder(filepath.Join(t.TempDir(), "new", "reports"))).save(rec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,10 +44,10 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range runs {
 		group.Go(func() {
-			folder, rec := must(OpenFolder(dir)), newCluster(2, 1).concluded()
-			rec.Run.ID = must(folder.Begin(rec.Run.Started))
+			folder, rec := must(openFolder(dir)), newCluster(2, 1).concluded()
+			rec.Run.ID = must(folder.begin(rec.Run.Started))
 			ids[i] = rec.Run.ID
-			if path, err := folder.Save(rec); err != nil || path != filepath.Join(dir, ids[i], "report.html") {
+			if path, err := folder.save(rec); err != nil || path != filepath.Join(dir, ids[i], "report.html") {
 				t.Errorf("Save gave %q, %v", path, err)
 			}
 			if data, err := os.ReadFile(filepath.Join(dir, "latest", "report.json")); err != nil || !json.Valid(data) {
@@ -69,11 +69,11 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 }
 
 func TestIdsSortByTime(t *testing.T) {
-	folder := must(OpenFolder(t.TempDir()))
+	folder := must(openFolder(t.TempDir()))
 	start := time.Date(2026, 3, 14, 3, 0, 0, 0, time.FixedZone("", 3600))
 	var ids []string
 	for i := range 24 {
-		ids = append(ids, must(folder.Begin(start.Add(time.Duration(i/12)*time.Second))))
+		ids = append(ids, must(folder.begin(start.Add(time.Duration(i/12)*time.Second))))
 	}
 	if ids[0] != "2026-03-14T020000Z" || !slices.IsSorted(ids) {
 		t.Error(ids)
@@ -84,7 +84,7 @@ func TestUnusableFoldersAreRefusedAtOnce(t *testing.T) {
 	dir := t.TempDir()
 	must(os.Create(filepath.Join(dir, "latest"))).Close()
 	for path, want := range map[string]string{dir: "not a symbolic link", filepath.Join(dir, "latest", "x"): "not a directory"} {
-		if _, err := OpenFolder(path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := openFolder(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want an error with %q", path, err, want)
 		}
 	}
@@ -96,7 +96,7 @@ func TestFailedSaveLeavesLatestAlone(t *testing.T) {
 	dir := filepath.Dir(good)
 	must(os.Create(filepath.Join(dir, "blocked"))).Close()
 	for _, rec.Run.ID = range []string{"blocked", "", ".", "../out", "latest"} {
-		if path, err := must(OpenFolder(dir)).Save(rec); err == nil || path != "" {
+		if path, err := must(openFolder(dir)).save(rec); err == nil || path != "" {
 			t.Errorf("the id %q gave %q, %v", rec.Run.ID, path, err)
 		}
 	}
@@ -117,7 +117,7 @@ func keptReports(t *testing.T) []string {
 
 func TestKeptReportsLoseNothing(t *testing.T) {
 	for _, path := range keptReports(t) {
-		rec := must(Read(path))
+		rec := must(readRecord(path))
 		var before, after any
 		if json.Unmarshal(must(os.ReadFile(path)), &before) != nil || json.Unmarshal([]byte(exported(rec, "json")), &after) != nil {
 			t.Fatal("not JSON")

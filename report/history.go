@@ -29,9 +29,9 @@ type digest struct {
 // stamp tells whether a report is still the file that was read.
 type stamp struct{ Size, Modified int64 }
 
-// History returns what the folder's runs have to say to the next one. The
+// history returns what the folder's runs have to say to the next one. The
 // warnings name the reports that were passed over.
-func (f *Folder) History() (history *compare.History, warnings []string, err error) {
+func (f *runFolder) history() (history *compare.History, warnings []string, err error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot list the earlier runs: %w", err)
@@ -64,12 +64,12 @@ func (f *Folder) History() (history *compare.History, warnings []string, err err
 }
 
 // catchUp enters the runs that the digest lacks, unless one of them belongs before its latest.
-func (f *Folder) catchUp(d *digest, ids []string, stamps map[string]stamp) (warnings []string, inOrder bool) {
+func (f *runFolder) catchUp(d *digest, ids []string, stamps map[string]stamp) (warnings []string, inOrder bool) {
 	for _, id := range ids {
 		if _, read := d.Read[id]; read {
 			continue
 		}
-		rec, err := Read(filepath.Join(f.dir, id))
+		rec, err := readRecord(filepath.Join(f.dir, id))
 		switch {
 		case err != nil:
 			// It is not noted as read, so it counts as soon as it can be.
@@ -90,7 +90,7 @@ func (f *Folder) catchUp(d *digest, ids []string, stamps map[string]stamp) (warn
 
 // readDigest returns an empty digest unless the saved one still holds: no report
 // has changed since, and none is gone that a baseline came from.
-func (f *Folder) readDigest(stamps map[string]stamp) *digest {
+func (f *runFolder) readDigest(stamps map[string]stamp) *digest {
 	empty := &digest{Read: map[string]stamp{}}
 	file, err := os.Open(filepath.Join(f.dir, digestName))
 	if err != nil {
@@ -121,7 +121,7 @@ func (f *Folder) readDigest(stamps map[string]stamp) *digest {
 	return d
 }
 
-func (f *Folder) writeDigest(d *digest) error {
+func (f *runFolder) writeDigest(d *digest) error {
 	var data bytes.Buffer
 	packed, err := gzip.NewWriterLevel(&data, gzip.BestSpeed)
 	if err != nil {

@@ -11,19 +11,19 @@ import (
 	"rdmarun/internal/record"
 )
 
-func saveNight(folder *Folder, night, hosts, rails int) string {
+func saveNight(folder *runFolder, night, hosts, rails int) string {
 	rec := newCluster(hosts, rails).concluded()
 	rec.Run.Kind, rec.Run.Started = record.KindValidate, time.Date(2030, 1, 1+night, 2, 0, 0, 0, time.UTC)
-	rec.Run.ID = must(folder.Begin(rec.Run.Started))
-	must(folder.Save(rec))
+	rec.Run.ID = must(folder.begin(rec.Run.Started))
+	must(folder.save(rec))
 	return rec.Run.ID
 }
 
 func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
-	folder := must(OpenFolder(t.TempDir()))
+	folder := must(openFolder(t.TempDir()))
 	read := func(warnings int) record.Baselines {
 		t.Helper()
-		history, warned, err := folder.History()
+		history, warned, err := folder.history()
 		if err != nil || len(warned) != warnings {
 			t.Fatal(err, warned)
 		}
@@ -34,34 +34,37 @@ func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
 		ids = append(ids, saveNight(folder, night, 4, 1))
 		read(0)
 	}
+	inUse := func() map[string]bool {
+		history, _, err := folder.history()
+		return must(history, err).InUse()
+	}
 	stepwise := read(0)
 	must(0, os.WriteFile(filepath.Join(folder.dir, digestName), []byte("damaged"), 0o666))
 	if diff := cmp.Diff(stepwise, read(0)); diff != "" || len(stepwise) == 0 {
 		t.Fatalf("%d settings; built afresh:\n%s", len(stepwise), diff)
 	}
-	history, _, err := folder.History()
-	if diff := cmp.Diff(map[string]bool{ids[0]: true, ids[3]: true}, must(history, err).InUse()); diff != "" {
+	if diff := cmp.Diff(map[string]bool{ids[0]: true, ids[3]: true}, inUse()); diff != "" {
 		t.Fatal(diff)
 	}
 
 	must(0, os.Truncate(filepath.Join(folder.dir, ids[3], jsonName), 100))
 	must(0, os.RemoveAll(filepath.Join(folder.dir, ids[0])))
 	read(1)
-	if diff := cmp.Diff(map[string]bool{ids[1]: true, ids[2]: true}, must(folder.baselinesInUse())); diff != "" {
+	if diff := cmp.Diff(map[string]bool{ids[1]: true, ids[2]: true}, inUse()); diff != "" {
 		t.Fatal(diff)
 	}
 }
 
 // BenchmarkHistory reads the digest of 8,192 ports, which stops growing at 30 runs.
 func BenchmarkHistory(b *testing.B) {
-	folder, rec, d := must(OpenFolder(b.TempDir())), newCluster(1024, 8).concluded(), &digest{}
+	folder, rec, d := must(openFolder(b.TempDir())), newCluster(1024, 8).concluded(), &digest{}
 	rec.Run.Kind = record.KindValidate
 	for range 30 {
 		d.History.Enter(rec)
 	}
 	must(0, folder.writeDigest(d))
 	for b.Loop() {
-		if history, _, err := folder.History(); err != nil || len(history.Baselines()) == 0 {
+		if history, _, err := folder.history(); err != nil || len(history.Baselines()) == 0 {
 			b.Fatal("no baselines", err)
 		}
 	}

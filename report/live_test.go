@@ -23,7 +23,7 @@ type console struct {
 	raw []byte
 }
 
-func openConsole(t *testing.T, columns uint16) (*Terminal, *console) {
+func openConsole(t *testing.T, columns uint16) (*terminal, *console) {
 	t.Helper()
 	t.Setenv("TERM", "xterm")
 	far, near, err := pty.Open()
@@ -47,7 +47,7 @@ func openConsole(t *testing.T, columns uint16) (*Terminal, *console) {
 			c.mu.Unlock()
 		}
 	}()
-	return NewTerminal(near, 0), c
+	return newTerminal(near, 0), c
 }
 
 func (c *console) received() string {
@@ -120,7 +120,7 @@ func TestLiveAreaComesAndGoes(t *testing.T) {
 	screen.await(t, columns, "round 1: 4 tests running")
 	terminal.RoundFinished(round, rec.Tests[:1])
 	terminal.TaskFinished(rec.Tasks[0])
-	terminal.Conclude(rec, "report.html")
+	terminal.conclude(rec, "report.html")
 	shown := screen.await(t, columns, "Report: report.html\n")
 	wantAll(t, shown, "TASK [Read the ports]\n  warning: mind the gap\n  round 1: 1 test, ", "  ok: node[01-04]\n")
 	wantNone(t, shown, "waiting for", "running", "MiB of", "..]")
@@ -131,7 +131,7 @@ func TestLiveAreaComesAndGoes(t *testing.T) {
 func TestNoColor(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
 	terminal, screen := openConsole(t, 80)
-	terminal.Conclude(newCluster(4, 1).slow(2, 0).concluded(), "report.html")
+	terminal.conclude(newCluster(4, 1).slow(2, 0).concluded(), "report.html")
 	screen.await(t, 80, "Report: report.html\n")
 	wantNone(t, screen.received(), "\x1b")
 }

@@ -33,7 +33,7 @@ func TestBrowserDrawsEveryViewOnAPhone(t *testing.T) {
 			b.tb = t
 			b.write(must(renderPage(c.concluded())))
 			b.open("")
-			wantAll(t, b.text("h1"), verdictWord(&c.Record))
+			wantAll(t, b.text("h1"), verdictWord(c.Run))
 			for _, view := range append(b.views(), "#overview?port=node01/mlx5_0/1", "#hosts?host=node01", "#overview?test=0") {
 				b.visit(view)
 				if shown := b.texts(".view"); len(shown) != 1 || len(shown[0]) < 20 {

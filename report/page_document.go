@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"strings"
 	"time"
+
+	"rdmarun/internal/printable"
 )
 
 //go:embed page/html page/css page/js/*.js
@@ -59,7 +61,7 @@ func hashSource(text string) string {
 
 // printableDocument does for every text at once what escaping markup leaves undone.
 func printableDocument(text string) string {
-	return Printable(strings.ReplaceAll(text, "\r\n", "\n"))
+	return printable.Text(strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 func renderDocument[View any](name string, view View) (string, error) {

@@ -14,8 +14,7 @@ import (
 	"rdmarun/internal/source"
 )
 
-// Read opens a report.json of this release or an earlier one. path may also name the run's folder.
-func Read(path string) (*record.Record, error) {
+func readRecord(path string) (*record.Record, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, jsonName)
 	}

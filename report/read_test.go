@@ -38,7 +38,7 @@ func TestUnreadableReportsNameTheFileAndTheCause(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+		if _, err := readRecord(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want the path and %q", err, want)
 		}
 	}
@@ -46,7 +46,7 @@ func TestUnreadableReportsNameTheFileAndTheCause(t *testing.T) {
 
 func TestAReportOpensByItsFolderAndWithFieldsOfLaterReleases(t *testing.T) {
 	dir := save(t, newCluster(2, 1).concluded())
-	if rec := must(Read(dir)); rec.Counts.Measured != 2 {
+	if rec := must(readRecord(dir)); rec.Counts.Measured != 2 {
 		t.Errorf("got %+v", rec.Counts)
 	}
 	later := "\ufeff" + strings.Replace(string(must(os.ReadFile(filepath.Join(dir, jsonName)))), `"schema"`, `"added": [1], "schema"`, 1)

@@ -32,14 +32,14 @@ func TestExportsFollowARechecksOutcomes(t *testing.T) {
 }
 
 func TestRetentionSparesTheRunsOfALaterRelease(t *testing.T) {
-	folder := must(OpenFolder(t.TempDir()))
+	folder := must(openFolder(t.TempDir()))
 	var ids []string
 	for night := range 4 {
 		ids = append(ids, saveNight(folder, night, 2, 1))
 	}
 	path := filepath.Join(folder.dir, ids[1], jsonName)
 	must(0, os.WriteFile(path, []byte(strings.Replace(string(must(os.ReadFile(path))), `"schema": 1`, `"schema": 2`, 1)), 0o600))
-	if removed := must(folder.Prune(Retention{Runs: 1}, time.Now())); len(removed) != 1 || removed[0] != ids[2] {
+	if removed := must(folder.prune(retention{Runs: 1}, time.Now())); len(removed) != 1 || removed[0] != ids[2] {
 		t.Errorf("removed %v of %v", removed, ids)
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"rdmarun/internal/lists"
 )
 
-// Retention says which runs a folder keeps. A run stays if either limit keeps
+// retention says which runs a folder keeps. A run stays if either limit keeps
 // it. With neither set, all stay.
-type Retention struct {
+type retention struct {
 	// Runs keeps so many of the newest.
 	Runs int
 	// Age keeps those that started within this time.
@@ -24,11 +24,11 @@ type Retention struct {
 // abandonedAfter is when an empty run folder is taken for that of a killed run.
 const abandonedAfter = 7 * 24 * time.Hour
 
-// Prune removes the runs that keep does not cover, and returns their ids. It
+// prune removes the runs that keep does not cover, and returns their ids. It
 // spares the latest run, every baseline in use, and any run whose folder holds
 // something that rdmarun did not write.
-func (f *Folder) Prune(keep Retention, now time.Time) (removed []string, err error) {
-	if keep == (Retention{}) {
+func (f *runFolder) prune(keep retention, now time.Time) (removed []string, err error) {
+	if keep == (retention{}) {
 		return nil, nil
 	}
 	defer f.lock()()
@@ -58,8 +58,8 @@ func (f *Folder) Prune(keep Retention, now time.Time) (removed []string, err err
 	return removed, err
 }
 
-func (f *Folder) neededRuns(runs []runSummary, keep Retention, now time.Time) (map[string]bool, error) {
-	history, _, err := f.History()
+func (f *runFolder) neededRuns(runs []runSummary, keep retention, now time.Time) (map[string]bool, error) {
+	history, _, err := f.history()
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +93,8 @@ func removeRun(dir string) (gone bool, err error) {
 	return true, os.Remove(dir)
 }
 
-// removeAbandoned removes what Begin reserved for runs that never saved a report.
-func (f *Folder) removeAbandoned(now time.Time) {
+// removeAbandoned removes what begin reserved for runs that never saved a report.
+func (f *runFolder) removeAbandoned(now time.Time) {
 	entries, _ := os.ReadDir(f.dir)
 	for _, entry := range entries {
 		info, err := entry.Info()

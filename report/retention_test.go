@@ -17,16 +17,16 @@ const day = 24 * time.Hour
 
 // savedDaily saves a run on each of some days, all of which measured nothing
 // unless prepare adds to them. It returns their ids, and the time of the last.
-func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Record)) (folder *Folder, ids []string, now time.Time) {
+func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Record)) (folder *runFolder, ids []string, now time.Time) {
 	t.Helper()
-	folder = must(OpenFolder(t.TempDir()))
+	folder = must(openFolder(t.TempDir()))
 	for night := range days {
 		now = time.Date(2026, 3, 1+night, 2, 0, 0, 0, time.UTC)
 		rec := &record.Record{}
 		prepare(night, rec)
-		rec.Run.ID, rec.Run.Started = must(folder.Begin(now)), now
+		rec.Run.ID, rec.Run.Started = must(folder.begin(now)), now
 		rec.Conclude(now, false)
-		must(folder.Save(rec))
+		must(folder.save(rec))
 		ids = append(ids, rec.Run.ID)
 	}
 	return folder, ids, now
@@ -34,7 +34,7 @@ func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Reco
 
 func asItIs(int, *record.Record) {}
 
-func wantRuns(t *testing.T, folder *Folder, want ...string) {
+func wantRuns(t *testing.T, folder *runFolder, want ...string) {
 	t.Helper()
 	if diff := cmp.Diff(want, lists.Filter(namesIn(folder.dir), runID.MatchString)); diff != "" {
 		t.Error(diff)
@@ -42,9 +42,9 @@ func wantRuns(t *testing.T, folder *Folder, want ...string) {
 }
 
 func TestARunStaysIfEitherLimitKeepsIt(t *testing.T) {
-	for keep, kept := range map[Retention]int{{}: 6, {Runs: 2}: 2, {Age: 2 * day}: 3, {Runs: 4, Age: day}: 4, {Runs: 1, Age: 3 * day}: 4, {Runs: 9}: 6} {
+	for keep, kept := range map[retention]int{{}: 6, {Runs: 2}: 2, {Age: 2 * day}: 3, {Runs: 4, Age: day}: 4, {Runs: 1, Age: 3 * day}: 4, {Runs: 9}: 6} {
 		folder, ids, now := savedDaily(t, 6, asItIs)
-		if removed := must(folder.Prune(keep, now)); len(removed) != 6-kept {
+		if removed := must(folder.prune(keep, now)); len(removed) != 6-kept {
 			t.Errorf("%v removed %v", keep, removed)
 		}
 		wantRuns(t, folder, ids[6-kept:]...)
@@ -56,7 +56,7 @@ func TestARunStaysIfEitherLimitKeepsIt(t *testing.T) {
 
 func TestTheLatestRunStaysHoweverOld(t *testing.T) {
 	folder, ids, now := savedDaily(t, 3, asItIs)
-	must(folder.Prune(Retention{Age: day}, now.Add(100*day)))
+	must(folder.prune(retention{Age: day}, now.Add(100*day)))
 	wantRuns(t, folder, ids[2])
 }
 
@@ -69,7 +69,7 @@ func TestBaselinesStay(t *testing.T) {
 			rec.Comparison = &record.Comparison{Pinned: true, Previous: record.RunRef{ID: "2026-03-01T020000Z"}}
 		}
 	})
-	must(folder.Prune(Retention{Runs: 1}, now))
+	must(folder.prune(retention{Runs: 1}, now))
 	wantRuns(t, folder, ids[0], ids[2], ids[5])
 }
 
@@ -91,8 +91,8 @@ func TestOnlyOwnRunsAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	running := must(folder.Begin(now.Add(-time.Hour)))
-	if removed := must(folder.Prune(Retention{Runs: 1}, now)); !slices.Equal(removed, ids[3:4]) {
+	running := must(folder.begin(now.Add(-time.Hour)))
+	if removed := must(folder.prune(retention{Runs: 1}, now)); !slices.Equal(removed, ids[3:4]) {
 		t.Errorf("removed %v", removed)
 	}
 	wantRuns(t, folder, "2020-01-01T000000Z", ids[0], ids[1], ids[2], running, ids[4])
@@ -109,7 +109,7 @@ func TestAnIndexOfTheUsersIsLeftAlone(t *testing.T) {
 	if err := os.WriteFile(path, []byte("my site"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	must(must(OpenFolder(dir)).Save(newCluster(2, 1).concluded()))
+	must(must(openFolder(dir)).save(newCluster(2, 1).concluded()))
 	if text := string(must(os.ReadFile(path))); text != "my site" {
 		t.Errorf("the page became %.40q", text)
 	}

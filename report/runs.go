@@ -10,12 +10,12 @@ import (
 	"rdmarun/internal/record"
 )
 
-// runID matches the names that Begin gives.
+// runID matches the names that begin gives.
 var runID = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d{6}Z(-\d{3,})?$`)
 
 // summaries returns the folder's finished runs, newest first. A folder is a run
 // only if it holds a report that bears the folder's name.
-func (f *Folder) summaries() ([]runSummary, error) {
+func (f *runFolder) summaries() ([]runSummary, error) {
 	entries, err := os.ReadDir(f.dir)
 	var runs []runSummary
 	for _, entry := range slices.Backward(entries) {

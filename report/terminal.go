@@ -24,10 +24,10 @@ const (
 	listLimit = 20
 )
 
-// Terminal shows a run as it goes: live on a terminal, in plain lines on a pipe.
+// terminal shows a run as it goes: live on a terminal, in plain lines on a pipe.
 // One goroutine does all the writing, so a reader that is slow or gone never
-// holds up the run. Conclude ends it.
-type Terminal struct {
+// holds up the run. conclude ends it.
+type terminal struct {
 	screen    *screen
 	verbosity int
 	colour    bool
@@ -43,18 +43,18 @@ type Terminal struct {
 	concluded bool
 }
 
-var _ record.Progress = (*Terminal)(nil)
+var _ record.Progress = (*terminal)(nil)
 
-// NewTerminal returns a Terminal that writes to out. It uses colour on a
-// terminal, unless NO_COLOR is set.
-func NewTerminal(out io.Writer, verbosity int) *Terminal {
-	t := &Terminal{screen: newScreen(out), verbosity: verbosity, wake: make(chan struct{}, 1), done: make(chan struct{})}
+// newTerminal starts to write to out, in colour if that is a real terminal and
+// unless NO_COLOR is set.
+func newTerminal(out io.Writer, verbosity int) *terminal {
+	t := &terminal{screen: newScreen(out), verbosity: verbosity, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	t.colour = t.screen.isLive && os.Getenv("NO_COLOR") == ""
 	go t.write()
 	return t
 }
 
-func (t *Terminal) write() {
+func (t *terminal) write() {
 	defer close(t.done)
 	defer t.screen.close()
 	ticker := time.NewTicker(frameInterval)
@@ -71,7 +71,7 @@ func (t *Terminal) write() {
 	}
 }
 
-func (t *Terminal) nextFrame(now time.Time) (text string, live []string, concluded bool) {
+func (t *terminal) nextFrame(now time.Time) (text string, live []string, concluded bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.overlap.isDue(now) {
@@ -92,7 +92,7 @@ func (t *Terminal) nextFrame(now time.Time) (text string, live []string, conclud
 	return text, live, t.concluded
 }
 
-func (t *Terminal) activityLines(now time.Time) []string {
+func (t *terminal) activityLines(now time.Time) []string {
 	if t.activity == nil {
 		return t.overlap.lines(now)
 	}
@@ -100,13 +100,13 @@ func (t *Terminal) activityLines(now time.Time) []string {
 }
 
 // print queues the lines that compose writes. It runs under the lock.
-func (t *Terminal) print(compose func(*printer)) {
+func (t *terminal) print(compose func(*printer)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.queue(compose)
 }
 
-func (t *Terminal) queue(compose func(*printer)) {
+func (t *terminal) queue(compose func(*printer)) {
 	if t.concluded {
 		return
 	}
@@ -130,7 +130,7 @@ func (t *Terminal) queue(compose func(*printer)) {
 }
 
 // update changes the current task's activity, if there is one.
-func (t *Terminal) update(change func(*activity)) {
+func (t *terminal) update(change func(*activity)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.activity != nil {
@@ -138,14 +138,14 @@ func (t *Terminal) update(change func(*activity)) {
 	}
 }
 
-func (t *Terminal) updateOverlap(change func(*overlap)) {
+func (t *terminal) updateOverlap(change func(*overlap)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.overlap)
 }
 
 // PlayStarted implements record.Progress.
-func (t *Terminal) PlayStarted(name string, hosts []string) {
+func (t *terminal) PlayStarted(name string, hosts []string) {
 	t.print(func(p *printer) {
 		p.blank()
 		p.heading(bold, "PLAY ["+name+"]", cmp.Or(hostlist.Fold(hosts), "no hosts"))
@@ -153,7 +153,7 @@ func (t *Terminal) PlayStarted(name string, hosts []string) {
 }
 
 // TaskStarted implements record.Progress.
-func (t *Terminal) TaskStarted(task record.Task, hosts []string) {
+func (t *terminal) TaskStarted(task record.Task, hosts []string) {
 	if task.Overlaps {
 		t.updateOverlap(func(o *overlap) { o.start(task, hosts, time.Now()) })
 		return
@@ -172,7 +172,7 @@ func taskTitle(task record.Task) string {
 	return kind + " [" + cmp.Or(task.Name, task.Module) + "]"
 }
 
-func (t *Terminal) printHeading(p *printer, task record.Task) {
+func (t *terminal) printHeading(p *printer, task record.Task) {
 	place := ""
 	if t.verbosity > 0 {
 		place = task.Place
@@ -181,12 +181,12 @@ func (t *Terminal) printHeading(p *printer, task record.Task) {
 }
 
 // HostFinished implements record.Progress.
-func (t *Terminal) HostFinished(result record.TaskResult) {
+func (t *terminal) HostFinished(result record.TaskResult) {
 	t.update(func(a *activity) { a.finish(result) })
 }
 
 // TaskFinished implements record.Progress.
-func (t *Terminal) TaskFinished(task record.Task) {
+func (t *terminal) TaskFinished(task record.Task) {
 	if task.Overlaps {
 		t.updateOverlap(func(o *overlap) { o.finish(task, time.Now()) })
 		return
@@ -197,7 +197,7 @@ func (t *Terminal) TaskFinished(task record.Task) {
 	})
 }
 
-func (t *Terminal) printResults(p *printer, task record.Task) {
+func (t *terminal) printResults(p *printer, task record.Task) {
 	for _, o := range abridge(foldResults(task.Results), t.limit(), isTrouble) {
 		p.outcome(o)
 	}
@@ -210,7 +210,7 @@ func (t *Terminal) printResults(p *printer, task record.Task) {
 }
 
 // Transferred implements record.Progress.
-func (t *Terminal) Transferred(host, file string, sent, total int64) {
+func (t *terminal) Transferred(host, file string, sent, total int64) {
 	t.update(func(a *activity) { a.transferred(host, file, sent, total, time.Now()) })
 	t.updateOverlap(func(o *overlap) {
 		if _, running := o.running[host]; running {
@@ -220,12 +220,12 @@ func (t *Terminal) Transferred(host, file string, sent, total int64) {
 }
 
 // RoundStarted implements record.Progress.
-func (t *Terminal) RoundStarted(round record.Round) {
+func (t *terminal) RoundStarted(round record.Round) {
 	t.update(func(a *activity) { a.round, a.roundStarted = &round, time.Now() })
 }
 
 // RoundFinished implements record.Progress.
-func (t *Terminal) RoundFinished(round record.Round, tests []record.Test) {
+func (t *terminal) RoundFinished(round record.Round, tests []record.Test) {
 	t.update(func(a *activity) { a.round = nil })
 	parts := []string{count(len(tests), "test")}
 	for _, s := range leadingSeries(seriesOf(tests)) {
@@ -239,7 +239,7 @@ func (t *Terminal) RoundFinished(round record.Round, tests []record.Test) {
 }
 
 // Warn implements record.Progress.
-func (t *Terminal) Warn(message string) {
+func (t *terminal) Warn(message string) {
 	t.print(func(p *printer) { p.remark(yellow, "warning:", remark{Text: message}) })
 }
 
@@ -250,7 +250,7 @@ func roundName(round record.Round) string {
 	return fmt.Sprintf("round %d (%s)", round.Number, round.Purpose)
 }
 
-func (t *Terminal) limit() int {
+func (t *terminal) limit() int {
 	if t.verbosity > 0 {
 		return 1 << 30
 	}

@@ -9,10 +9,10 @@ import (
 	"rdmarun/internal/record"
 )
 
-// Conclude ends the output with what went wrong, the verdict and the report's
+// conclude ends the output with what went wrong, the verdict and the report's
 // path, which is "" if it was not saved. It returns once all is written, and
-// later calls to the Terminal do nothing.
-func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
+// later calls to the terminal do nothing.
+func (t *terminal) conclude(rec *record.Record, htmlPath string) {
 	t.print(func(p *printer) {
 		t.concluded = true
 		t.printTrouble(p, rec)
@@ -36,7 +36,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 	<-t.done
 }
 
-func (t *Terminal) printTrouble(p *printer, rec *record.Record) {
+func (t *terminal) printTrouble(p *printer, rec *record.Record) {
 	outcomes := abridge(troubledHosts(rec), t.limit(), isTrouble)
 	stranded, _ := head(foldUnfinished(rec), t.limit())
 	if len(outcomes)+len(stranded) == 0 && rec.Run.Error == "" {
@@ -55,7 +55,7 @@ func (t *Terminal) printTrouble(p *printer, rec *record.Record) {
 	}
 }
 
-func (t *Terminal) printFindings(p *printer, rec *record.Record) {
+func (t *terminal) printFindings(p *printer, rec *record.Record) {
 	findings := foldFindings(rec.Findings)
 	if len(findings) == 0 {
 		return
@@ -92,7 +92,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 	}
 }
 
-func (t *Terminal) printUntested(p *printer, rec *record.Record) {
+func (t *terminal) printUntested(p *printer, rec *record.Record) {
 	reasons, left := head(foldUntested(rec.Untested), t.limit())
 	if len(reasons) == 0 {
 		return

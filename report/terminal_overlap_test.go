@@ -12,7 +12,7 @@ import (
 func TestOverlappingTasksAreFoldedAndKeepEachHostsOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		terminal := NewTerminal(&out, 0)
+		terminal := newTerminal(&out, 0)
 		start := func(host, name string) { terminal.TaskStarted(record.Task{Name: name, Overlaps: true}, []string{host}) }
 		finish := func(host, name string, status record.TaskStatus) {
 			terminal.TaskFinished(record.Task{Name: name, Overlaps: true, Results: []record.TaskResult{{Host: host, Status: status}}})
@@ -27,7 +27,7 @@ func TestOverlappingTasksAreFoldedAndKeepEachHostsOrder(t *testing.T) {
 		terminal.Transferred("n3", "ofed.tgz", 0, 400<<20)
 		time.Sleep(15 * time.Second)
 		finish("n3", "One", record.TaskChanged)
-		terminal.Conclude(&record.Record{}, "")
+		terminal.conclude(&record.Record{}, "")
 		wantAll(t, out.String(), `TASK [One]
   ok: n[1-2]
 TASK [Two]

@@ -15,7 +15,7 @@ var outcomesByGravity = []record.Outcome{
 	record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeMended, record.OutcomeWell,
 }
 
-func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
+func (t *terminal) printRecheck(p *printer, r *record.Recheck) {
 	if r == nil {
 		return
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // play tells a terminal of a record as a run would.
-func play(terminal *Terminal, rec *record.Record) {
+func play(terminal *terminal, rec *record.Record) {
 	hosts := lists.Map(rec.Hosts, func(h record.Host) string { return h.Name })
 	for i, task := range rec.Tasks {
 		if i == 0 {
@@ -36,9 +36,9 @@ func play(terminal *Terminal, rec *record.Record) {
 
 func replay(rec *record.Record, verbosity int) string {
 	var out strings.Builder
-	terminal := NewTerminal(&out, verbosity)
+	terminal := newTerminal(&out, verbosity)
 	play(terminal, rec)
-	terminal.Conclude(rec, "reports/run/report.html")
+	terminal.conclude(rec, "reports/run/report.html")
 	return out.String()
 }
 
@@ -65,7 +65,7 @@ func TestManyDifferentFailuresAreAbridged(t *testing.T) {
 func TestPipeGetsSignsOfLife(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		terminal := NewTerminal(&out, 0)
+		terminal := newTerminal(&out, 0)
 		terminal.TaskStarted(record.Task{Name: "Push"}, []string{"n1", "n2", "n3"})
 		terminal.HostFinished(record.TaskResult{Host: "n1", Status: record.TaskFailed})
 		terminal.Transferred("n2", "/srv/ofed.tgz", 0, 400<<20)
@@ -75,7 +75,7 @@ func TestPipeGetsSignsOfLife(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		terminal.TaskFinished(record.Task{Seconds: 45})
 		time.Sleep(time.Hour)
-		terminal.Conclude(&record.Record{}, "")
+		terminal.conclude(&record.Record{}, "")
 		wantAll(t, out.String(), `TASK [Push]
   ... 0:10 1 of 3 hosts done, 1 failed; waiting for n[2-3]
   ... 100 MiB of 400 MiB at 10 MiB/s to 1 host: ofed.tgz
@@ -89,12 +89,12 @@ Summary`, "Report: not saved\n")
 func TestStalledReaderDoesNotHoldUpTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, writer := io.Pipe()
-		terminal, rec := NewTerminal(writer, 0), newCluster(4, 1).concluded()
+		terminal, rec := newTerminal(writer, 0), newCluster(4, 1).concluded()
 		for range 1000 {
 			play(terminal, rec) // were this to block, synctest would report a deadlock
 		}
 		go func() {
-			terminal.Conclude(rec, "")
+			terminal.conclude(rec, "")
 			terminal.Warn("too late")
 			writer.Close()
 		}()
@@ -108,9 +108,9 @@ func TestStalledReaderDoesNotHoldUpTheRun(t *testing.T) {
 func TestClosedStdoutDoesNotEndTheProcess(t *testing.T) {
 	const finished = 7
 	if os.Getenv("REPORT_TEST_CHILD") != "" {
-		terminal, rec := NewTerminal(os.Stdout, 0), newCluster(4, 1).concluded()
+		terminal, rec := newTerminal(os.Stdout, 0), newCluster(4, 1).concluded()
 		play(terminal, rec)
-		terminal.Conclude(rec, "")
+		terminal.conclude(rec, "")
 		os.Exit(finished)
 	}
 	reader, writer, err := os.Pipe()

@@ -61,7 +61,8 @@ func NewWebhook(address, format, on string) (*Webhook, error) {
 }
 
 // Notify posts the outcome if the run calls for it, and tries again after a fault that may pass.
-func (w *Webhook) Notify(ctx context.Context, rec *record.Record, htmlPath string) error {
+func (w *Webhook) Notify(ctx context.Context, report Report, htmlPath string) error {
+	rec := report.record()
 	if !w.isDue(rec) {
 		return nil
 	}

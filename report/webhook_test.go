@@ -30,7 +30,7 @@ func posted(t *testing.T, rec *record.Record, format, on string, statuses ...int
 	}))
 	webhook := must(NewWebhook(server.URL+"/T0KEN?key=T0KEN", format, on))
 	webhook.pauses = make([]time.Duration, len(webhook.pauses))
-	err = webhook.Notify(t.Context(), rec, "reports/run/report.html")
+	err = webhook.Notify(t.Context(), Report(record.Seal(rec)), "reports/run/report.html")
 	server.Close()
 	return bodies, err
 }

@@ -19,7 +19,7 @@ import (
 var update = flag.Bool("update", false, "rewrite testdata/exported.txt")
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "vault", "secret", "program", "runspec"}
+var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "waivers", "vault", "secret", "program", "runspec"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
@@ -28,7 +28,7 @@ var mayImport = map[string][]string{
 	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "hostspec"},
 	"module":    {"jinja", "transport", "slurm", "hostspec"},
 	"slurm":     {"transport"},
-	"adhoc":     {"module", "transport", "report"},
+	"adhoc":     {"module", "transport"},
 	"manual":    {"module"},
 	"inventory": {"jinja", "slurm", "hostspec"},
 	"hostspec":  {"slurm"},
@@ -100,6 +100,31 @@ func TestExportedNamesAreThoseListed(t *testing.T) {
 	if diff := cmp.Diff(slices.Collect(strings.Lines(string(listed))), names); diff != "" {
 		t.Errorf("the exported names differ from %s (%v):\n%s", list, err, diff)
 	}
+}
+
+// A signature or field that names an internal type would promise that type too.
+func TestPackageReportShowsNoInternalType(t *testing.T) {
+	eachSource(t, func(dir string, file *ast.File) {
+		if dir != "report" {
+			return
+		}
+		internal := map[string]bool{}
+		for _, spec := range file.Imports {
+			imported := strings.Trim(spec.Path.Value, `"`)
+			internal[filepath.Base(imported)] = strings.HasPrefix(imported, "rdmarun/internal/")
+		}
+		ast.FileExports(file)
+		for _, declaration := range file.Decls {
+			names := declaredNames(declaration)
+			ast.Inspect(declaration, func(node ast.Node) bool {
+				if used, ok := node.(*ast.SelectorExpr); ok && len(names) > 0 && internal[types.ExprString(used.X)] && used.Sel.Name != "Sealed" {
+					t.Errorf("report.%s shows %s", names[0], types.ExprString(used))
+				}
+				_, isBody := node.(*ast.BlockStmt)
+				return !isBody
+			})
+		}
+	})
 }
 
 func declaredNames(declaration ast.Decl) (names []string) {

@@ -97,3 +97,20 @@ func (s flagSet) find(name, spelt string) (long string, takesValue bool, err err
 	}
 	return "", false, source.Problem{Message: "unknown flag " + spelt, Hint: cmp.Or(source.Suggest(spelt, all), "see rdmarun --help")}
 }
+
+func atMostOperands(c *cli.Context, most int) error {
+	if c.NArg() <= most {
+		return nil
+	}
+	return source.Problem{Message: fmt.Sprintf("unexpected argument %q", c.Args().Get(most)), Hint: "usage: " + c.Command.UsageText}
+}
+
+// atLeastOne checks those of the named numbers that were given.
+func atLeastOne(c *cli.Context, names ...string) error {
+	for _, name := range names {
+		if c.IsSet(name) && c.Int(name) < 1 {
+			return fmt.Errorf("--%s must be at least 1", name)
+		}
+	}
+	return nil
+}

@@ -2,14 +2,35 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/manual"
+	"rdmarun/internal/source"
 	"rdmarun/tasks"
 )
+
+func docCommand(c *cli.Context) error {
+	modules := tasks.Modules()
+	if err := atMostOperands(c, 1); err != nil {
+		return err
+	}
+	if c.NArg() == 0 {
+		return show(c, manual.Index(modules))
+	}
+	name := c.Args().First()
+	mod := modules.Find(name[strings.LastIndex(name, ".")+1:])
+	if mod == nil {
+		return source.Problem{
+			Message: fmt.Sprintf("there is no module %q", name),
+			Hint:    cmp.Or(source.Suggest(name, modules.Names()), "rdmarun doc lists them"),
+		}
+	}
+	return show(c, manual.Page(mod))
+}
 
 func completionCommand() *cli.Command {
 	return &cli.Command{

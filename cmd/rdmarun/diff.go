@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -36,24 +35,19 @@ func diffReports(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if after.Run.Started.Before(before.Run.Started) {
+	if recordOf(after).Run.Started.Before(recordOf(before).Run.Started) {
 		warn(c.App.ErrWriter, fmt.Errorf("%s is the later run, and was given as the old one", c.Args().First()))
 	}
-	difference := compare.Diff(before, after)
-	text := report.DiffText(difference)
+	format := "text"
 	if c.Bool("json") {
-		data, err := json.MarshalIndent(difference, "", "  ")
-		if err != nil {
-			return err
-		}
-		text = string(data) + "\n"
+		format = "json"
 	}
-	switch err := show(c, text); {
+	switch result, err := report.Diff(c.App.Writer, before, after, format); {
 	case err != nil:
 		return err
-	case difference.Result == compare.Regressed:
+	case compare.Result(result) == compare.Regressed:
 		return exitFault
-	case difference.Result == compare.Incomplete:
+	case compare.Result(result) == compare.Incomplete:
 		return exitIncomplete
 	}
 	return nil

@@ -13,7 +13,9 @@ import (
 
 	"rdmarun/internal/adhoc"
 	"rdmarun/internal/record"
+	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
+	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/transport"
 )
@@ -45,27 +47,16 @@ func runExec(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options, err := runOptions(c)
-	if err != nil {
-		return err
-	}
-	dialer, err := transport.NewDialer(transport.Settings{HostKeyChecking: c.String("host-key-checking"), Passphrase: askPassphrase})
-	if err != nil {
-		return err
-	}
-	defer dialer.Close()
-	hosts, problems, err := loadInventory(c)
-	if err != nil {
-		return err
-	}
-
 	ctx, abort := context.WithCancel(c.Context)
 	defer abort()
-	command := adhoc.New(adhoc.Script(words), c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
-	plan, more := playbooks.LoadTask(pattern, hosts, command.Module(), dialer, options)
-	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
-		return err
+	command := adhoc.New(words, c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
+	load := func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
+		return playbooks.LoadTask(pattern, hosts, command.Module(), dialer, options)
 	}
+	return withPlan(c, load, func(plan *playbooks.Plan) error { return runCommand(ctx, plan, command, deadline) })
+}
+
+func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Command, deadline time.Time) error {
 	ctx, stop := interruptible(ctx, func() {})
 	defer stop()
 	limited, release := limitTime(ctx, deadline, func() {})
@@ -83,8 +74,6 @@ func runExec(c *cli.Context) error {
 	case err != nil:
 		command.Warn(fmt.Sprintf("cannot write the output: %v", err))
 		return exitTaskFailed
-	case rec.AnyHost(record.HostFailed) && len(words) > 1 && strings.ContainsAny(strings.Join(words, ""), "*?|$;&<>"):
-		command.Warn("the words were taken as they are; quote the whole command to have sh read it")
 	}
 	return outcome(rec, true)
 }

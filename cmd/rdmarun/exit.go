@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 
+	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
 	"rdmarun/internal/source"
-	"rdmarun/report"
 )
 
 // exitStatus is an outcome that has been shown already.
@@ -61,7 +61,7 @@ func showProblems(stderr io.Writer, problems source.Problems) {
 		if problem.Warning {
 			label = "warning"
 		}
-		fmt.Fprintf(stderr, "%s: %s\n", label, report.Printable(problem.Detail()))
+		fmt.Fprintf(stderr, "%s: %s\n", label, printable.Text(problem.Detail()))
 	}
 	if mistakes := slices.DeleteFunc(problems, func(p source.Problem) bool { return p.Warning }); len(mistakes) > 1 {
 		fmt.Fprintf(stderr, "%d errors; no host was touched\n", len(mistakes))
@@ -75,4 +75,10 @@ func checked(stderr io.Writer, problems source.Problems) error {
 	}
 	showProblems(stderr, problems)
 	return nil
+}
+
+func warn(stderr io.Writer, err error) {
+	if err != nil {
+		showProblems(stderr, source.Problems{{Message: err.Error(), Warning: true}})
+	}
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/internal/runspec"
-
 	"github.com/urfave/cli/v2"
+
+	"rdmarun/internal/runspec"
 )
 
 func switchFlag(name, usage string, aliases ...string) cli.Flag {
@@ -67,6 +67,14 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "report-dir", Value: "reports", Usage: "write the report below `DIR`"},
 	}
 	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags(), slurmFlags())
+}
+
+func baselineFlags() []cli.Flag {
+	return []cli.Flag{
+		textFlag("baseline", "compare with `REPORT` rather than with the earlier runs in the report folder"),
+		switchFlag("accept-baseline", "take this run's figures and cards as the baseline, even if they are lower or fewer"),
+		textFlag("acknowledged", "let the known findings listed in `FILE` not fail the run"),
+	}
 }
 
 func runOptions(c *cli.Context) (runspec.Options, error) {

@@ -10,10 +10,10 @@ import (
 
 	"rdmarun/internal/ansiblecfg"
 	"rdmarun/internal/hostspec"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
-	"rdmarun/report"
 )
 
 // inventoryFlags are the flags that loadInventory reads.
@@ -53,8 +53,8 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.Int("inventory-timeout") < 1 {
-		return nil, nil, errors.New("--inventory-timeout must be at least 1")
+	if err := atLeastOne(c, "inventory-timeout"); err != nil {
+		return nil, nil, err
 	}
 	keys, err := keyring(c, config)
 	if err != nil {
@@ -104,7 +104,7 @@ func showInventory(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		return show(c, report.Printable(graph))
+		return show(c, printable.Text(graph))
 	}
 	var shown *value.Dict
 	if c.Bool("list") {

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"syscall"
 
+	"rdmarun/internal/printable"
+
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
-
-	"rdmarun/report"
 )
 
 // askPassword reads a password from the terminal, or a line of standard input
@@ -31,7 +31,7 @@ func asker(c *cli.Context) func(string, bool) (string, error) {
 		return nil
 	}
 	return func(prompt string, private bool) (string, error) {
-		if prompt = report.Printable(prompt); private {
+		if prompt = printable.Text(prompt); private {
 			return readSecret(prompt)
 		}
 		fmt.Fprint(os.Stderr, prompt)
@@ -57,7 +57,7 @@ func askPassphrase(keyFile string) (string, error) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return "", errors.New("there is no terminal")
 	}
-	return readSecret("Passphrase for " + report.Printable(keyFile) + ": ")
+	return readSecret("Passphrase for " + printable.Text(keyFile) + ": ")
 }
 
 func readSecret(prompt string) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
@@ -41,9 +42,9 @@ func runRecheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	open := recheck.New(earlier, c.IsSet("limit"))
+	open := recheck.New(recordOf(earlier), c.IsSet("limit"))
 	if len(open.Hosts()) == 0 && !open.Limited {
-		return nothingOpen(c, path, earlier)
+		return nothingOpen(c, path, recordOf(earlier))
 	}
 	return runLoaded(c, record.KindRecheck, earlier, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
 		plan, problems := loadRecheck(open, hosts, dialer, options)
@@ -68,7 +69,7 @@ func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	case status == record.VerdictWarn:
 		why = "has warnings, but none that singles out a port"
 	}
-	return show(c, report.Printable(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
+	return show(c, printable.Text(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
 }
 
 func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (_ *playbooks.Plan, problems source.Problems) {

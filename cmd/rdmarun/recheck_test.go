@@ -67,8 +67,9 @@ func (w workshop) run(args string, status int) string {
 func (w workshop) recheck(flags string, status int, outcomes string, words ...string) *record.Record {
 	w.Helper()
 	output := w.run("recheck reports/latest/report.json "+flags, status)
-	rec, err := report.Read(filepath.Join(w.dir, "reports/latest"))
+	saved, err := report.Read(filepath.Join(w.dir, "reports/latest"))
 	w.do(err)
+	rec := recordOf(saved)
 	var got []string
 	for _, port := range rec.Recheck.Ports {
 		got = append(got, fmt.Sprint(port.Port, " ", port.Outcome))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rdmarun/internal/record"
 	"rdmarun/internal/source"
 	"rdmarun/report"
 )
@@ -23,11 +24,15 @@ func reportCommand() *cli.Command {
 			if err := cmp.Or(missing, atMostOperands(c, 1)); err != nil {
 				return err
 			}
-			rec, err := report.Read(c.Args().First())
+			saved, err := report.Read(c.Args().First())
 			if err != nil {
 				return err
 			}
-			return report.Write(c.App.Writer, rec, c.String("format"))
+			return saved.Write(c.App.Writer, c.String("format"))
 		},
 	}
 }
+
+func reportOf(rec *record.Record) report.Report { return report.Report(record.Seal(rec)) }
+
+func recordOf(r report.Report) *record.Record { return record.Sealed(r).Open() }

@@ -3,13 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
@@ -49,7 +50,7 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 }
 
 func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, nil, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, kind, report.Report{}, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
 		if c.NArg() > 0 {
 			return playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
 		}
@@ -57,10 +58,8 @@ func loadAndRun(c *cli.Context, kind record.Kind) error {
 	})
 }
 
-type loader func(*inventory.Inventory, *transport.Dialer, runspec.Options) (*playbooks.Plan, source.Problems)
-
 // runLoaded takes for a recheck the report that it is of.
-func runLoaded(c *cli.Context, kind record.Kind, rechecked *record.Record, load loader) (err error) {
+func runLoaded(c *cli.Context, kind record.Kind, rechecked report.Report, load loader) (err error) {
 	alone, err := readUnattended(c)
 	if err != nil {
 		return err
@@ -68,33 +67,12 @@ func runLoaded(c *cli.Context, kind record.Kind, rechecked *record.Record, load 
 	if !onlyLists(c) {
 		defer func() { alone.notifyOfRefusal(c.App.ErrWriter, record.Run{Kind: kind, Version: version}, err) }()
 	}
-	options, err := runOptions(c)
-	if err != nil {
-		return err
-	}
-	dialer, err := transport.NewDialer(transport.Settings{HostKeyChecking: c.String("host-key-checking"), Passphrase: askPassphrase})
-	if err != nil {
-		return err
-	}
-	defer dialer.Close()
-
-	hosts, problems, err := loadInventory(c)
-	if err != nil {
-		return err
-	}
-	options.Ask = asker(c)
-	plan, more := load(hosts, dialer, options)
-	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
-		return err
-	}
-	if listing := listings(c, plan); listing != "" {
-		return show(c, report.Printable(listing))
-	}
-	run := record.Run{Kind: kind, Version: version, CheckMode: options.Check}
-	if kind == record.KindPlaybook {
-		run.Playbooks = c.Args().Slice()
-	}
-	return execute(c, plan, alone, run, rechecked)
+	return withPlan(c, load, func(plan *playbooks.Plan) error {
+		if listing := listings(c, plan); listing != "" {
+			return show(c, printable.Text(listing))
+		}
+		return execute(c, plan, alone, newRun(c, kind), rechecked)
+	})
 }
 
 func onlyLists(c *cli.Context) bool {
@@ -117,43 +95,61 @@ func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
 	return text
 }
 
-func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run, rechecked *record.Record) error {
+func newRun(c *cli.Context, kind record.Kind) record.Run {
+	run := record.Run{Kind: kind, Version: version, CheckMode: c.Bool("check"), Limit: c.String("limit"), NewBaseline: c.Bool("accept-baseline")}
+	if kind == record.KindPlaybook {
+		run.Playbooks = c.Args().Slice()
+	}
+	return run
+}
+
+func checkBaselineFlags(c *cli.Context, run record.Run) error {
+	switch {
+	case run.NewBaseline && c.IsSet("baseline"):
+		return errors.New("--accept-baseline sets a new baseline, and --baseline names an old one; give one of them")
+	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck):
+		return errors.New("--accept-baseline needs a real run: neither check mode nor a recheck becomes a baseline")
+	}
+	for _, name := range []string{"baseline", "acknowledged"} {
+		if c.IsSet(name) && c.String(name) == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run, rechecked report.Report) error {
+	if err := checkBaselineFlags(c, run); err != nil {
+		return err
+	}
 	scheduler, err := openSlurm(c, run.Kind)
 	if err != nil {
 		return err
 	}
-	folder, err := report.OpenFolder(c.String("report-dir"))
+	rec := &record.Record{Run: run}
+	recorder, err := report.Begin(reportOf(rec), c.App.Writer, report.Options{
+		Dir: c.String("report-dir"), Baseline: c.String("baseline"), Acknowledged: c.String("acknowledged"), Rechecked: rechecked,
+		Verbosity: c.Count("verbose"), Warn: func(message string) { warn(c.App.ErrWriter, errors.New(message)) },
+	})
 	if err != nil {
 		return err
 	}
-	past, err := readPast(c, folder, &run)
-	if err != nil {
-		return err
-	}
-	past.rechecked, run.Started = rechecked, time.Now()
-	if run.ID, err = folder.Begin(run.Started); err != nil {
-		return err
-	}
-	terminal := report.NewTerminal(c.App.Writer, c.Count("verbose"))
-	ctx, stop := interruptible(c.Context, func() { terminal.Warn("interrupted: cleaning up on the hosts") })
+	progress := rec.Progress
+	ctx, stop := interruptible(c.Context, func() { progress.Warn("interrupted: cleaning up on the hosts") })
 	defer stop()
 
-	rec := &record.Record{Run: run}
-	past.prime(rec)
-	limited, release := limitTime(ctx, alone.deadline, func() { terminal.Warn("the time limit is reached: cleaning up on the hosts") })
-	plan.Run(scheduler.Start(limited, terminal.Warn), rec, terminal)
+	limited, release := limitTime(ctx, alone.deadline, func() { progress.Warn("the time limit is reached: cleaning up on the hosts") })
+	plan.Run(scheduler.Start(limited, progress.Warn), rec, progress)
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
-	rec.Conclude(time.Now(), interruption != nil)
-	past.compare(rec)
+	recorder.Conclude(interruption != nil)
 	scheduler.Settle(ctx, rec)
-	page, err := folder.Save(rec)
-	terminal.Conclude(rec, page)
+	page, err := recorder.Save()
 	if err != nil {
 		showProblems(c.App.ErrWriter, source.Problems{{Message: err.Error()}})
 	}
 	stop() // a signal may now end the wait for a webhook
-	alone.finish(c.App.ErrWriter, folder, rec, page)
+	alone.finish(c.App.ErrWriter, recorder, rec, page)
 	if interruption != nil {
 		return interruption
 	}

@@ -40,3 +40,20 @@ func interruptible(parent context.Context, onSignal func()) (ctx context.Context
 }
 
 const repeatGrace = 500 * time.Millisecond
+
+// limitTime returns a context that ends at the deadline, as a signal would end it.
+// release reports whether it did.
+func limitTime(parent context.Context, deadline time.Time, onLimit func()) (ctx context.Context, release func() (reached bool)) {
+	if deadline.IsZero() {
+		return parent, func() bool { return false }
+	}
+	ctx, cancel := context.WithCancel(parent)
+	timer := time.AfterFunc(time.Until(deadline), func() {
+		onLimit()
+		cancel()
+	})
+	return ctx, func() bool {
+		defer cancel()
+		return !timer.Stop()
+	}
+}

@@ -50,7 +50,7 @@ func slurmClient(c *cli.Context) (*slurm.Client, error) {
 		}
 		target.Port, _ = strconv.Atoi(login.Port()) // none means the usual one
 	}
-	dialer, err := transport.NewDialer(transport.Settings{HostKeyChecking: c.String("host-key-checking"), Passphrase: askPassphrase})
+	dialer, err := newDialer(c)
 	return slurm.NewClient(dialer, target), err
 }
 
@@ -84,10 +84,8 @@ func slurmSettings(c *cli.Context, kind record.Kind) (slurm.Settings, error) {
 		Keep: kind != record.KindPlaybook, Direct: kind != record.KindValidate,
 		MostDrained: c.Int("slurm-drain"), Resume: c.Bool("slurm-resume"), Broadcast: c.Bool("slurm-sbcast"),
 	}
-	for _, name := range []string{"slurm-drain", "slurm-time", "slurm-wait"} {
-		if c.IsSet(name) && c.Int(name) < 1 {
-			return settings, fmt.Errorf("--%s must be at least 1", name)
-		}
+	if err := atLeastOne(c, "slurm-drain", "slurm-time", "slurm-wait"); err != nil {
+		return settings, err
 	}
 	for _, name := range []string{"slurm-partition", "slurm-account", "slurm-qos", "slurm-reservation", "slurm-time", "slurm-wait"} {
 		if c.IsSet(name) && !settings.Allocate && !settings.Broadcast {

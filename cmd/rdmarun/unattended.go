@@ -35,7 +35,8 @@ func unattendedFlags() []cli.Flag {
 type unattended struct {
 	// deadline is zero without a time limit.
 	deadline time.Time
-	keep     report.Retention
+	keepRuns int
+	keepAge  time.Duration
 	webhook  *report.Webhook
 }
 
@@ -50,12 +51,10 @@ func readUnattended(c *cli.Context) (u unattended, err error) {
 		}
 	}
 	const mostDays = 100 * 365
-	for _, name := range []string{"keep-runs", "keep-days"} {
-		if c.IsSet(name) && c.Int(name) < 1 {
-			return u, fmt.Errorf("--%s must be at least 1", name)
-		}
+	if err := atLeastOne(c, "keep-runs", "keep-days"); err != nil {
+		return u, err
 	}
-	u.keep = report.Retention{Runs: c.Int("keep-runs"), Age: time.Duration(min(c.Int("keep-days"), mostDays)) * 24 * time.Hour}
+	u.keepRuns, u.keepAge = c.Int("keep-runs"), time.Duration(min(c.Int("keep-days"), mostDays))*24*time.Hour
 	u.deadline, err = readDeadline(c)
 	return u, err
 }
@@ -75,28 +74,10 @@ func readDeadline(c *cli.Context) (time.Time, error) {
 	return time.Now().Add(limit), nil
 }
 
-// limitTime returns a context that ends at the deadline, as a signal would end it.
-// release reports whether it did.
-func limitTime(parent context.Context, deadline time.Time, onLimit func()) (ctx context.Context, release func() (reached bool)) {
-	if deadline.IsZero() {
-		return parent, func() bool { return false }
-	}
-	ctx, cancel := context.WithCancel(parent)
-	timer := time.AfterFunc(time.Until(deadline), func() {
-		onLimit()
-		cancel()
-	})
-	return ctx, func() bool {
-		defer cancel()
-		return !timer.Stop()
-	}
-}
-
 // finish tells of the run and removes old ones. Neither changes its exit status.
-func (u unattended) finish(stderr io.Writer, folder *report.Folder, rec *record.Record, page string) {
+func (u unattended) finish(stderr io.Writer, recorder *report.Recorder, rec *record.Record, page string) {
 	u.notify(stderr, rec, page)
-	_, err := folder.Prune(u.keep, time.Now())
-	warn(stderr, err)
+	warn(stderr, recorder.Prune(u.keepRuns, u.keepAge))
 }
 
 // notifyOfRefusal posts a run that could not start, as silence would pass for good news.
@@ -113,12 +94,6 @@ func (u unattended) notifyOfRefusal(stderr io.Writer, run record.Run, cause erro
 
 func (u unattended) notify(stderr io.Writer, rec *record.Record, page string) {
 	if u.webhook != nil {
-		warn(stderr, u.webhook.Notify(context.Background(), rec, page))
-	}
-}
-
-func warn(stderr io.Writer, err error) {
-	if err != nil {
-		showProblems(stderr, source.Problems{{Message: err.Error(), Warning: true}})
+		warn(stderr, u.webhook.Notify(context.Background(), reportOf(rec), page))
 	}
 }

@@ -12,14 +12,14 @@ import (
 
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/module"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
-	"rdmarun/report"
 	"rdmarun/transport"
 )
 
-// Script returns the sh text for a command line: one word is a script already,
+// script returns the sh text for a command line: one word is a script already,
 // and several are a program and its arguments, which the shell leaves as they are.
-func Script(words []string) string {
+func script(words []string) string {
 	if len(words) == 1 {
 		return words[0]
 	}
@@ -28,7 +28,7 @@ func Script(words []string) string {
 
 // Command is one command's run. It is the run's record.Progress.
 type Command struct {
-	script string
+	words []string
 	// byLine shows each line as it comes, in place of folding at the end.
 	byLine bool
 	// abort stops the run once nobody reads the output.
@@ -44,9 +44,9 @@ type Command struct {
 }
 
 // New returns a Command that writes to stdout and stderr, and calls abort if it cannot.
-func New(script string, byLine bool, stdout, stderr io.Writer, abort func()) *Command {
+func New(words []string, byLine bool, stdout, stderr io.Writer, abort func()) *Command {
 	return &Command{
-		script: script, byLine: byLine, abort: abort, stdout: stdout, stderr: stderr,
+		words: words, byLine: byLine, abort: abort, stdout: stdout, stderr: stderr,
 		waiting: map[string]bool{}, outputs: map[string]*output{}, distinct: map[outputKey]*output{},
 	}
 }
@@ -69,7 +69,7 @@ func (c *Command) runOn(ctx context.Context, host *module.Host) error {
 	}
 	defer stderr.Close()
 	defer stdout.Close()
-	result, err := host.Run(ctx, transport.Command{Script: c.script, Stdout: stdout, Stderr: stderr})
+	result, err := host.Run(ctx, transport.Command{Script: script(c.words), Stdout: stdout, Stderr: stderr})
 	if err == nil && result.Status != 0 {
 		err = fmt.Errorf("exit status %d", result.Status)
 	}
@@ -122,7 +122,7 @@ func (c *Command) HostFinished(result record.TaskResult) {
 }
 
 // Warn implements record.Progress.
-func (c *Command) Warn(message string) { c.write(c.stderr, "rdmarun: "+report.Printable(message)+"\n") }
+func (c *Command) Warn(message string) { c.write(c.stderr, "rdmarun: "+printable.Text(message)+"\n") }
 
 // PlayStarted implements record.Progress.
 func (*Command) PlayStarted(string, []string) {}

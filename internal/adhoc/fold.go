@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
-	"rdmarun/report"
 )
 
 // longestKept is how much of a stream is shown. All of it is compared.
@@ -121,7 +121,7 @@ func (g *group) heading() string {
 	if g.why != "" {
 		text += ": " + g.why
 	}
-	return strings.ReplaceAll(report.Printable(text), "\n", "; ")
+	return strings.ReplaceAll(printable.Text(text), "\n", "; ")
 }
 
 // Conclude shows the folded outputs or, by line, the hosts on which the command
@@ -144,6 +144,9 @@ func (c *Command) Conclude(rec *record.Record) error {
 		default:
 			c.write(c.stdout, g.heading()+"\n"+body)
 		}
+	}
+	if c.writeError == nil && rec.AnyHost(record.HostFailed) && len(c.words) > 1 && strings.ContainsAny(strings.Join(c.words, ""), "*?|$;&<>") {
+		c.Warn("the words were taken as they are; quote the whole command to have sh read it")
 	}
 	return c.writeError
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"rdmarun/report"
+	"rdmarun/internal/printable"
 )
 
 // longestLine bounds what is held of a line that does not end.
@@ -20,7 +20,7 @@ type lineWriter struct {
 }
 
 func (c *Command) lineWriter(host string, to io.Writer) *lineWriter {
-	return &lineWriter{prefix: report.Printable(host) + ": ", show: func(text string) { c.write(to, text) }}
+	return &lineWriter{prefix: printable.Text(host) + ": ", show: func(text string) { c.write(to, text) }}
 }
 
 func (w *lineWriter) Write(data []byte) (int, error) {
@@ -47,7 +47,7 @@ func behind(prefix, text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		out.WriteString(prefix + report.Printable(line) + "\n")
+		out.WriteString(prefix + printable.Text(line) + "\n")
 	}
 	return out.String()
 }

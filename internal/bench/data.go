@@ -47,31 +47,23 @@ func (b *bench) data(ctx context.Context) ([]row, error) {
 // validateData schedules, judges, compares and reports two nights, and checks
 // that the second, and only the second, blames the slow port.
 func validateData(hosts int, dir string, log io.Writer) error {
-	folder, err := report.OpenFolder(dir)
-	if err != nil {
-		return err
-	}
 	for night, slow := range [][]string{nil, {slowPort}} {
 		started := time.Now()
 		lap := func(phase string) {
 			fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", night+1, phase, time.Since(started).Seconds())
 			started = time.Now()
 		}
-		rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: started}}
-		history, _, err := folder.History()
+		rec := &record.Record{Run: record.Run{Kind: record.KindValidate}}
+		recorder, err := report.Begin(report.Report(record.Seal(rec)), io.Discard, report.Options{Dir: dir})
 		if err != nil {
 			return err
 		}
-		rec.Baselines = history.Baselines()
 		lap("reading the history")
 		surveyData(rec, hosts, slow)
-		rec.Conclude(time.Now(), false)
 		lap("scheduling and judging")
-		rec.Learn(record.Fabric{Findings: history.Faults(rec)})
-		rec.Comparison, rec.Trend = history.Compare(rec), history.Trend(rec)
-		rec.Conclude(time.Now(), false)
+		recorder.Conclude(false)
 		lap("comparing")
-		size, err := saveData(folder, rec)
+		size, err := saveData(recorder)
 		if err != nil {
 			return err
 		}
@@ -88,15 +80,11 @@ func validateData(hosts int, dir string, log io.Writer) error {
 }
 
 // saveData returns the size of report.json.
-func saveData(folder *report.Folder, rec *record.Record) (size int64, err error) {
-	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
-		return 0, err
-	}
-	page, err := folder.Save(rec)
+func saveData(recorder *report.Recorder) (size int64, err error) {
+	page, err := recorder.Save()
 	if err != nil {
 		return 0, err
 	}
-	report.NewTerminal(io.Discard, 0).Conclude(rec, page)
 	info, err := os.Stat(filepath.Join(filepath.Dir(page), "report.json"))
 	if err != nil {
 		return 0, err

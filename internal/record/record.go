@@ -40,6 +40,8 @@ type Record struct {
 	Waivers   []Waiver  `json:"-"`
 	// Recall, if set, returns the faults of a record's hosts that only earlier runs can show.
 	Recall func(*Record) []Finding `json:"-"`
+	// Progress is who shows the run as it goes.
+	Progress Progress `json:"-"`
 }
 
 // Kind is the command that made a record.

@@ -1,4 +1,5 @@
-package main
+// Package waivers reads the operator's file of acknowledged findings.
+package waivers
 
 import (
 	"cmp"
@@ -16,8 +17,9 @@ import (
 
 var findingCode = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
-// readWaivers reads a file of acknowledged findings. An entry holds to the end of its last day, in local time.
-func readWaivers(path string, now time.Time) (current, expired []record.Waiver, problems source.Problems) {
+// Read returns the entries that hold now, and those that have expired.
+// An entry holds to the end of its last day, in local time.
+func Read(path string, now time.Time) (current, expired []record.Waiver, problems source.Problems) {
 	root, problems := yamlfile.Read(path)
 	if root.IsNull() {
 		return nil, nil, problems
@@ -42,7 +44,8 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 		problems.Addf(item.At, "an acknowledgement must be a mapping with code, reason, until, and hosts or ports")
 		return waiver
 	}
-	keys := []string{"code", "reason", "until", "no_culprit", "hosts", "ports", "switch_ports"}
+	culpritKeys := []string{"hosts", "ports", "switch_ports"}
+	keys := append([]string{"code", "reason", "until", "no_culprit"}, culpritKeys...)
 	for _, entry := range item.Entries {
 		if key := entry.Key.Text; !slices.Contains(keys, key) {
 			hint := cmp.Or(source.Suggest(key, keys), "the keys are "+strings.Join(keys, ", "))
@@ -72,7 +75,7 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 	if !item.Get("no_culprit").IsNull() {
 		waiver.NoCulprit = text("no_culprit", func(word string) bool { return word == "true" }, "true, or be left out") != ""
 	}
-	for _, key := range keys[4:] {
+	for _, key := range culpritKeys {
 		for _, node := range itemsOf(item.Get(key)) {
 			names, err := culpritNames(key, node)
 			problems.Add(node.At, err)

@@ -7,41 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/manual"
+	"rdmarun/internal/printable"
 	"rdmarun/internal/source"
-	"rdmarun/report"
-	"rdmarun/tasks"
 )
-
-func atMostOperands(c *cli.Context, most int) error {
-	if c.NArg() <= most {
-		return nil
-	}
-	return source.Problem{Message: fmt.Sprintf("unexpected argument %q", c.Args().Get(most)), Hint: "usage: " + c.Command.UsageText}
-}
-
-func docCommand(c *cli.Context) error {
-	modules := tasks.Modules()
-	if err := atMostOperands(c, 1); err != nil {
-		return err
-	}
-	if c.NArg() == 0 {
-		return show(c, manual.Index(modules))
-	}
-	name := c.Args().First()
-	mod := modules.Find(name[strings.LastIndex(name, ".")+1:])
-	if mod == nil {
-		return source.Problem{
-			Message: fmt.Sprintf("there is no module %q", name),
-			Hint:    cmp.Or(source.Suggest(name, modules.Names()), "rdmarun doc lists them"),
-		}
-	}
-	return show(c, manual.Page(mod))
-}
 
 //go:embed starter
 var starter embed.FS
@@ -65,5 +36,5 @@ func initCommand(c *cli.Context) error {
 		return err
 	}
 	const next = "Wrote %[1]s and %[2]s. Put your hosts in %[1]s, then run one of:\n\n  rdmarun validate -i %[1]s\n  rdmarun -i %[1]s %[2]s\n"
-	return show(c, report.Printable(fmt.Sprintf(next, hosts, site)))
+	return show(c, printable.Text(fmt.Sprintf(next, hosts, site)))
 }

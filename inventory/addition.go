@@ -43,7 +43,7 @@ func (inv *Inventory) With(additions []hostspec.Addition) (*Inventory, source.Pr
 		if h == nil {
 			h = &host{name: addition.Host}
 			if isLocalhost(h.name) {
-				h.vars = []*value.Dict{value.NewDict("ansible_connection", "local")}
+				h = newLocalhost(h.name)
 			}
 			l.hosts[h.name], l.hostOrder = h, append(l.hostOrder, h)
 		}

@@ -3,6 +3,7 @@ package inventory
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"regexp"
 	"strconv"
@@ -27,7 +28,7 @@ func parseHosts(pattern string) (names []string, port int, err error) {
 	}
 	if parts != nil {
 		pattern = parts[1]
-		if port, err = strconv.Atoi(parts[2]); err != nil || port < 1 || port > 65535 {
+		if port, err = strconv.Atoi(parts[2]); err != nil || port < 1 || port > math.MaxUint16 {
 			return nil, 0, fmt.Errorf("the port %s is not between 1 and 65535", parts[2])
 		}
 	}

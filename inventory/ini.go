@@ -10,6 +10,7 @@ import (
 
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
+	"rdmarun/internal/yamlfile"
 )
 
 var (
@@ -17,8 +18,6 @@ var (
 	// bracketsAlone is a line that can only be meant as a section.
 	bracketsAlone = regexp.MustCompile(`^\[([^\[\]]*|.*\]\s*([#;].*)?)$`)
 	childForm     = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
-	// versionForm is a number such as 24.10, which loses its last digit.
-	versionForm = regexp.MustCompile(`^[1-9][0-9]*\.[0-9]*[1-9]0+$`)
 )
 
 // iniReader reads an INI inventory. A plain list of hosts is one with no sections.
@@ -173,7 +172,7 @@ func (r *iniReader) variable(name, text string, at source.Position) any {
 	}
 	r.assigned[name] = at.Line
 	v := typed(text, at)
-	if versionForm.MatchString(text) {
+	if yamlfile.LooksLikeVersion(text) {
 		r.warn(at, `if it is a version, write "'VERSION'" after a host, and "VERSION" under :vars`, "%s is read as the number %s", text, value.Text(v))
 	}
 	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune(source.CurlyQuotes, first) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rdmarun/internal/hostlist"
 	"rdmarun/internal/source"
 )
 
@@ -41,7 +42,7 @@ func (inv *Inventory) Match(pattern string) (hosts, unmatched []string, err erro
 			hosts = append(hosts, found.hosts...)
 			continue
 		}
-		selected := setOf(found.hosts)
+		selected := hostlist.Set(found.hosts)
 		hosts = slices.DeleteFunc(hosts, func(name string) bool { return selected[name] == (term[0] == '!') })
 	}
 	return withoutRepeats(hosts), unmatched, nil
@@ -105,14 +106,6 @@ func splitOutsideBrackets(text string, isSeparator func(rune) bool) []string {
 	}
 	parts = append(parts, strings.TrimSpace(text[start:]))
 	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
 }
 
 func withoutRepeats(names []string) []string {

@@ -103,7 +103,7 @@ func (d *drawing) group(g *group, depth int) {
 	for _, dir := range d.inventoryDirs {
 		d.reveal(vars, dir.groups[g.name])
 	}
-	if g.priority != 1 {
+	if g.priority != defaultPriority {
 		vars.Set(priorityVariable, g.priority)
 	}
 	d.variables(depth+1, vars)

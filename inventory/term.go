@@ -18,6 +18,9 @@ import (
 // selection is what one term of a pattern names. Its hosts may be shared.
 type selection struct{ hosts, unmatched []string }
 
+// regexpTimeout ends a match that backtracks without end.
+const regexpTimeout = 5 * time.Second
+
 var (
 	// subscriptForm matches group[0], group[-1], group[0:3] and group[2:].
 	subscriptForm = regexp.MustCompile(`^(.+)\[(?:(-?\d+)|(\d+):(\d*))\]$`)
@@ -138,7 +141,7 @@ func (inv *Inventory) matchRegexp(term, expression string) (selection, error) {
 	if err != nil {
 		return selection{}, err
 	}
-	compiled.MatchTimeout = 5 * time.Second
+	compiled.MatchTimeout = regexpTimeout
 	found := inv.matchNames(term, func(name string) bool {
 		if err != nil {
 			return false

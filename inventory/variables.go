@@ -15,6 +15,11 @@ const (
 	dirVariable  = "inventory_dir"
 )
 
+const (
+	priorityVariable = "ansible_group_priority"
+	defaultPriority  = 1
+)
+
 var loginVariables = strings.Fields("ansible_host ansible_port ansible_user ansible_password ansible_connection ansible_become")
 
 // slot is one variable of one mapping.
@@ -25,10 +30,11 @@ type slot struct {
 
 func (l *loader) set(vars *value.Dict, key, v any, at source.Position) {
 	vars.Set(key, v)
-	if name, lower := value.Text(key), strings.ToLower(value.Text(key)); name != lower && slices.Contains(loginVariables, lower) {
+	name := value.Text(key)
+	if lower := strings.ToLower(name); name != lower && slices.Contains(loginVariables, lower) {
 		l.warn(at, "write "+lower, "%s has no effect on connections, because case matters", name)
 	}
-	if name := value.Text(key); at.File.Secret || strings.HasPrefix(name, "ansible_") {
+	if at.File.Secret || strings.HasPrefix(name, "ansible_") {
 		l.places[slot{vars, name}] = at
 	} else {
 		delete(l.places, slot{vars, name})
@@ -83,7 +89,7 @@ func (inv *Inventory) eachLayer(name string, visit func(*value.Dict)) {
 		return
 	}
 	if !known {
-		h = &host{name: name, vars: []*value.Dict{value.NewDict("ansible_connection", "local")}}
+		h = newLocalhost(name)
 	}
 	eachDir := func(use func(varsDir)) {
 		for _, dirs := range [][]varsDir{inv.inventoryDirs, inv.playbookDirs} {
@@ -112,3 +118,7 @@ func (inv *Inventory) eachLayer(name string, visit func(*value.Dict)) {
 func localhostNames() []string { return []string{"localhost", "127.0.0.1", "::1"} }
 
 func isLocalhost(name string) bool { return slices.Contains(localhostNames(), name) }
+
+func newLocalhost(name string) *host {
+	return &host{name: name, vars: []*value.Dict{value.NewDict("ansible_connection", "local")}}
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"rdmarun/internal/hostlist"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
@@ -65,10 +66,7 @@ func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict
 	if len(entries) == 0 {
 		return nil
 	}
-	unused := map[string]bool{}
-	for _, entry := range entries {
-		unused[entry] = true
-	}
+	unused := hostlist.Set(entries)
 	found := map[string]*value.Dict{}
 	var without []string
 	for _, name := range names {

@@ -8,10 +8,7 @@ import (
 	"rdmarun/internal/yamlfile"
 )
 
-const (
-	priorityVariable = "ansible_group_priority"
-	shapeHint        = "the smallest inventory is: all: {hosts: {node01: , node02: }}"
-)
+const shapeHint = "the smallest inventory is: all: {hosts: {node01: , node02: }}"
 
 func groupKeys() []string { return []string{"hosts", "children", "vars"} }
 

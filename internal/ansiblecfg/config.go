@@ -1,3 +1,4 @@
+// Package ansiblecfg reads ansible.cfg and the ANSIBLE_* variables.
 package ansiblecfg
 
 import (
@@ -104,4 +105,10 @@ func warnIfUnknown(r reader) {
 		}
 	}
 	r.report(true, source.Suggest(key, neighbours), "is not a setting that rdmarun knows, and has no effect")
+}
+
+// Without returns an environment in which nothing is configured, for the demo and the tests.
+func Without(environment []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(environment), func(variable string) bool { return strings.HasPrefix(variable, "ANSIBLE_") })
+	return append(kept, "ANSIBLE_CONFIG="+os.DevNull)
 }

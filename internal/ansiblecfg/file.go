@@ -1,4 +1,3 @@
-// Package ansiblecfg reads ansible.cfg and the ANSIBLE_* variables.
 package ansiblecfg
 
 import (
@@ -6,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/source"
@@ -123,10 +121,4 @@ func expand(path string) string {
 		path = strings.ReplaceAll(path, "{{CWD}}", cwd)
 	}
 	return path
-}
-
-// Without returns an environment in which nothing is configured, for the demo and the tests.
-func Without(environment []string) []string {
-	kept := slices.DeleteFunc(slices.Clone(environment), func(variable string) bool { return strings.HasPrefix(variable, "ANSIBLE_") })
-	return append(kept, "ANSIBLE_CONFIG="+os.DevNull)
 }

@@ -39,19 +39,12 @@ func (r reader) refuse(wanted string) {
 	r.report(false, hint, "must be %s, not %q", wanted, r.text)
 }
 
-func unquoted(text string) string {
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
-		return text[1:last]
-	}
-	return text
-}
-
 // words reads text that may hold anything.
 func (r reader) words() string {
 	if r.at.File == nil {
 		return r.text
 	}
-	return unquoted(r.text)
+	return value.Unquoted(r.text)
 }
 
 // word reads a single value.
@@ -74,12 +67,12 @@ func (r reader) truth() bool {
 
 func parseTruth(text string) (truth, ok bool) {
 	text, _, commented := strings.Cut(text, "#")
-	truth, err := value.Bool(unquoted(strings.TrimSpace(text)))
+	truth, err := value.Bool(value.Unquoted(strings.TrimSpace(text)))
 	return truth, err == nil && (!truth || !commented)
 }
 
 func (r reader) number(least, most int) int {
-	number, err := strconv.Atoi(unquoted(r.text))
+	number, err := strconv.Atoi(value.Unquoted(r.text))
 	if err != nil || number < least || number > most {
 		r.refuse(fmt.Sprintf("a whole number from %d to %d", least, most))
 	}
@@ -100,7 +93,7 @@ func (r reader) list(separator string) []string {
 	}
 	items := []string{}
 	for item := range strings.SplitSeq(r.text, separator) {
-		if item = unquoted(strings.TrimSpace(item)); item != "" {
+		if item = value.Unquoted(strings.TrimSpace(item)); item != "" {
 			items = append(items, item)
 		}
 	}

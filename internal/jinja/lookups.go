@@ -21,7 +21,7 @@ var lookups = builtin.NewTable("lookup", map[string]*builtin.Function{
 	"vars":     defineLookup(byTerm(lookUpVariable), "default="),
 	"varnames": defineLookup(lookUpNames, ""),
 	"file":     defineLookup(byTerm(lookUpFile), "lstrip= rstrip="),
-	"unvault":  defineLookup(byTerm(func(e *evaluator, name string, _ *builtin.Call) any { return must(e.read("files", name)).Text }), ""),
+	"unvault":  defineLookup(byTerm(func(e *evaluator, name string, _ *builtin.Call) any { return python.Must(e.read("files", name)).Text }), ""),
 	"template": defineLookup(byTerm(lookUpTemplate), `template_vars= trim_blocks= lstrip_blocks= convert_data= jinja2_native=
 		variable_start_string= variable_end_string= comment_start_string= comment_end_string=`),
 	"fileglob":            defineLookup(lookUpGlob, ""),
@@ -135,7 +135,7 @@ func lookUpVariable(e *evaluator, name string, c *builtin.Call) any {
 }
 
 func lookUpFile(e *evaluator, name string, c *builtin.Call) any {
-	text := must(e.read("files", name)).Text
+	text := python.Must(e.read("files", name)).Text
 	if c.Flag("lstrip", false) {
 		text = strings.TrimLeftFunc(text, unicode.IsSpace)
 	}
@@ -146,9 +146,9 @@ func lookUpFile(e *evaluator, name string, c *builtin.Call) any {
 }
 
 func lookUpTemplate(e *evaluator, name string, c *builtin.Call) any {
-	file := must(e.read("templates", name))
+	file := python.Must(e.read("templates", name))
 	added := python.NewMap("template_path", name)
-	for key, item := range must(FileVariables(file.Path, must(os.Stat(file.Path)))).All() {
+	for key, item := range python.Must(FileVariables(file.Path, python.Must(os.Stat(file.Path)))).All() {
 		added.Set(key, e.Load(item))
 	}
 	for key, item := range python.Mapping(c.Or("template_vars", python.NewMap())).All() {

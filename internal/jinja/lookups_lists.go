@@ -13,7 +13,7 @@ import (
 func lookUpList(_ *evaluator, c *builtin.Call) []any  { return c.Rest() }
 func lookUpItems(_ *evaluator, c *builtin.Call) []any { return builtin.Flatten(c.Rest(), 1) }
 func lookUpFlattened(_ *evaluator, c *builtin.Call) []any {
-	return builtin.Flatten(c.Rest(), python.MaxDepth+1)
+	return builtin.Flatten(c.Rest(), builtin.AllLevels)
 }
 
 func lookUpIndexed(e *evaluator, c *builtin.Call) (pairs []any) {
@@ -179,5 +179,5 @@ func lookUpHosts(e *evaluator, c *builtin.Call) []any {
 	for _, term := range builtin.Flatten(c.Rest(), 1) {
 		patterns = append(patterns, python.String(term))
 	}
-	return value.Strings(must(e.hosts(strings.Join(patterns, ","))))
+	return value.Strings(python.Must(e.hosts(strings.Join(patterns, ","))))
 }

@@ -25,7 +25,7 @@ func (j *job) folders() []string {
 	if j.files == nil {
 		panic(python.Failf("files cannot be read here"))
 	}
-	return must(j.files.Folders())
+	return python.Must(j.files.Folders())
 }
 
 // playbookFolder is where commands run, and where new files go.
@@ -43,7 +43,7 @@ func (j *job) candidates(folder, name string) (paths []string) {
 		return []string{name}
 	}
 	for _, base := range folders {
-		base = must(filepath.Abs(base))
+		base = python.Must(filepath.Abs(base))
 		paths = append(paths, filepath.Join(base, folder, name), filepath.Join(base, name))
 	}
 	return paths
@@ -62,7 +62,7 @@ func lookUpGlob(e *evaluator, c *builtin.Call) (found []any) {
 }
 
 func lookUpFirstFound(e *evaluator, c *builtin.Call) []any {
-	terms := builtin.Flatten(c.Rest(), python.MaxDepth+1)
+	terms := builtin.Flatten(c.Rest(), builtin.AllLevels)
 	if len(terms) == 0 {
 		terms = []any{python.NewMap()}
 	}
@@ -79,7 +79,7 @@ func lookUpFirstFound(e *evaluator, c *builtin.Call) []any {
 			}
 			files, paths = member("files"), member("paths")
 			if given := member("skip"); given != nil {
-				skip = must(value.Bool(python.Defined(given)))
+				skip = python.Must(value.Bool(python.Defined(given)))
 			}
 		}
 		tried = append(tried, pathsOf(e.splitNames(paths, ",:;"), e.splitNames(files, ",;"))...)
@@ -100,7 +100,7 @@ func lookUpFirstFound(e *evaluator, c *builtin.Call) []any {
 // splitNames lets with_first_found, though not the function, pass over undefined
 // names, as "{{ ansible_distribution }}.yml" is without facts.
 func (j *job) splitNames(given any, separators string) (names []string) {
-	for _, item := range builtin.Flatten([]any{given}, python.MaxDepth+1) {
+	for _, item := range builtin.Flatten([]any{given}, builtin.AllLevels) {
 		if item != nil && (j.loopFolder == "" || !python.IsUndefined(item)) {
 			names = append(names, strings.FieldsFunc(python.String(item), func(r rune) bool { return strings.ContainsRune(separators, r) })...)
 		}
@@ -182,4 +182,11 @@ func FileVariables(path string, info fs.FileInfo) (*value.Dict, error) {
 	}
 	return value.NewDict("template_fullpath", fullPath, "template_host", machine, "template_uid", owner,
 		"template_mtime", info.ModTime(), "template_run_date", time.Now()), err
+}
+
+func (j *job) read(folder, name string) (*source.File, error) {
+	if j.files == nil {
+		panic(python.Failf("files cannot be read here"))
+	}
+	return j.files.Read(folder, name)
 }

@@ -91,23 +91,23 @@ func lookUpPassword(e *evaluator, term string, c *builtin.Call) any {
 // keep passes a password file's line through change. Its folder is locked
 // meanwhile, so that all hosts and runs get the same password.
 func (j *job) keep(path string, change func(stored string) string) {
-	succeed(os.MkdirAll(filepath.Dir(path), 0o700))
-	folder := must(os.Open(filepath.Dir(path)))
+	python.Succeed(os.MkdirAll(filepath.Dir(path), 0o700))
+	folder := python.Must(os.Open(filepath.Dir(path)))
 	defer folder.Close()
-	succeed(unix.Flock(int(folder.Fd()), unix.LOCK_EX))
+	python.Succeed(unix.Flock(int(folder.Fd()), unix.LOCK_EX))
 	raw, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
-		succeed(err)
+		python.Succeed(err)
 	}
 	stored := strings.TrimRight(string(raw), " \t\r\n")
 	if strings.HasPrefix(stored, "$ANSIBLE_VAULT") {
 		panic(python.Failf("%s is encrypted", path).Hinting("read it with lookup('file')"))
 	}
 	if line := change(stored); line != stored {
-		fresh := must(os.CreateTemp(folder.Name(), ".password"))
+		fresh := python.Must(os.CreateTemp(folder.Name(), ".password"))
 		defer os.Remove(fresh.Name())
 		_, err := fresh.WriteString(line + "\n")
-		succeed(errors.Join(err, fresh.Sync(), fresh.Close()))
-		succeed(os.Rename(fresh.Name(), path))
+		python.Succeed(errors.Join(err, fresh.Sync(), fresh.Close()))
+		python.Succeed(os.Rename(fresh.Name(), path))
 	}
 }

@@ -31,10 +31,7 @@ func readTerm(term string, c *builtin.Call) (string, settings) {
 		if !c.Takes(name) {
 			panic(python.Failf("the option %q is not supported", name))
 		}
-		if len(text) >= 2 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0] {
-			text = text[1 : len(text)-1]
-		}
-		given.inline[name] = text
+		given.inline[name] = value.Unquoted(text)
 	}
 	return strings.Join(subject, " "), given
 }
@@ -56,24 +53,16 @@ func (s settings) text(name, absent string) string {
 }
 
 func (s settings) flag(name string, absent bool) bool {
-	return must(value.Bool(s.text(name, strconv.FormatBool(absent))))
+	return python.Must(value.Bool(s.text(name, strconv.FormatBool(absent))))
 }
 
+// exactIntegerBits admits what python.Int does, so that sums of settings cannot overflow.
+const exactIntegerBits = 54
+
 func (s settings) number(name string, absent int) int {
-	n, err := strconv.ParseInt(strings.TrimSuffix(s.text(name, strconv.Itoa(absent)), ".0"), 10, 54)
+	n, err := strconv.ParseInt(strings.TrimSuffix(s.text(name, strconv.Itoa(absent)), ".0"), 10, exactIntegerBits)
 	if err != nil {
 		panic(python.Failf("%s must be an integer, not %s", name, python.Repr(s.value(name))))
 	}
 	return int(n)
-}
-
-func succeed(err error) {
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-}
-
-func must[T any](result T, err error) T {
-	succeed(err)
-	return result
 }

@@ -13,7 +13,7 @@ import (
 func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
 	for _, term := range c.Rest() {
 		key, given := readTerm(python.String(term), c)
-		reader := csv.NewReader(strings.NewReader(must(e.read("files", given.text("file", "ansible.csv"))).Text))
+		reader := csv.NewReader(strings.NewReader(python.Must(e.read("files", given.text("file", "ansible.csv"))).Text))
 		delimiter := []rune(strings.NewReplacer("TAB", "\t", `\t`, "\t").Replace(given.text("delimiter", "TAB")))
 		if len(delimiter) != 1 {
 			panic(python.Failf("the delimiter must be one character, or TAB"))
@@ -25,7 +25,7 @@ func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
 			}
 			return row[(column+len(row))%len(row)]
 		}
-		rows, keyColumn := must(reader.ReadAll()), given.number("keycol", 0)
+		rows, keyColumn := python.Must(reader.ReadAll()), given.number("keycol", 0)
 		if i := slices.IndexFunc(rows, func(row []string) bool { return cell(row, keyColumn) == key }); i >= 0 {
 			found = append(found, cell(rows[i], given.number("col", 1)))
 		} else if given.has("default") {
@@ -38,7 +38,7 @@ func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
 func lookUpINI(e *evaluator, c *builtin.Call) (found []any) {
 	for _, term := range c.Rest() {
 		key, given := readTerm(python.String(term), c)
-		text, name := must(e.read("files", given.text("file", "ansible.ini"))).Text, given.text("section", "global")
+		text, name := python.Must(e.read("files", given.text("file", "ansible.ini"))).Text, given.text("section", "global")
 		if given.text("type", "ini") == "properties" {
 			text, name = "[properties]\n"+text, "properties"
 		}

@@ -36,7 +36,7 @@ func fetch(address string, given settings) string {
 	if given.flag("use_proxy", true) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
-	request := must(http.NewRequest(http.MethodGet, address, nil))
+	request := python.Must(http.NewRequest(http.MethodGet, address, nil))
 	if given.has("username") {
 		request.SetBasicAuth(given.text("username", ""), given.text("password", ""))
 	}
@@ -47,12 +47,12 @@ func fetch(address string, given settings) string {
 	}
 	client := http.Client{Transport: transport, Timeout: time.Duration(given.number("timeout", 10)) * time.Second}
 	response, err := client.Do(request)
-	must(response, err)
+	python.Succeed(err)
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		panic(python.Failf("%s answers %s", request.URL.Redacted(), response.Status))
 	}
 	var body boundedOutput
-	must(io.Copy(&body, response.Body))
+	python.Must(io.Copy(&body, response.Body))
 	return body.text.String()
 }

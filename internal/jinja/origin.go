@@ -109,11 +109,7 @@ func (o *origin) run(template value.Template, how reading) any {
 
 // unsealed decrypts a value. As in Ansible, the result is no template.
 func unsealed(template value.Template) string {
-	text, err := template.Sealed.Open()
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return text
+	return python.Must(template.Sealed.Open())
 }
 
 const withoutBraces = "write the condition without {{ }}"

@@ -5,7 +5,6 @@ import (
 
 	"rdmarun/internal/jinja/python"
 	"rdmarun/internal/jinja/syntax"
-	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
 
@@ -164,11 +163,4 @@ func bindArguments(m *syntax.Macro, arguments python.Arguments, f *frame) (absen
 		f.assigned.Set("kwargs", kwargs)
 	}
 	return absent
-}
-
-func (j *job) read(folder, name string) (*source.File, error) {
-	if j.files == nil {
-		panic(python.Failf("files cannot be read here"))
-	}
-	return j.files.Read(folder, name)
 }

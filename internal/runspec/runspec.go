@@ -4,6 +4,9 @@ package runspec
 
 import "time"
 
+// DefaultForks is high enough that a cluster works in step without -f.
+const DefaultForks = 512
+
 // Options are the settings of a run, named as ansible-playbook names them.
 // Keywords and variables override those that say how to reach a host.
 type Options struct {
@@ -12,7 +15,7 @@ type Options struct {
 	ExtraVars []string
 	// Each of Tags and SkipTags may be a list with commas.
 	Tags, SkipTags []string
-	// Forks is the most hosts that work at once; 0 means 512.
+	// Forks is the most hosts that work at once; 0 means DefaultForks.
 	Forks int
 	// ConfigFile is the ansible.cfg that was read, or "".
 	ConfigFile string

@@ -97,3 +97,11 @@ func quoted(text string) string {
 	out.WriteRune(quote)
 	return out.String()
 }
+
+// Unquoted drops a pair of quotes, of either kind, from around text.
+func Unquoted(text string) string {
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		return text[1:last]
+	}
+	return text
+}

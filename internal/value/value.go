@@ -64,6 +64,14 @@ func Strings(texts []string) []any {
 	return list
 }
 
+// AsList returns a list as it is, and anything else as a list of one.
+func AsList(v any) []any {
+	if items, isList := v.([]any); isList {
+		return items
+	}
+	return []any{v}
+}
+
 // Integer returns n as an int64 if it fits, and as it is otherwise.
 func Integer(n *big.Int) any {
 	if n.IsInt64() {

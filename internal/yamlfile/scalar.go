@@ -17,9 +17,12 @@ var (
 	integerForm = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
 	floatForm   = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
 	base60Float = regexp.MustCompile(`^[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*$`)
-	// versionForm is a number such as 24.10, which loses its last digit.
-	versionForm = regexp.MustCompile(`^[1-9][0-9]*\.[0-9]*[1-9]0+$`)
 )
+
+var versionForm = regexp.MustCompile(`^[1-9][0-9]*\.[0-9]*[1-9]0+$`)
+
+// LooksLikeVersion marks text such as 24.10, which as a number loses its last digit.
+func LooksLikeVersion(text string) bool { return versionForm.MatchString(text) }
 
 func (b *builder) scalar(raw *yaml.Node, tag string) any {
 	switch {
@@ -41,7 +44,7 @@ func (b *builder) scalar(raw *yaml.Node, tag string) any {
 	}
 	if _, isText := resolved.(string); isText {
 		b.checkPastedCharacters(raw)
-	} else if versionForm.MatchString(raw.Value) || strings.Count(raw.Value, ":") > 1 {
+	} else if LooksLikeVersion(raw.Value) || strings.Count(raw.Value, ":") > 1 {
 		b.report(b.position(raw), true, "if it is a version or an address, put it in quotes",
 			"YAML reads %s as the number %s", raw.Value, value.Text(resolved))
 	}

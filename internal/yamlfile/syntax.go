@@ -6,7 +6,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"rdmarun/internal/source"
 )
@@ -98,9 +97,4 @@ func explain(c complaint, line string) (message, hint string) {
 		return "a value or a closing bracket is missing", ""
 	}
 	return "invalid YAML: " + c.text, ""
-}
-
-// columnOf returns the column of a byte offset.
-func columnOf(line string, offset int) int {
-	return utf8.RuneCountInString(line[:offset]) + 1
 }

@@ -15,7 +15,7 @@ import (
 func communityFilters() functions {
 	return functions{
 		"json_query":    Define("expr", jsonQuery),
-		"lists_mergeby": Define("* recursive= list_merge=replace|keep|append|prepend|append_rp|prepend_rp", mergeListsBy),
+		"lists_mergeby": Define(mergeSignature, mergeListsBy),
 		"dict": unary(func(pairs any) any {
 			return updated(python.NewMap(), &Call{arguments: python.Arguments{Positional: []any{pairs}}})
 		}),
@@ -59,29 +59,8 @@ func mergeListsBy(c *Call) any {
 	return each(sortedBy(merged.Keys(), identity, false), func(name any) any { return Member(merged, name) })
 }
 
-// Flatten puts the items of inner lists in their place, down to some levels.
-func Flatten(items []any, levels int) []any {
-	var flat []any
-	var walk func(items []any, depth int)
-	walk = func(items []any, depth int) {
-		for _, item := range items {
-			if inner, ok := item.(*python.List); ok && depth < levels {
-				walk(inner.Items(), python.Deeper(depth))
-			} else {
-				flat = append(flat, item)
-				python.LimitItems(len(flat))
-			}
-		}
-	}
-	walk(items, 0)
-	return flat
-}
-
 func jsonQuery(c *Call) any {
-	found, err := jmespath.Search(c.text("expr", ""), forQuery(python.Export(c.Input)))
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
+	found := python.Must(jmespath.Search(c.text("expr", ""), forQuery(python.Export(c.Input))))
 	return fromQuery(found)
 }
 

@@ -86,6 +86,22 @@ func mappingMethods() functions {
 			return Member(c.Input, c.Arg("key"))
 		}),
 		"pop": Define("key default=", popKey),
+		"fromkeys": Define("iterable value=", func(c *Call) any {
+			mapping := python.NewMap()
+			for _, key := range python.Items(c.Arg("iterable")) {
+				mapping.Set(key, c.Arg("value"))
+			}
+			return mapping
+		}),
+		"popitem": Define("", func(c *Call) any {
+			keys := c.mapping().Keys()
+			if len(keys) == 0 {
+				panic(python.Failf("the mapping is empty"))
+			}
+			last := keys[len(keys)-1]
+			defer c.mapping().Delete(last)
+			return python.NewTuple(last, Member(c.Input, last))
+		}),
 	}
 }
 

@@ -77,10 +77,7 @@ func replaceInTime(t python.Time, c *Call) any {
 
 func toDatetime(c *Call) any {
 	format := c.text("format", "%Y-%m-%d %H:%M:%S")
-	parsed, err := timefmt.Parse(c.owner(), format)
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
+	parsed := python.Must(timefmt.Parse(c.owner(), format))
 	// The library carries a day beyond its month into the next. Read as the second, the day stays as written.
 	if strings.Contains(format, "%d") {
 		written, err := timefmt.Parse(c.owner(), strings.NewReplacer("%d", "%S", "%S", "%M").Replace(format))

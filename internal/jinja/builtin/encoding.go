@@ -27,7 +27,7 @@ func encodingFilters() functions {
 	const base64Options = "encoding=utf-8|UTF-8|utf8|utf-16-le|utf-16le urlsafe="
 	return functions{
 		"b64encode": Define(base64Options, func(c *Call) any {
-			return base64Alphabet(c).EncodeToString(recode(textEncoding(c).NewEncoder().Bytes([]byte(python.Text(c.Input)))))
+			return base64Alphabet(c).EncodeToString(python.Must(textEncoding(c).NewEncoder().Bytes([]byte(python.Text(c.Input)))))
 		}),
 		"b64decode":     Define(base64Options, base64Decode),
 		"hash":          Define("hashtype=sha1|md5|sha224|sha256|sha384|sha512|sha3_224|sha3_256|sha3_384|sha3_512|blake2b|blake2s", func(c *Call) any { return digest(c.Choice("hashtype"), python.Text(c.Input)) }),
@@ -49,11 +49,8 @@ func base64Alphabet(c *Call) *base64.Encoding {
 }
 
 func base64Decode(c *Call) any {
-	decoded, err := base64Alphabet(c).DecodeString(strings.Join(strings.Fields(python.Text(c.Input)), ""))
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return string(recode(textEncoding(c).NewDecoder().Bytes(decoded)))
+	decoded := python.Must(base64Alphabet(c).DecodeString(strings.Join(strings.Fields(python.Text(c.Input)), "")))
+	return string(python.Must(textEncoding(c).NewDecoder().Bytes(decoded)))
 }
 
 func textEncoding(c *Call) encoding.Encoding {
@@ -61,13 +58,6 @@ func textEncoding(c *Call) encoding.Encoding {
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	}
 	return encoding.Nop
-}
-
-func recode(text []byte, err error) []byte {
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return text
 }
 
 func digest(algorithm, text string) string {
@@ -89,11 +79,7 @@ func unvault(c *Call) any {
 	if !vault.IsEncrypted([]byte(c.owner())) {
 		return c.Input
 	}
-	plain, err := vault.NewKeyring([]vault.Password{{Text: c.text("secret", "")}}, false).Seal(c.owner()).Open()
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return plain
+	return python.Must(vault.NewKeyring([]vault.Password{{Text: c.text("secret", "")}}, false).Seal(c.owner()).Open())
 }
 
 // ansibleNamespace is the documented default namespace of to_uuid.

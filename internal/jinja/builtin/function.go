@@ -67,9 +67,9 @@ func (f *Function) TakingUndefined() *Function {
 	return f
 }
 
-// CheckArguments returns what is wrong with calling f, known as name, with
+// checkArguments returns what is wrong with calling f, known as name, with
 // these arguments. One whose value is not yet known is nil.
-func (f *Function) CheckArguments(name string, arguments python.Arguments) *python.Failure {
+func (f *Function) checkArguments(name string, arguments python.Arguments) *python.Failure {
 	if given := len(arguments.Positional); given > f.positional && !f.variadic {
 		return python.Failf("%s takes at most %d unnamed arguments, not %d", name, f.positional, given)
 	}
@@ -94,9 +94,9 @@ func (f *Function) CheckArguments(name string, arguments python.Arguments) *pyth
 	return nil
 }
 
-// CheckConstants is CheckArguments before the run, when more than their names is worth a look.
+// CheckConstants is checkArguments before the run, when more than their names is worth a look.
 func (f *Function) CheckConstants(name string, arguments python.Arguments) *python.Failure {
-	if failure := f.CheckArguments(name, arguments); failure != nil || f.checkConstants == nil {
+	if failure := f.checkArguments(name, arguments); failure != nil || f.checkConstants == nil {
 		return failure
 	}
 	return python.Catch(func() { f.checkConstants(&Call{function: f, arguments: arguments}) })
@@ -112,7 +112,7 @@ func offer(misspelt string, known []string) string {
 
 // Invoke calls f, known as name.
 func (l *Library) Invoke(f *Function, name string, input any, arguments python.Arguments) any {
-	if failure := f.CheckArguments(name, arguments); failure != nil {
+	if failure := f.checkArguments(name, arguments); failure != nil {
 		panic(failure)
 	}
 	if !f.takesUndefined {

@@ -1,9 +1,7 @@
 package builtin
 
 import (
-	"encoding/json"
 	"fmt"
-	"math/big"
 	"strings"
 	"unicode/utf16"
 
@@ -114,37 +112,4 @@ func (w *jsonWriter) quote(text string) {
 	w.WriteByte('"')
 }
 
-func fromJSON(text string) any {
-	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
-		panic(python.Failf("%v", err))
-	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	return readJSON(decoder, 0)
-}
-
-// readJSON reads one value of valid JSON, keeping the order of keys.
-func readJSON(decoder *json.Decoder, depth int) any {
-	token, err := decoder.Token()
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	if number, ok := token.(json.Number); ok {
-		if n, ok := new(big.Int).SetString(string(number), 10); ok {
-			return value.Integer(n)
-		}
-		f, _ := toFloat(string(number))
-		return f
-	}
-	if token != json.Delim('[') && token != json.Delim('{') {
-		return token
-	}
-	var items []any
-	for decoder.More() {
-		items = append(items, readJSON(decoder, python.Deeper(depth)))
-	}
-	if readJSON(decoder, depth) == json.Delim('}') {
-		return python.NewMap(items...)
-	}
-	return python.NewList(items)
-}
+func fromJSON(text string) any { return python.Data(python.Must(value.FromJSON(text))) }

@@ -38,8 +38,8 @@ func NewTable(kind string, supported map[string]*Function, missing string) Table
 	return Table{kind, supported, missing}
 }
 
-// ShortName returns name without the prefix of a collection that this engine draws on.
-func ShortName(name string) string {
+// shortName returns name without the prefix of a collection that this engine draws on.
+func shortName(name string) string {
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		switch name[:dot] {
 		case "ansible.builtin", "ansible.legacy", "ansible.utils", "ansible.netcommon", "community.general":
@@ -51,7 +51,7 @@ func ShortName(name string) string {
 
 // Find returns a function, or the failure that refuses its name.
 func (t Table) Find(name string) (*Function, *python.Failure) {
-	short := ShortName(name)
+	short := shortName(name)
 	if function, ok := t.functions[short]; ok {
 		return function, nil
 	}
@@ -71,7 +71,7 @@ func (t Table) Get(name string) *Function {
 }
 
 // Has reports whether name is supported.
-func (t Table) Has(name string) bool { return t.functions[ShortName(name)] != nil }
+func (t Table) Has(name string) bool { return t.functions[shortName(name)] != nil }
 
 // Names returns the supported names, sorted.
 func (t Table) Names() []string { return slices.Sorted(maps.Keys(t.functions)) }
@@ -88,7 +88,7 @@ type Library struct {
 // NewLibrary returns the library.
 func NewLibrary() *Library {
 	l := &Library{
-		ofString: merge(stringMethods(), rareStringMethods()), ofList: merge(listMethods()), ofMapping: merge(mappingMethods(), rareMappingMethods()),
+		ofString: merge(stringMethods(), rareStringMethods()), ofList: listMethods(), ofMapping: mappingMethods(),
 		ofNumber: numberMethods(), ofDate: dateMethods(), ofDuration: durationMethods(),
 	}
 	l.Methods = Table{"method", merge(l.ofString, l.ofList, l.ofMapping, l.ofNumber, l.ofDate, l.ofDuration), missingMethods}

@@ -130,7 +130,7 @@ func columns(c *Call) any {
 }
 
 func flattenFilter(c *Call) any {
-	levels := python.MaxDepth + 1
+	levels := AllLevels
 	if c.Arg("levels") != nil {
 		levels = c.integer("levels", 0)
 	}
@@ -227,4 +227,25 @@ func arrangements(items []any, size int, ordered bool) any {
 	}
 	extend(nil, items)
 	return python.NewList(rows)
+}
+
+// AllLevels makes Flatten go as deep as a value may be.
+const AllLevels = python.MaxDepth + 1
+
+// Flatten puts the items of inner lists in their place, down to some levels.
+func Flatten(items []any, levels int) []any {
+	var flat []any
+	var walk func(items []any, depth int)
+	walk = func(items []any, depth int) {
+		for _, item := range items {
+			if inner, ok := item.(*python.List); ok && depth < levels {
+				walk(inner.Items(), python.Deeper(depth))
+			} else {
+				flat = append(flat, item)
+				python.LimitItems(len(flat))
+			}
+		}
+	}
+	walk(items, 0)
+	return flat
 }

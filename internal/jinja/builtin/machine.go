@@ -46,10 +46,7 @@ func machineTests() functions {
 			if !mustStat(name).Mode().IsRegular() {
 				return false
 			}
-			text, err := os.ReadFile(name)
-			if err != nil {
-				panic(python.Failf("%v", err))
-			}
+			text := python.Must(os.ReadFile(name))
 			return strings.HasPrefix(string(text), "$ANSIBLE_VAULT")
 		}).readingFiles(),
 	}
@@ -58,14 +55,6 @@ func machineTests() functions {
 func (f *Function) readingFiles() *Function {
 	f.ReadsFiles = true
 	return f
-}
-
-func mustStat(name string) fs.FileInfo {
-	info, err := os.Stat(name)
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return info
 }
 
 func isMount(name string) bool {
@@ -86,14 +75,6 @@ func expandVariables(text string) string {
 		}
 		return written
 	})
-}
-
-func absolutePath(name string) string {
-	absolute, err := filepath.Abs(name)
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return absolute
 }
 
 // realPath follows links as far as the path exists.
@@ -120,3 +101,7 @@ func Glob(pattern string) []string {
 		return hidden || err != nil || !info.Mode().IsRegular()
 	})
 }
+
+func mustStat(name string) fs.FileInfo { return python.Must(os.Stat(name)) }
+
+func absolutePath(name string) string { return python.Must(filepath.Abs(name)) }

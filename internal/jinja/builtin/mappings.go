@@ -13,7 +13,7 @@ func mappingFilters() functions {
 		"dictsort":        Define("case_sensitive= by=key|value reverse=", dictSort),
 		"dict2items":      Define("key_name= value_name=", dictToItems),
 		"items2dict":      Define("key_name= value_name=", itemsToDict),
-		"combine":         Define("* recursive= list_merge=replace|keep|append|prepend|append_rp|prepend_rp", combine),
+		"combine":         Define(mergeSignature, combine),
 		"extract":         Define("container morekeys=", extract),
 		"subelements":     Define("subelements skip_missing=", subelements),
 		"rekey_on_member": Define("key duplicates=error|overwrite", rekey),
@@ -59,6 +59,8 @@ func itemsToDict(c *Call) any {
 	}
 	return result
 }
+
+const mergeSignature = "* recursive= list_merge=replace|keep|append|prepend|append_rp|prepend_rp"
 
 type merger struct {
 	recursive bool

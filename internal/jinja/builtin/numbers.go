@@ -144,3 +144,10 @@ func logarithm(c *Call) any {
 	}
 	return math.Log10(x)
 }
+
+func numberMethods() functions {
+	return functions{
+		"bit_length": unary(func(v any) int64 { return int64(python.BigInt(v).BitLen()) }),
+		"is_integer": unary(func(v any) bool { return math.Mod(python.Float(v), 1) == 0 }),
+	}
+}

@@ -61,11 +61,7 @@ func (s PasswordScheme) Hash(password, salt string) string {
 	compute, _ := hashed.LoadOrStore([2]string{setting, password}, sync.OnceValues(func() (string, error) {
 		return s.crypter().Generate([]byte(password), []byte(setting))
 	}))
-	hash, err := compute.(func() (string, error))()
-	if err != nil {
-		panic(python.Failf("%v", err))
-	}
-	return hash
+	return python.Must(compute.(func() (string, error))())
 }
 
 func passwordHash(c *Call) any {

@@ -25,7 +25,7 @@ func selectionFilters() functions {
 			key, seen := sortKey(c, c.Arg("attribute")), python.Set{}
 			return keep(c.items(), func(item any) bool { return seen.Add(key(item)) })
 		}),
-		"version_sort community.general.version_sort": Define("reverse=", func(c *Call) any {
+		"version_sort": Define("reverse=", func(c *Call) any {
 			return python.NewList(sortedBy(c.items(), looseVersion, c.Flag("reverse", false)))
 		}),
 	}
@@ -113,10 +113,10 @@ func mapFilter(c *Call) any {
 // or one of their like is told to apply. An argument not yet known is nil.
 func (l *Library) CheckDelegation(filter string, arguments python.Arguments) *python.Failure {
 	table, at := l.Tests, 0
-	switch ShortName(filter) {
+	switch shortName(filter) {
 	case "map":
 		if table = l.Filters; len(arguments.Positional) == 0 {
-			return Define("attribute default=", nil).CheckArguments(filter, arguments)
+			return Define("attribute default=", nil).checkArguments(filter, arguments)
 		}
 	case "selectattr", "rejectattr":
 		at = 1
@@ -125,7 +125,7 @@ func (l *Library) CheckDelegation(filter string, arguments python.Arguments) *py
 		return nil
 	}
 	if len(arguments.Positional) <= at {
-		return Define(strings.Repeat("attribute", at), nil).CheckArguments(filter, arguments)
+		return Define(strings.Repeat("attribute", at), nil).checkArguments(filter, arguments)
 	}
 	name, known := arguments.Positional[at].(string)
 	if !known {
@@ -136,7 +136,7 @@ func (l *Library) CheckDelegation(filter string, arguments python.Arguments) *py
 		return failure
 	}
 	arguments.Positional = arguments.Positional[at+1:]
-	return function.CheckArguments(name, arguments)
+	return function.checkArguments(name, arguments)
 }
 
 func selector(wanted, byAttribute bool) *Function {

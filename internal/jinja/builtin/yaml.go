@@ -42,9 +42,7 @@ func fromYAML(v any) any {
 		return v
 	}
 	node, problems := yamlfile.Parse(&source.File{Path: "the text", Text: text})
-	if err := problems.Err(); err != nil {
-		panic(python.Failf("%v", err))
-	}
+	python.Succeed(problems.Err())
 	return python.Data(node.Value())
 }
 

@@ -42,6 +42,19 @@ func Failf(format string, args ...any) *Failure {
 	return &Failure{Message: fmt.Sprintf(format, args...)}
 }
 
+// Succeed fails with err, if there is one.
+func Succeed(err error) {
+	if err != nil {
+		panic(Failf("%v", err))
+	}
+}
+
+// Must returns result, and fails with err if there is one.
+func Must[T any](result T, err error) T {
+	Succeed(err)
+	return result
+}
+
 // Undefinedf returns an undefined value.
 func Undefinedf(format string, args ...any) *Failure {
 	return &Failure{Message: fmt.Sprintf(format, args...), Undefined: true}

@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"rdmarun/internal/source"
@@ -78,16 +80,8 @@ func (o *Options) set(offset int, name, given string) {
 		}
 		*texts[name] = unescape(offset, given[1:len(given)-1])
 	default:
-		hint := source.Suggest(name, append(keys(switches), keys(texts)...))
+		hint := source.Suggest(name, slices.AppendSeq(slices.Collect(maps.Keys(switches)), maps.Keys(texts)))
 		failHint(offset, cmp.Or(hint, "trim_blocks, lstrip_blocks, newline_sequence and the delimiters can be set"),
 			"the #jinja2: setting %q is not supported", name)
 	}
-}
-
-func keys[V any](table map[string]V) []string {
-	names := make([]string, 0, len(table))
-	for name := range table {
-		names = append(names, name)
-	}
-	return names
 }

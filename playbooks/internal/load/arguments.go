@@ -154,15 +154,6 @@ func (l *loader) freeFormArguments(task *Task, argument string, node *yamlfile.N
 	}
 }
 
-// partOf returns a piece of a scalar, which is a template only if the whole was.
-func partOf(node *yamlfile.Node, text string) *yamlfile.Node {
-	part := &yamlfile.Node{At: node.At, Kind: yamlfile.Scalar, Scalar: text, Text: text}
-	if whole, ok := node.Scalar.(value.Template); ok {
-		part.Scalar = value.Authored(text, whole.At)
-	}
-	return part
-}
-
 func (l *loader) setArgument(task *Task, key any, at source.Position, node *yamlfile.Node) {
 	name := value.Text(key)
 	task.argumentAt[name] = at

@@ -31,7 +31,7 @@ func (l *loader) builtinPlaybook(name, dir string, from source.Position, context
 		for i := range known {
 			known[i] = strings.TrimSuffix(path.Base(known[i]), ".yaml")
 		}
-		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, " and "))
+		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, ", "))
 		return
 	}
 	file.Text = string(text)

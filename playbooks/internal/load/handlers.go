@@ -101,11 +101,7 @@ func (l *loader) checkNotifications(play *Play) {
 		}
 	}
 	play.walk(func(task *Task, way []guard) {
-		topics, isList := task.Notify.Value.([]any)
-		if !isList {
-			topics = []any{task.Notify.Value}
-		}
-		for _, topic := range topics {
+		for _, topic := range value.AsList(task.Notify.Value) {
 			if name, ok := topic.(string); ok && name != "" {
 				before := len(l.problems)
 				_, err := play.foreseen.Notified(name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/hostlist"
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -28,7 +29,7 @@ func (l *loader) readLimit() {
 		l.problems = append(l.problems, problem)
 	default:
 		l.warnUnmatched(source.Position{}, "--limit", unmatched)
-		l.limit = setOf(hosts)
+		l.limit = hostlist.Set(hosts)
 	}
 }
 
@@ -72,18 +73,10 @@ func (p *Plan) Recast(play *Play, variables *scope.Scope) (*Play, error) {
 	if p.Settings.Limit != "" {
 		hosts, _, err := recast.Inventory.Match(p.Settings.Limit)
 		reader.Fail(err)
-		limit = setOf(hosts)
+		limit = hostlist.Set(hosts)
 	}
 	recast.selectHosts(reader, limit)
 	return &recast, reader.Err
-}
-
-func setOf(hosts []string) map[string]bool {
-	set := make(map[string]bool, len(hosts))
-	for _, host := range hosts {
-		set[host] = true
-	}
-	return set
 }
 
 // selectHosts sets Hosts and Batches, and returns the terms that match nothing.

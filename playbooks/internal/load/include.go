@@ -108,10 +108,6 @@ func (f fields) statementArguments(key, bare string, allowed words) fields {
 	return fields{f.loader, args}
 }
 
-func literal(at source.Position, text string) *yamlfile.Node {
-	return &yamlfile.Node{At: at, Scalar: text, Text: text}
-}
-
 func (f fields) newInclude(isRole bool, args fields, where place) *Include {
 	include := &Include{
 		isRole: isRole, where: where, bodies: map[Target]*Body{}, particulars: particulars(nil, f.node.Get("vars")),
@@ -195,13 +191,6 @@ func (f fields) bareInclude(key string, where place, context Inherited) []Step {
 	handed.When = context.When
 	f.node = without(f.node, strings.Join(slices.DeleteFunc(importKeywords.list(), includeKeywords.has), " "))
 	return []Step{f.include(key, args, where, handed)}
-}
-
-// without returns a mapping less some keys, which are separated by blanks.
-func without(node *yamlfile.Node, keys string) *yamlfile.Node {
-	rest := *node
-	rest.Entries = slices.DeleteFunc(slices.Clone(node.Entries), func(entry yamlfile.Entry) bool { return words(keys).has(entry.Key.Text) })
-	return &rest
 }
 
 // include reads a dynamic include. Its own keywords stop with it; its vars, and

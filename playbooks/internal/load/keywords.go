@@ -195,26 +195,3 @@ func (f fields) variableName(name string) string {
 	}
 	return text
 }
-
-func oneOrMany(node *yamlfile.Node) []*yamlfile.Node {
-	switch {
-	case node.IsNull():
-		return nil
-	case node.Kind == yamlfile.List:
-		return node.Items
-	}
-	return []*yamlfile.Node{node}
-}
-
-// is reports whether node is of the given kind, and complains if it is not.
-func (l *loader) is(node *yamlfile.Node, kind yamlfile.Kind, what string) bool {
-	if node.Kind == kind {
-		return true
-	}
-	wanted := "a mapping"
-	if kind == yamlfile.List {
-		wanted = "a list"
-	}
-	l.problems.Addf(node.At, "%s must be %s, not %s", what, wanted, value.Kind(node.Value()))
-	return false
-}

@@ -1,13 +1,9 @@
 package load
 
 import (
-	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
-	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/yamlfile"
@@ -79,83 +75,6 @@ func (l *loader) finish() (*Plan, source.Problems) {
 	return l.Plan, problems
 }
 
-// checkInventory checks the variables of the run's hosts, and notes the
-// passwords of all hosts, since hostvars can show those too.
-func (l *loader) checkInventory() {
-	passwords := map[string]bool{l.Settings.Password: true, l.Settings.BecomePassword: true}
-	type use struct {
-		inventory *inventory.Inventory
-		host      string
-	}
-	seen, everyHost := map[use]bool{}, l.Settings.Inventory.Hosts()
-	for _, play := range l.Plays {
-		for _, host := range play.Hosts {
-			if !seen[use{play.Inventory, host}] {
-				seen[use{play.Inventory, host}] = true
-				for _, v := range play.Inventory.Variables(host).All() {
-					l.checkLazily(v)
-				}
-			}
-		}
-		if seen[use{play.Inventory, ""}] {
-			continue
-		}
-		seen[use{play.Inventory, ""}] = true
-		for _, host := range everyHost {
-			for _, password := range l.Scope(play, &Inherited{}, host).Evaluator().Passwords() {
-				passwords[password] = true
-			}
-		}
-	}
-	l.Passwords = slices.AppendSeq(l.Passwords, maps.Keys(passwords))
-}
-
-// checkLazily checks a variable, which does no harm until something uses it.
-func (l *loader) checkLazily(v any) {
-	before := len(l.problems)
-	l.checkJinja(v)
-	demote(l.problems[before:])
-}
-
-// checkJinja checks the templates in v.
-func (l *loader) checkJinja(v any) {
-	var identity any
-	switch v := v.(type) {
-	case value.Template, *value.Dict:
-		identity = v
-	case []any:
-		if len(v) > 0 {
-			identity = &v[0]
-		}
-	}
-	if identity == nil {
-		return
-	}
-	problems, checked := l.jinjaProblems[identity]
-	if !checked {
-		problems = jinja.Check(v)
-		l.jinjaProblems[identity] = problems
-	}
-	l.problems = append(l.problems, problems...)
-}
-
-// within reads a file that the one at `from` imports, and hands use its content.
-func (l *loader) within(path string, from source.Position, use func(root *yamlfile.Node)) {
-	identity, err := filepath.EvalSymlinks(absolute(path))
-	if err != nil {
-		identity = path
-	}
-	if i := slices.Index(l.importing, identity); i >= 0 {
-		l.problems.Addf(from, "these files import each other without end: %s", strings.Join(slices.Concat(l.importing[i:], []string{identity}), " -> "))
-		return
-	}
-	if root, ok := l.read(path, from); ok && l.countStep(from) {
-		l.importing = append(l.importing, identity)
-		use(root)
-		l.importing = l.importing[:len(l.importing)-1]
-	}
-}
-
 func (l *loader) countStep(at source.Position) bool {
 	if l.steps++; l.steps == maxSteps+1 {
 		l.problems.Addf(at, "the playbooks have more than %d tasks and imports", maxSteps)
@@ -163,26 +82,7 @@ func (l *loader) countStep(at source.Position) bool {
 	return l.steps <= maxSteps
 }
 
-// read reads a YAML file. An empty one is fine, and gives nil.
-func (l *loader) read(path string, from source.Position) (root *yamlfile.Node, ok bool) {
-	if root := l.documents[path]; root != nil {
-		return root, true
-	}
-	root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Read(path)
-	if l.problems.Add(from, problems); problems.Err() == nil {
-		l.documents[path] = root
-	}
-	return root, problems.Err() == nil
-}
-
 func (l *loader) hasMistakeSince(count int) bool { return l.problems[count:].Err() != nil }
-
-func absolute(path string) string {
-	if whole, err := filepath.Abs(path); err == nil {
-		return whole
-	}
-	return path
-}
 
 func quote(text string) string { return strconv.Quote(text) }
 

@@ -6,7 +6,6 @@ import (
 
 	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
-	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/scope"
 	"rdmarun/transport"
 )
@@ -76,10 +75,10 @@ func (r *rehearsal) task(task *Task, certain bool) {
 	if task.Module == nil || task.flawed {
 		return
 	}
-	forgiven := task.IgnoreErrors.Given() && task.IgnoreErrors.Value != false || len(task.FailedWhen) > 0
+	forgiven := task.IgnoreErrors.MayHold() || len(task.FailedWhen) > 0
 	certain = certain && !r.mayHaveEnded && !forgiven
 	hosts := r.hosts
-	if task.RunOnce.Given() && task.RunOnce.Value != false {
+	if task.RunOnce.MayHold() {
 		hosts = hosts[:min(1, len(hosts))]
 	}
 	r.eachDistinct(r.play, task, hosts, r.runtime, func(sight *foresight) { r.host(task, sight, certain) })
@@ -97,7 +96,7 @@ func (r *rehearsal) task(task *Task, certain bool) {
 func (r *rehearsal) include(task *Task, certain bool) {
 	all, literal := r.hosts, task.Include.Literal()
 	defer func() { r.hosts = all }()
-	if task.RunOnce.Given() && task.RunOnce.Value != false {
+	if task.RunOnce.MayHold() {
 		r.hosts = all[:min(1, len(all))]
 	}
 	takers, everyHostMust := map[*Body][]string{}, certain && task.Loop == nil
@@ -187,82 +186,6 @@ func runs(task *Task, sight *foresight) (may, must bool) {
 		}
 	}
 	return true, must
-}
-
-func (r *rehearsal) routes(task *Task, hosts []string) {
-	// Most tasks reach their hosts just as the one before did.
-	key := routeKey{play: r.play, login: task.Login.Places(), hosts: len(hosts), role: task.Role}
-	if len(hosts) > 0 {
-		key.first = hosts[0]
-	}
-	if len(task.Params) > 0 {
-		key.params = task.Params[len(task.Params)-1]
-	}
-	if len(task.Vars) > 0 {
-		key.vars = task.Vars[len(task.Vars)-1]
-	}
-	if r.checked[key] {
-		return
-	}
-	settled := true
-	for _, host := range hosts {
-		sight := &foresight{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
-		settled = r.route(task, sight, sight) && settled
-	}
-	r.checked[key] = settled
-}
-
-type routeKey struct {
-	play         *Play
-	login        [8]source.Position
-	vars, params *value.Dict
-	role         *Role
-	first        string
-	hosts        int
-}
-
-func (r *rehearsal) delegate(task *Task, sight *foresight) {
-	var name string
-	sure := sight.sure(func(e scope.Evaluator) { name = (&scope.Reader{Evaluator: e}).Text(task.DelegateTo, "") })
-	if may, _ := runs(task, sight); may && sure && name != "" {
-		r.route(task, sight, &foresight{scope: sight.scope.On(name), runtime: r.runtime})
-	}
-}
-
-// route checks the way to the host of there, for a task on the host of sight.
-// It is not settled if it is wrong, but this task may not take it.
-func (r *rehearsal) route(task *Task, sight, there *foresight) (settled bool) {
-	var route scope.Route
-	var err error
-	host := there.scope.Host
-	there.routing = true
-	sure := sight.sure(func(e scope.Evaluator) {
-		reader := &scope.Reader{Evaluator: e}
-		route = reader.Route(host, scope.Evaluator{Variables: there, Files: there}, task.Login, &r.Settings.Options)
-		err = reader.Err
-	})
-	r.anyLocal = r.anyLocal || route.Target.Local && !task.DelegateTo.Given()
-	if !sure || there.unsure {
-		return true
-	}
-	setting := route.Target
-	setting.Address, setting.Password = "", ""
-	if err == nil {
-		if _, seen := r.targets[setting]; !seen {
-			r.targets[setting] = r.Settings.Dialer.Check(route.Target)
-		}
-		err = r.targets[setting]
-	}
-	if err == nil {
-		return true
-	}
-	// A task that may not run may rest on variables that only then exist.
-	may, must := runs(task, sight)
-	if !may || jinja.IsUndefined(err) && (!must || task.Loop != nil) {
-		return false
-	}
-	r.report(host, "", source.Position{}, err, false)
-	return true
 }
 
 // report adds a mistake that was found for a host, once for each place and subject.

@@ -58,7 +58,7 @@ func (f *foresight) host() string {
 
 // discreet keeps the values of a no_log task out of a message.
 func (t *Task) discreet(err error) error {
-	if t.NoLog.Given() && t.NoLog.Value != false {
+	if t.NoLog.MayHold() {
 		return errors.New(t.Action + " cannot use this value; no_log hides why")
 	}
 	return err

@@ -26,12 +26,9 @@ type Settings struct {
 	Builtin fs.FS
 }
 
-// defaultForks is high enough that a cluster works in step without -f.
-const defaultForks = 512
-
 func (s Settings) withDefaults() Settings {
 	s.Tags, s.SkipTags = splitTags(s.Tags), splitTags(s.SkipTags)
-	s.Forks = cmp.Or(s.Forks, defaultForks)
+	s.Forks = cmp.Or(s.Forks, runspec.DefaultForks)
 	s.RolesPath = searchFolders(s.RolesPath, "~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
 	s.CollectionsPath = searchFolders(s.CollectionsPath, "~/.ansible/collections", "/usr/share/ansible/collections")
 	return s

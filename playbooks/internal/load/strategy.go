@@ -59,7 +59,7 @@ func (l *loader) checkStrategy(play *Play) {
 		return
 	}
 	for task := range play.allTasks() {
-		if once := task.RunOnce; once.Given() && once.Value != false && !task.concernsAll() {
+		if once := task.RunOnce; once.MayHold() && !task.concernsAll() {
 			l.problems.Warnf(once.At, "run_once has no effect under the strategy %s: as in Ansible, every host runs the task", play.Strategy)
 		}
 	}

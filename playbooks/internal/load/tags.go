@@ -22,8 +22,8 @@ func splitTags(lists []string) []string {
 	return tags
 }
 
-// names reports whether one of the wanted tags, special or not, covers a task.
-func names(wanted, tags []string) bool {
+// covers reports whether one of the wanted tags, special or not, covers a task.
+func covers(wanted, tags []string) bool {
 	never := slices.Contains(tags, "never")
 	return slices.ContainsFunc(wanted, func(tag string) bool {
 		switch tag {
@@ -49,7 +49,7 @@ func (s Settings) selects(task *Task) bool {
 	if slices.Contains(s.SkipTags, "all") {
 		return always && !slices.Contains(s.SkipTags, "always")
 	}
-	return (always || names(wanted, task.Tags)) && !names(s.SkipTags, task.Tags)
+	return (always || covers(wanted, task.Tags)) && !covers(s.SkipTags, task.Tags)
 }
 
 // prune drops the tasks that the tags leave out, also from the includes that are
@@ -123,7 +123,7 @@ func (l *loader) selectTasks() {
 			for _, tag := range task.Tags {
 				known[tag] = true
 			}
-			asked := len(settings.Tags) == 0 || names(settings.Tags, task.Tags)
+			asked := len(settings.Tags) == 0 || covers(settings.Tags, task.Tags)
 			if task.Include != nil && task.Include.unforeseen && len(task.Include.foreseen) == 0 {
 				asked = true // what it includes may have the tag
 			}

@@ -1,12 +1,15 @@
 package load
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
-	"rdmarun/internal/module"
+	"rdmarun/internal/jinja"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/yamlfile"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/internal/scope"
 )
 
@@ -97,18 +100,62 @@ func (l *loader) variablesFile(path string, from source.Position) *value.Dict {
 	return l.variableFiles[root]
 }
 
-// findFile returns the first file that keyword names and that exists, or "".
-func (l *loader) findFile(keyword scope.Keyword, play *Play, context *Inherited) (path string) {
-	l.settle(keyword, play, context, func(r *scope.Reader, k scope.Keyword) {
-		err := k.Problemf("needs the name of a file")
-		for _, name := range r.Texts(k) {
-			var paths []string
-			if paths, err = context.Files.Find(module.Input{Path: name}); err == nil {
-				path = paths[0]
-				return
+// checkInventory checks the variables of the run's hosts, and notes the
+// passwords of all hosts, since hostvars can show those too.
+func (l *loader) checkInventory() {
+	passwords := map[string]bool{l.Settings.Password: true, l.Settings.BecomePassword: true}
+	type use struct {
+		inventory *inventory.Inventory
+		host      string
+	}
+	seen, everyHost := map[use]bool{}, l.Settings.Inventory.Hosts()
+	for _, play := range l.Plays {
+		for _, host := range play.Hosts {
+			if !seen[use{play.Inventory, host}] {
+				seen[use{play.Inventory, host}] = true
+				for _, v := range play.Inventory.Variables(host).All() {
+					l.checkLazily(v)
+				}
 			}
 		}
-		r.Fail(err)
-	})
-	return path
+		if seen[use{play.Inventory, ""}] {
+			continue
+		}
+		seen[use{play.Inventory, ""}] = true
+		for _, host := range everyHost {
+			for _, password := range l.Scope(play, &Inherited{}, host).Evaluator().Passwords() {
+				passwords[password] = true
+			}
+		}
+	}
+	l.Passwords = slices.AppendSeq(l.Passwords, maps.Keys(passwords))
+}
+
+// checkLazily checks a variable, which does no harm until something uses it.
+func (l *loader) checkLazily(v any) {
+	before := len(l.problems)
+	l.checkJinja(v)
+	demote(l.problems[before:])
+}
+
+// checkJinja checks the templates in v.
+func (l *loader) checkJinja(v any) {
+	var identity any
+	switch v := v.(type) {
+	case value.Template, *value.Dict:
+		identity = v
+	case []any:
+		if len(v) > 0 {
+			identity = &v[0]
+		}
+	}
+	if identity == nil {
+		return
+	}
+	problems, checked := l.jinjaProblems[identity]
+	if !checked {
+		problems = jinja.Check(v)
+		l.jinjaProblems[identity] = problems
+	}
+	l.problems = append(l.problems, problems...)
 }

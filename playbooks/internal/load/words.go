@@ -3,6 +3,8 @@ package load
 import (
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/value"
 )
 
 // word is a stretch of text between blanks, and where it starts.
@@ -61,7 +63,7 @@ func markupLength(text string) int {
 	for _, pair := range [][2]string{{"{{", "}}"}, {"{%", "%}"}, {"{#", "#}"}} {
 		if rest, ok := strings.CutPrefix(text, pair[0]); ok {
 			if end := strings.Index(rest, pair[1]); end >= 0 {
-				return end + 4
+				return len(pair[0]) + end + len(pair[1])
 			}
 			return -1
 		}
@@ -75,10 +77,7 @@ func assignment(text string) (name, v string, ok bool) {
 	if !ok || name == "" || strings.ContainsAny(name, `"'\`) {
 		return "", "", false
 	}
-	if last := len(v) - 1; last > 0 && (v[0] == '"' || v[0] == '\'') && v[last] == v[0] {
-		v = v[1:last]
-	}
-	return name, unescape(v), true
+	return name, unescape(value.Unquoted(v)), true
 }
 
 func unescape(text string) string {

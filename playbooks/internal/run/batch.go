@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,7 +54,7 @@ type frame struct {
 func (b *batch) run(ctx context.Context) {
 	for _, h := range b.members {
 		if b.stopped != "" && hasWork(b.Steps...) {
-			h.cutShort = cmp.Or(h.cutShort, "the run stopped early: "+b.stopped)
+			h.cut("the run stopped early: " + b.stopped)
 		}
 	}
 	b.entered = only(b.members, func(h *host) bool { return h.lost() == "" && b.stopped == "" })
@@ -147,7 +146,7 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 	case b.ended:
 	case ctx.Err() != nil:
 		for _, h := range hosts {
-			h.cutShort = cmp.Or(h.cutShort, interrupted)
+			h.cut(interrupted)
 		}
 	case task.Refusal != nil:
 		b.refuse(task.Refusal, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
@@ -163,112 +162,5 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 		b.fleetTask(ctx, task, hosts, within)
 	case len(hosts) > 0:
 		b.task(ctx, task, hosts, within)
-	}
-}
-
-func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, within frame) {
-	body := within
-	body.rescuable = within.rescuable || len(block.Rescue) > 0
-	b.steps(ctx, block.Body, hosts, body)
-
-	caught := only(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
-	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
-		for _, h := range caught {
-			cause := value.NewDict("ansible_failed_task", describeTask(h.failure.task), "ansible_failed_result", h.failure.result)
-			b.learnt.Add(h.name, scope.Learnt{Variables: cause})
-			h.failure = nil
-		}
-		b.steps(ctx, block.Rescue, caught, within)
-	}
-
-	b.always(ctx, block, hosts, within)
-}
-
-func (b *batch) always(ctx context.Context, block *load.Block, hosts []*host, within frame) {
-	if within.stretch != nil && len(hosts) > 0 {
-		defer hosts[0].beginCleaning()()
-	}
-	suspended := map[*host]*failure{}
-	for _, h := range hosts {
-		if h.failure != nil {
-			suspended[h], h.failure = h.failure, nil
-		}
-	}
-	b.steps(ctx, block.Always, hosts, within)
-	for h, earlier := range suspended {
-		switch later := h.failure; {
-		case later == nil || earlier.final:
-			h.failure = earlier
-		case later.final: // no rescue will now see the earlier one
-			h.settle(earlier)
-		}
-	}
-}
-
-func describeTask(task *load.Task) *value.Dict {
-	name := ""
-	if task.Name != nil {
-		name = value.Text(task.Name)
-	}
-	return value.NewDict("name", name, "action", task.Action, "tags", task.Tags)
-}
-
-// abort makes every other host of the batch follow a failure.
-func (b *batch) abort(cause failure, reason string) {
-	cause.shared, cause.reason = true, "the play was aborted: "+reason
-	for _, h := range b.entered {
-		h.follow(cause)
-	}
-	if cause.final && b.stopped == "" {
-		b.stop("%s", reason)
-		b.progress.Warn(cause.reason)
-	}
-}
-
-// scopeOf returns a host's variables in a task.
-func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
-	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
-	variables.Play, variables.Learnt, variables.Exposed, variables.Outer = b.magic, b.learnt, b.cast.Exposed, h.items
-	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.set.AddValue
-	if h.playVars != nil {
-		variables.PlayVars = h.playVars
-	}
-	return variables
-}
-
-// mayRun reports whether a task's conditions hold, or cannot be evaluated.
-func (b *batch) mayRun(task *load.Task, h *host) bool {
-	unmet, err := b.scopeOf(task, h).Evaluator().FirstFalse(task.When)
-	return err != nil || unmet == nil
-}
-
-// refresh brings up to date the variables that follow the run, and returns the
-// hosts that can go on.
-func (b *batch) refresh(hosts []*host) []*host {
-	b.listHosts()
-	if !b.VarsVary() {
-		return hosts
-	}
-	for _, h := range hosts {
-		if facts := b.learnt.Of(h.name).Facts; h.playVars == nil || facts != h.varsFacts {
-			var err error
-			h.playVars, err = b.plan.VarsFor(b.Play, b.scopeOf(&load.Task{Inherited: b.Context}, h))
-			if h.varsFacts = facts; err != nil {
-				b.refuse(err, []*host{h})
-			}
-		}
-	}
-	return only(hosts, (*host).running)
-}
-
-// listHosts brings the magic variables that list hosts up to date.
-func (b *batch) listHosts() {
-	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
-	remaining := only(b.members, remains)
-	if lost := len(b.members) - len(remaining); lost != b.listed {
-		b.listed, b.magic = lost, b.magic.Clone() // running jobs may be reading it
-		b.magic.Set("ansible_play_batch", namesOf(remaining))
-		b.magic.Set("play_hosts", namesOf(remaining))
-		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))
 	}
 }

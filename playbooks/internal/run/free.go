@@ -125,7 +125,7 @@ func (b *batch) taskAlone(ctx context.Context, task *load.Task, h *host, within 
 		h.settle(h.failure)
 		return &turn{}
 	case ctx.Err() != nil:
-		h.cutShort = cmp.Or(h.cutShort, interrupted)
+		h.cut(interrupted)
 		return &turn{}
 	case !h.running():
 		return &turn{}

@@ -66,6 +66,9 @@ func (h *host) running() bool { return h.present() && h.failure == nil && !h.lea
 // lost says why the host has left the run, or is "".
 func (h *host) lost() string { return cmp.Or(h.unreachable, h.failed, h.cutShort, h.aborted) }
 
+// cut notes that the host misses tasks through no fault of its own. The first reason stands.
+func (h *host) cut(reason string) { h.cutShort = cmp.Or(h.cutShort, reason) }
+
 // fail starts a failure. A final one takes the host out of the run, though it
 // still runs the always sections around it.
 func (h *host) fail(f failure) {
@@ -94,7 +97,7 @@ func (h *host) follow(cause failure) {
 // settle makes a failure the host's lot for good.
 func (h *host) settle(f *failure) {
 	if f.shared {
-		h.cutShort = cmp.Or(h.cutShort, f.reason)
+		h.cut(f.reason)
 	} else {
 		h.failed = cmp.Or(h.failed, f.reason)
 	}

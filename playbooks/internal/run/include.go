@@ -8,7 +8,6 @@ import (
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/load"
-	"rdmarun/playbooks/internal/scope"
 )
 
 // maxIncludeDepth ends includes that lead back to themselves. It leaves room for
@@ -103,56 +102,4 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 		}
 	}
 	b.steps(ctx, body.Steps, hosts, within)
-}
-
-// refuse stops the run for a mistake that showed only once these hosts got to it.
-// No rescue catches that, but the always sections around it still run.
-func (b *batch) refuse(err error, hosts []*host) {
-	if len(hosts) == 0 {
-		return
-	}
-	reason := b.secrets.hide(err.Error())
-	for _, h := range hosts {
-		h.fail(failure{reason: reason, final: true})
-	}
-	if b.record.Run.Error == "" {
-		b.record.Run.Error = reason
-	}
-	b.stop("a mistake in the playbook")
-	b.abort(failure{final: true}, "another host reached a mistake in the playbook")
-}
-
-// checkAhead stops the run before the first task of a play, if the hosts' facts
-// show that one is bound for something that cannot run.
-func (b *batch) checkAhead() {
-	var problems source.Problems
-	var bound []*host
-	for _, h := range b.refresh(only(b.entered, (*host).running)) {
-		if found := b.plan.Obstacles(b.Play, func(task *load.Task) *scope.Scope { return b.scopeOf(task, h) }); found != nil {
-			problems, bound = append(problems, found...), append(bound, h)
-		}
-	}
-	b.refuse(problems.Sorted(), bound)
-}
-
-// role runs the tasks of a role on the hosts that have not had them yet.
-func (b *batch) role(ctx context.Context, block *load.Block, hosts []*host, within frame) {
-	role := block.Role
-	if !role.AllowDuplicates {
-		hosts = only(hosts, func(h *host) bool { return !h.roles[role.Identity] })
-	}
-	before := make([]int, len(hosts))
-	for i, h := range hosts {
-		before[i] = h.tasksRun
-	}
-	b.steps(ctx, block.Body, hosts, within)
-	for i, h := range hosts {
-		// A role whose tasks were all skipped has not run.
-		if h.leavingRole = false; h.tasksRun > before[i] && h.failure == nil {
-			if h.roles == nil {
-				h.roles = map[string]bool{}
-			}
-			h.roles[role.Identity] = true
-		}
-	}
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/load"
 	"rdmarun/playbooks/internal/scope"
-	"rdmarun/transport"
 )
 
 // job is one task on one host.
@@ -25,52 +23,6 @@ type job struct {
 	item int
 	// delegate is the other host that the item runs on, or "".
 	delegate string
-}
-
-// request is one call of a module.
-type request struct {
-	call     module.Call
-	timeout  time.Duration
-	item     int
-	showDiff bool
-	// async is set for a module that cannot detach, to which it is only a time limit.
-	async *module.Async
-}
-
-// caller calls a module, alone or together with the other hosts of a fleet task.
-type caller func(context.Context, request) (module.Result, error)
-
-func callAlone(ctx context.Context, r request) (result module.Result, err error) {
-	if expired := withTimeout(ctx, r.timeout, func(ctx context.Context) { result, err = r.run(ctx) }); expired != nil {
-		err = expired
-	}
-	return result, err
-}
-
-func (r request) run(ctx context.Context) (result module.Result, err error) {
-	if r.async == nil {
-		return r.call.Run(ctx)
-	}
-	if withTimeout(ctx, r.async.Deadline(), func(ctx context.Context) { result, err = r.call.Run(ctx) }) != nil {
-		return result, r.async.Expired()
-	}
-	result.Set("started", true)
-	result.Set("finished", true)
-	return result, err
-}
-
-// withTimeout calls work, and returns an error if it outlasted the timeout keyword.
-func withTimeout(ctx context.Context, timeout time.Duration, work func(context.Context)) error {
-	if timeout == 0 {
-		work(ctx)
-		return nil
-	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if work(limited); limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("the task %w after %v", transport.ErrTimeout, timeout)
-	}
-	return nil
 }
 
 func (j *job) run(ctx context.Context) (o *outcome) {

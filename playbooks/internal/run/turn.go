@@ -120,7 +120,7 @@ func (t *turn) finish() {
 	for i, h := range t.workers {
 		o := t.outcomes[i]
 		if o == nil {
-			h.cutShort = cmp.Or(h.cutShort, interrupted)
+			h.cut(interrupted)
 			continue
 		}
 		t.entry.Results = append(t.entry.Results, t.results[i])
@@ -165,7 +165,7 @@ func (t *turn) apply(h *host, o *outcome) {
 			sharer.tasksRun++
 		}
 		if o.state == cancelled {
-			sharer.cutShort = cmp.Or(sharer.cutShort, interrupted)
+			sharer.cut(interrupted)
 		}
 	}
 	for _, gift := range o.delegated {

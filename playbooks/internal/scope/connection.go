@@ -2,6 +2,7 @@ package scope
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"rdmarun/internal/runspec"
@@ -172,7 +173,7 @@ func (r *Reader) IsLocal(k Keyword, fallback bool) bool {
 // Port reads a TCP port.
 func (r *Reader) Port(k Keyword, fallback int) int {
 	port := r.Count(k, fallback)
-	if port > 65535 {
+	if port > math.MaxUint16 {
 		r.Fail(k.Problemf("%d is not a TCP port", port))
 	}
 	return port
@@ -185,7 +186,10 @@ func (r *Reader) RequireSudo(k Keyword) {
 	}
 }
 
-// Places tells one set of keywords from another.
-func (l Login) Places() [8]source.Position {
-	return [...]source.Position{l.Connection.At, l.User.At, l.Port.At, l.Become.At, l.BecomeUser.At, l.BecomeMethod.At, l.BecomeProgram.At, l.BecomeFlags.At}
+// LoginPlaces tells one set of keywords from another.
+type LoginPlaces [8]source.Position
+
+// Places returns where each keyword is written.
+func (l Login) Places() LoginPlaces {
+	return LoginPlaces{l.Connection.At, l.User.At, l.Port.At, l.Become.At, l.BecomeUser.At, l.BecomeMethod.At, l.BecomeProgram.At, l.BecomeFlags.At}
 }

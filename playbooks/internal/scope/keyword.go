@@ -22,6 +22,9 @@ type Keyword struct {
 // Given reports whether the playbook has the keyword.
 func (k Keyword) Given() bool { return k.Value != nil }
 
+// MayHold reports whether a switch is on, or is a template that could turn it on.
+func (k Keyword) MayHold() bool { return k.Given() && k.Value != false }
+
 // Problemf returns a mistake in the keyword's value.
 func (k Keyword) Problemf(format string, args ...any) error {
 	return source.Problem{At: k.At, Message: k.Name + ": " + fmt.Sprintf(format, args...)}
@@ -102,13 +105,8 @@ func (r *Reader) Text(k Keyword, fallback string) string {
 
 // Texts reads a scalar or a list of them.
 func (r *Reader) Texts(k Keyword) []string {
-	v := r.Value(k)
-	items, isList := v.([]any)
-	if !isList {
-		items = []any{v}
-	}
 	var texts []string
-	for _, item := range items {
+	for _, item := range value.AsList(r.Value(k)) {
 		k.Value = item
 		if _, nested := item.([]any); nested {
 			texts = append(texts, r.Texts(k)...)
@@ -156,12 +154,7 @@ func (r *Reader) Seconds(k Keyword, fallback time.Duration) time.Duration {
 func (r *Reader) Environment(keywords []Keyword) []string {
 	merged := value.NewDict()
 	for _, k := range keywords {
-		v := r.Value(k)
-		layers, isList := v.([]any)
-		if !isList {
-			layers = []any{v}
-		}
-		for _, layer := range layers {
+		for _, layer := range value.AsList(r.Value(k)) {
 			dict, ok := layer.(*value.Dict)
 			if !ok && layer != nil {
 				r.Fail(k.Problemf("needs a mapping, not %s", value.Kind(layer)))

@@ -40,11 +40,11 @@ func (l *Learnt) Set(name string, v any) {
 
 // MayBeFact reports whether gathering facts could define a variable of this name.
 func MayBeFact(name string) bool {
-	return IsBareFact(name) || strings.HasPrefix(name, "ansible_") && !SteersConnection(name)
+	return isBareFact(name) || strings.HasPrefix(name, "ansible_") && !SteersConnection(name)
 }
 
-// IsBareFact marks the facts that are variables without the ansible_ prefix.
-func IsBareFact(name string) bool {
+// isBareFact marks the facts that are variables without the ansible_ prefix.
+func isBareFact(name string) bool {
 	return strings.HasPrefix(name, "rdma") || strings.HasPrefix(name, "getent_") || name == "packages" || name == "services"
 }
 
@@ -82,7 +82,7 @@ func (l *Learnt) factNames() []string {
 		if MayBeFact("ansible_" + fact) {
 			names = append(names, "ansible_"+fact)
 		}
-		if IsBareFact(fact) {
+		if isBareFact(fact) {
 			names = append(names, fact)
 		}
 	}

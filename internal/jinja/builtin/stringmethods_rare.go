@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"math"
 	"regexp"
 	"strings"
 	"unicode"
@@ -39,34 +38,6 @@ func rareStringMethods() functions {
 			}
 			return python.Format(c.owner(), python.Arguments{Keywords: keywords})
 		}),
-	}
-}
-
-func rareMappingMethods() functions {
-	return functions{
-		"fromkeys": Define("iterable value=", func(c *Call) any {
-			mapping := python.NewMap()
-			for _, key := range python.Items(c.Arg("iterable")) {
-				mapping.Set(key, c.Arg("value"))
-			}
-			return mapping
-		}),
-		"popitem": Define("", func(c *Call) any {
-			keys := c.mapping().Keys()
-			if len(keys) == 0 {
-				panic(python.Failf("the mapping is empty"))
-			}
-			last := keys[len(keys)-1]
-			defer c.mapping().Delete(last)
-			return python.NewTuple(last, Member(c.Input, last))
-		}),
-	}
-}
-
-func numberMethods() functions {
-	return functions{
-		"bit_length": unary(func(v any) int64 { return int64(python.BigInt(v).BitLen()) }),
-		"is_integer": unary(func(v any) bool { return math.Mod(python.Float(v), 1) == 0 }),
 	}
 }
 

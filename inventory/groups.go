@@ -13,7 +13,7 @@ import (
 func (l *loader) group(name string) *group {
 	g, ok := l.groups[name]
 	if !ok {
-		g = &group{name: name, vars: value.NewDict(), priority: 1}
+		g = &group{name: name, vars: value.NewDict(), priority: defaultPriority}
 		l.groups[name] = g
 		l.groupOrder = append(l.groupOrder, g)
 	}

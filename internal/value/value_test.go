@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -44,5 +45,15 @@ func TestDictKeepsOrderAtAnySize(t *testing.T) {
 		if got, _ := clone.Get(int64(1)); got != int64(1) || !slices.Equal(clone.Names(), want) {
 			t.Errorf("the clone changed to %s", Repr(clone))
 		}
+	}
+}
+
+func TestFromJSONBoundsTheDepth(t *testing.T) {
+	deepest := strings.Repeat(`[{"a":`, MaxDepth/2) + "1" + strings.Repeat("}]", MaxDepth/2)
+	if _, err := FromJSON(deepest); err != nil {
+		t.Error(err)
+	}
+	if _, err := FromJSON("[" + deepest + "]"); err == nil {
+		t.Error("one level more was taken")
 	}
 }

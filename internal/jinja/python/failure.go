@@ -20,7 +20,7 @@ import (
 const (
 	MaxItems = 2_000_000
 	MaxText  = 64 << 20
-	MaxDepth = 200
+	MaxDepth = value.MaxDepth
 	maxBits  = 1 << 14
 )
 

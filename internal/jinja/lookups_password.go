@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/jinja/builtin"
 	"rdmarun/internal/jinja/python"
 	"rdmarun/internal/source"
+	"rdmarun/internal/vault"
 )
 
 const (
@@ -100,7 +101,7 @@ func (j *job) keep(path string, change func(stored string) string) {
 		python.Succeed(err)
 	}
 	stored := strings.TrimRight(string(raw), " \t\r\n")
-	if strings.HasPrefix(stored, "$ANSIBLE_VAULT") {
+	if vault.IsEncrypted(raw) {
 		panic(python.Failf("%s is encrypted", path).Hinting("read it with lookup('file')"))
 	}
 	if line := change(stored); line != stored {

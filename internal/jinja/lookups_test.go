@@ -44,6 +44,21 @@ func TestAllHostsGetOnePassword(t *testing.T) {
 	}
 }
 
+func TestPasswordLookupLeavesAVaultFileAlone(t *testing.T) {
+	const sealed = "$ANSIBLE_VAULT;1.1;AES256\n3132\n"
+	for _, text := range []string{sealed, "\ufeff" + sealed, "\n" + sealed} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "key")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := evaluate(jinja.Environment{Files: folder(dir)}, "{{ lookup('password', 'key', encrypt='md5_crypt') }}")
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "is encrypted") || string(after) != text {
+			t.Errorf("%q gave the error %v, and became %q", text, err, after)
+		}
+	}
+}
+
 func TestURLLookup(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/keys" {

@@ -148,8 +148,8 @@ func (s *Scope) Lookup(name string) (any, bool) {
 }
 
 func strongest(layers []*value.Dict, name string) (any, bool) {
-	for i := len(layers) - 1; i >= 0; i-- {
-		if v, ok := layers[i].Get(name); ok {
+	for _, layer := range slices.Backward(layers) {
+		if v, ok := layer.Get(name); ok {
 			return v, true
 		}
 	}

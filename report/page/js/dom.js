@@ -6,7 +6,7 @@
 /** @typedef {Record<string, string | number | false | undefined>} Attributes */
 
 /**
- * Shows what could hide or reorder text, as Printable does in Go.
+ * Shows what could hide or reorder text, as printable.Text does in Go.
  * @param {string} text
  */
 function printable(text) {

@@ -12,11 +12,18 @@ import (
 )
 
 const deviceFiles = " /sys/block/*/size /sys/block/*/removable /sys/block/*/queue/rotational /sys/block/*/queue/scheduler " +
-	"/sys/block/*/queue/logical_block_size /sys/block/*/queue/discard_granularity /sys/block/*/device/model /sys/block/*/device/vendor " +
-	"/sys/block/*/*/start /sys/block/*/*/size"
+	"/sys/block/*/queue/logical_block_size /sys/block/*/queue/discard_granularity /sys/block/*/device/model /sys/block/*/device/vendor $partition_files"
 
+// A partition's name starts with its disk's, which spares searching all of a disk's folders.
 const deviceScript = `section holders
-for holder in /sys/block/*/holders/* /sys/block/*/*/holders/*; do [ ! -e "$holder" ] || printf '%s\n' "$holder"; done
+partition_files=
+for disk in /sys/block/*; do
+	for part in "$disk" "$disk/${disk##*/}"*; do
+		[ -d "$part" ] || continue
+		[ "$part" = "$disk" ] || partition_files="$partition_files $part/start $part/size"
+		for holder in "$part"/holders/*; do [ ! -e "$holder" ] || printf '%s\n' "$holder"; done
+	done
+done
 `
 
 var chosenScheduler = regexp.MustCompile(`\[(.*)\]`)

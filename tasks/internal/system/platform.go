@@ -222,18 +222,3 @@ func dnsFacts(resolvConf string) *value.Dict {
 	}
 	return facts
 }
-
-const virtualScript = "section virtual; systemd-detect-virt\ngrep -q '^kvm ' /proc/modules && section kvm\n"
-
-func virtualFacts(found answers) *value.Dict {
-	switch kind := strings.TrimSpace(found.sections["virtual"]); kind {
-	case "", "none":
-		if _, loaded := found.sections["kvm"]; loaded && kind == "none" {
-			return value.NewDict("virtualization_type", "kvm", "virtualization_role", "host")
-		}
-		return value.NewDict("virtualization_type", "NA", "virtualization_role", "NA")
-	default:
-		names := map[string]string{"qemu": "kvm", "amazon": "kvm", "vmware": "VMware", "oracle": "virtualbox", "microsoft": "VirtualPC", "container-other": "container"}
-		return value.NewDict("virtualization_type", cmp.Or(names[kind], kind), "virtualization_role", "guest")
-	}
-}

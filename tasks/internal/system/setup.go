@@ -43,7 +43,7 @@ func subsets() []subset {
 			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript() + localScript, platformFacts},
 		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript + deviceScript, hardwareFacts},
 		{"network", "all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces", networkFiles, networkScript, networkFacts},
-		{"virtual", "virtualization_role virtualization_type", "", virtualScript, virtualFacts},
+		{"virtual", "virtualization_role virtualization_type", virtualFiles, virtualScript, virtualFacts},
 	}
 }
 
@@ -107,7 +107,7 @@ func setupModule() *module.Module {
 			"hostname, nodename, fqdn, domain, machine_id, pkg_mgr, service_mgr, selinux, apparmor, cmdline, proc_cmdline, dns, env, local, ssh_host_key_TYPE_public, date_time, loadavg, is_chroot, userspace_bits, python and python_version (where there is one), user_id, user_uid, user_dir and the like.\n\n" +
 			"hardware: memtotal_mb, memory_mb, processor, processor_count, processor_cores, processor_vcpus, product_name, system_vendor, form_factor, bios_version, uptime_seconds, mounts and devices (without links and uuids).\n\n" +
 			"network: interfaces, one fact for each interface, all_ipv4_addresses, default_ipv4 and their IPv6 twins. Addresses need the ip program.\n\n" +
-			"virtual: virtualization_type and virtualization_role, from systemd-detect-virt.",
+			"virtual: virtualization_type and virtualization_role.",
 		Example: `- setup:
     gather_subset: ["!all", network]`,
 	}, planSetup)

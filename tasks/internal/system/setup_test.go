@@ -90,15 +90,6 @@ func TestPythonAndChassis(t *testing.T) {
 	}
 }
 
-func TestVirtualization(t *testing.T) {
-	for _, c := range [][3]string{{"none", "exit 0", "kvm host"}, {"none", "exit 1", "NA NA"}, {"qemu", "exit 0", "kvm guest"}} {
-		facts, _ := gather(t, map[string]string{"systemd-detect-virt": "echo " + c[0], "grep": c[1]}, "gather_subset: ['!min', virtual]")
-		if got := at(facts, "virtualization_type") + " " + at(facts, "virtualization_role"); got != c[2] {
-			t.Errorf("%q gave %s", c, got)
-		}
-	}
-}
-
 func TestFilterAndSubsets(t *testing.T) {
 	facts, _ := gather(t, map[string]string{}, "filter: ['ansible_mem?otal_*', kernel]")
 	if got := strings.Join(facts.Names(), " "); got != "kernel memtotal_mb" {

@@ -28,8 +28,8 @@ type Command struct {
 	// Timeout, if set, ends the script's whole process group. The host enforces
 	// it too, so it holds if the control machine dies.
 	Timeout time.Duration
-	// Brief lets the host start the script more cheaply, as a subshell. Such a script must not
-	// use $$ or SIGINT, signal its process group, or leave anything running. It is ended like any other.
+	// Brief lets the host start the script more cheaply, as a subshell. Such a script must not use $$, SIGINT, traps,
+	// exec or the descriptors 4 and 5, signal its process group, or leave anything running. It is ended like any other.
 	Brief bool
 	// Stdout and Stderr, if set, receive the outputs as they come, in place of the Result.
 	Stdout, Stderr io.Writer

@@ -1,6 +1,6 @@
 # The loop that serves one user's commands on a host. The control machine sends
-# calls of rr_run on standard input. When that input ends, for whatever reason,
-# the running command and any staged file are removed.
+# calls of rr_run and rr_run_brief on standard input. When that input ends, for
+# whatever reason, the running command and any staged file are removed.
 # shellcheck shell=sh disable=SC2016,SC2154,SC3013
 
 exec 3<&0 4>&2 2>/dev/null
@@ -27,7 +27,6 @@ if [ -n "$rr_launcher" ] && read -r rr_pid _ _ _ rr_leader _ </proc/self/stat &&
 fi
 
 rr_exec() {
-	[ -z "$rr_brief" ] || { eval "set --; $2"; exit; }
 	export RDMARUN_SCRIPT="$2"
 	[ "$rr_launcher" != timeout ] || exec timeout -s KILL "$1" /bin/sh -c "$rr_eval"
 	exec $rr_launcher /bin/sh -c "$rr_eval"
@@ -64,7 +63,7 @@ rr_dismiss() {
 # Succeeds if something that the job started may still write to our output,
 # where it would be taken for the output of a later command.
 rr_output_held() {
-	read -r _ _ _ _ rr_last </proc/loadavg || { kill -0 "-$1"; return; }
+	read -r _ _ _ _ rr_last </proc/loadavg || { kill -0 "-$1"; return $?; }
 	rr_pid=$1
 	[ "$rr_last" -ge "$1" ] && [ $((rr_last - rr_pid)) -lt 2000 ] || return 0
 	while [ $((rr_pid += 1)) -le "$rr_last" ]; do
@@ -74,31 +73,80 @@ rr_output_held() {
 	return 1
 }
 
-# rr_run MARKER SECONDS SCRIPT INPUT [brief]
+rr_begin() {
+	[ -z "$rr_job" ] || wait "$rr_job"
+	rr_job='' rr_marker=$1 rr_brief=$2
+}
+
+rr_report() {
+	printf '\036%s\n' "$rr_marker" >&4
+	printf '\036%s%s\n' "$rr_marker" "$1"
+}
+
+rr_report_ended() {
+	if rr_output_held "$rr_ended"; then rr_report "$rr_status held"; else rr_report "$rr_status"; fi
+}
+
+# rr_run MARKER SECONDS SCRIPT INPUT
 rr_run() {
-	rr_brief=${5:+$rr_group}
+	rr_begin "$1" ''
 	rr_start "$2" "$3" "$4"
 	wait "$rr_job"
 	rr_status=$? rr_ended=$rr_job rr_job=''
 	rr_dismiss
 	wait "$rr_dismissed"
-	! rr_output_held "$rr_ended" || rr_status="$rr_status held"
-	printf '\036%s\n' "$1" >&4
-	printf '\036%s%s\n' "$1" "$rr_status"
+	rr_report_ended
 }
 
-# Sets rr_state, rr_in and rr_began from the stat file of a process.
+# A brief job reports its own end, and then exits with this status.
+rr_reported=213
+
+rr_subshell() {
+	# Those of the call itself would be undone before the trap runs.
+	exec 2>&4 3<&- 5>&1
+	trap 'rr_report $? >&5; exit $rr_reported' EXIT
+	trap 'exit 143' HUP TERM USR1 PIPE
+	eval "set --; $1"
+	exit
+}
+
+# rr_run_brief MARKER SCRIPT INPUT returns at once. This shell goes on reading
+# its input and sees that end by itself, which saves starting a watcher.
+rr_run_brief() {
+	rr_begin "$1" yes
+	if [ -z "$3" ]; then
+		rr_subshell "$2" </dev/null &
+	else
+		printf %b "$3" | rr_subshell "$2" &
+	fi
+	rr_job=$!
+}
+
+# The id of a brief job that has ended may since have gone to a stranger.
+rr_brief_runs() {
+	rr_inspect "/proc/$rr_job/stat" && [ "$rr_parent" = $$ ] && [ "$rr_state" != Z ]
+}
+
+# Reports the end of a brief job that was killed before it could.
+rr_poll() {
+	if [ -z "$rr_job" ] || rr_brief_runs; then return; fi
+	wait "$rr_job"
+	rr_status=$? rr_ended=$rr_job rr_job=''
+	[ $rr_status = $rr_reported ] || rr_report_ended
+}
+
+# Sets rr_state, rr_parent, rr_in and rr_began from the stat file of a process.
 rr_inspect() {
 	read -r rr_stat <"$1" || return 1
 	# shellcheck disable=SC2086
 	set -- ${rr_stat##*) }
-	rr_state=$1 rr_in=$3 rr_began=${20}
+	rr_state=$1 rr_parent=$2 rr_in=$3 rr_began=${20}
 }
 
 # Signals the job's processes, and fails if it has none. Those of a brief job are
 # the members of our group that are no older than it: the login may have left others.
 rr_signal() {
-	[ -n "$rr_brief" ] || { kill "-$1" "-$rr_job"; return; }
+	[ -n "$rr_brief" ] || { kill "-$1" "-$rr_job"; return $?; }
 	[ -n "$rr_since" ] || { rr_inspect "/proc/$rr_job/stat" && rr_since=$rr_began; } || return 1
 	read -r rr_self _ </proc/self/stat
 	read -r _ _ _ _ rr_last </proc/loadavg
@@ -116,7 +164,7 @@ rr_signal() {
 
 # Zombies do not count: in a container nobody may reap them.
 rr_job_lives() {
-	[ -z "$rr_brief" ] || { rr_signal KILL; return; }
+	[ -z "$rr_brief" ] || { rr_signal KILL; return $?; }
 	kill -0 "-$rr_job" || return 1
 	[ -r /proc/$$/stat ] || return 0
 	for rr_file in /proc/[0-9]*/stat; do
@@ -125,10 +173,12 @@ rr_job_lives() {
 	return 1
 }
 
-# No "wait" here: in a trap that interrupted another, bash's can hang.
+# No "wait" here: in a trap that interrupted another, bash's can hang. Nor a bare
+# "return" in what this calls: in a trap, it gives the status from before the trap.
 rr_stop() {
 	trap '' HUP TERM USR1 PIPE
 	rr_dismiss
+	[ -z "$rr_brief" ] || rr_brief_runs || rr_job=''
 	if [ -n "$rr_job" ]; then
 		rr_signal TERM || kill -KILL "$rr_job" "-$rr_job"
 		for _ in 1 2 3 4 5 6 7 8 9 10; do

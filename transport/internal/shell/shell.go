@@ -34,6 +34,8 @@ type Shell struct {
 	farewell       string
 	spent          bool
 	pid            int
+	// runsBrief is set if the driver can tell a subshell's processes from others.
+	runsBrief bool
 }
 
 func attach(process Process) *Shell {
@@ -96,12 +98,15 @@ func (s *Shell) Run(ctx context.Context, job Job) (int, error) {
 	}
 	marker := newMarker()
 	outEnd, errEnd := s.stdout.expect(marker, job.Stdout), s.stderr.expect(marker, job.Stderr)
-	call := fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(job.Backstop.Seconds()), Quote(job.Script), QuoteBytes(job.Stdin))
-	if job.Brief && job.Backstop == 0 {
-		call += " brief"
+	var trailer string
+	var ok bool
+	if job.Brief && job.Backstop == 0 && s.runsBrief {
+		s.send(fmt.Sprintf("rr_run_brief %s %s %s", marker, Quote(job.Script), QuoteBytes(job.Stdin)))
+		trailer, ok = s.awaitBrief(ctx, outEnd)
+	} else {
+		s.send(fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(job.Backstop.Seconds()), Quote(job.Script), QuoteBytes(job.Stdin)))
+		trailer, ok = s.stdout.await(outEnd, ctx.Done())
 	}
-	s.send(call)
-	trailer, ok := s.stdout.await(outEnd, ctx.Done())
 	if ok {
 		_, ok = s.stderr.await(errEnd, ctx.Done())
 	}
@@ -114,6 +119,24 @@ func (s *Shell) Run(ctx context.Context, job Job) (int, error) {
 		s.Close()
 	}
 	return status, nil
+}
+
+// awaitBrief asks now and then whether the job was killed, since nothing on the host waits for it.
+func (s *Shell) awaitBrief(ctx context.Context, end <-chan string) (trailer string, ok bool) {
+	for {
+		moment, cancel := context.WithTimeout(ctx, time.Second)
+		trailer, ok = s.stdout.await(end, moment.Done())
+		cancel()
+		if ok || ctx.Err() != nil {
+			return trailer, ok
+		}
+		if !s.Usable() {
+			return s.stdout.await(end, nil)
+		}
+		if len(s.input) == 0 {
+			s.send("rr_poll")
+		}
+	}
 }
 
 // fail stops the shell and says why a request got no answer.

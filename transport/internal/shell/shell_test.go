@@ -72,7 +72,7 @@ func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			var out bytes.Buffer
-			const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "$rr_brief" & wait`
+			const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "${rr_brief:+$rr_group}" & wait`
 			_, _ = sh.Run(ctx, Job{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
 			var left, child, group int
 			if _, err := fmt.Sscan(out.String(), &left, &child, &group); err != nil {
@@ -85,6 +85,50 @@ func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 			}
 			if !lives(left) || lives(child) {
 				t.Errorf("the login's process lives: %v, and the job's: %v", lives(left), lives(child))
+			}
+		})
+	}
+}
+
+func TestABriefJobReportsHoweverItEnds(t *testing.T) {
+	if _, err := os.Stat("/proc/self/stat"); err != nil {
+		t.Skip(err)
+	}
+	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
+		t.Run(program, func(t *testing.T) {
+			find(t, strings.Fields(program)[0])
+			process, err := Spawn("/bin/sh", "-c", "exec "+program)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sh, err := Start(t.Context(), process, Sudo{}, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer sh.Stop()
+			const self = "read -r self _ </proc/self/stat; "
+			for _, c := range []struct{ script, want string }{
+				{"cat; echo e >&2", `0 "in" "e\n"`},
+				{"false", `1 "" ""`},
+				{"{ exit 7; } >/dev/null 2>&1", `7 "" ""`},
+				{"exit 213", `213 "" ""`},
+				{self + "echo a; kill -KILL $self", `137 "a\n" ""`},
+				{self + "kill -TERM $self", `143 "" ""`},
+				{"sleep 1.3; echo late", `0 "late\n" ""`},
+				{"if then 2>/dev/null", `2 "" "syntax"`},
+				{"echo well", `0 "well\n" ""`},
+			} {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				var out, complaint bytes.Buffer
+				status, err := sh.Run(ctx, Job{Script: c.script, Stdin: []byte("in"), Brief: true, Stdout: &out, Stderr: &complaint})
+				cancel()
+				said := complaint.String()
+				if strings.Contains(strings.ToLower(said), "syntax") {
+					said = "syntax"
+				}
+				if got := fmt.Sprintf("%d %q %q", status, &out, said); got != c.want || err != nil {
+					t.Fatalf("%s: got %s, %v; want %s", c.script, got, err, c.want)
+				}
 			}
 		})
 	}

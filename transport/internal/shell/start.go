@@ -32,9 +32,11 @@ func (s *Shell) startDriver(ctx context.Context) error {
 	ready := newMarker()
 	said, complained := &lastOutput{}, &lastOutput{}
 	outEnd, errEnd := s.stdout.expect(ready, said), s.stderr.expect(ready, complained)
-	s.send(fmt.Sprintf("printf '\\036%[1]s\\n' >&2\nrr_farewell=%[2]s\n%[3]s\nprintf '\\036%[1]s%%s\\n' $$", ready, s.farewell, driver))
-	pid, ok := s.stdout.await(outEnd, ctx.Done())
+	s.send(fmt.Sprintf("printf '\\036%[1]s\\n' >&2\nrr_farewell=%[2]s\n%[3]s\nprintf '\\036%[1]s%%s\\n' \"$$ $rr_group\"", ready, s.farewell, driver))
+	trailer, ok := s.stdout.await(outEnd, ctx.Done())
+	pid, group, _ := strings.Cut(trailer, " ")
 	s.pid, _ = strconv.Atoi(pid)
+	s.runsBrief = group != ""
 	if ok {
 		_, ok = s.stderr.await(errEnd, ctx.Done())
 	}

@@ -28,7 +28,8 @@ type Push struct {
 	// Prepare is sh text that is run just before the rename, with $staged naming
 	// the checked file, whose mode is 0600. If it fails, so does the push.
 	Prepare string
-	// BriefPrepare says that Prepare keeps the rules of Command.Brief.
+	// BriefPrepare says that Prepare keeps the rules of Command.Brief, and needs no shell of its own:
+	// it exits only to fail, leaves $staged and $path alone, and may find the umask at 077.
 	BriefPrepare bool
 	// Progress, if set, is told how much of a large file has gone.
 	Progress func(sent, total int64)
@@ -42,8 +43,13 @@ const (
 	inlineLimit = 32 << 10
 	// printedLimit is the size up to which sh writes it, without starting a program.
 	printedLimit = 8 << 10
+	// rereadLimit is the size up to which sh, a byte at a time, reads it back sooner than sha256sum starts.
+	rereadLimit = 1 << 10
 	// writePrinted has cat repeat a write that failed, since only cat says why.
-	writePrinted = `(umask 077; set -C; { put 2>/dev/null || { put 2>/dev/null | cat; false; }; } >"$staged") || exit 1`
+	writePrinted = `umask 077; set -C; { put 2>/dev/null || { put 2>/dev/null | cat; false; }; } >"$staged" || exit 1; set +C`
+	// These two succeed if the staged file is as it should be.
+	checkSum  = `checksum "$staged" $size >/dev/null || exit 1` + "\n" + `[ "${checksum_line%% *}" = $sum ]`
+	checkText = "reread=; while IFS= read -r line; do reread=\"$reread$line\n\"; done <\"$staged\" || exit 1\n" + `[ "$reread$line" = "$text" ]`
 	// stagedPrefix starts the name of a file that is on its way.
 	stagedPrefix = ".rdmarun-"
 	// The scripts below tell their outcome by these statuses.
@@ -70,11 +76,24 @@ func (c *Conn) Push(ctx context.Context, push Push) (sent bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if len(data) > printedLimit {
-			return true, s.land(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`, data)
-		}
-		return true, s.land(ctx, "put() { printf %b "+shell.QuoteBytes(data)+"; }\n"+writePrinted, nil)
+		return true, s.landInline(ctx, data)
 	})
+}
+
+func (s *staging) landInline(ctx context.Context, data []byte) error {
+	switch {
+	case len(data) > printedLimit || s.Prepare != "" && !s.BriefPrepare:
+		return s.land(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`+"\n"+checkSum, data)
+	case len(data) > rereadLimit || !isPlainText(data) || BytesSource(data).sum != s.Source.sum:
+		return s.land(ctx, "put() { printf %b "+shell.QuoteBytes(data)+"; }\n"+writePrinted+"\n"+checkSum, nil)
+	default:
+		return s.land(ctx, "text="+Quote(string(data))+`; put() { printf %s "$text"; }`+"\n"+writePrinted+"\n"+checkText, nil)
+	}
+}
+
+// isPlainText reports whether every shell, in any locale, keeps data whole in a variable.
+func isPlainText(data []byte) bool {
+	return !bytes.ContainsFunc(data, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' })
 }
 
 func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
@@ -87,7 +106,7 @@ func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 			return false, fmt.Errorf("not enough space: the file needs %d MiB and %d MiB are free", push.Source.size>>20+1, free>>20)
 		}
 		if push.Shortcut != nil && push.Shortcut(ctx, s.staged) {
-			return true, s.land(ctx, "", nil)
+			return true, s.land(ctx, checkSum, nil)
 		}
 		if err := c.dialer.uploads.Acquire(ctx, 1); err != nil {
 			return false, err
@@ -97,7 +116,7 @@ func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		return true, s.land(ctx, "", nil)
+		return true, s.land(ctx, checkSum, nil)
 	})
 }
 
@@ -162,14 +181,18 @@ func (s *staging) survey(ctx context.Context, otherwise string) (present bool, o
 	return false, string(result.Stdout), result.failure()
 }
 
-// land runs first, checks the staged file, prepares it and renames it.
-func (s *staging) land(ctx context.Context, first string, stdin []byte) error {
-	script := fmt.Sprintf("%s\nchecksum \"$staged\" $size >/dev/null || exit 1\n[ \"${checksum_line%%%% *}\" = $sum ] || exit %d\n", first, statusDamaged)
-	if s.Prepare != "" {
-		s.preparing = !s.BriefPrepare
+// land runs check, which may first write the staged file, then prepares and renames that.
+func (s *staging) land(ctx context.Context, check string, stdin []byte) error {
+	script := fmt.Sprintf("%s || exit %d\n", check, statusDamaged)
+	switch {
+	case s.Prepare == "":
+	case s.BriefPrepare:
+		script += "{\n" + s.Prepare + "\n} || exit 1\n"
+	default:
+		s.preparing = true
 		script += "(\n" + s.Prepare + "\n) || exit 1\n"
 	}
-	result, err := s.run(ctx, script+`exec mv -f "$staged" "$path"`, stdin)
+	result, err := s.run(ctx, script+`mv -f "$staged" "$path"`, stdin)
 	switch {
 	case err != nil:
 		return err

@@ -155,7 +155,7 @@ const (
 
 // keepAccessList also keeps extended attributes. Without its list, a file's group
 // would get the rights of the list's mask. Only GNU's cp can do it.
-const keepAccessList = `cp --attributes-only --preserve=mode,xattr "$old" "$staged" 2>/dev/null || :`
+const keepAccessList = `cp --attributes-only --preserve=mode,xattr "$old" "$staged" 2>/dev/null && mode_kept=yes || :`
 
 // unlessOwned spares a chown where sh itself can see that the staged file has the wanted owner and group.
 func unlessOwned(wanted, self Entry, chown string) string {
@@ -166,7 +166,7 @@ func unlessOwned(wanted, self Entry, chown string) string {
 }
 
 func (w Write) prepareScript(host *module.Host, change Change, self Entry) (string, error) {
-	steps := []string{"old=" + script.Path(w.Old.Path)}
+	steps := []string{"mode_kept= old=" + script.Path(w.Old.Path)}
 	if w.Old.Kind == Regular {
 		// Only root can give a file away; others keep what they can, as in Ansible.
 		keepOwner := fmt.Sprintf(`chown %d:%[2]d "$staged" 2>/dev/null || chgrp %[2]d "$staged" 2>/dev/null || :`, w.Old.UID, w.Old.GID)
@@ -177,10 +177,13 @@ func (w Write) prepareScript(host *module.Host, change Change, self Entry) (stri
 	} else {
 		steps = append(steps, defaultLabel)
 	}
+	setMode := chmod(change.After.Mode) + ` "$staged"`
 	if ownership := w.Wanted.ownership(); ownership != "" {
 		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`))
+	} else if !w.Wanted.Mode.IsSet() {
+		setMode = `[ -n "$mode_kept" ] || ` + setMode
 	}
-	steps = append(steps, chmod(change.After.Mode)+` "$staged"`)
+	steps = append(steps, setMode)
 	checker, err := w.checkerCommand()
 	if checker != "" {
 		steps = append(steps, "("+script.Exports(host)+"exec "+checker+`) </dev/null >&2 || { echo "failed to validate: exit status $?" >&2; false; }`)

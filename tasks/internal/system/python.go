@@ -12,7 +12,7 @@ import (
 // Python answers -V before it loads anything, in a millisecond or two.
 const pythonScript = `section python
 for python in $pythons; do
-	python=$(command -v "$python") && printf '%s\n' "$python" && { "$python" -V 2>&1; break; }
+	command -v "$python" && { "$python" -V 2>&1; break; }
 done
 `
 

@@ -60,7 +60,7 @@ func cloned(t *testing.T) string {
 }
 
 func TestInstalledCopiesWorkWithoutTheCheckout(t *testing.T) {
-	for _, program := range strings.Fields("bash dpkg fish git make man rpm zsh") {
+	for program := range strings.FieldsSeq("bash dpkg fish git make man rpm zsh") {
 		if _, err := exec.LookPath(program); err != nil {
 			lab.Require(t, fmt.Errorf("%w: %s is missing (.ci/packages installs it)", lab.ErrUnavailable, program))
 		}

@@ -72,10 +72,7 @@ func (s SearchPath) Find(input Input) ([]string, error) {
 }
 
 func (s SearchPath) candidates(input Input) []string {
-	path := input.Path
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
-	}
+	path := source.ExpandHome(input.Path)
 	if filepath.IsAbs(path) {
 		return []string{path}
 	}

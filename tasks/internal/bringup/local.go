@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/source"
 )
 
 // expand returns the files that an input names: itself, or those of a folder
@@ -61,10 +62,7 @@ func inspect[T any](host *module.Host, path string, read func(path string) (T, e
 
 // fetchInto copies a file of the host to folder/HOST/name on the control machine.
 func fetchInto(ctx context.Context, host *module.Host, remote, folder, name string) (string, error) {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(folder+"/", "~/") {
-		folder = home + folder[1:]
-	}
-	local := filepath.Join(folder, url.PathEscape(host.Name), url.PathEscape(name))
+	local := filepath.Join(source.ExpandHome(folder), url.PathEscape(host.Name), url.PathEscape(name))
 	if err := os.MkdirAll(filepath.Dir(local), 0o700); err != nil {
 		return "", err
 	}

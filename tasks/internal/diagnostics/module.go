@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/internal/source"
 )
 
 type arguments struct {
@@ -104,7 +105,7 @@ type gathering struct {
 func (g *gathering) write(ctx context.Context, targets []*target) (path string, err error) {
 	// Each host holds one tool's output in memory.
 	const mostAtOnce = 16
-	if g.archive, err = newArchive(g.Dest, g.known.Run.ID); err != nil {
+	if g.archive, err = newArchive(source.ExpandHome(g.Dest), g.known.Run.ID); err != nil {
 		return "", fmt.Errorf("cannot write an archive to %q: %w", g.Dest, err)
 	}
 	defer g.archive.discard()

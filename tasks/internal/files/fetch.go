@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/source"
 	"rdmarun/tasks/internal/hostfile"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
@@ -36,26 +37,23 @@ func fetchModule() *module.Module {
 
 // localPlace returns the folder that the user named, and the file's path in it.
 func (a fetchArgs) localPlace(host *module.Host) (folder, name string, err error) {
-	folder = a.Dest
-	if home, err := os.UserHomeDir(); err == nil && (folder == "~" || strings.HasPrefix(folder, "~/")) {
-		folder = home + folder[1:]
-	}
+	folder = source.ExpandHome(a.Dest)
 	if !filepath.IsAbs(folder) && len(host.Files) > 0 {
 		folder = filepath.Join(host.Files[len(host.Files)-1], folder)
 	}
 	// The host has a say in src, through ~ and $NAME; rooted, it cannot climb.
-	source := path.Clean("/" + a.Src)
+	rooted := path.Clean("/" + a.Src)
 	switch {
 	case !a.Flat && (strings.Contains(host.Name, "/") || !filepath.IsLocal(host.Name)):
 		return "", "", fmt.Errorf("the host's name %q cannot name a folder; use flat", host.Name)
 	case !a.Flat:
-		name = host.Name + source
+		name = host.Name + rooted
 	case strings.HasSuffix(a.Dest, "/"):
-		name = path.Base(source)
+		name = path.Base(rooted)
 	default:
 		folder, name = filepath.Dir(folder), filepath.Base(folder)
 	}
-	if source == "/" || !filepath.IsLocal(name) {
+	if rooted == "/" || !filepath.IsLocal(name) {
 		return "", "", fmt.Errorf("%q cannot be saved in %s", a.Src, folder)
 	}
 	folder, err = filepath.Abs(folder)

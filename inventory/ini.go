@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/internal/yamlfile"
@@ -51,7 +52,7 @@ func (l *loader) readINI(file *source.File) {
 			r.readLine(line, source.Position{File: file, Line: i + 1, Column: indent + 1})
 		}
 	}
-	declared := slices.DeleteFunc(namesOf(l.groupOrder, func(g *group) string { return g.name }), func(name string) bool { return r.awaited[name] != nil })
+	declared := slices.DeleteFunc(lists.Map(l.groupOrder, func(g *group) string { return g.name }), func(name string) bool { return r.awaited[name] != nil })
 	for _, name := range slices.Sorted(maps.Keys(r.awaited)) {
 		hint := source.Suggest(name, declared)
 		if l.hosts[name] != nil {

@@ -80,11 +80,3 @@ func (inv *Inventory) GroupNames(name string) []string {
 	slices.Sort(names)
 	return names
 }
-
-func namesOf[T any](items []T, name func(T) string) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = name(item)
-	}
-	return names
-}

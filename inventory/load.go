@@ -12,6 +12,7 @@ import (
 
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/hostspec"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/program"
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/source"
@@ -138,7 +139,7 @@ func isYAML(file *source.File) bool {
 
 func missingFileHint(path string) string {
 	neighbours, _ := os.ReadDir(filepath.Dir(path)) // an unreadable folder has nothing to suggest
-	if hint := source.Suggest(filepath.Base(path), namesOf(neighbours, os.DirEntry.Name)); hint != "" || strings.ContainsAny(path, "/") {
+	if hint := source.Suggest(filepath.Base(path), lists.Map(neighbours, os.DirEntry.Name)); hint != "" || strings.ContainsAny(path, "/") {
 		return hint
 	}
 	return fmt.Sprintf("if it is a host, add a comma: -i %s,", path)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/source"
 )
 
@@ -42,7 +42,7 @@ func (inv *Inventory) Match(pattern string) (hosts, unmatched []string, err erro
 			hosts = append(hosts, found.hosts...)
 			continue
 		}
-		selected := hostlist.Set(found.hosts)
+		selected := lists.Set(found.hosts)
 		hosts = slices.DeleteFunc(hosts, func(name string) bool { return selected[name] == (term[0] == '!') })
 	}
 	return withoutRepeats(hosts), unmatched, nil

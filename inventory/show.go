@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/secret"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -24,10 +25,10 @@ func (inv *Inventory) List() *value.Dict {
 	for _, g := range inv.groupOrder {
 		entry := value.NewDict()
 		if len(g.children) > 0 {
-			entry.Set("children", namesOf(g.children, func(child *group) string { return child.name }))
+			entry.Set("children", lists.Map(g.children, func(child *group) string { return child.name }))
 		}
 		if len(g.hosts) > 0 && g.name != allGroup {
-			entry.Set("hosts", namesOf(g.hosts, func(h *host) string { return h.name }))
+			entry.Set("hosts", lists.Map(g.hosts, func(h *host) string { return h.name }))
 		}
 		if entry.Len() > 0 {
 			list.Set(g.name, entry)

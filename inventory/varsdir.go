@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 )
@@ -40,7 +40,7 @@ func (l *loader) readVarsDir(path string) varsDir {
 			return known
 		}
 	}
-	groups := namesOf(l.groupOrder, func(g *group) string { return g.name })
+	groups := lists.Map(l.groupOrder, func(g *group) string { return g.name })
 	hosts := append(l.Hosts(), localhostNames()...)
 	reader := varsReader{l}
 	return varsDir{
@@ -66,7 +66,7 @@ func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict
 	if len(entries) == 0 {
 		return nil
 	}
-	unused := hostlist.Set(entries)
+	unused := lists.Set(entries)
 	found := map[string]*value.Dict{}
 	var without []string
 	for _, name := range names {
@@ -130,7 +130,7 @@ func (r varsReader) list(dir string) []string {
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		r.problems.Add(source.Position{}, err)
 	}
-	return slices.DeleteFunc(namesOf(entries, fs.DirEntry.Name), func(name string) bool {
+	return slices.DeleteFunc(lists.Map(entries, fs.DirEntry.Name), func(name string) bool {
 		return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~")
 	})
 }

@@ -42,7 +42,7 @@ func Distinct[T comparable](items []T) []T {
 	return Map(GroupBy(items, func(item T) T { return item }), func(alike []T) T { return alike[0] })
 }
 
-// Set returns a map that is true of the items.
+// Set returns a map, never nil, that is true of the items.
 func Set[T comparable](items []T) map[T]bool {
 	set := make(map[T]bool, len(items))
 	for _, item := range items {

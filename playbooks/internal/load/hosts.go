@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/jinja"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/playbooks/internal/scope"
@@ -29,7 +29,7 @@ func (l *loader) readLimit() {
 		l.problems = append(l.problems, problem)
 	default:
 		l.warnUnmatched(source.Position{}, "--limit", unmatched)
-		l.limit = hostlist.Set(hosts)
+		l.limit = lists.Set(hosts)
 	}
 }
 
@@ -73,7 +73,7 @@ func (p *Plan) Recast(play *Play, variables *scope.Scope) (*Play, error) {
 	if p.Settings.Limit != "" {
 		hosts, _, err := recast.Inventory.Match(p.Settings.Limit)
 		reader.Fail(err)
-		limit = hostlist.Set(hosts)
+		limit = lists.Set(hosts)
 	}
 	recast.selectHosts(reader, limit)
 	return &recast, reader.Err

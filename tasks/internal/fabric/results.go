@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 )
@@ -37,8 +38,8 @@ func outcomes(hosts []*host, fabric record.Fabric, partners map[string]bool) mod
 				findings = append(findings, finding)
 			}
 		}
-		outcome.Result.Set("tests", listOf(tests[h.Name], testValue))
-		outcome.Result.Set("findings", listOf(findings, FindingValue))
+		outcome.Result.Set("tests", lists.Map(tests[h.Name], testValue))
+		outcome.Result.Set("findings", lists.Map(findings, FindingValue))
 		outcome.Result.Warnings, outcome.Err = h.warnings, h.err
 		if h.err == nil && h.Args.Fatal {
 			outcome.Err = fatalError(h.Name, fabric, passedWith(tests[h.Name], func(port string) bool { return partners[owners[port]] }))

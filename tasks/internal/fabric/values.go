@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 	"rdmarun/internal/value"
@@ -18,20 +19,12 @@ func known[T comparable](v T) any {
 	return v
 }
 
-func listOf[T any](items []T, convert func(T) any) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = convert(item)
-	}
-	return list
-}
-
 func factValue(facts *rdma.Host) *value.Dict {
 	var devices []string
 	for _, port := range facts.Ports {
 		devices = append(devices, port.Device)
 	}
-	return value.NewDict("devices", append(slices.Compact(devices), facts.Portless...), "ports", listOf(facts.Ports, portValue))
+	return value.NewDict("devices", append(slices.Compact(devices), facts.Portless...), "ports", lists.Map(facts.Ports, portValue))
 }
 
 func portValue(port *rdma.Port) any {
@@ -57,7 +50,7 @@ func portValue(port *rdma.Port) any {
 		"soft", port.Soft, "virtual", port.Virtual, "pci_address", known(port.PCI.Address),
 		"pcie", value.NewDict("trained", link(port.PCI.Trained), "card", link(port.PCI.Card), "slot", link(port.PCI.Slot)),
 		"numa_node", numaNode, "netdev", known(port.Netdev), "mtu", known(port.MTU), "lid", known(port.LID),
-		"addresses", addresses, "gids", listOf(port.GIDs, gid), "problems", port.Problems,
+		"addresses", addresses, "gids", lists.Map(port.GIDs, gid), "problems", port.Problems,
 	)
 }
 

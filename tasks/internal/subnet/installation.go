@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/tasks/internal/sysroot"
@@ -114,7 +115,7 @@ func (i installation) instances() []string {
 
 // packagedUnits names the services of Debian, RHEL and OFED.
 func (i installation) packagedUnits() []string {
-	return filter(slices.Sorted(maps.Keys(i.units)), func(name string) bool { return strings.HasPrefix(name, "opensm") })
+	return lists.Filter(slices.Sorted(maps.Keys(i.units)), func(name string) bool { return strings.HasPrefix(name, "opensm") })
 }
 
 func (i installation) packagedRuns() bool {

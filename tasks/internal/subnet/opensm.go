@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/disruption"
 )
@@ -115,7 +116,7 @@ func (t *opensmTask) choose(ctx context.Context) (err error) {
 	capable := func(p port) bool { return p.infiniBand() && !p.virtual && p.guid != "" }
 	switch {
 	case t.absent() && t.Devices == nil:
-		t.chosen = filter(t.ports, capable)
+		t.chosen = lists.Filter(t.ports, capable)
 		return nil
 	case !slices.ContainsFunc(t.ports, capable) && !t.absent():
 		return fmt.Errorf("%w: the host has no physical InfiniBand port. Load the driver, or set the link type with rdma_nvconfig; RoCE needs no manager", errNotReady)
@@ -123,7 +124,7 @@ func (t *opensmTask) choose(ctx context.Context) (err error) {
 		if t.chosen, err = named(t.ports, t.Devices); err != nil {
 			return err
 		}
-		if unfit := filter(t.chosen, func(p port) bool { return !capable(p) }); len(unfit) > 0 && !t.absent() {
+		if unfit := lists.Filter(t.chosen, func(p port) bool { return !capable(p) }); len(unfit) > 0 && !t.absent() {
 			return fmt.Errorf("devices: OpenSM needs a physical InfiniBand port, which %s is not", list(unfit))
 		}
 		return nil
@@ -133,8 +134,8 @@ func (t *opensmTask) choose(ctx context.Context) (err error) {
 		if t.ports, err = observePorts(ctx, t.host); err != nil {
 			return nil, err
 		}
-		candidates := filter(t.ports, capable)
-		t.chosen = filter(candidates, func(p port) bool { return p.linked() || slices.Contains(t.instances(), p.guid) })
+		candidates := lists.Filter(t.ports, capable)
+		t.chosen = lists.Filter(candidates, func(p port) bool { return p.linked() || slices.Contains(t.instances(), p.guid) })
 		if len(t.chosen) > 0 {
 			return nil, nil
 		}
@@ -195,7 +196,7 @@ func (t *opensmTask) step(c change) (step disruption.Step, disruptive bool) {
 	serving := slices.ContainsFunc(t.chosen, func(p port) bool {
 		return p.active() && t.units[unitName(p.guid)].running() && slices.Contains(slices.Concat(c.restart, c.remove), p.guid)
 	})
-	active := filter(t.ports, func(p port) bool { return p.infiniBand() && p.active() && !p.virtual })
+	active := lists.Filter(t.ports, func(p port) bool { return p.infiniBand() && p.active() && !p.virtual })
 	replacing := c.stopsPackaged && len(t.strangers) > 0 && len(active) > 0
 	// Debian starts a manager as soon as the package is installed. To put one in
 	// its place on every port, before anybody has configured it, is a first bring-up.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/value"
@@ -88,7 +89,7 @@ func planPort(ctx context.Context, host *module.Host, args portArgs) (plan modul
 	if t.State == stateDisabled {
 		plan.Result.Warnings = []string{"a disabled port comes back at the next reboot or driver restart"}
 	}
-	changing := filter(t.ports, t.changes)
+	changing := lists.Filter(t.ports, t.changes)
 	if len(changing) == 0 {
 		err = verify(ctx, host, t.Timeout, &plan.Result, func() ([]string, error) { return t.look(ctx, &plan.Result) })
 		return plan, err
@@ -118,7 +119,7 @@ func planPort(ctx context.Context, host *module.Host, args portArgs) (plan modul
 func (t *portTask) choose(all []port) (chosen []port, err error) {
 	if len(t.Devices) > 0 {
 		chosen, err = named(all, t.Devices)
-	} else if chosen = filter(all, func(p port) bool { return !p.virtual }); len(chosen) == 0 {
+	} else if chosen = lists.Filter(all, func(p port) bool { return !p.virtual }); len(chosen) == 0 {
 		// A guest has nothing else.
 		chosen = all
 	}
@@ -136,7 +137,7 @@ func (t *portTask) changes(p port) bool {
 
 // step leaves out ports that carry nothing.
 func (t *portTask) step(changing []port) (step disruption.Step, disruptive bool) {
-	live := filter(changing, func(p port) bool { return !p.disabled() && (p.state != "DOWN" || !p.infiniBand()) })
+	live := lists.Filter(changing, func(p port) bool { return !p.disabled() && (p.state != "DOWN" || !p.infiniBand()) })
 	step = disruption.Step{Action: t.verb() + " " + list(live), SparesManager: !slices.ContainsFunc(live, port.infiniBand), Consent: t.Consent}
 	for _, p := range live {
 		if p.infiniBand() {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/tasks/internal/script"
@@ -116,7 +117,7 @@ func named(ports []port, names []string) ([]port, error) {
 			return nil, fmt.Errorf("devices: the host has no %q, only %s", name, list(ports))
 		}
 	}
-	return filter(ports, func(p port) bool {
+	return lists.Filter(ports, func(p port) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return matches(p, name) })
 	}), nil
 }
@@ -127,10 +128,6 @@ func refresh(p port, now []port) port {
 		return now[i]
 	}
 	return port{device: p.device, number: p.number}
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 func list(ports []port) string {

@@ -24,7 +24,7 @@ type answers struct {
 
 func loadSite(t *testing.T) (*inventory.Inventory, answers) {
 	t.Helper()
-	inv, problems := inventory.Load([]string{"testdata/site/hosts.yaml", "testdata/site/second/more.json", "extra1,extra2:2022,"})
+	inv, problems := read("testdata/site/hosts.yaml", "testdata/site/second/more.json", "extra1,extra2:2022,")
 	inv, more := inv.WithPlaybookDir("testdata/site/play")
 	if len(problems)+len(more) > 0 {
 		t.Fatal(problems, more)

@@ -32,11 +32,6 @@ type loader struct {
 	mentions int
 }
 
-// Load is Read for sources that need no vault password and no Slurm.
-func Load(sources []string) (*Inventory, source.Problems) {
-	return Read(hostspec.Origin{Sources: sources})
-}
-
 // Read reads INI, YAML or JSON files, scripts, folders of these, and comma lists
 // of hosts. A later source adds to an earlier one and wins over it. The
 // inventory is never nil; despite errors it holds what could be read.

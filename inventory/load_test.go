@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
 	"rdmarun/inventory"
@@ -26,11 +27,15 @@ func write(t *testing.T, files ...string) {
 	}
 }
 
+func read(sources ...string) (*inventory.Inventory, source.Problems) {
+	return inventory.Read(hostspec.Origin{Sources: sources})
+}
+
 // load writes files and loads the first.
 func load(t *testing.T, files ...string) (*inventory.Inventory, source.Problems) {
 	t.Helper()
 	write(t, files...)
-	return inventory.Load(files[:1])
+	return read(files[0])
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -76,11 +81,11 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 func TestSourcesThatAreNoFiles(t *testing.T) {
 	write(t, "hosts.yaml", "")
 	for name, want := range map[string]string{"host.yaml": `did you mean "hosts.yaml"?`, "node01": "-i node01,", "a,n[1:": "brackets"} {
-		if _, problems := inventory.Load([]string{name}); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
+		if _, problems := read(name); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%q gave %q, want an error with %q", name, problems.Error(), want)
 		}
 	}
-	inv, problems := inventory.Load([]string{"n[1-2,5]:2222, [::1]:22,fe80::1"})
+	inv, problems := read("n[1-2,5]:2222, [::1]:22,fe80::1")
 	if want := []string{"n1", "n2", "n5", "::1", "fe80::1"}; len(problems) > 0 || !slices.Equal(inv.Hosts(), want) {
 		t.Errorf("got %v, %v; want %v", inv.Hosts(), problems, want)
 	}
@@ -111,7 +116,7 @@ func TestLinkLoopInVariablesIsRefused(t *testing.T) {
 	if err := os.Symlink(".", "group_vars/all/again"); err != nil {
 		t.Fatal(err)
 	}
-	if _, problems := inventory.Load([]string{"hosts"}); !strings.Contains(problems.Error(), "leads back") {
+	if _, problems := read("hosts"); !strings.Contains(problems.Error(), "leads back") {
 		t.Errorf("got %v", problems)
 	}
 }

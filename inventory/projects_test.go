@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"rdmarun/internal/value"
-	"rdmarun/inventory"
 )
 
 // project is an archive whose comment gives the -i flags. What ansible-inventory
@@ -100,7 +99,7 @@ func TestProjectsAgreeWithAnsibleHoweverTheyAreSaved(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name, save := range editors {
-			inv, problems := inventory.Load(p.unpack(t, save))
+			inv, problems := read(p.unpack(t, save)...)
 			if diff := cmp.Diff(withoutTags(want), asJSON(t, inv.List())); diff != "" || problems.Err() != nil {
 				t.Errorf("%s: %v\n%s", name, problems.Err(), diff)
 			}
@@ -114,7 +113,7 @@ func TestProjectsAgreeWithAnsibleHoweverTheyAreSaved(t *testing.T) {
 
 func TestAListingIsAnInventory(t *testing.T) {
 	eachProject(t, func(t *testing.T, p project) { //nolint:thelper // it is the test
-		first, _ := inventory.Load(p.unpack(t, strings.Clone))
+		first, _ := read(p.unpack(t, strings.Clone)...)
 		second, problems := load(t, "saved.json", value.JSON(first.List(), "  "))
 		if diff := cmp.Diff(asJSON(t, first.List()), asJSON(t, second.List())); diff != "" || len(problems) > 0 {
 			t.Error(problems, diff)

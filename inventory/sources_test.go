@@ -104,7 +104,7 @@ func TestALinkLoopInAFolderIsRefused(t *testing.T) {
 	if err := os.Symlink(".", "inv/again"); err != nil {
 		t.Fatal(err)
 	}
-	if _, problems := inventory.Load([]string{"inv"}); !strings.Contains(problems.Error(), "leads back") {
+	if _, problems := read("inv"); !strings.Contains(problems.Error(), "leads back") {
 		t.Errorf("got %v", problems)
 	}
 }
@@ -121,7 +121,7 @@ func FuzzINI(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		inv, problems := inventory.Load([]string{path})
+		inv, problems := read(path)
 		for _, problem := range problems {
 			if problem.Detail() == "" || problem.At.File == nil {
 				t.Errorf("%q has no place", problem)
@@ -145,7 +145,7 @@ func FuzzMatch(f *testing.F) {
 	for _, seed := range []string{"gpu:!gpu01:&cpu", "~(gpu|cpu)\\d", "gpu[0:3]", "gpu[-1]", "gpu[01-04,07]", "r*n[!1]", "::1,all[2:]"} {
 		f.Add(seed)
 	}
-	inv, _ := inventory.Load([]string{"gpu[01:12],cpu[1:4],r[1:2]n[1:2],localhost"})
+	inv, _ := read("gpu[01:12],cpu[1:4],r[1:2]n[1:2],localhost")
 	f.Fuzz(func(t *testing.T, pattern string) {
 		if strings.Contains(pattern, "@") {
 			t.Skip("it would read a file")

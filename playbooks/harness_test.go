@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
@@ -58,7 +59,7 @@ func (s scenario) load(t *testing.T) (*playbooks.Plan, source.Problems) {
 	for name, text := range s.files {
 		write(t, name, text)
 	}
-	inv, problems := inventory.Load([]string{"hosts.yaml"})
+	inv, problems := inventory.Read(hostspec.Origin{Sources: []string{"hosts.yaml"}})
 	if problems.Err() != nil {
 		t.Fatal(problems)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/hostspec"
 	"rdmarun/internal/runspec"
 	"rdmarun/internal/source"
 	"rdmarun/inventory"
@@ -206,7 +207,7 @@ func TestListings(t *testing.T) {
 func TestBuiltinPlaybook(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "hosts.yaml", threeHosts)
-	inv, _ := inventory.Load([]string{"hosts.yaml"})
+	inv, _ := inventory.Read(hostspec.Origin{Sources: []string{"hosts.yaml"}})
 	dialer, err := transport.NewDialer(transport.Settings{})
 	if err != nil {
 		t.Fatal(err)

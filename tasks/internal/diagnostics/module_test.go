@@ -167,6 +167,17 @@ func TestTheArchiveHoldsTheCulpritAlone(t *testing.T) {
 	}
 }
 
+func TestDestMayStartAtHome(t *testing.T) {
+	s := newSite(t)
+	t.Chdir(t.TempDir())
+	t.Setenv("HOME", s.root)
+	s.dest = "~/cases"
+	s.gather("")
+	if got := listing(s.root + "/cases"); got != "rdma-diagnostics-run1.tar.gz" {
+		t.Errorf("the folder at home holds %q", got)
+	}
+}
+
 func TestWhoIsGatheredFrom(t *testing.T) {
 	s := newSite(t)
 	s.hosts[0].CheckMode = true

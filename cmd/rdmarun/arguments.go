@@ -20,7 +20,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	for _, command := range app.Commands {
 		known = append(known, command.Flags...)
 	}
-	var flags, operands []string
+	var flags, names, operands []string
 	for len(args) > 0 {
 		word := args[0]
 		args = args[1:]
@@ -40,22 +40,36 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			if needsValue && len(args) == 0 {
 				return nil, fmt.Errorf("%s needs a value", word)
 			}
+			names = append(names, long...)
 			if flags = append(flags, long...); needsValue {
 				flags, args = append(flags, args[0]), args[1:]
 			}
 		}
 	}
 	var command []string
+	own := app.Flags
 	if len(operands) > 0 && app.Command(operands[0]) != nil {
-		command, operands = operands[:1], operands[1:]
+		command, own, operands = operands[:1], app.Command(operands[0]).Flags, operands[1:]
 	}
 	if slices.Contains(flags, "--help") {
 		operands = nil
 	}
-	return slices.Concat(command, flags, []string{"--"}, operands), nil
+	err := append(flagSet{cli.HelpFlag}, own...).mustHave(names, strings.Join(append([]string{app.Name}, command...), " "))
+	return slices.Concat(command, flags, []string{"--"}, operands), err
 }
 
 type flagSet []cli.Flag
+
+// mustHave refuses the long flags that only other commands take.
+func (s flagSet) mustHave(given []string, command string) error {
+	for _, flag := range given {
+		flag, _, _ = strings.Cut(flag, "=")
+		if _, _, err := s.find(flag[2:], flag); err != nil {
+			return source.Problem{Message: command + " does not take " + flag, Hint: "see " + command + " --help"}
+		}
+	}
+	return nil
+}
 
 // spellOut returns the long forms of the flags in one word, and whether the next
 // word is the value of the last.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,10 +54,10 @@ func runExec(c *cli.Context) error {
 	load := func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
 		return playbooks.LoadTask(pattern, hosts, command.Module(), dialer, options)
 	}
-	return withPlan(c, load, func(plan *playbooks.Plan) error { return runCommand(ctx, plan, command, deadline) })
+	return withPlan(c, load, func(plan *playbooks.Plan) error { return runCommand(ctx, plan, command, deadline, c.App.ErrWriter) })
 }
 
-func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Command, deadline time.Time) error {
+func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Command, deadline time.Time, stderr io.Writer) error {
 	ctx, stop := interruptible(ctx, func() {})
 	defer stop()
 	limited, release := limitTime(ctx, deadline, func() {})
@@ -65,6 +66,7 @@ func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Comman
 	rec.Run.TimedOut = release()
 	interruption, interrupted := errors.AsType[exitStatus](context.Cause(ctx))
 	rec.Conclude(time.Now(), interrupted)
+	stop() // a signal may now end the wait for a reader
 
 	switch err := command.Conclude(rec); {
 	case interrupted:
@@ -72,7 +74,7 @@ func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Comman
 	case errors.Is(err, syscall.EPIPE):
 		return exitSignal + exitStatus(syscall.SIGPIPE)
 	case err != nil:
-		command.Warn(fmt.Sprintf("cannot write the output: %v", err))
+		fmt.Fprintf(stderr, "rdmarun: cannot write the output: %v\n", err)
 		return exitTaskFailed
 	}
 	return outcome(rec, true)

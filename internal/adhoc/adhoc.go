@@ -34,19 +34,25 @@ type Command struct {
 	// abort stops the run once nobody reads the output.
 	abort func()
 
-	mutex          sync.Mutex
 	stdout, stderr io.Writer
-	writeError     error
-	waiting        map[string]bool
-	reminder       *time.Timer
-	outputs        map[string]*output
-	distinct       map[outputKey]*output
+	// writeError belongs to whichever write has its turn.
+	writeError error
+
+	mutex sync.Mutex
+	// written is closed once the last write so far is done.
+	written  chan struct{}
+	waiting  map[string]bool
+	reminder *time.Timer
+	outputs  map[string]*output
+	distinct map[outputKey]*output
 }
 
 // New returns a Command that writes to stdout and stderr, and calls abort if it cannot.
 func New(words []string, byLine bool, stdout, stderr io.Writer, abort func()) *Command {
+	written := make(chan struct{})
+	close(written)
 	return &Command{
-		words: words, byLine: byLine, abort: abort, stdout: stdout, stderr: stderr,
+		words: words, byLine: byLine, abort: abort, stdout: stdout, stderr: stderr, written: written,
 		waiting: map[string]bool{}, outputs: map[string]*output{}, distinct: map[outputKey]*output{},
 	}
 }
@@ -60,11 +66,11 @@ func (c *Command) Module() *module.Module {
 
 func (c *Command) runOn(ctx context.Context, host *module.Host) error {
 	var stdout, stderr io.WriteCloser
+	kept := newOutput(host.Vault.Secrets())
+	defer c.keep(host.Name, kept)
 	if c.byLine {
-		stdout, stderr = c.lineWriter(host.Name, c.stdout), c.lineWriter(host.Name, c.stderr)
+		stdout, stderr = c.lineWriter(ctx, host, c.stdout), c.lineWriter(ctx, host, c.stderr)
 	} else {
-		kept := newOutput()
-		defer c.keep(host.Name, kept)
 		stdout, stderr = kept.stdout, kept.stderr
 	}
 	defer stderr.Close()
@@ -76,16 +82,29 @@ func (c *Command) runOn(ctx context.Context, host *module.Host) error {
 	return err
 }
 
-func (c *Command) write(to io.Writer, text string) {
+// queue writes text after all that was queued before, and closes done then.
+func (c *Command) queue(to io.Writer, text string) (done <-chan struct{}) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.writeError != nil || text == "" {
-		return
-	}
-	if _, err := io.WriteString(to, text); err != nil && to == c.stdout {
-		c.writeError = err
-		c.abort()
-	}
+	turn, written := c.written, make(chan struct{})
+	c.written = written
+	go func() {
+		defer close(written)
+		if <-turn; c.writeError != nil || text == "" {
+			return
+		}
+		if _, err := io.WriteString(to, text); err != nil && to == c.stdout {
+			c.writeError = err
+			c.abort()
+		}
+	}()
+	return written
+}
+
+// flush waits for what was queued, and returns the error that kept any output from being written.
+func (c *Command) flush() error {
+	<-c.queue(c.stdout, "")
+	return c.writeError
 }
 
 const firstReminder, laterReminders = 10 * time.Second, 30 * time.Second
@@ -122,7 +141,7 @@ func (c *Command) HostFinished(result record.TaskResult) {
 }
 
 // Warn implements record.Progress.
-func (c *Command) Warn(message string) { c.write(c.stderr, "rdmarun: "+printable.Text(message)+"\n") }
+func (c *Command) Warn(message string) { c.queue(c.stderr, "rdmarun: "+printable.Text(message)+"\n") }
 
 // PlayStarted implements record.Progress.
 func (*Command) PlayStarted(string, []string) {}

@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/hostlist"
 	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
+	"rdmarun/internal/secret"
 )
 
 // longestKept is how much of a stream is shown. All of it is compared.
@@ -30,20 +31,39 @@ func (s *stream) Write(data []byte) (int, error) {
 
 func (*stream) Close() error { return nil }
 
-func (s *stream) text(gutter string) string {
-	text := behind(gutter, string(s.start))
+// text shows with exact how the lines end, too.
+func (s *stream) text(gutter string, secrets *secret.Set, exact bool) string {
+	kept := secrets.Hide(string(s.start))
+	if exact {
+		kept = strings.ReplaceAll(kept, "\r", `\r`)
+	}
+	text := behind(gutter, kept)
 	if left := s.size - int64(len(s.start)); left > 0 {
 		text += fmt.Sprintf("  (%d more bytes; --lines shows all)\n", left)
+	} else if exact && kept != "" && !strings.HasSuffix(kept, "\n") {
+		text += "  (no newline at the end)\n"
 	}
 	return text
 }
 
-type (
-	output    struct{ stdout, stderr *stream }
-	outputKey [2][sha256.Size]byte
-)
+type output struct {
+	stdout, stderr *stream
+	secrets        *secret.Set
+}
 
-func newOutput() *output { return &output{&stream{sum: sha256.New()}, &stream{sum: sha256.New()}} }
+type outputKey [2][sha256.Size]byte
+
+func newOutput(secrets *secret.Set) *output {
+	return &output{&stream{sum: sha256.New()}, &stream{sum: sha256.New()}, secrets}
+}
+
+// text is empty for the nil output, that of a host on which the command was not started.
+func (o *output) text(exact bool) string {
+	if o == nil {
+		return ""
+	}
+	return o.stdout.text("  | ", o.secrets, exact) + o.stderr.text("  ! ", o.secrets, exact)
+}
 
 // keep stores one copy of each different output.
 func (c *Command) keep(host string, o *output) {
@@ -61,6 +81,7 @@ const (
 	succeeded ending = iota
 	failed
 	unfinished
+	unstarted
 	unreachable
 )
 
@@ -87,8 +108,8 @@ func (c *Command) groups(rec *record.Record) []*group {
 	var groups []*group
 	known := map[answer]*group{}
 	for _, host := range rec.Hosts {
-		a := answerOf(results[host.Name])
-		if a.output = c.outputs[host.Name]; known[a] == nil {
+		a := answerOf(results[host.Name], c.outputs[host.Name])
+		if known[a] == nil {
 			known[a] = &group{answer: a}
 			groups = append(groups, known[a])
 		}
@@ -100,16 +121,18 @@ func (c *Command) groups(rec *record.Record) []*group {
 	return groups
 }
 
-func answerOf(result record.TaskResult) answer {
-	switch result.Status {
-	case record.TaskOK, record.TaskChanged:
-		return answer{ending: succeeded}
-	case record.TaskFailed:
-		return answer{ending: failed, why: result.Message}
-	case record.TaskUnreachable:
-		return answer{ending: unreachable, why: "unreachable: " + result.Message}
+func answerOf(result record.TaskResult, said *output) answer {
+	switch {
+	case result.Status == record.TaskOK || result.Status == record.TaskChanged:
+		return answer{succeeded, "", said}
+	case result.Status == record.TaskFailed:
+		return answer{failed, result.Message, said}
+	case result.Status == record.TaskUnreachable:
+		return answer{unreachable, "unreachable: " + result.Message, said}
+	case said == nil:
+		return answer{unstarted, "not started", nil}
 	default:
-		return answer{ending: unfinished, why: "did not finish"}
+		return answer{unfinished, "did not finish", said}
 	}
 }
 
@@ -130,23 +153,27 @@ func (c *Command) Conclude(rec *record.Record) error {
 	c.mutex.Lock()
 	clear(c.waiting)
 	c.mutex.Unlock()
-	for _, g := range c.groups(rec) {
-		body := ""
-		if g.output != nil {
-			body = g.output.stdout.text("  | ") + g.output.stderr.text("  ! ")
-		}
+	groups := c.groups(rec)
+	// Groups that would look the same must show what tells them apart.
+	look := func(g *group) [sha256.Size]byte { return sha256.Sum256([]byte(g.why + g.output.text(false))) }
+	alike := map[[sha256.Size]byte]int{}
+	for _, g := range groups {
+		alike[look(g)]++
+	}
+	for _, g := range groups {
+		body := g.output.text(alike[look(g)] > 1)
 		switch {
 		case c.byLine && g.ending != succeeded:
 			c.Warn(g.heading())
 		case c.byLine:
 		case body == "" && g.ending == succeeded:
-			c.write(c.stdout, g.heading()+": no output\n")
+			<-c.queue(c.stdout, g.heading()+": no output\n")
 		default:
-			c.write(c.stdout, g.heading()+"\n"+body)
+			<-c.queue(c.stdout, g.heading()+"\n"+body)
 		}
 	}
-	if c.writeError == nil && rec.AnyHost(record.HostFailed) && len(c.words) > 1 && strings.ContainsAny(strings.Join(c.words, ""), "*?|$;&<>") {
+	if rec.AnyHost(record.HostFailed) && len(c.words) > 1 && strings.ContainsAny(strings.Join(c.words, ""), "*?|$;&<>") {
 		c.Warn("the words were taken as they are; quote the whole command to have sh read it")
 	}
-	return c.writeError
+	return c.flush()
 }

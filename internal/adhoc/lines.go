@@ -2,10 +2,12 @@ package adhoc
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"strings"
 	"unicode/utf8"
 
+	"rdmarun/internal/module"
 	"rdmarun/internal/printable"
 )
 
@@ -14,13 +16,23 @@ const longestLine = 64 << 10
 
 // lineWriter shows whole lines behind their host's name, so that those of several hosts never mix.
 type lineWriter struct {
-	prefix  string
 	show    func(text string)
 	partial []byte
 }
 
-func (c *Command) lineWriter(host string, to io.Writer) *lineWriter {
-	return &lineWriter{prefix: printable.Text(host) + ": ", show: func(text string) { c.write(to, text) }}
+// lineWriter holds a host to the pace of the reader, but only until ctx ends:
+// one that has stopped, as a pager does, must not keep the command alive.
+func (c *Command) lineWriter(ctx context.Context, host *module.Host, to io.Writer) *lineWriter {
+	prefix, secrets := printable.Text(host.Name)+": ", host.Vault.Secrets()
+	return &lineWriter{show: func(text string) {
+		if text == "" {
+			return
+		}
+		select {
+		case <-c.queue(to, behind(prefix, secrets.Hide(text))):
+		case <-ctx.Done():
+		}
+	}}
 }
 
 func (w *lineWriter) Write(data []byte) (int, error) {
@@ -32,13 +44,13 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 			end--
 		}
 	}
-	w.show(behind(w.prefix, string(w.partial[:end])))
+	w.show(string(w.partial[:end]))
 	w.partial = append(w.partial[:0], w.partial[end:]...)
 	return len(data), nil
 }
 
 func (w *lineWriter) Close() error {
-	w.show(behind(w.prefix, string(w.partial)))
+	w.show(string(w.partial))
 	return nil
 }
 

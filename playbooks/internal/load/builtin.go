@@ -13,6 +13,7 @@ import (
 // from the current folder.
 func Builtin(name string, settings Settings) (*Plan, source.Problems) {
 	l := newLoader(settings)
+	l.onlyBuiltin = true
 	l.builtinPlaybook(name, "", source.Position{}, Inherited{})
 	return l.finish()
 }
@@ -34,7 +35,9 @@ func (l *loader) builtinPlaybook(name, dir string, from source.Position, context
 		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, ", "))
 		return
 	}
-	file.Text = string(text)
+	if file.Text = string(text); name == "upgrade" {
+		l.families = append(l.families, upgradeFamily(file.Text))
+	}
 	root, problems := yamlfile.Parse(file)
 	if l.problems = append(l.problems, problems...); root != nil {
 		l.playbook(root, dir, context)

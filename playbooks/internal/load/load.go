@@ -33,6 +33,9 @@ type loader struct {
 	ownModules map[string]string
 	// inventoryChanges is set once a play may add hosts or groups.
 	inventoryChanges bool
+	families         []family
+	// onlyBuiltin is set where no playbook is the user's.
+	onlyBuiltin bool
 }
 
 // Files loads playbooks from disk. The plan is nil if there is a mistake.
@@ -50,6 +53,7 @@ func newLoader(settings Settings) *loader {
 		inventories: map[string]*inventory.Inventory{"": settings.Inventory},
 		documents:   map[string]*yamlfile.Node{}, checked: map[any]bool{},
 		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
+		families: moduleFamilies(settings.Modules),
 	}
 	if settings.Forks < 0 {
 		l.problems.Addf(source.Position{}, "the number of forks must not be negative")

@@ -109,11 +109,15 @@ func (l *loader) checkInventory() {
 		host      string
 	}
 	seen, everyHost := map[use]bool{}, l.Settings.Inventory.Hosts()
+	l.checkNames(l.Globals.Extra)
 	for _, play := range l.Plays {
+		l.checkNames(slices.Concat(play.Vars, play.Context.Vars, play.Context.Params)...)
 		for _, host := range play.Hosts {
 			if !seen[use{play.Inventory, host}] {
 				seen[use{play.Inventory, host}] = true
-				for _, v := range play.Inventory.Variables(host).All() {
+				variables := play.Inventory.Variables(host)
+				l.checkNames(variables)
+				for _, v := range variables.All() {
 					l.checkLazily(v)
 				}
 			}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"slices"
 
 	"rdmarun/internal/source"
 	"rdmarun/internal/value"
@@ -15,6 +16,8 @@ func Single(pattern, moduleName string, settings Settings) (*Plan, source.Proble
 		return nil, source.Problems{{Message: err.Error()}}
 	} else if len(hosts) == 0 {
 		return nil, source.Problems{{Message: quote(pattern) + " matches no host", Hint: l.suggestHost(pattern)}}
+	} else if l.limit != nil && !slices.ContainsFunc(hosts, func(host string) bool { return l.limit[host] }) {
+		return nil, source.Problems{{Message: "--limit leaves none of the hosts of " + quote(pattern)}}
 	}
 	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), moduleName)
 	file := &source.File{Text: text}

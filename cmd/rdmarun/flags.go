@@ -92,6 +92,8 @@ func runOptions(c *cli.Context) (runspec.Options, error) {
 	case c.IsSet("limit") && options.Limit == "":
 		// As from -l "$NODES" with nothing in it.
 		err = errors.New("--limit is empty; leave it out to run on all hosts")
+	case c.IsSet("tags") && strings.Trim(strings.Join(options.Tags, ""), ", \t") == "":
+		err = errors.New("--tags is empty; leave it out to run all tasks")
 	case c.IsSet("start-at-task") && options.StartAtTask == "":
 		err = errors.New("--start-at-task is empty")
 	case c.IsSet("forks") && options.Forks < 1:

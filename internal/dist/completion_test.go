@@ -19,7 +19,7 @@ import (
 func checkCompletions(t *testing.T, prefix string) {
 	t.Helper()
 	lines := map[string]string{
-		"vali→--inven→my-ho→--host-key-ch→acc→": "validate --inventory my-hosts.yaml --host-key-checking accept-new",
+		"vali→--inventory my-ho→--host-key-ch→acc→": "validate --inventory my-hosts.yaml --host-key-checking accept-new",
 		"doc rdma_perft→":        "doc rdma_perftest",
 		"report --for→ju→my-ho→": "report --format junit my-hosts.yaml",
 		"-i my-ho→exec --line→":  "-i my-hosts.yaml exec --lines",

@@ -14,6 +14,7 @@ import (
 
 	"rdmarun/internal/lists"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -130,6 +131,12 @@ func (b *browser) click(selector string) {
 func (b *browser) press(keys string) {
 	b.tb.Helper()
 	b.do(chromedp.KeyEvent(keys))
+}
+
+// strike sends a key and its character as one event, as a keyboard does. press sends
+// them apart, so the character would reach whatever the key has focused meanwhile.
+func (b *browser) strike(key, character string) {
+	must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: character}))
 }
 
 // texts returns that of each visible element that matches, with its white space as single spaces.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -67,7 +66,7 @@ func TestBrowserInteractions(t *testing.T) {
 		},
 		"search by range": func(*testing.T) {
 			b.open("#ports")
-			must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"}))
+			b.strike("/", "/")
 			b.press("node[02-03] mlx5_1")
 			b.reaches("#ports?q=node%5B02-03%5D+mlx5_1")
 			b.want(".current td:first-child", "node02/mlx5_1/1 | node03/mlx5_1/1")
@@ -81,7 +80,7 @@ func TestBrowserInteractions(t *testing.T) {
 			b.click("#sort-3")
 			b.reaches("#ports?sort=Sends")
 			b.want(".current tbody tr:first-child td:first-child", culprit)
-			b.press(kb.Enter)
+			b.strike("Enter", "\r")
 			b.reaches("#ports?sort=-Sends")
 			b.want(".current tbody tr:last-child td:first-child", culprit)
 			b.do(chromedp.Focus(chromedp.CSS("#choose-status")))
@@ -94,7 +93,8 @@ func TestBrowserInteractions(t *testing.T) {
 			b.open("#bandwidth")
 			b.want(".heat .m-fail", "✕ 49.2 / 49.2")
 			b.do(chromedp.Focus(chromedp.CSS(".heat a:not([tabindex])")))
-			b.press(kb.ArrowRight + kb.ArrowRight + strings.Repeat(kb.ArrowDown, 13) + kb.Enter)
+			b.press(kb.ArrowRight + kb.ArrowRight + strings.Repeat(kb.ArrowDown, 13))
+			b.strike("Enter", "\r")
 			b.reaches("#bandwidth?port=" + culprit)
 			b.press(kb.Escape)
 			b.reaches("#bandwidth")

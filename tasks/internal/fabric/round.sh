@@ -49,24 +49,26 @@ serve() {
 	port=$((port + 1))
 }
 
-# await_servers POLLS reports each server that listens, and after so many looks
+# await_servers POLLS reports each server that listens, and after so many times 50 ms
 # each that lives unseen, as in another network namespace. One that dies reports itself.
 await_servers() {
-	polls=$1
+	polls=$1 paused=0
 	while [ -n "$pending" ]; do
+		# A host that is slow to start a server is busy, and is asked ever less often.
+		pause=$((paused < 4 ? 1 : paused < 20 ? 4 : 16))
 		case $pending in
 		*:rdma_cm:*) sleep 1 ;; # its listener shows nowhere in /proc
-		*) sleep 0.05 2>/dev/null || sleep 1 ;;
+		*) sleep "0.$((pause / 2))$((pause % 2 * 5))" 2>/dev/null || sleep 1 ;;
 		esac
 		read_sockets
-		waiting='' polls=$((polls - 1))
+		waiting='' paused=$((paused + pause))
 		for server in $pending; do
 			job=${server#*:}
 			if ! kill -0 "${job%%:*}" 2>/dev/null; then
 				continue
 			elif [ "${job#*:rdma_cm:}" != "$job" ] || listening "${server##*:}"; then
 				echo "${server%%:*} listening"
-			elif [ "$polls" -le 0 ]; then
+			elif [ "$paused" -ge "$polls" ]; then
 				echo "${server%%:*} unseen"
 			else
 				waiting="$waiting $server"

@@ -25,7 +25,7 @@ const clockAttempts = 3
 type patience struct {
 	// listen is for a server to start, and answer for a host to show that it is alive.
 	listen, answer time.Duration
-	// looks is how often, 50 ms apart, a server's socket is looked for before its client tries anyway.
+	// looks is how long, in steps of 50 ms, a server's socket is looked for before its client tries anyway.
 	looks int
 	// linger is for a server to end by itself after its client.
 	linger time.Duration

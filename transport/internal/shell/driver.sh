@@ -167,10 +167,8 @@ rr_job_lives() {
 	[ -z "$rr_brief" ] || { rr_signal KILL; return $?; }
 	kill -0 "-$rr_job" || return 1
 	[ -r /proc/$$/stat ] || return 0
-	for rr_file in /proc/[0-9]*/stat; do
-		rr_inspect "$rr_file" && [ "$rr_in" = "$rr_job" ] && [ "$rr_state" != Z ] && return 0
-	done
-	return 1
+	# sh reads a byte at a time, which takes seconds where there are thousands of processes.
+	grep -qs ") [^Z] [0-9]* $rr_job [^)]*\$" /proc/[0-9]*/stat </dev/null
 }
 
 # No "wait" here: in a trap that interrupted another, bash's can hang. Nor a bare

@@ -77,3 +77,15 @@ func TestTheDelayLineDelaysBothWays(t *testing.T) {
 		t.Errorf("got %q after %v: %v", got, time.Since(start), err)
 	}
 }
+
+func TestRdmarunRunsAroundItsPeers(t *testing.T) {
+	for want, repeats := range map[string][2]int{"rMrAr": {3, 1}, "rMA": {1, 1}, "rr": {2, 0}, "rrMrrAr": {5, 1}, "rMArMAr": {3, 2}} {
+		got := ""
+		for _, tool := range inTurns(&runner{name: "r", repeats: repeats[0]}, []*runner{{name: "M", repeats: repeats[1]}, {name: "A", repeats: repeats[1]}}) {
+			got += tool.name
+		}
+		if got != want {
+			t.Errorf("%v repeats run as %s, want %s", repeats, got, want)
+		}
+	}
+}

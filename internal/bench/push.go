@@ -80,7 +80,9 @@ func (b *bench) bundle(ctx context.Context) ([]row, error) {
 	defer os.Remove(b.path(payloadFile))
 	megabytes := [2]int{b.scaled(400), b.scaled(4000)}
 	var spent [2]costs
-	for i, size := range megabytes {
+	for turn := range b.repeats * len(megabytes) {
+		i := turn % len(megabytes)
+		size := megabytes[i]
 		if err := b.stagePayload(int64(size) * 1e6); err != nil {
 			return nil, err
 		}

@@ -47,14 +47,13 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 		{name: "Ansible", repeats: b.slowRepeats, command: b.ansibleCommand, wanted: target{must: 50, aim: 100}},
 	}
 	var files reference
-	if err := b.converge(ctx, ours, &files); err != nil {
-		return nil, err
+	for _, tool := range inTurns(ours, peers) {
+		if err := b.runTwice(ctx, tool, &files); err != nil {
+			return nil, err
+		}
 	}
 	var rows []row
 	for _, peer := range peers {
-		if err := b.converge(ctx, peer, &files); err != nil {
-			return rows, err
-		}
 		for i, pass := range passNames {
 			if peer.repeats > 0 {
 				work := fmt.Sprintf("20 steps on %d hosts, %s, against %s", b.scaled(32), pass, peer.name)
@@ -65,13 +64,19 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 	return rows, nil
 }
 
-func (b *bench) converge(ctx context.Context, tool *runner, files *reference) error {
-	for range tool.repeats {
-		if err := b.runTwice(ctx, tool, files); err != nil {
-			return err
-		}
+// inTurns spreads rdmarun's runs before, between and after the peers', since a
+// machine's speed drifts in the minutes that those take.
+func inTurns(ours *runner, peers []*runner) []*runner {
+	var slow []*runner
+	for turn := range peers[0].repeats * len(peers) {
+		slow = append(slow, peers[turn%len(peers)])
 	}
-	return nil
+	var order []*runner
+	for turn := range ours.repeats {
+		due := len(slow) * turn / max(1, ours.repeats-1)
+		order = append(append(order, slow[len(order)-turn:due]...), ours)
+	}
+	return append(order, slow[len(order)-ours.repeats:]...)
 }
 
 // runTwice starts new hosts, so that every first run has all its work to do.

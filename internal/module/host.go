@@ -29,6 +29,8 @@ type Host struct {
 	Files               SearchPath
 	// Vault decrypts files on the control machine. It may be nil.
 	Vault *vault.Keyring
+	// ResultUnread says that nothing will look at the values of a task that succeeds, so costly ones may be left out.
+	ResultUnread bool
 	// Async is nil unless the task has that keyword.
 	Async *Async
 	// Memo is shared by all hosts and tasks of the run.

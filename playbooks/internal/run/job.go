@@ -173,6 +173,7 @@ func (j *job) target(reader *scope.Reader) (*module.Host, *link, error) {
 		Name: j.host.name, Become: route.Become, Environment: reader.Environment(task.Environment),
 		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),
 		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault, Memo: j.memo, Progress: j.progress,
+		ResultUnread: task.Register == "" && settings.Verbosity == 0,
 	}
 	if reader.Err != nil {
 		return nil, nil, reader.Err

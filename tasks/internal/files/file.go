@@ -117,8 +117,12 @@ func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Pla
 		plan.Result.Diffs = change.diffs
 	}
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
-		after, err := hostfile.Survey{First: change.commands, Paths: []string{change.Path}}.Run(ctx, host)
-		if err == nil {
+		readBack := hostfile.Survey{First: change.commands}
+		if !host.ResultUnread {
+			readBack.Paths = []string{change.Path}
+		}
+		after, err := readBack.Run(ctx, host)
+		if err == nil && !host.ResultUnread {
 			result.Values = nil
 			change.report(after.At(change.Path), result)
 		}

@@ -63,6 +63,9 @@ func digest(host *module.Host, source *transport.Source, algorithm crypto.Hash) 
 
 // setDigests sets checksum, and md5sum for a file that is transferred.
 func setDigests(host *module.Host, source *transport.Source, transferred bool, result *module.Result) error {
+	if host.ResultUnread {
+		return nil
+	}
 	sum, err := digest(host, source, crypto.SHA1)
 	result.Set("checksum", sum)
 	if err == nil && transferred {

@@ -37,7 +37,7 @@ type Survey struct {
 type View struct {
 	// Tree lists what lies below Survey.Tree, folders before their content.
 	Tree []Entry
-	// Self has the owner and group that the task's new files get.
+	// Self has the owner and group that the task's new files get, if any path was asked for.
 	Self     Entry
 	Umask    uint32
 	Wanted   Wanted
@@ -105,7 +105,11 @@ func (s Survey) script() string {
 	}
 	// From here on, stderr holds only the complaints about what could not be seen.
 	out.WriteString(`printf '\0\0' >&2` + "\n" + surveyFunctions)
-	for i, batch := range batches(slices.Concat([]string{ownProcess}, s.Paths, s.Hash)) {
+	paths := slices.Concat(s.Paths, s.Hash)
+	if len(paths) > 0 {
+		paths = append(paths, ownProcess)
+	}
+	for i, batch := range batches(paths) {
 		fmt.Fprintf(&out, "batch=%d; look %s\n", i, batch)
 	}
 	hasher := "hash_small"

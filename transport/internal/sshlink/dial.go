@@ -139,7 +139,7 @@ func (d *Dialer) attempt(ctx context.Context, r *route, via *Link, hostKeyKinds 
 	if err != nil {
 		return nil, err
 	}
-	watched := &watchedConn{Conn: socket}
+	watched := &watchedConn{gatheringConn: gatheringConn{Conn: socket}}
 	client, err := handshake(ctx, r, watched, hostKeyKinds)
 	if err != nil {
 		go socket.Close() // may block behind a frozen jump host

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,7 @@ var ErrNoSession = errors.New("sshd allows no more sessions (see MaxSessions)")
 // Link is an open SSH connection.
 type Link struct {
 	client      *ssh.Client
+	socket      *watchedConn
 	environment []string
 	// serveAgent lets the host use the agent, if that was asked for. A jump host never gets to.
 	serveAgent func() bool
@@ -33,7 +33,7 @@ type Link struct {
 
 // watchedConn notes that the host said something.
 type watchedConn struct {
-	net.Conn
+	gatheringConn
 	heard atomic.Bool
 }
 
@@ -46,7 +46,7 @@ func (c *watchedConn) Read(data []byte) (int, error) {
 }
 
 func newLink(client *ssh.Client, socket *watchedConn, host sshconfig.Host) *Link {
-	l := &Link{client: client, environment: host.Environment}
+	l := &Link{client: client, socket: socket, environment: host.Environment}
 	socketPath := host.ForwardedAgent
 	l.serveAgent = sync.OnceValue(func() bool { return socketPath != "" && agent.ForwardToRemote(client, socketPath) == nil })
 	l.life, l.end = context.WithCancelCause(context.Background())

@@ -23,8 +23,10 @@ const (
 	portablePacket = 32 << 10
 	// openSSHPacket is the most that OpenSSH takes: 256 KiB less its overhead.
 	openSSHPacket = 261120
-	// writesInFlight keeps the 2 MiB window of an SSH channel full.
-	writesInFlight = 64
+	// mostWrites in flight keep the 2 MiB window of an SSH channel full. To a near host that only
+	// makes sshd shuffle its buffers, so it gets what bytesPerSecond needs.
+	mostWrites     = 64
+	bytesPerSecond = 500e6
 
 	// A channel carries one window each round trip. So a distant host gets a
 	// large file over more channels, one for each roundTripPerChannel.
@@ -39,7 +41,8 @@ func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) 
 	// Ending the context closes the sessions, which, unlike closing the SFTP client, ends a stuck transfer.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	files := make([]*sftp.File, l.channelsFor(ctx, data.Size()))
+	channels, writes := l.spread(ctx, data.Size())
+	files := make([]*sftp.File, channels)
 	var opening sync.WaitGroup
 	for i := range files {
 		opening.Go(func() { files[i] = l.openForWriting(ctx, path) })
@@ -49,28 +52,37 @@ func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) 
 	if files = slices.DeleteFunc(files, func(file *sftp.File) bool { return file == nil }); len(files) == 0 {
 		return ErrNoSFTP
 	}
+	l.socket.uploads.Add(1)
+	defer l.socket.uploads.Add(-1)
 	share := data.Size()/int64(len(files)) + 1
 	writers, writing := errgroup.WithContext(ctx)
 	for i, file := range files {
 		writers.Go(func() error {
 			offset := int64(i) * share
-			_, err := await(writing, func() (bool, error) { return true, writePart(file, offset, io.NewSectionReader(data, offset, share)) })
+			part := io.NewSectionReader(data, offset, share)
+			_, err := await(writing, func() (bool, error) { return true, writePart(file, offset, part, writes) })
 			return err
 		})
 	}
 	return writers.Wait()
 }
 
-func (l *Link) channelsFor(ctx context.Context, size int64) int {
+// spread returns how many channels carry a file, and how many writes each keeps in flight.
+func (l *Link) spread(ctx context.Context, size int64) (channels, writes int) {
 	most := min(size/leastPerChannel, mostChannels)
-	if most < 2 {
-		return 1
-	}
 	start := time.Now()
-	if l.Ping(ctx) != nil {
-		return 1
+	if most < 2 || l.Ping(ctx) != nil {
+		return 1, mostWrites
 	}
-	return int(min(most, 1+int64(time.Since(start)/roundTripPerChannel)))
+	roundTrip := time.Since(start)
+	return int(min(most, 1+int64(roundTrip/roundTripPerChannel))), min(mostWrites, 1+int(roundTrip.Seconds()*bytesPerSecond)/l.packetSize())
+}
+
+func (l *Link) packetSize() int {
+	if bytes.Contains(l.client.ServerVersion(), []byte("OpenSSH")) {
+		return openSSHPacket
+	}
+	return portablePacket
 }
 
 // openForWriting opens the file in a session of its own, which lasts as long as ctx. It returns nil if it cannot.
@@ -82,12 +94,8 @@ func (l *Link) openForWriting(ctx context.Context, path string) *sftp.File {
 	context.AfterFunc(ctx, session.Release)
 	go func() { _, _ = io.Copy(io.Discard, session.Stderr) }()
 
-	packet := portablePacket
-	if bytes.Contains(l.client.ServerVersion(), []byte("OpenSSH")) {
-		packet = openSSHPacket
-	}
 	file, _ := await(ctx, func() (*sftp.File, error) {
-		client, err := sftp.NewClientPipe(session.Stdout, session.Stdin, sftp.MaxPacketUnchecked(packet))
+		client, err := sftp.NewClientPipe(session.Stdout, session.Stdin, sftp.MaxPacketUnchecked(l.packetSize()))
 		if err != nil {
 			return nil, err
 		}
@@ -96,10 +104,10 @@ func (l *Link) openForWriting(ctx context.Context, path string) *sftp.File {
 	return file
 }
 
-func writePart(file *sftp.File, offset int64, part io.Reader) error {
+func writePart(file *sftp.File, offset int64, part io.Reader, writes int) error {
 	_, err := file.Seek(offset, io.SeekStart)
 	if err == nil {
-		_, err = file.ReadFromWithConcurrency(part, writesInFlight)
+		_, err = file.ReadFromWithConcurrency(part, writes)
 	}
 	if err == nil {
 		err = file.Close()

@@ -250,5 +250,5 @@ func oneHost() runspec.Options { return runspec.Options{Limit: "a"} }
 
 type goneError struct{}
 
-func (goneError) Error() string { return "gone" }
+func (goneError) Error() string { return "unreachable: gone" }
 func (goneError) Unwrap() error { return transport.ErrUnreachable }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/hostlist"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
 	"rdmarun/internal/secret"
@@ -33,12 +34,20 @@ func (*stream) Close() error { return nil }
 
 // text shows with exact how the lines end, too.
 func (s *stream) text(gutter string, secrets *secret.Set, exact bool) string {
-	kept := secrets.Hide(string(s.start))
+	var kept string
+	left := s.size - int64(len(s.start))
+	if left == 0 {
+		kept = secrets.Hide(string(s.start))
+	} else {
+		var held string
+		kept, held = secrets.HideStart(string(s.start))
+		left += int64(len(held))
+	}
 	if exact {
 		kept = strings.ReplaceAll(kept, "\r", `\r`)
 	}
 	text := behind(gutter, kept)
-	if left := s.size - int64(len(s.start)); left > 0 {
+	if left > 0 {
 		text += fmt.Sprintf("  (%d more bytes; --lines shows all)\n", left)
 	} else if exact && kept != "" && !strings.HasSuffix(kept, "\n") {
 		text += "  (no newline at the end)\n"
@@ -155,13 +164,13 @@ func (c *Command) Conclude(rec *record.Record) error {
 	c.mutex.Unlock()
 	groups := c.groups(rec)
 	// Groups that would look the same must show what tells them apart.
-	look := func(g *group) [sha256.Size]byte { return sha256.Sum256([]byte(g.why + g.output.text(false))) }
+	looks := lists.Map(groups, func(g *group) [sha256.Size]byte { return sha256.Sum256([]byte(g.why + g.output.text(false))) })
 	alike := map[[sha256.Size]byte]int{}
-	for _, g := range groups {
-		alike[look(g)]++
+	for _, look := range looks {
+		alike[look]++
 	}
-	for _, g := range groups {
-		body := g.output.text(alike[look(g)] > 1)
+	for i, g := range groups {
+		body := g.output.text(alike[looks[i]] > 1)
 		switch {
 		case c.byLine && g.ending != succeeded:
 			c.Warn(g.heading())

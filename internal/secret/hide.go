@@ -52,6 +52,24 @@ func (s *Set) Hide(text string) string {
 	return out.String() + text[done:]
 }
 
+// HideStart is Hide for a text that goes on. It holds back the end that may be the start of a secret.
+func (s *Set) HideStart(text string) (hidden, held string) {
+	text = s.HideDistinct(text)
+	cut := len(text)
+	s.mutex.RLock()
+	for _, secrets := range []map[string]bool{s.distinct, s.common} {
+		for secret := range secrets {
+			for at := max(0, len(text)-len(secret)); at < cut; at++ {
+				if strings.HasPrefix(secret, text[at:]) {
+					cut = at
+				}
+			}
+		}
+	}
+	s.mutex.RUnlock()
+	return s.Hide(text[:cut]), text[cut:]
+}
+
 // HideDistinct is for wording in which a common secret is there by chance.
 func (s *Set) HideDistinct(text string) string {
 	if text == "" {

@@ -42,3 +42,15 @@ func TestADiffHidesTheOldValueToo(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASecretThatIsCutInTwoDoesNotShow(t *testing.T) {
+	var set Set
+	set.AddPasswords("S3cret-S", "hunter")
+	const text, want = "a S3cret-S b hunter c", "a ******** b ******** c"
+	for cut := range len(text) {
+		hidden, held := set.HideStart(text[:cut])
+		if got := hidden + set.Hide(held+text[cut:]); got != want {
+			t.Errorf("cut after %q: got %q, want %q", text[:cut], got, want)
+		}
+	}
+}

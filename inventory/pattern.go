@@ -45,7 +45,7 @@ func (inv *Inventory) Match(pattern string) (hosts, unmatched []string, err erro
 		selected := lists.Set(found.hosts)
 		hosts = slices.DeleteFunc(hosts, func(name string) bool { return selected[name] == (term[0] == '!') })
 	}
-	return withoutRepeats(hosts), unmatched, nil
+	return lists.Distinct(hosts), unmatched, nil
 }
 
 // termsOf splits a pattern, and puts the lines of FILE in the place of @FILE.
@@ -106,13 +106,4 @@ func splitOutsideBrackets(text string, isSeparator func(rune) bool) []string {
 	}
 	parts = append(parts, strings.TrimSpace(text[start:]))
 	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-}
-
-func withoutRepeats(names []string) []string {
-	seen := make(map[string]bool, len(names))
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeated := seen[name]
-		seen[name] = true
-		return repeated
-	})
 }

@@ -39,7 +39,13 @@ func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 
 // Distinct returns each item once, in order of first appearance.
 func Distinct[T comparable](items []T) []T {
-	return Map(GroupBy(items, func(item T) T { return item }), func(alike []T) T { return alike[0] })
+	distinct, seen := make([]T, 0, len(items)), make(map[T]bool, len(items))
+	for _, item := range items {
+		if !seen[item] {
+			distinct, seen[item] = append(distinct, item), true
+		}
+	}
+	return distinct
 }
 
 // Set returns a map, never nil, that is true of the items.

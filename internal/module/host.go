@@ -58,9 +58,28 @@ type RenderOptions struct {
 	Extra *value.Dict
 }
 
-// Run runs a command with the task's user and environment. A status other than
+// UnreachableError is a transport.ErrUnreachable in a module's own words.
+type UnreachableError string
+
+func (e UnreachableError) Error() string { return string(e) }
+
+func (UnreachableError) Unwrap() error { return transport.ErrUnreachable }
+
+// longestScript leaves room for the environment under the transport's limit. A longer one travels as input.
+const longestScript = 64 << 10
+
+// Run runs a command of any length with the task's user and environment. A status other than
 // zero is no error.
 func (h *Host) Run(ctx context.Context, command transport.Command) (transport.Result, error) {
+	if len(command.Script) > longestScript && !strings.Contains(command.Script, "\x00") {
+		reader := "cat"
+		if len(command.Stdin) > 0 {
+			// Only single bytes are sure to leave the rest of the input unread.
+			reader = fmt.Sprintf("dd ibs=1 obs=65536 count=%d 2>/dev/null", len(command.Script))
+		}
+		command.Stdin = slices.Concat([]byte(command.Script), command.Stdin)
+		command.Script = `rdmarun_script=$(` + reader + `) && eval "unset rdmarun_script; $rdmarun_script"`
+	}
 	command.Become = h.Become
 	command.Environment = slices.Concat(h.Environment, command.Environment)
 	return h.Conn.Run(ctx, command)

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
@@ -95,7 +94,7 @@ func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	case ctx.Err() != nil:
 		o.interrupt()
 	case errors.Is(err, transport.ErrUnreachable):
-		o.state, o.message, o.firm = unreachable, strings.TrimPrefix(err.Error(), transport.ErrUnreachable.Error()+": "), true
+		o.state, o.message, o.firm = unreachable, err.Error(), true
 		o.result.Set("unreachable", true)
 		o.result.Set("msg", o.message)
 		o.result.Delete("failed")

@@ -39,7 +39,7 @@ func (w *Work) Step(lack string, take func(ctx context.Context) error) {
 // Command adds a step that runs commands until one fails.
 func (w *Work) Command(lack, doing string, commands ...string) {
 	w.Step(lack, func(ctx context.Context) error {
-		_, err := script.Output(ctx, w.Host, doing, script.SystemPath+script.Steps(commands...))
+		_, err := w.Host.Output(ctx, doing, script.SystemPath+script.Steps(commands...))
 		return err
 	})
 }

@@ -53,7 +53,7 @@ func findJob(ctx context.Context, host *module.Host, id string) (asyncJob, error
 
 func (j asyncJob) call(ctx context.Context, input []byte, words ...string) (transport.Result, error) {
 	text := "job=" + script.Path(j.folder) + "\n" + asyncScript + transport.Quote(words...)
-	ran, err := script.Run(ctx, j.host, transport.Command{Script: text, Stdin: input})
+	ran, err := j.host.Run(ctx, transport.Command{Script: text, Stdin: input})
 	if err == nil && ran.Status != 0 {
 		err = fmt.Errorf("async job %s: %s", j.id, module.Complaint(ran))
 	}

@@ -113,7 +113,7 @@ func interpreter(content []byte) string {
 
 func planRun(host *module.Host, command transport.Command, unpredictable bool) module.Plan {
 	return module.Plan{Unpredictable: unpredictable, Apply: func(ctx context.Context, result *module.Result) error {
-		ran, err := script.Run(ctx, host, command)
+		ran, err := host.Run(ctx, command)
 		result.Set("rc", ran.Status)
 		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
 		if ran.Truncated {

@@ -92,7 +92,7 @@ func (r *runner) runServers(ctx context.Context, d *duty) {
 		fmt.Fprintf(&calls, "serve %d %d %s %s\n", i, t.lowestPort, kind, transport.Quote(t.server.words...))
 		servers[i], clients[i] = t.server, t.client
 	}
-	fmt.Fprintf(&calls, "await_servers %d\n", r.wait.looks)
+	fmt.Fprintf(&calls, "await_servers %d\n", r.wait.socket/roundTick)
 
 	// A server waits for ever for a client that is not coming.
 	ctx, cancel := context.WithCancel(ctx)
@@ -199,7 +199,7 @@ func (r *runner) settle(ctx context.Context, d *duty) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silent := fmt.Errorf("%w: it stopped answering during the test", transport.ErrUnreachable)
+	silent := module.UnreachableError("it stopped answering during the test")
 	watchdog := time.AfterFunc(r.wait.answer, func() { cancel(silent) })
 	defer watchdog.Stop()
 	_, err := d.Run(ctx, transport.Command{

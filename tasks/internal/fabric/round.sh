@@ -49,10 +49,10 @@ serve() {
 	port=$((port + 1))
 }
 
-# await_servers POLLS reports each server that listens, and after so many times 50 ms
+# await_servers TICKS reports each server that listens, and after so many ticks of 50 ms
 # each that lives unseen, as in another network namespace. One that dies reports itself.
 await_servers() {
-	polls=$1 paused=0
+	ticks=$1 paused=0
 	while [ -n "$pending" ]; do
 		# A host that is slow to start a server is busy, and is asked ever less often.
 		pause=$((paused < 4 ? 1 : paused < 20 ? 4 : 16))
@@ -68,7 +68,7 @@ await_servers() {
 				continue
 			elif [ "${job#*:rdma_cm:}" != "$job" ] || listening "${server##*:}"; then
 				echo "${server%%:*} listening"
-			elif [ "$paused" -ge "$polls" ]; then
+			elif [ "$paused" -ge "$ticks" ]; then
 				echo "${server%%:*} unseen"
 			else
 				waiting="$waiting $server"

@@ -21,12 +21,15 @@ const mostAttempts = 6
 // clockAttempts is lower, as each of them takes a whole test.
 const clockAttempts = 3
 
+// roundTick is the unit in which round.sh waits.
+const roundTick = 50 * time.Millisecond
+
 // patience holds the waits that no argument sets.
 type patience struct {
 	// listen is for a server to start, and answer for a host to show that it is alive.
 	listen, answer time.Duration
-	// looks is how long, in steps of 50 ms, a server's socket is looked for before its client tries anyway.
-	looks int
+	// socket is how long a server's socket is looked for before its client tries anyway.
+	socket time.Duration
 	// linger is for a server to end by itself after its client.
 	linger time.Duration
 	// exit is for a killed program to go: one stalled on rxe takes 15 s.
@@ -34,7 +37,7 @@ type patience struct {
 }
 
 func defaultPatience() patience {
-	return patience{listen: 20 * time.Second, answer: 15 * time.Second, looks: 200, linger: 2 * time.Second, exit: time.Minute}
+	return patience{listen: 20 * time.Second, answer: 15 * time.Second, socket: 10 * time.Second, linger: 2 * time.Second, exit: time.Minute}
 }
 
 // runner runs the rounds of one task.

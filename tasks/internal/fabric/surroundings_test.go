@@ -47,7 +47,7 @@ func TestAServerWhoseSocketIsHiddenIsTried(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[0].write("", "server.sh", `until [ -f "$ROOT/../done.$port" ]; do sleep 0.05; done; table; exit`)
-	hasty := task{adjust: func(wait *patience) { wait.looks = 1 }}
+	hasty := task{adjust: func(wait *patience) { wait.socket = roundTick }}
 	hosts[1].write("", "server.sh", hosts[0].read("server.sh"))
 	expect(t, hasty.run(t.Context(), t, hostsOf(hosts)).Fabric, "")
 }

@@ -158,7 +158,7 @@ func (s *search) each(ctx context.Context, program string, files []hostfile.Entr
 		text.WriteString("read_one " + script.Path(file.Path) + "\n")
 	}
 	var stdout strings.Builder
-	ran, err := script.Run(ctx, s.host, transport.Command{Script: text.String(), Stdout: &stdout})
+	ran, err := s.host.Run(ctx, transport.Command{Script: text.String(), Stdout: &stdout})
 	parts := strings.Split(stdout.String(), "\x00")
 	if err == nil && len(parts) != len(files)+1 {
 		err = fmt.Errorf("reading files: %s", module.Complaint(ran))

@@ -137,7 +137,7 @@ func (s Survey) Run(ctx context.Context, host *module.Host) (*View, error) {
 		return nil, errors.New("the file modules need a Linux host, and this control machine is " + runtime.GOOS)
 	}
 	var stdout strings.Builder
-	result, err := script.Run(ctx, host, transport.Command{Script: s.script(), Environment: []string{"LC_ALL=C"}, Stdout: &stdout, Brief: true})
+	result, err := host.Run(ctx, transport.Command{Script: s.script(), Environment: []string{"LC_ALL=C"}, Stdout: &stdout, Brief: true})
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func survey(ctx context.Context, host *module.Host, rails []*rail) (machine, []o
 	for _, r := range rails {
 		text.WriteString(r.questions())
 	}
-	output, err := script.Output(ctx, host, "looking at the network", text.String()+script.Heading("end"))
+	output, err := host.Output(ctx, "looking at the network", text.String()+script.Heading("end"))
 	if err != nil {
 		return machine{}, nil, err
 	}

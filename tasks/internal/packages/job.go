@@ -98,7 +98,7 @@ func (j job) observe(ctx context.Context) (manager, work, error) {
 	for name, candidate := range managers {
 		cases.WriteString(name + ")\n" + candidate.observation() + ";;\n")
 	}
-	output, err := script.Output(ctx, j.host, "listing packages", text+cases.String()+"esac\nexit 0")
+	output, err := j.host.Output(ctx, "listing packages", text+cases.String()+"esac\nexit 0")
 	if err != nil {
 		return nil, work{}, err
 	}
@@ -140,7 +140,7 @@ func (j job) describe(left work, result *module.Result) {
 // refreshAndApply plans afresh, since the new lists decide what there is to do.
 func (j job) refreshAndApply(ctx context.Context, chosen manager, result *module.Result) error {
 	result.Changed, j.refresh = false, false
-	if err := j.run(ctx, script.Run, chosen, []string{chosen.refreshCommand()}, result); err != nil {
+	if err := j.run(ctx, interruptible, chosen, []string{chosen.refreshCommand()}, result); err != nil {
 		return fmt.Errorf("refreshing the lists of packages: %w", err)
 	}
 	result.Set("cache_updated", true)
@@ -164,8 +164,12 @@ func (j job) apply(ctx context.Context, chosen manager, todo work, result *modul
 	return err
 }
 
-// launcher is transact, or script.Run for what may be cut short.
+// launcher is transact or interruptible.
 type launcher func(context.Context, *module.Host, transport.Command) (transport.Result, error)
+
+func interruptible(ctx context.Context, host *module.Host, command transport.Command) (transport.Result, error) {
+	return host.Run(ctx, command)
+}
 
 func (j job) run(ctx context.Context, launch launcher, chosen manager, commands []string, result *module.Result) error {
 	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{

@@ -35,7 +35,7 @@ func transact(ctx context.Context, host *module.Host, command transport.Command)
 		return transport.Result{Status: -1}, err
 	}
 	command.Script = "steps=" + transport.Quote(command.Script) + "\n" + script.SystemPath + detached
-	ran, err := script.Run(ctx, host, command)
+	ran, err := host.Run(ctx, command)
 	if err == nil {
 		return ran, nil
 	}

@@ -97,7 +97,7 @@ func isBack(ctx context.Context, host *module.Host, before string, options Optio
 	now, err := bootID(ctx, host)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w: the host does not answer", transport.ErrUnreachable)
+		return module.UnreachableError("the host does not answer")
 	case err != nil:
 		return err
 	case now == before:

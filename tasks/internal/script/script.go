@@ -3,43 +3,18 @@ package script
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
 	"rdmarun/transport"
 )
 
-// longest leaves room for the environment under the transport's limit.
-const longest = 64 << 10
-
-// Run is Host.Run for a script of any length.
-func Run(ctx context.Context, host *module.Host, command transport.Command) (transport.Result, error) {
-	if len(command.Script) > longest {
-		reader := "cat"
-		if len(command.Stdin) > 0 {
-			// Only single bytes are sure to leave the rest of the input unread.
-			reader = fmt.Sprintf("dd ibs=1 obs=65536 count=%d 2>/dev/null", len(command.Script))
-		}
-		command.Stdin = slices.Concat([]byte(command.Script), command.Stdin)
-		command.Script = `eval "$(` + reader + `)"`
-	}
-	return host.Run(ctx, command)
-}
-
-// Output is Host.Output for a script of any length.
-func Output(ctx context.Context, host *module.Host, doing, text string) (string, error) {
-	result, err := Run(ctx, host, transport.Command{Script: text, Environment: []string{"LC_ALL=C"}})
-	return module.OutputOf(doing, result, err)
-}
-
 // Do runs commands in order until one fails. Without commands it does nothing.
 func Do(ctx context.Context, host *module.Host, doing string, commands ...string) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	_, err := Output(ctx, host, doing, Steps(commands...))
+	_, err := host.Output(ctx, doing, Steps(commands...))
 	return err
 }
 

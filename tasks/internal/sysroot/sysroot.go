@@ -9,12 +9,12 @@ import (
 	"rdmarun/transport"
 )
 
-// Output is script.Output with the administrator's programs on the PATH, and
+// Output is Host.Output with the administrator's programs on the PATH, and
 // $root set to the host's rdma_sysroot.
 func Output(ctx context.Context, host *module.Host, doing, text string) (string, error) {
 	root, err := host.Sysroot()
 	if err != nil {
 		return "", err
 	}
-	return script.Output(ctx, host, doing, script.SystemPath+"root="+transport.Quote(root)+"\n"+text)
+	return host.Output(ctx, doing, script.SystemPath+"root="+transport.Quote(root)+"\n"+text)
 }

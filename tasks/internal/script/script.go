@@ -31,6 +31,10 @@ func Steps(commands ...string) string {
 // sudo drops /usr/local/bin as well.
 const SystemPath = "PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin\n"
 
+// IsRoot succeeds only if the shell has root's user and group, and starts no program.
+// In a user namespace /proc may belong to nobody, who cannot write to it.
+const IsRoot = `{ [ -w /proc ] && [ -O /proc ] && [ -G /proc ]; } 2>/dev/null`
+
 // Operand returns path in a form that no program takes for an option.
 func Operand(path string) string {
 	if path == "" || strings.HasPrefix(path, "/") || strings.HasPrefix(path, "./") {

@@ -2,19 +2,19 @@ package system
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"rdmarun/internal/value"
 )
 
-const hardwareFiles = "/proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
+const hardwareFiles = "/proc/self/status /proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
 	"/sys/class/dmi/id/product_* /sys/class/dmi/id/sys_vendor"
 
 // A dead server can hold stat beyond any signal. So each mount that has a server
 // is asked by itself, and only a cat with a deadline is waited for.
-const hardwareScript = `section nproc; nproc
-section sizes
+const hardwareScript = `section sizes
 sizes() { timeout -s KILL $patience stat -f -c '%S %b %a %c %d %n' "$@" </dev/null & }
 [ -r /proc/mounts ] && (
 	set --
@@ -39,8 +39,8 @@ func hardwareFacts(found answers) *value.Dict {
 	facts := value.NewDict()
 	facts.Update(memoryFacts(found.files["/proc/meminfo"]))
 	facts.Update(processorFacts(found.files["/proc/cpuinfo"]))
-	if text := found.sections["nproc"]; text != "" {
-		facts.Set("processor_nproc", number(text))
+	if count := usableProcessors(found); count > 0 {
+		facts.Set("processor_nproc", count)
 	}
 	if text := found.files["/proc/uptime"]; text != "" {
 		facts.Set("uptime_seconds", number(text))
@@ -117,6 +117,26 @@ func processorFacts(cpuinfo string) *value.Dict {
 		facts.Set("flags", flags)
 	}
 	return facts
+}
+
+// usableProcessors counts those that are online and allowed. nproc would believe OMP_NUM_THREADS.
+func usableProcessors(found answers) int {
+	allowed := strings.Split(pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"], ",")
+	count := 0
+	for line := range strings.Lines(found.files["/proc/cpuinfo"]) {
+		rest, isProcessor := strings.CutPrefix(line, "processor")
+		if !isProcessor {
+			continue
+		}
+		id := number(strings.TrimLeft(rest, " \t:"))
+		if slices.ContainsFunc(allowed, func(span string) bool {
+			first, last, _ := strings.Cut(span, "-")
+			return span != "" && number(first) <= id && id <= number(cmp.Or(last, first))
+		}) {
+			count++
+		}
+	}
+	return count
 }
 
 func mountFacts(found answers) []any {

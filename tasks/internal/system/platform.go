@@ -24,7 +24,7 @@ case $node in *.*) ;; *)
 	getent -s files hosts "$node" || timeout $patience getent hosts "$node"
 	[ $? = 124 ] && section slow_dns ;;
 esac
-section id; identity=$(id); printf '%s\n' "$identity"
+section id; ` + script.IsRoot + ` && identity='uid=0(root) gid=0' || identity=$(id); printf '%s\n' "$identity"
 identity=${identity#uid=}
 section passwd; getent passwd "${identity%%[!0-9]*}"
 section date; date '+%s %N %z %Z'

@@ -42,7 +42,7 @@ const (
 	// inlineLimit is the size up to which a file rides along with its command.
 	inlineLimit = 32 << 10
 	// printedLimit is the size up to which sh writes it, without starting a program.
-	printedLimit = 8 << 10
+	printedLimit = 16 << 10
 	// rereadLimit is the size up to which sh, a byte at a time, reads it back sooner than sha256sum starts.
 	rereadLimit = 1 << 10
 	// writePrinted has cat repeat a write that failed, since only cat says why.

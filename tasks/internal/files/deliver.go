@@ -35,17 +35,17 @@ type delivery struct {
 
 func (d delivery) survey() hostfile.Survey {
 	survey := hostfile.Survey{
-		Paths: []string{hostfile.Parent(d.Dest)}, Hash: []string{d.Dest},
+		Above: []string{hostfile.Parent(d.Dest)}, Hash: []string{d.Dest},
 		Large: hostfile.IsLarge(1, d.content.Size()), Attributes: d.Attributes,
 	}
 	if d.name != "" {
 		survey.Hash = append(survey.Hash, hostfile.Join(d.Dest, d.name))
 	}
 	if strings.HasSuffix(d.Dest, "/") {
-		survey.Paths = hostfile.Lineage(d.Dest)
+		survey.Above = hostfile.Lineage(d.Dest)
 	}
 	if !d.Force {
-		survey.Paths, survey.Hash = append(survey.Paths, survey.Hash...), nil
+		survey.Paths, survey.Hash = survey.Hash, nil
 	}
 	return survey
 }

@@ -181,7 +181,7 @@ func (e edit) lock(host *module.Host) (unlock func()) {
 func (e edit) planOnce(ctx context.Context, host *module.Host) (module.Plan, error) {
 	survey := hostfile.Survey{Paths: []string{e.Path}, Read: e.Path, Attributes: e.Attributes}
 	if e.Create {
-		survey.Paths = hostfile.Lineage(e.Path)
+		survey.Above = hostfile.Lineage(hostfile.Parent(e.Path))
 	}
 	view, err := survey.Run(ctx, host)
 	if err != nil {

@@ -68,12 +68,12 @@ type fileChange struct {
 }
 
 func (a fileArgs) survey() (hostfile.Survey, error) {
-	survey := hostfile.Survey{Paths: []string{a.Path, hostfile.Parent(a.Path), "/"}, Attributes: a.Attributes}
+	survey := hostfile.Survey{Paths: []string{a.Path}, Above: []string{hostfile.Parent(a.Path), "/"}, Attributes: a.Attributes}
 	if a.State == "absent" {
 		survey.Attributes = hostfile.Attributes{}
 	}
 	if a.State == "directory" {
-		survey.Paths = hostfile.Lineage(a.Path)
+		survey.Above = hostfile.Lineage(hostfile.Parent(a.Path))
 	}
 	if a.Recurse {
 		survey.Tree = a.Path

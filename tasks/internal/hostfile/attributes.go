@@ -216,15 +216,14 @@ func StateDiff(path, before, after string) module.Diff {
 // MakeFolder returns the commands that create what is missing of folder's
 // lineage, which the view must hold. The view then shows those folders as made.
 func (v *View) MakeFolder(folder string, wanted Wanted) ([]string, error) {
-	var commands []string
+	var missing []string
 	var changes Changes
 	var parent Entry
 	for _, path := range Lineage(folder) {
 		entry := v.At(path)
 		switch {
 		case !entry.Exists():
-			// With -p, hosts that share a file system do not trip each other.
-			commands = append(commands, "mkdir -p "+script.Path(path))
+			missing = append(missing, path)
 			entry = changes.Add(v.Fresh(path, Directory, parent), wanted)
 			v.entries[path] = entry
 		case entry.Followed().Kind != Directory:
@@ -232,5 +231,9 @@ func (v *View) MakeFolder(folder string, wanted Wanted) ([]string, error) {
 		}
 		parent = entry.Followed()
 	}
-	return append(commands, changes.Commands()...), nil
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	// With -p, hosts that share a file system do not trip each other.
+	return append([]string{"mkdir -p " + shellWords(missing)}, changes.Commands()...), nil
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/internal/script"
 	"rdmarun/transport"
@@ -19,6 +21,9 @@ type Survey struct {
 	// First are commands to run beforehand, so that a change is read back at no cost.
 	First []string
 	Paths []string
+	// Above are folders that would hold the other paths. Their entries may tell
+	// no more than their kind and whether new files inherit their group.
+	Above []string
 	// Hash are paths whose SHA-256 is wanted too. Large picks a tool for them
 	// that is slower to start and faster to read.
 	Hash  []string
@@ -85,32 +90,36 @@ hash_large() {
 }
 `
 
-// batches returns paths as sh words, few enough at a time for any program.
-func batches(paths []string) []string {
-	var lists []string
-	for batch := range slices.Chunk(paths, 200) {
-		words := make([]string, len(batch))
-		for i, path := range batch {
-			words[i] = script.Path(Tidy(path))
-		}
-		lists = append(lists, strings.Join(words, " "))
-	}
-	return lists
+// batchSize is a number of paths that any program takes at once.
+const batchSize = 200
+
+func shellWords(paths []string) string {
+	return strings.Join(lists.Map(paths, func(path string) string { return script.Path(Tidy(path)) }), " ")
 }
 
-func (s Survey) script() string {
+func batches(paths []string) []string {
+	return lists.Map(slices.Collect(slices.Chunk(paths, batchSize)), shellWords)
+}
+
+func (s Survey) script(glance bool) string {
 	var out strings.Builder
 	if len(s.First) > 0 {
 		out.WriteString("{\n" + script.Steps(s.First...) + "} >/dev/null\n")
 	}
 	// From here on, stderr holds only the complaints about what could not be seen.
 	out.WriteString(`printf '\0\0' >&2` + "\n" + surveyFunctions)
-	paths := slices.Concat(s.Paths, s.Hash)
+	paths := slices.Concat(s.Paths, s.Hash, s.Above)
 	if len(paths) > 0 {
 		paths = append(paths, ownProcess)
 	}
+	var look strings.Builder
 	for i, batch := range batches(paths) {
-		fmt.Fprintf(&out, "batch=%d; look %s\n", i, batch)
+		fmt.Fprintf(&look, "batch=%d; look %s\n", i, batch)
+	}
+	if glance {
+		out.WriteString(s.glanceOr(look.String()))
+	} else {
+		out.WriteString(look.String())
 	}
 	hasher := "hash_small"
 	if s.Large {
@@ -136,8 +145,15 @@ func (s Survey) Run(ctx context.Context, host *module.Host) (*View, error) {
 	if runtime.GOOS != "linux" && host.Conn.Target().Local {
 		return nil, errors.New("the file modules need a Linux host, and this control machine is " + runtime.GOOS)
 	}
+	return s.ask(ctx, host, s.mayGlance())
+}
+
+// absence is how stat, and the several shells, end a complaint about what is not there.
+var absence = regexp.MustCompile(`: ([Nn]o such file( or directory)?|Not a directory)$`)
+
+func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View, error) {
 	var stdout strings.Builder
-	result, err := host.Run(ctx, transport.Command{Script: s.script(), Environment: []string{"LC_ALL=C"}, Stdout: &stdout, Brief: true})
+	result, err := host.Run(ctx, transport.Command{Script: s.script(glance), Environment: []string{"LC_ALL=C"}, Stdout: &stdout, Brief: true})
 	if err != nil {
 		return nil, err
 	}
@@ -146,8 +162,11 @@ func (s Survey) Run(ctx context.Context, host *module.Host) (*View, error) {
 	}
 	_, complaints, _ := strings.Cut(string(result.Stderr), "\x00\x00")
 	for line := range strings.Lines(complaints) {
-		line = strings.TrimSpace(line)
-		if !strings.HasSuffix(line, ": No such file or directory") && !strings.HasSuffix(line, ": Not a directory") {
+		switch line = strings.TrimSpace(line); {
+		case absence.MatchString(line):
+		case glance:
+			return s.ask(ctx, host, false)
+		default:
 			return nil, errors.New(line)
 		}
 	}
@@ -192,6 +211,7 @@ func parseView(output string) (*View, error) {
 		}
 	}
 	view.Self = view.At(ownProcess)
+	view.addGlance()
 	return view, nil
 }
 

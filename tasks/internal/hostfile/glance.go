@@ -1,0 +1,49 @@
+package hostfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/tasks/internal/script"
+)
+
+// A glance is a survey that sh answers by itself, which spares starting stat. It serves where
+// all that is asked for is missing, and the user is root, whose ids need no looking up.
+// Opening a path has sh say why it is not there, so that an error is not taken for absence.
+const glanceFunctions = `missing() {
+	for item; do [ ! -e "$item" ] && [ ! -L "$item" ] || return; done
+}
+plain() {
+	for item; do missing "$item" || { [ -d "$item" ] && [ ! -L "$item" ] && [ ! -g "$item" ]; } || return; done
+}
+glance() {
+	printf '\0\0folders\n'
+	for item; do if [ -d "$item" ]; then printf '%s\0' "$item"; else true <"$item"; fi; done
+}
+`
+
+// mayGlance is false of a survey that cannot be repeated, as a glance that meets an error is.
+func (s Survey) mayGlance() bool {
+	count := len(s.Paths) + len(s.Hash)
+	return len(s.First) == 0 && count > 0 && count+len(s.Above) <= batchSize
+}
+
+// glanceOr returns sh that runs look only where a glance will not do.
+func (s Survey) glanceOr(look string) string {
+	return fmt.Sprintf("%sif %s && missing %s && plain %s; then glance %[3]s %[4]s; else\n%sfi\n",
+		glanceFunctions, script.IsRoot, shellWords(slices.Concat(s.Paths, s.Hash)), shellWords(s.Above), look)
+}
+
+func (v *View) addGlance() {
+	folders, glanced := v.Sections["folders"]
+	if !glanced {
+		return
+	}
+	v.Self = Entry{Path: ownProcess, Kind: Directory, Owner: "root", Group: "root"}
+	for folder := range strings.SplitSeq(folders, "\x00") {
+		if folder != "" {
+			v.entries[Tidy(folder)] = Entry{Path: Tidy(folder), Kind: Directory}
+		}
+	}
+}

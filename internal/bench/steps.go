@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -67,16 +68,15 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 // inTurns spreads rdmarun's runs before, between and after the peers', since a
 // machine's speed drifts in the minutes that those take.
 func inTurns(ours *runner, peers []*runner) []*runner {
-	var slow []*runner
-	for turn := range peers[0].repeats * len(peers) {
-		slow = append(slow, peers[turn%len(peers)])
-	}
+	slow := slices.Repeat(peers, peers[0].repeats)
 	var order []*runner
+	taken := 0
 	for turn := range ours.repeats {
 		due := len(slow) * turn / max(1, ours.repeats-1)
-		order = append(append(order, slow[len(order)-turn:due]...), ours)
+		order = append(order, slow[taken:due]...)
+		order, taken = append(order, ours), due
 	}
-	return append(order, slow[len(order)-ours.repeats:]...)
+	return append(order, slow[taken:]...)
 }
 
 // runTwice starts new hosts, so that every first run has all its work to do.

@@ -127,14 +127,12 @@ section env; env -0
 export LC_ALL=C
 ` + script.SystemPath
 
-var fileHeading = regexp.MustCompile(`\n?==> (/.*) <==\n`)
-
 func parseAnswers(output string) answers {
 	found := answers{sections: script.Sections(output), files: map[string]string{}}
-	text := found.sections["files"]
-	contents := fileHeading.Split(text, -1)
-	for i, heading := range fileHeading.FindAllStringSubmatch(text, -1) {
-		found.files[heading[1]] = contents[i+1]
+	for part := range strings.SplitSeq("\n"+found.sections["files"], "\n==> /") {
+		if name, content, headed := strings.Cut(part, " <==\n"); headed {
+			found.files["/"+name] = content
+		}
 	}
 	return found
 }

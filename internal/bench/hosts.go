@@ -24,6 +24,8 @@ const (
 type cluster struct {
 	*lab.Cluster
 	bench *bench
+	// resultSize is that of the file that the tools make, if it is large.
+	resultSize int64
 }
 
 func (b *bench) openCluster(ctx context.Context, count int) (*cluster, error) {
@@ -167,8 +169,16 @@ func (c *cluster) race(ctx context.Context, work string, tools ...*contender) ([
 	return rows, nil
 }
 
+// clearResult also has the hosts use and free the memory that the result takes. A virtual machine hands
+// idle memory back, and its first use then costs more than the copy: a tool would pay for its place in the order.
+func (c *cluster) clearResult(ctx context.Context) error {
+	_, writeErr := c.everywhere(ctx, fmt.Sprintf("head -c %d /dev/zero >%s", c.resultSize, resultPath))
+	_, removeErr := c.everywhere(ctx, "rm "+resultPath)
+	return errors.Join(writeErr, removeErr)
+}
+
 func (c *cluster) attempt(ctx context.Context, tool *contender, files *reference) error {
-	if _, err := c.everywhere(ctx, "rm -f "+resultPath); err != nil {
+	if err := c.clearResult(ctx); err != nil {
 		return err
 	}
 	if err := c.measure(ctx, tool.name, tool.command(), &tool.costs); err != nil {

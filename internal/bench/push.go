@@ -14,7 +14,9 @@ import (
 const payloadFile, pushPlaybook = "payload", "push.yaml"
 
 // stagePayload writes a file that does not compress, and a playbook that sends it.
-func (b *bench) stagePayload(size int64) error {
+func (c *cluster) stagePayload(size int64) error {
+	b := c.bench
+	c.resultSize = size
 	file, err := os.Create(b.path(payloadFile))
 	if err != nil {
 		return err
@@ -32,7 +34,7 @@ func (b *bench) push(ctx context.Context) ([]row, error) {
 	}
 	defer c.Close()
 	mebibytes := b.scaled(256)
-	if err := b.stagePayload(int64(mebibytes) << 20); err != nil {
+	if err := c.stagePayload(int64(mebibytes) << 20); err != nil {
 		return nil, err
 	}
 	return c.race(ctx, fmt.Sprintf("A verified push of %d MiB to %d hosts", mebibytes, len(c.Hosts)),
@@ -58,7 +60,7 @@ func (b *bench) distant(ctx context.Context) ([]row, error) {
 	defer line.Close()
 	mebibytes, alias := b.scaled(256), "-oHostKeyAlias="+host.Name
 	inventory := fmt.Sprintf("%s ansible_host=127.0.0.1 ansible_port=%d ansible_ssh_common_args=%s\n", host.Name, line.port(), alias)
-	if err := errors.Join(b.stagePayload(int64(mebibytes)<<20), b.write(inventoryFile, inventory)); err != nil {
+	if err := errors.Join(c.stagePayload(int64(mebibytes)<<20), b.write(inventoryFile, inventory)); err != nil {
 		return nil, err
 	}
 	return c.race(ctx, fmt.Sprintf("A verified push of %d MiB at a %d ms round trip", mebibytes, roundTrip.Milliseconds()),
@@ -83,7 +85,7 @@ func (b *bench) bundle(ctx context.Context) ([]row, error) {
 	for turn := range b.repeats * len(megabytes) {
 		i := turn % len(megabytes)
 		size := megabytes[i]
-		if err := b.stagePayload(int64(size) * 1e6); err != nil {
+		if err := errors.Join(c.stagePayload(int64(size)*1e6), c.clearResult(ctx)); err != nil {
 			return nil, err
 		}
 		if err := c.measure(ctx, fmt.Sprint(size, " MB"), c.playbook(pushPlaybook), &spent[i]); err != nil {

@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"rdmarun/internal/lab"
 	"rdmarun/internal/record"
@@ -27,13 +29,30 @@ func setting(t *testing.T, variable string, fallback uint64) uint64 {
 	return number
 }
 
+func seeded(t *testing.T) *rand.Rand {
+	t.Helper()
+	seed := setting(t, "CHAOS_SEED", 1)
+	t.Logf("CHAOS_SEED=%d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+// TestChaosInTestRounds has the same simulated hosts withstand one fault after another, each at some moment of a test.
+func TestChaosInTestRounds(t *testing.T) {
+	t.Parallel()
+	random, s := seeded(t), simulate(t)
+	for round := range setting(t, "CHAOS_RUNS", 30) / 5 {
+		fault, delay := roundFaults[random.IntN(len(roundFaults))], time.Duration(random.IntN(1500))*time.Millisecond
+		if !t.Run(fmt.Sprint(round, " ", fault.name, " after ", delay), func(t *testing.T) { s.withstand(t, fault, delay) }) {
+			return
+		}
+	}
+}
+
 // TestChaos mixes faults over many runs on the same hosts. The seed fixes the
 // faults and the bytes at which they strike, but not how the hosts interleave.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	seed := setting(t, "CHAOS_SEED", 1)
-	t.Logf("CHAOS_SEED=%d", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := seeded(t)
 	w := newWorld(t, bundleSize, lab.HostSpec{}, lab.HostSpec{Setup: requireTTY},
 		lab.HostSpec{SSHDConfig: "MaxSessions 2\nSubsystem sftp /bin/false", Setup: "ln -sf bash /bin/sh"})
 	for round := range setting(t, "CHAOS_RUNS", 30) {

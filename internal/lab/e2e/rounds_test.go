@@ -44,43 +44,73 @@ func (s simulated) testing(t *testing.T, host *sim.Host) bool {
 	return strings.Contains(simtest.Run(t, host, `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | grep -E '(^|/)ib_write_b[w]$' || true`), "ib_write_bw")
 }
 
+// roundFault is what befalls the last host, or else a signal to rdmarun.
+type roundFault struct {
+	name   string
+	strike func(*testing.T, simulated)
+	signal syscall.Signal
+}
+
+var roundFaults = []roundFault{
+	{name: "cut", strike: func(_ *testing.T, s simulated) { s.last.Refuse() }},
+	{name: "frozen", strike: func(_ *testing.T, s simulated) { s.last.Freeze() }},
+	{name: "sshd restarted with its sessions", strike: func(_ *testing.T, s simulated) { s.last.Cut() }},
+	{name: "rebooted", strike: reboot},
+	{name: "interrupt", signal: syscall.SIGINT},
+	{name: "terminated", signal: syscall.SIGTERM},
+	{name: "killed", signal: syscall.SIGKILL},
+}
+
+// reboot kills every process of the last host but its SSH server, and nothing of that reaches rdmarun.
+func reboot(t *testing.T, s simulated) {
+	t.Helper()
+	ours, err := os.Readlink("/proc/self/ns/pid")
+	lab.Require(t, err)
+	s.last.Freeze()
+	simtest.Run(t, s.Host("node04"), fmt.Sprintf(`theirs=$(readlink /proc/self/ns/pid) && [ "$theirs" != %q ] && cd /proc || exit
+		doomed=; for pid in [0-9]*; do case $pid in 1|$$|$PPID) ;; *) doomed="$doomed $pid" ;; esac; done
+		kill -STOP $doomed; kill -KILL $doomed; [ -n "$doomed" ]`, ours))
+	s.last.Cut()
+	s.last.Restore()
+}
+
+// withstand strikes while the last host is in a test, and has the next run measure every port.
+func (s simulated) withstand(t *testing.T, fault roundFault, delay time.Duration) {
+	t.Helper()
+	seconds := 3000
+	if fault.strike != nil {
+		seconds = 3
+	}
+	r := s.validate(t, seconds)
+	r.await(t, "a test", func() bool { return s.testing(t, s.Host("node04")) })
+	time.Sleep(delay)
+	switch {
+	case fault.strike != nil:
+		fault.strike(t, s)
+		report := r.finish(t, 4)
+		wantHosts(t, report, ok, ok, ok, unreachable)
+		wantEqual(t, "the accused", nil, accused(report))
+	case fault.signal == syscall.SIGKILL:
+		r.signal(t, fault.signal)
+	default:
+		r.signal(t, fault.signal)
+		report := r.finish(t, 128+int(fault.signal))
+		wantEqual(t, "the run's status", record.VerdictInterrupted, report.Run.Status)
+		wantEqual(t, "the accused", nil, accused(report))
+		wantEqual(t, "the ports measured", 0, report.Counts.Measured)
+	}
+	s.last.Restore()
+	for _, host := range s.Hosts() {
+		lab.Eventually(t, time.Minute, "perftest to end on "+host.Name(), func() bool { return !s.testing(t, host) })
+	}
+	wantEqual(t, "the ports that the next run measures", 4, s.validate(t, 1).finish(t, 0).Counts.Measured)
+}
+
 func TestFaultInATestRound(t *testing.T) {
-	lost := []record.HostStatus{ok, ok, ok, unreachable}
-	for name, fault := range map[string]struct {
-		strike func(*lab.Host)
-		signal syscall.Signal
-	}{
-		"cut": {strike: (*lab.Host).Refuse}, "frozen": {strike: (*lab.Host).Freeze},
-		"interrupt": {signal: syscall.SIGINT}, "terminated": {signal: syscall.SIGTERM}, "killed": {signal: syscall.SIGKILL},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, fault := range roundFaults {
+		t.Run(fault.name, func(t *testing.T) {
 			t.Parallel()
-			s, seconds := simulate(t), 3000
-			if fault.strike != nil {
-				seconds = 3
-			}
-			r := s.validate(t, seconds)
-			r.await(t, "a test", func() bool { return s.testing(t, s.Host("node04")) })
-			switch {
-			case fault.strike != nil:
-				fault.strike(s.last)
-				report := r.finish(t, 4)
-				wantHosts(t, report, lost...)
-				wantEqual(t, "the accused", nil, accused(report))
-			case fault.signal == syscall.SIGKILL:
-				r.signal(t, fault.signal)
-			default:
-				r.signal(t, fault.signal)
-				report := r.finish(t, 128+int(fault.signal))
-				wantEqual(t, "the run's status", record.VerdictInterrupted, report.Run.Status)
-				wantEqual(t, "the accused", nil, accused(report))
-				wantEqual(t, "the ports measured", 0, report.Counts.Measured)
-			}
-			s.last.Restore()
-			for _, host := range s.Hosts() {
-				lab.Eventually(t, time.Minute, "perftest to end on "+host.Name(), func() bool { return !s.testing(t, host) })
-			}
-			wantEqual(t, "the ports that the next run measures", 4, s.validate(t, 1).finish(t, 0).Counts.Measured)
+			simulate(t).withstand(t, fault, 0)
 		})
 	}
 }

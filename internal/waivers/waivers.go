@@ -76,7 +76,7 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 		waiver.NoCulprit = text("no_culprit", func(word string) bool { return word == "true" }, "true, or be left out") != ""
 	}
 	for _, key := range culpritKeys {
-		for _, node := range itemsOf(item.Get(key)) {
+		for _, node := range item.Get(key).OneOrMany() {
 			names, err := culpritNames(key, node)
 			problems.Add(node.At, err)
 			for _, name := range names {
@@ -88,17 +88,6 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 		problems.Addf(item.At, "the acknowledgement needs hosts, ports or switch_ports, so that it cannot hide the same fault elsewhere; for a finding that names none, write no_culprit: true")
 	}
 	return waiver
-}
-
-// itemsOf takes a single value for a list of one.
-func itemsOf(node *yamlfile.Node) []*yamlfile.Node {
-	switch {
-	case node.IsNull():
-		return nil
-	case node.Kind == yamlfile.List:
-		return node.Items
-	}
-	return []*yamlfile.Node{node}
 }
 
 func culpritNames(key string, node *yamlfile.Node) ([]string, error) {

@@ -68,6 +68,17 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
+// OneOrMany returns a list's items, and takes a single value for a list of one.
+func (n *Node) OneOrMany() []*Node {
+	switch {
+	case n.IsNull():
+		return nil
+	case n.Kind == List:
+		return n.Items
+	}
+	return []*Node{n}
+}
+
 // IsNull reports whether the node is absent, empty or null.
 func (n *Node) IsNull() bool {
 	return n == nil || n.Kind == Scalar && n.Scalar == nil

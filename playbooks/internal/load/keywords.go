@@ -168,7 +168,7 @@ func (f fields) withVars(context Inherited) Inherited {
 // conditions reads one bare expression, or a list of them.
 func (f fields) conditions(name string) []value.Template {
 	var conditions []value.Template
-	for _, node := range oneOrMany(f.node.Get(name)) {
+	for _, node := range f.node.Get(name).OneOrMany() {
 		if node.Kind != yamlfile.Scalar {
 			f.problems = append(f.problems, source.Problem{
 				At: node.At, Message: name + ": needs an expression, not " + value.Kind(node.Value()),

@@ -13,7 +13,7 @@ import (
 // withModuleDefaults adds the module_defaults keyword to context. An inner one
 // replaces all that an outer one says of the same module.
 func (f fields) withModuleDefaults(context Inherited) Inherited {
-	for _, node := range oneOrMany(f.node.Get("module_defaults")) {
+	for _, node := range f.node.Get("module_defaults").OneOrMany() {
 		if value.HasTemplate(node.Scalar) {
 			f.problems.Add(node.At, source.Unsupportedf(node.At, "rdmarun does not support a template for the whole of module_defaults"))
 		} else if f.is(node, yamlfile.Mapping, "module_defaults") {

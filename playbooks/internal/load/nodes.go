@@ -19,16 +19,6 @@ func without(node *yamlfile.Node, keys string) *yamlfile.Node {
 	return &rest
 }
 
-func oneOrMany(node *yamlfile.Node) []*yamlfile.Node {
-	switch {
-	case node.IsNull():
-		return nil
-	case node.Kind == yamlfile.List:
-		return node.Items
-	}
-	return []*yamlfile.Node{node}
-}
-
 // is reports whether node is of the given kind, and complains if it is not.
 func (l *loader) is(node *yamlfile.Node, kind yamlfile.Kind, what string) bool {
 	if node.Kind == kind {

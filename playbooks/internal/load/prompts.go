@@ -12,7 +12,7 @@ import (
 
 // prompts asks for the variables of vars_prompt that -e does not give.
 func (f fields) prompts(play *Play, context *Inherited) {
-	for _, node := range oneOrMany(f.node.Get("vars_prompt")) {
+	for _, node := range f.node.Get("vars_prompt").OneOrMany() {
 		if !f.is(node, yamlfile.Mapping, "an entry of vars_prompt") {
 			continue
 		}

@@ -18,7 +18,7 @@ type hostFile struct {
 // varsFiles adds a play's vars_files. An entry that is a list names
 // alternatives, of which the first that exists is read.
 func (f fields) varsFiles(play *Play, context *Inherited) {
-	for _, node := range oneOrMany(f.node.Get("vars_files")) {
+	for _, node := range f.node.Get("vars_files").OneOrMany() {
 		names := scope.Keyword{Name: "vars_files", Value: node.Value(), At: node.At}
 		f.checkJinja(names.Value)
 		sight := &foresight{scope: f.Scope(play, context, "")}

@@ -10,16 +10,20 @@ import (
 
 // A glance is a survey that sh answers by itself, which spares starting stat. It serves where
 // all that is asked for is missing, and the user is root, whose ids need no looking up.
-// Opening a path has sh say why it is not there, so that an error is not taken for absence.
+// Only an open that fails for want of the file proves it missing: test is false on any error,
+// and a host that shares the file system may make the file meanwhile.
 const glanceFunctions = `missing() {
 	for item; do [ ! -e "$item" ] && [ ! -L "$item" ] || return; done
 }
 plain() {
 	for item; do missing "$item" || { [ -d "$item" ] && [ ! -L "$item" ] && [ ! -g "$item" ]; } || return; done
 }
-glance() {
+prove_missing() {
+	for item; do ! true <"$item" || echo "it is there after all" >&2; done
+}
+list_folders() {
 	printf '\0\0folders\n'
-	for item; do if [ -d "$item" ]; then printf '%s\0' "$item"; else true <"$item"; fi; done
+	for item; do if [ -d "$item" ]; then printf '%s\0' "$item"; else prove_missing "$item"; fi; done
 }
 `
 
@@ -31,7 +35,7 @@ func (s Survey) mayGlance() bool {
 
 // glanceOr returns sh that runs look only where a glance will not do.
 func (s Survey) glanceOr(look string) string {
-	return fmt.Sprintf("%sif %s && missing %s && plain %s; then glance %[3]s %[4]s; else\n%sfi\n",
+	return fmt.Sprintf("%sif %s && missing %s && plain %s; then list_folders %[4]s; prove_missing %[3]s; else\n%[5]sfi\n",
 		glanceFunctions, script.IsRoot, shellWords(slices.Concat(s.Paths, s.Hash)), shellWords(s.Above), look)
 }
 

@@ -180,7 +180,7 @@ func (w Write) prepareScript(host *module.Host, change Change, self Entry) (stri
 	setMode := chmod(change.After.Mode) + ` "$staged"`
 	if ownership := w.Wanted.ownership(); ownership != "" {
 		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`))
-	} else if !w.Wanted.Mode.IsSet() || change.After.Mode == w.Old.Mode {
+	} else if !w.Wanted.Mode.IsSet() {
 		setMode = `[ -n "$mode_kept" ] || ` + setMode
 	}
 	steps = append(steps, setMode)

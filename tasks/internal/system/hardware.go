@@ -2,14 +2,15 @@ package system
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"rdmarun/internal/value"
 )
 
-const hardwareFiles = "/proc/self/status /proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
+const onlineFile = "/sys/devices/system/cpu/online"
+
+const hardwareFiles = onlineFile + " /proc/self/status /proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
 	"/sys/class/dmi/id/product_* /sys/class/dmi/id/sys_vendor"
 
 // A dead server can hold stat beyond any signal. So each mount that has a server
@@ -120,23 +121,24 @@ func processorFacts(cpuinfo string) *value.Dict {
 }
 
 // usableProcessors counts those that are online and allowed. nproc would believe OMP_NUM_THREADS.
-func usableProcessors(found answers) int {
-	allowed := strings.Split(pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"], ",")
-	count := 0
-	for line := range strings.Lines(found.files["/proc/cpuinfo"]) {
-		rest, isProcessor := strings.CutPrefix(line, "processor")
-		if !isProcessor {
-			continue
-		}
-		id := number(strings.TrimLeft(rest, " \t:"))
-		if slices.ContainsFunc(allowed, func(span string) bool {
-			first, last, _ := strings.Cut(span, "-")
-			return span != "" && number(first) <= id && id <= number(cmp.Or(last, first))
-		}) {
-			count++
+func usableProcessors(found answers) int64 {
+	var count int64
+	for _, allowed := range spans(pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"]) {
+		for _, online := range spans(found.line(onlineFile)) {
+			count += max(0, min(allowed[1], online[1])-max(allowed[0], online[0])+1)
 		}
 	}
-	return count
+	// In a container, those online may be numbered anew.
+	return cmp.Or(count, int64(strings.Count("\n"+found.files["/proc/cpuinfo"], "\nprocessor")))
+}
+
+// spans reads the kernel's lists, such as 0-3,8.
+func spans(list string) (all [][2]int64) {
+	for _, span := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) {
+		first, last, _ := strings.Cut(span, "-")
+		all = append(all, [2]int64{number(first), number(cmp.Or(last, first))})
+	}
+	return all
 }
 
 func mountFacts(found answers) []any {

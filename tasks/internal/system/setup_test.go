@@ -145,9 +145,10 @@ func at(facts *value.Dict, path string) string {
 }
 
 func TestUsableProcessorsAreOnlineAndAllowed(t *testing.T) {
-	online := "processor\t: 0\nmodel\t: 7\n\nprocessor\t: 1\n\nprocessor\t: 2\n\nprocessor\t: 8\n\nprocessor\t: 10\n"
-	for allowed, want := range map[string]int{"0-255": 5, "1": 1, "0,2-9": 3, "": 0} {
-		found := answers{files: map[string]string{"/proc/cpuinfo": online, "/proc/self/status": "Cpus_allowed_list:\t" + allowed + "\n"}}
+	for allowed, want := range map[string]int64{"0-255": 5, "1": 1, "0,2-9": 3, "64-68": 5} {
+		found := answers{files: map[string]string{
+			onlineFile: "0-2,8,10\n", "/proc/cpuinfo": strings.Repeat("processor\t: 0\n\n", 5), "/proc/self/status": "Cpus_allowed_list:\t" + allowed + "\n",
+		}}
 		if got := usableProcessors(found); got != want {
 			t.Errorf("with %q allowed: %d, want %d", allowed, got, want)
 		}

@@ -54,20 +54,25 @@ func (s *Set) Hide(text string) string {
 
 // HideStart is Hide for a text that goes on. It holds back the end that may be the start of a secret.
 func (s *Set) HideStart(text string) (hidden, held string) {
-	text = s.HideDistinct(text)
-	cut := len(text)
 	s.mutex.RLock()
-	for _, secrets := range []map[string]bool{s.distinct, s.common} {
-		for secret := range secrets {
-			for at := max(0, len(text)-len(secret)); at < cut; at++ {
-				if strings.HasPrefix(secret, text[at:]) {
-					cut = at
-				}
+	forms := slices.AppendSeq(formsOf(slices.Collect(maps.Keys(s.distinct))), maps.Keys(s.common))
+	s.mutex.RUnlock()
+	// What may start one secret may be the end of another, which must then be held back too.
+	cut := startAcross(text, forms, startAcross(text, forms, len(text)))
+	return s.Hide(text[:cut]), text[cut:]
+}
+
+// startAcross returns where the first form starts that reaches, or may reach, beyond cut; or else cut.
+func startAcross(text string, forms []string, cut int) int {
+	start := cut
+	for _, form := range forms {
+		for at := max(0, cut-len(form)+1); at < start; at++ {
+			if strings.HasPrefix(form, text[at:min(len(text), at+len(form))]) {
+				start = at
 			}
 		}
 	}
-	s.mutex.RUnlock()
-	return s.Hide(text[:cut]), text[cut:]
+	return start
 }
 
 // HideDistinct is for wording in which a common secret is there by chance.
@@ -120,8 +125,8 @@ func (s *Set) HideInDiff(diff string) string {
 	return strings.Join(lines, "")
 }
 
-// replacerOf masks secrets as they are, and as they look within quotes.
-func replacerOf(secrets []string) *strings.Replacer {
+// formsOf returns secrets as they are, and as they look within quotes.
+func formsOf(secrets []string) []string {
 	forms := slices.Clone(secrets)
 	for _, text := range secrets {
 		if strings.Contains(text, "'") {
@@ -137,6 +142,11 @@ func replacerOf(secrets []string) *strings.Replacer {
 			}
 		}
 	}
+	return forms
+}
+
+func replacerOf(secrets []string) *strings.Replacer {
+	forms := formsOf(secrets)
 	// The longest first, or one that starts another would leave its end showing.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	var pairs []string

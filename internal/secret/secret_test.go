@@ -45,8 +45,8 @@ func TestADiffHidesTheOldValueToo(t *testing.T) {
 
 func TestASecretThatIsCutInTwoDoesNotShow(t *testing.T) {
 	var set Set
-	set.AddPasswords("S3cret-S", "hunter")
-	const text, want = "a S3cret-S b hunter c", "a ******** b ******** c"
+	set.AddPasswords("S3cret-S", "S3cret-S-Root#99", `Xy9-long"tail`, "hunter")
+	const text, want = `a S3cret-S b hunter c S3cret-S-Root#99 d Xy9-long\"tail e`, "a ******** b ******** c ******** d ******** e"
 	for cut := range len(text) {
 		hidden, held := set.HideStart(text[:cut])
 		if got := hidden + set.Hide(held+text[cut:]); got != want {

@@ -191,7 +191,7 @@ func act(_ context.Context, host *module.Host, args actArgs) (module.Plan, error
 	case slices.Contains(args.Fail, host.Name):
 		return plan, errors.New("told to fail")
 	case slices.Contains(args.Lose, host.Name):
-		return plan, goneError{}
+		return plan, module.UnreachableError("gone")
 	}
 	return plan, nil
 }
@@ -247,8 +247,3 @@ func testModules() module.Table {
 }
 
 func oneHost() runspec.Options { return runspec.Options{Limit: "a"} }
-
-type goneError struct{}
-
-func (goneError) Error() string { return "unreachable: gone" }
-func (goneError) Unwrap() error { return transport.ErrUnreachable }

@@ -77,11 +77,15 @@ func recheckTally(r *record.Recheck) string {
 	if r == nil {
 		return ""
 	}
+	noun := "port"
+	if !slices.ContainsFunc(r.Ports, func(port record.RecheckedPort) bool { return port.Port != "" }) {
+		noun = "host"
+	}
 	var parts []string
 	for _, outcome := range outcomesByGravity {
 		switch n := len(lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })); {
 		case n > 0 && len(parts) == 0:
-			parts = append(parts, count(n, "port")+" "+outcomeWords(outcome))
+			parts = append(parts, count(n, noun)+" "+outcomeWords(outcome))
 		case n > 0:
 			parts = append(parts, thousands(n)+" "+outcomeWords(outcome))
 		}

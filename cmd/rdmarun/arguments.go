@@ -34,7 +34,9 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			operands = append(operands, word)
 		default:
 			long, needsValue, err := known.spellOut(word)
-			if err != nil {
+			if err != nil && len(operands) > 2 && operands[0] == "exec" {
+				return nil, errNoSeparator
+			} else if err != nil {
 				return nil, err
 			}
 			if needsValue && len(args) == 0 {

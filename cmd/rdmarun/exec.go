@@ -35,10 +35,12 @@ func execCommand() *cli.Command {
 	}
 }
 
+var errNoSeparator = source.Problem{Message: "name the hosts, then --, then the command", Hint: "usage: " + execUsage}
+
 func runExec(c *cli.Context) error {
 	args := c.Args().Slice()
 	if len(args) < 3 || args[1] != "--" || strings.TrimSpace(strings.Join(args[2:], "")) == "" {
-		return source.Problem{Message: "name the hosts, then --, then the command", Hint: "usage: " + execUsage}
+		return errNoSeparator
 	}
 	pattern, words := args[0], args[2:]
 	if err := needInventory(c); err != nil {

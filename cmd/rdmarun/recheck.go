@@ -64,6 +64,8 @@ func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	switch status := earlier.Run.Status; {
 	case !status.Passed():
 		return fmt.Errorf("%s has the verdict %s but names no port to test: validate again, or name the hosts with -l", path, status)
+	case earlier.Run.CheckMode:
+		return fmt.Errorf("%s is of a run with --check, which measures nothing: name the report of a real run, or the hosts with -l", path)
 	case len(earlier.Tests) == 0:
 		why = "named no port at fault, and measured none"
 	case status == record.VerdictWarn:

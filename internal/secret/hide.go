@@ -54,8 +54,9 @@ func (s *Set) Hide(text string) string {
 
 // HideStart is Hide for a text that goes on. It holds back the end that may be the start of a secret.
 func (s *Set) HideStart(text string) (hidden, held string) {
+	forms := slices.Clone(s.distinctMasking().forms)
 	s.mutex.RLock()
-	forms := slices.AppendSeq(formsOf(slices.Collect(maps.Keys(s.distinct))), maps.Keys(s.common))
+	forms = slices.AppendSeq(forms, maps.Keys(s.common))
 	s.mutex.RUnlock()
 	// What may start one secret may be the end of another, which must then be held back too.
 	cut := startAcross(text, forms, startAcross(text, forms, len(text)))
@@ -80,13 +81,16 @@ func (s *Set) HideDistinct(text string) string {
 	if text == "" {
 		return ""
 	}
+	return s.distinctMasking().replacer.Replace(text)
+}
+
+func (s *Set) distinctMasking() *masking {
 	s.mutex.Lock()
-	if s.replacer == nil {
-		s.replacer = replacerOf(slices.Collect(maps.Keys(s.distinct)))
+	defer s.mutex.Unlock()
+	if s.masking == nil {
+		s.masking = maskingOf(slices.Collect(maps.Keys(s.distinct)))
 	}
-	replacer := s.replacer
-	s.mutex.Unlock()
-	return replacer.Replace(text)
+	return s.masking
 }
 
 // HideInProblems masks the secrets in messages and hints.
@@ -125,8 +129,13 @@ func (s *Set) HideInDiff(diff string) string {
 	return strings.Join(lines, "")
 }
 
-// formsOf returns secrets as they are, and as they look within quotes.
-func formsOf(secrets []string) []string {
+// masking holds secrets as they are and as they look within quotes, and what masks them all.
+type masking struct {
+	forms    []string
+	replacer *strings.Replacer
+}
+
+func maskingOf(secrets []string) *masking {
 	forms := slices.Clone(secrets)
 	for _, text := range secrets {
 		if strings.Contains(text, "'") {
@@ -142,16 +151,12 @@ func formsOf(secrets []string) []string {
 			}
 		}
 	}
-	return forms
-}
-
-func replacerOf(secrets []string) *strings.Replacer {
-	forms := formsOf(secrets)
 	// The longest first, or one that starts another would leave its end showing.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	forms = slices.Compact(forms)
 	var pairs []string
-	for _, form := range slices.Compact(forms) {
+	for _, form := range forms {
 		pairs = append(pairs, form, Mask)
 	}
-	return strings.NewReplacer(pairs...)
+	return &masking{forms: forms, replacer: strings.NewReplacer(pairs...)}
 }

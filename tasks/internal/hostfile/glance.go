@@ -27,7 +27,7 @@ list_folders() {
 }
 `
 
-// mayGlance is false of a survey that cannot be repeated, as a glance that meets an error is.
+// mayGlance rules out First, since a glance that meets an error has the survey run again.
 func (s Survey) mayGlance() bool {
 	count := len(s.Paths) + len(s.Hash)
 	return len(s.First) == 0 && count > 0 && count+len(s.Above) <= batchSize

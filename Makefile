@@ -20,14 +20,14 @@ build:
 install: $(if $(shell command -v $(GO)),build)
 	install -d "$(INSTALLED)/bin"
 	install -m 755 bin/rdmarun "$(INSTALLED)/bin"
-	internal/dist/share.sh bin/rdmarun "$(INSTALLED)"
+	internal/dev/dist/share.sh bin/rdmarun "$(INSTALLED)"
 
 uninstall:
 	cd "$(INSTALLED)" && rm -rf bin/rdmarun share/doc/rdmarun share/man/man1/rdmarun.1 \
 		share/bash-completion/completions/rdmarun share/zsh/site-functions/_rdmarun share/fish/vendor_completions.d/rdmarun.fish
 
 dist: build
-	GO="$(GO)" VERSION="$(VERSION)" internal/dist/dist.sh
+	GO="$(GO)" VERSION="$(VERSION)" internal/dev/dist/dist.sh
 
 demo: build
 	bin/rdmasim demo
@@ -38,8 +38,7 @@ test:
 # Rewrites the files that tests derive from the code.
 generate:
 	$(GO) test ./tasks -run Reference -update
-	$(GO) test ./cmd/rdmarun -run Exported -update
-	$(GO) test ./report ./playbooks/internal/load -run Schema -update-schema
+	$(GO) test ./report ./playbooks/load -run Schema -update-schema
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build lab' .)))
 
@@ -48,7 +47,7 @@ test-lab:
 	$(TEST) -tags lab -p 1 -count 1 $(LAB_PACKAGES)
 
 lab: lab-packages build
-	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/lab/cmd/lab
+	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/lab/cmd/lab
 	bin/lab $(LAB_FLAGS)
 
 lab-packages:
@@ -56,7 +55,7 @@ lab-packages:
 
 bench: build
 	@.ci/packages bench
-	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/bench
+	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/bench
 	ansible=$$(.ci/ansible) && mitogen=$$(.ci/mitogen) && bin/bench -ansible "$$ansible" -mitogen "$$mitogen" $(BENCH_FLAGS)
 
 lint:

@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"slices"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 )
 
 // Has reports whether the addition would change nothing.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 var (

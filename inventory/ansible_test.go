@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 	"rdmarun/inventory"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 func ignoredEndings() []string {

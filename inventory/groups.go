@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/source"
 )
 
 // group returns the named group, creating it at its first mention.

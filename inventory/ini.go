@@ -8,10 +8,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/lists"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/text/source"
 )
 
 var (

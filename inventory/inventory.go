@@ -5,9 +5,9 @@ package inventory
 import (
 	"slices"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 )
 
 // The two groups that every inventory has.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/source"
 )
 
 // deepestLiteral is about where Python gives up too.

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/ansible/program"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/hostspec"
 	"rdmarun/internal/lists"
-	"rdmarun/internal/program"
 	"rdmarun/internal/slurm"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/source"
 )
 
 const convertHint = "convert it with: ansible-inventory -i SOURCE --list --export --yaml"

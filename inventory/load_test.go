@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 )
 

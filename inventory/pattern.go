@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 // Match returns the hosts that a play's pattern or a limit selects, and the

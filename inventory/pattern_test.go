@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 const racks = "gpu:\n  hosts:\n    gpu[01:12]:\ncpu:\n  hosts:\n    cpu[1:4]:\nrest:\n  hosts:\n    r[1:2]n[1:2]:\n"

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 )
 
 // project is an archive whose comment gives the -i flags. What ansible-inventory

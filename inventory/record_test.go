@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"rdmarun/internal/lab"
+	"rdmarun/internal/dev/lab"
 )
 
 var update = flag.Bool("update", false, "rewrite the recorded outputs of the projects")

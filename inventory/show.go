@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
-	"rdmarun/internal/secret"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/secret"
+	"rdmarun/internal/text/source"
 )
 
 // List returns the inventory in the form of ansible-inventory --list. Like

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/slurm"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/source"
 )
 
 // notInGroupName matches what would have a meaning of its own in a pattern or a template.

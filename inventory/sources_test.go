@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
-	"rdmarun/internal/value"
 	"rdmarun/inventory"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 // selection is what one term of a pattern names. Its hosts may be shared.

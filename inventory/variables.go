@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/source"
 )
 
 // The variables that say where a host was first mentioned.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 )
 
 // varsDir is the group_vars and host_vars of one folder.

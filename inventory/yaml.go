@@ -3,9 +3,9 @@ package inventory
 import (
 	"slices"
 
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/text/source"
 )
 
 const shapeHint = "the smallest inventory is: all: {hosts: {node01: , node02: }}"

@@ -15,12 +15,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/tasks"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/playbooks/internal/load"
+	"rdmarun/playbooks/load"
 )
 
 // HostListing returns the hosts of each play, for --list-hosts.

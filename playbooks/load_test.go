@@ -7,7 +7,7 @@ import (
 
 	"rdmarun/internal/hostspec"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/tasks"

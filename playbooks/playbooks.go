@@ -6,14 +6,14 @@ import (
 	"context"
 	"embed"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
-	"rdmarun/playbooks/internal/load"
-	"rdmarun/playbooks/internal/run"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/run"
 	"rdmarun/transport"
 )
 

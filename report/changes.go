@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // changesShown is how many lines of each kind of change end a run without -v.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 func writeForm(w io.Writer, rec *record.Record, format string) error {

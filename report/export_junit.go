@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/printable"
 )
 
 type junitTally struct {

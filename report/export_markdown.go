@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // mostMarkdownRows keeps the text within what a ticket or a CI summary takes.

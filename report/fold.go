@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // outcome is what a task did on some hosts alike.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // notice is a webhook's plain form. Its fields are promised like those of report.json.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // With more device names than mapColumns, a host's ports go by position.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/internal/printable"
+	"rdmarun/internal/text/printable"
 )
 
 //go:embed page/html page/css page/js/*.js

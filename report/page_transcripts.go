@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const pageTests = 100_000

@@ -3,7 +3,7 @@ package report
 import (
 	"strings"
 
-	"rdmarun/internal/printable"
+	"rdmarun/internal/text/printable"
 )
 
 // oneLine is printable.Text for a name or a phrase, which must not start a line of its own.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // style is the parameters of an SGR escape code.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"rdmarun/internal/lab"
+	"rdmarun/internal/dev/lab"
 	"rdmarun/internal/record"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 func readRecord(path string) (*record.Record, error) {

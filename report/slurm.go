@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // printSlurm names every node that was drained, resumed or held back, whatever the limit on lists.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // conclude ends the output with what went wrong, the verdict and the report's

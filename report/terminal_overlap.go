@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // outcomesByGravity is the order in which a recheck's ports are shown.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const checkModeNote = "Check mode: changes were predicted, not made."

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module/moduletest"
-	"rdmarun/internal/value"
 	"rdmarun/tasks"
 )
 

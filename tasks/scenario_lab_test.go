@@ -5,7 +5,7 @@ package tasks_test
 import (
 	"testing"
 
-	"rdmarun/internal/lab"
+	"rdmarun/internal/dev/lab"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/transport"

@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
 	"rdmarun/tasks"
 )
 

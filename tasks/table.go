@@ -5,27 +5,27 @@ import (
 	"slices"
 
 	"rdmarun/internal/module"
-	"rdmarun/tasks/internal/accounts"
-	"rdmarun/tasks/internal/bringup"
-	"rdmarun/tasks/internal/cabling"
-	"rdmarun/tasks/internal/checkout"
-	"rdmarun/tasks/internal/core"
-	"rdmarun/tasks/internal/cron"
-	"rdmarun/tasks/internal/diagnostics"
-	"rdmarun/tasks/internal/download"
-	"rdmarun/tasks/internal/fabric"
-	"rdmarun/tasks/internal/files"
-	"rdmarun/tasks/internal/health"
-	"rdmarun/tasks/internal/hostsetup"
-	"rdmarun/tasks/internal/kernel"
-	"rdmarun/tasks/internal/network"
-	"rdmarun/tasks/internal/nvconfig"
-	"rdmarun/tasks/internal/packages"
-	"rdmarun/tasks/internal/pip"
-	"rdmarun/tasks/internal/repository"
-	"rdmarun/tasks/internal/subnet"
-	"rdmarun/tasks/internal/system"
-	"rdmarun/tasks/internal/waiting"
+	"rdmarun/tasks/general/accounts"
+	"rdmarun/tasks/general/core"
+	"rdmarun/tasks/general/cron"
+	"rdmarun/tasks/general/download"
+	"rdmarun/tasks/general/files"
+	"rdmarun/tasks/general/git"
+	"rdmarun/tasks/general/kernel"
+	"rdmarun/tasks/general/packages"
+	"rdmarun/tasks/general/pip"
+	"rdmarun/tasks/general/repository"
+	"rdmarun/tasks/general/system"
+	"rdmarun/tasks/general/waiting"
+	"rdmarun/tasks/rdma/bringup"
+	"rdmarun/tasks/rdma/check"
+	"rdmarun/tasks/rdma/diagnostics"
+	"rdmarun/tasks/rdma/hostsetup"
+	"rdmarun/tasks/rdma/network"
+	"rdmarun/tasks/rdma/nvconfig"
+	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/subnet"
+	"rdmarun/tasks/rdma/topology"
 )
 
 // Modules returns every module.
@@ -42,15 +42,15 @@ func Modules() module.Table {
 		packages.Modules(),
 		repository.Modules(),
 		pip.Modules(),
-		checkout.Modules(),
+		git.Modules(),
 		hostsetup.Modules(),
 		bringup.Modules(),
 		network.Modules(),
 		nvconfig.Modules(),
 		subnet.Modules(),
-		fabric.Modules(),
-		health.Modules(),
-		cabling.Modules(),
+		perftest.Modules(),
+		check.Modules(),
+		topology.Modules(),
 		diagnostics.Modules(),
 	)
 }

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"rdmarun/internal/manual"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/cli/manual"
 	"rdmarun/internal/module/moduletest"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/text/source"
 	"rdmarun/tasks"
 )
 

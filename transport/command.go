@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/transport/internal/shell"
+	"rdmarun/transport/shell"
 )
 
 // Command is a script for a host's sh.

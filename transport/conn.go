@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"rdmarun/transport/internal/shell"
-	"rdmarun/transport/internal/sshlink"
+	"rdmarun/transport/shell"
+	"rdmarun/transport/sshlink"
 )
 
 // Conn is the connection to one host. It connects when first used, and again

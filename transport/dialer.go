@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"rdmarun/transport/internal/sshconfig"
-	"rdmarun/transport/internal/sshlink"
+	"rdmarun/transport/sshconfig"
+	"rdmarun/transport/sshlink"
 )
 
 // Target says how to reach a host. Zero fields take their values from Options,

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 
-	"rdmarun/transport/internal/shell"
-	"rdmarun/transport/internal/sshconfig"
-	"rdmarun/transport/internal/sshlink"
+	"rdmarun/transport/shell"
+	"rdmarun/transport/sshconfig"
+	"rdmarun/transport/sshlink"
 )
 
 // link is an open way to one host.

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
 
-	"rdmarun/internal/lab"
+	"rdmarun/internal/dev/lab"
 	"rdmarun/transport"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"rdmarun/internal/lab"
+	"rdmarun/internal/dev/lab"
 	"rdmarun/transport"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"rdmarun/transport/internal/shell"
-	"rdmarun/transport/internal/sshlink"
+	"rdmarun/transport/shell"
+	"rdmarun/transport/sshlink"
 )
 
 // Push is a file to put on a host. It is staged beside Path, checked, and then

@@ -15,7 +15,7 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 
-	"rdmarun/internal/sshserver"
+	"rdmarun/internal/sim/sshserver"
 	"rdmarun/transport"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 // flagsFirst rewrites a command line in ansible-playbook's free style (flags

@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/ansible/ansiblecfg"
+	"rdmarun/internal/ansible/vault"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
-	"rdmarun/internal/vault"
+	"rdmarun/internal/text/source"
 	"rdmarun/transport"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/manual"
-	"rdmarun/internal/source"
+	"rdmarun/internal/cli/manual"
+	"rdmarun/internal/text/source"
 	"rdmarun/tasks"
 )
 

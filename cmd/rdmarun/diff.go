@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/rdma/compare"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 	"rdmarun/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"rdmarun/internal/exampletest"
+	"rdmarun/internal/dev/exampletest"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/mellanox"
@@ -17,7 +17,7 @@ import (
 	"rdmarun/transport"
 )
 
-// The tasks that these tests skip run in internal/lab/e2e.
+// The tasks that these tests skip run in internal/dev/lab/e2e.
 const examplesFolder = "../../docs/examples"
 
 // addVendorFiles puts a bundle and an image where the example inventory expects them.
@@ -70,7 +70,7 @@ type example struct {
 func newExample(t *testing.T, group, variables string, card hardware.Card, setup string) example {
 	t.Helper()
 	t.Parallel()
-	standIns, err := os.ReadFile("../../tasks/internal/network/testdata/standins.sh")
+	standIns, err := os.ReadFile("../../tasks/rdma/network/testdata/standins.sh")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/adhoc"
+	"rdmarun/internal/cli/adhoc"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/transport"

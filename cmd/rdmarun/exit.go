@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 
-	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/printable"
+	"rdmarun/internal/text/source"
 )
 
 // exitStatus is an outcome that has been shown already.

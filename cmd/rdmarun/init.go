@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/printable"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/printable"
+	"rdmarun/internal/text/source"
 )
 
 //go:embed starter

@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/ansible/ansiblecfg"
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
-	"rdmarun/internal/printable"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/printable"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"

@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/transport"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"rdmarun/internal/printable"
+	"rdmarun/internal/text/printable"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"

@@ -8,12 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/hostlist"
-	"rdmarun/internal/printable"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/printable"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/report"

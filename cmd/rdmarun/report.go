@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 	"rdmarun/report"
 )
 

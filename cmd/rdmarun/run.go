@@ -10,10 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/printable"
 	"rdmarun/internal/record"
 	"rdmarun/internal/runspec"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/printable"
+	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks"
 	"rdmarun/report"

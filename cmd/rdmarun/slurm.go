@@ -11,9 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
 	"rdmarun/internal/slurm"
+	"rdmarun/internal/text/hostlist"
 	"rdmarun/transport"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/ansiblecfg"
-	"rdmarun/internal/source"
-	"rdmarun/internal/vault"
+	"rdmarun/internal/ansible/ansiblecfg"
+	"rdmarun/internal/ansible/vault"
+	"rdmarun/internal/text/source"
 )
 
 func vaultFlags() []cli.Flag {

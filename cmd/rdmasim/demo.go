@@ -15,7 +15,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/ansiblecfg"
+	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/record"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/transport"

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"time"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/vault"
 	"rdmarun/internal/slurm"
-	"rdmarun/internal/value"
-	"rdmarun/internal/vault"
 )
 
 // Origin is the sources of an inventory, and how they are read.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 )
 
 // convert stores v in field, as leniently as Ansible: "3" is an integer, "yes"

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/source"
 )
 
 // Mistake is something wrong with a task's arguments.

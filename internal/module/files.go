@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/jinja"
-	"rdmarun/internal/source"
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/text/source"
 	"rdmarun/transport"
 )
 

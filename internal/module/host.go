@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/jinja"
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/vault"
 	"rdmarun/internal/record"
 	"rdmarun/internal/slurm"
-	"rdmarun/internal/value"
-	"rdmarun/internal/vault"
 	"rdmarun/transport"
 )
 

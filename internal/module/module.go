@@ -11,10 +11,10 @@ import (
 	"reflect"
 	"slices"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 )
 
 // Info describes a module to its users.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/record"
-	"rdmarun/internal/value"
 )
 
 // settingsOf notes what a task ran with on each of its hosts.

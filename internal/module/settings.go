@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 )
 
 // Setting returns the text of a variable, or fallback if it is undefined or null.

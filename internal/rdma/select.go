@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 // Candidate is a host, and what the inventory says of its ports.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Dump holds a host's answers by key. A key that starts with "ib/" is a file

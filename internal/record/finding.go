@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Severity is how much a finding matters.

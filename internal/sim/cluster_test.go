@@ -15,7 +15,7 @@ import (
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
-	"rdmarun/internal/sshserver"
+	"rdmarun/internal/sim/sshserver"
 )
 
 func TestMain(m *testing.M) {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 	"gopkg.in/yaml.v3"
 
-	"rdmarun/internal/sshserver"
+	"rdmarun/internal/sim/sshserver"
 	"rdmarun/transport"
 )
 

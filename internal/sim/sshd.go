@@ -12,7 +12,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 
-	"rdmarun/internal/sshserver"
+	"rdmarun/internal/sim/sshserver"
 )
 
 // runSSHD serves a confined host, from inside.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 	"rdmarun/transport"
 )
 

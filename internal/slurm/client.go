@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 	"rdmarun/transport"
 )
 

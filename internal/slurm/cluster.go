@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 // A row starts with rowMark, since a reason may hold line breaks. It comes last,

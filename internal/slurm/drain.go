@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // The values of record.NodeAction.Action.

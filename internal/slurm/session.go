@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Settings say what a run is to do in Slurm. With none, it only looks for jobs.

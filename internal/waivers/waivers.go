@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"rdmarun/internal/hostlist"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/source"
 )
 
 var findingCode = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)

@@ -4,11 +4,11 @@ package moduletest
 import (
 	"testing"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
-	"rdmarun/internal/yamlfile"
+	"rdmarun/internal/text/source"
 	"rdmarun/transport"
 )
 

@@ -1,9 +1,9 @@
 package moduletest
 
 import (
-	"rdmarun/internal/jinja"
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
-	"rdmarun/internal/value"
 )
 
 // Variables returns a host's variables, evaluated by the real engine.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const (

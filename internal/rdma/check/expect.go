@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 )
 
 // Expect is what a host is meant to have. What is left out is judged by the

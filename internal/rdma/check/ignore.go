@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
-	"rdmarun/internal/value"
+	"rdmarun/internal/text/source"
 )
 
 // Codes lists the codes of the findings that can be ignored.

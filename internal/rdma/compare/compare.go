@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Compare says how a run differs from the history, and marks its findings as

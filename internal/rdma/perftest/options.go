@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/shlex"
 
-	"rdmarun/internal/value"
+	"rdmarun/internal/ansible/value"
 )
 
 // Options are flags that the user adds to both ends.

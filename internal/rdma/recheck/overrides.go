@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/value"
 )
 
 // Repeats reports whether a variable only gives again what the earlier run had, on all its hosts.

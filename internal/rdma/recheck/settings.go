@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
-	"rdmarun/internal/value"
 )
 
 // The modules that a recheck repeats.

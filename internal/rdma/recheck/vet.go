@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
-	"rdmarun/internal/value"
 )
 
 // harmless lists perftest's long flags that name no file. Its short ones never do.

@@ -9,7 +9,7 @@ import (
 
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 const codeMiscabled = "miscabled"

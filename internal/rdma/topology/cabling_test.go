@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 func TestCablesAreHeldToThePlan(t *testing.T) {

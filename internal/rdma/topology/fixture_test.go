@@ -10,7 +10,7 @@ import (
 
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 // recorded returns what a real tool printed. The InfiniBand ones ran on ibsim, with

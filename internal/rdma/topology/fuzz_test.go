@@ -3,7 +3,7 @@ package topology
 import (
 	"testing"
 
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/source"
 )
 
 func FuzzInfiniBandTools(f *testing.F) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"rdmarun/internal/hostlist"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Host is one host's ports, and what is said of their cables.

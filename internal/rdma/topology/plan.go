@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/hostlist"
-	"rdmarun/internal/source"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/source"
 )
 
 // Cable is one cable of a plan, from a host's device or a switch's port to a switch.

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
-	"rdmarun/internal/value"
 	"rdmarun/transport"
 )
 

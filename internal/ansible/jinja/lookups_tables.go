@@ -1,0 +1,131 @@
+package jinja
+
+import (
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/jinja/builtin"
+	"rdmarun/internal/ansible/jinja/python"
+)
+
+func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
+	for _, term := range c.Rest() {
+		key, given := readTerm(python.String(term), c)
+		reader := csv.NewReader(strings.NewReader(python.Must(e.read("files", given.text("file", "ansible.csv"))).Text))
+		delimiter := []rune(strings.NewReplacer("TAB", "\t", `\t`, "\t").Replace(given.text("delimiter", "TAB")))
+		if len(delimiter) != 1 {
+			panic(python.Failf("the delimiter must be one character, or TAB"))
+		}
+		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter[0], -1, true
+		cell := func(row []string, column int) string {
+			if column < -len(row) || column >= len(row) {
+				panic(python.Failf("a row has no column %d; the first is 0", column))
+			}
+			return row[(column+len(row))%len(row)]
+		}
+		rows, keyColumn := python.Must(reader.ReadAll()), given.number("keycol", 0)
+		if i := slices.IndexFunc(rows, func(row []string) bool { return cell(row, keyColumn) == key }); i >= 0 {
+			found = append(found, cell(rows[i], given.number("col", 1)))
+		} else if given.has("default") {
+			found = append(found, given.text("default", ""))
+		}
+	}
+	return found
+}
+
+func lookUpINI(e *evaluator, c *builtin.Call) (found []any) {
+	for _, term := range c.Rest() {
+		key, given := readTerm(python.String(term), c)
+		text, name := python.Must(e.read("files", given.text("file", "ansible.ini"))).Text, given.text("section", "global")
+		if given.text("type", "ini") == "properties" {
+			text, name = "[properties]\n"+text, "properties"
+		}
+		section := iniSection{entries: python.NewMap(), keepCase: given.flag("case_sensitive", false), raw: !given.flag("interpolation", true)}
+		section.read(text, "DEFAULT")
+		if !section.read(text, name) {
+			panic(python.Failf("the file has no section %q", name))
+		}
+		switch {
+		case given.flag("re", false):
+			pattern := python.Compile(key, python.PatternOptions{Anchor: python.AtStart})
+			for _, known := range section.entries.Keys() {
+				if len(pattern.Find(python.String(known), 1)) > 0 {
+					found = append(found, section.get(python.String(known), 0))
+				}
+			}
+		case section.entries.Has(section.fold(key)):
+			found = append(found, section.get(key, 0))
+		default:
+			found = append(found, given.text("default", ""))
+		}
+	}
+	return found
+}
+
+// iniSection is one section as Python's configparser reads it.
+type iniSection struct {
+	entries       *python.Map
+	keepCase, raw bool
+}
+
+func (s iniSection) fold(key string) string {
+	if s.keepCase {
+		return key
+	}
+	return strings.ToLower(key)
+}
+
+// read adds the entries of the section of a name, and reports whether there is one.
+func (s iniSection) read(text, name string) (found bool) {
+	inside, key, keyIndent := false, "", 0
+	for line := range strings.Lines(text) {
+		content := strings.TrimSpace(line)
+		indent := strings.Index(line, content)
+		switch {
+		case content == "" || content[0] == '#' || content[0] == ';':
+		case key != "" && indent > keyIndent:
+			s.entries.Set(key, python.Text(builtin.Member(s.entries, key))+"\n"+content)
+		case content[0] == '[':
+			inside, key = strings.HasPrefix(content, "["+name+"]"), ""
+			found = found || inside
+		case inside:
+			split := strings.IndexAny(content, "=:")
+			if split < 0 {
+				panic(python.Failf("a line of the section %q has no =", name))
+			}
+			key, keyIndent = s.fold(strings.TrimSpace(content[:split])), indent
+			s.entries.Set(key, strings.TrimSpace(content[split+1:]))
+		}
+	}
+	return found
+}
+
+var iniReference = regexp.MustCompile(`%(%|\([^)]+\)s)?`)
+
+// maxINIDepth is configparser's own limit.
+const maxINIDepth = 10
+
+func (s iniSection) get(key string, depth int) string {
+	text, ok := s.entries.Get(s.fold(key))
+	if !ok || depth > maxINIDepth {
+		panic(python.Failf("%%(%s)s names no key, or refers to itself", key))
+	}
+	if s.raw {
+		return python.String(text)
+	}
+	size := 0
+	return iniReference.ReplaceAllStringFunc(python.String(text), func(reference string) string {
+		switch reference {
+		case "%":
+			panic(python.Failf("the value of %q has a lone %%", key).Hinting("write %%, or give interpolation=false"))
+		case "%%":
+			return "%"
+		}
+		expanded := s.get(reference[2:len(reference)-2], depth+1)
+		size += len(expanded)
+		python.LimitText(size)
+		return expanded
+	})
+}

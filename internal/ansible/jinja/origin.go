@@ -1,0 +1,149 @@
+package jinja
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"rdmarun/internal/ansible/jinja/builtin"
+	"rdmarun/internal/ansible/jinja/python"
+	"rdmarun/internal/ansible/value"
+)
+
+const (
+	maxSteps   = 10_000_000
+	maxNesting = 100
+)
+
+// job is the state of one call of an Environment's method.
+type job struct {
+	files      Files
+	hosts      func(pattern string) ([]string, error)
+	hide, warn func(text string)
+	// loopFolder is the folder that with_first_found tries first.
+	loopFolder string
+	// lookups is not read from its variable, whose functions would then refer to it.
+	lookups builtin.Table
+	steps   int // passes of loops, calls and templates so far
+	calls   int // macros, includes and recursive loops now running
+}
+
+func (j *job) step() {
+	if j.steps++; j.steps > maxSteps {
+		panic(python.Failf("the template takes more than %d steps", maxSteps))
+	}
+}
+
+// enter counts one more level of recursion, until leave.
+func (j *job) enter() {
+	j.step()
+	if j.calls >= python.MaxDepth {
+		panic(python.Failf("macros, includes or loops recurse more than %d deep", python.MaxDepth))
+	}
+	j.calls++
+}
+
+func (j *job) leave() { j.calls-- }
+
+// origin is where shared data was reached: the scope that its templates are
+// evaluated in, and the chain of templates that led to it. Lazy lists and
+// mappings keep theirs, so a cycle shows however late a member is read.
+type origin struct {
+	*job
+	scope    Scope
+	parent   *origin
+	template value.Template // zero where the scope changes
+	depth    int
+}
+
+// Load implements python.Loader.
+func (o *origin) Load(member any) any {
+	switch member := member.(type) {
+	case value.Template:
+		return python.OrUndefined(func() any { return o.run(member, inPlaybook()) })
+	case []any:
+		return python.LazyList(member, o)
+	case *value.Dict:
+		return python.LazyMap(member, o)
+	case time.Time:
+		return python.Naive(member)
+	case Namespace:
+		return python.LazyNames(member, o.within(member))
+	}
+	return member
+}
+
+func (o *origin) within(scope Scope) *origin {
+	return &origin{job: o.job, scope: scope, depth: o.depth}
+}
+
+// run evaluates a template in this scope.
+func (o *origin) run(template value.Template, how reading) any {
+	inner := &origin{job: o.job, scope: o.scope, parent: o, template: template, depth: o.depth + 1}
+	e := &evaluator{origin: inner, reading: how, source: &inner.template, root: &inner.template}
+	return e.located(func() any {
+		o.step()
+		if template.Sealed != nil {
+			return unsealed(template)
+		}
+		for outer := o; outer.parent != nil; outer = outer.parent {
+			if outer.template == template {
+				panic(python.Failf("this template needs its own value, directly or through other variables"))
+			}
+		}
+		if inner.depth > maxNesting {
+			panic(python.Failf("this template needs its own value, or variables refer to others more than %d deep", maxNesting))
+		}
+		tree := parse(e.source, how)
+		e.options = tree.Options // included files are read as the header says
+		var out output
+		e.whole(tree, &frame{}, &out)
+		result := out.result()
+		if text, ok := result.(string); ok && tree.TrailingNewlines > 0 {
+			missing := tree.TrailingNewlines - (len(text) - len(strings.TrimRight(text, "\n")))
+			return text + python.Repeat(cmp.Or(how.options.Newline, "\n"), missing)
+		}
+		return result
+	})
+}
+
+// unsealed decrypts a value. As in Ansible, the result is no template.
+func unsealed(template value.Template) string {
+	return python.Must(template.Sealed.Open())
+}
+
+const withoutBraces = "write the condition without {{ }}"
+
+// conditionReading takes a condition as a template only if braces enclose all of it.
+func conditionReading(text string) reading {
+	text = strings.TrimSpace(text)
+	if (strings.HasPrefix(text, "{{") || strings.HasPrefix(text, "{%")) && (strings.HasSuffix(text, "}}") || strings.HasSuffix(text, "%}")) {
+		return inPlaybook()
+	}
+	return reading{bare: true, embedded: true}
+}
+
+func (o *origin) condition(expression value.Template) bool {
+	how := conditionReading(expression.Text)
+	result := o.run(expression, how)
+	if result == (value.Omitted{}) {
+		panic(python.Failf("the condition is omit, not true or false"))
+	}
+	text, isText := result.(string)
+	if !isText || text == "" {
+		return python.Truth(result)
+	}
+	// Ansible evaluates what the braces gave as an expression in turn. That may
+	// be a host's text, so only the constants are honoured here.
+	if !how.bare {
+		switch strings.TrimSpace(text) {
+		case "true", "True":
+			return true
+		case "false", "False":
+			return false
+		}
+		panic(python.Failf("the condition gives a string, not true or false").Hinting(withoutBraces))
+	}
+	panic(python.Failf("the condition gives a string, not true or false").
+		Hinting("add | bool for a yes or no, or | length > 0 to test that it is not empty"))
+}

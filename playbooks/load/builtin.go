@@ -1,0 +1,45 @@
+package load
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/text/source"
+)
+
+// Builtin loads a playbook that comes with rdmarun. Its relative paths start
+// from the current folder.
+func Builtin(name string, settings Settings) (*Plan, source.Problems) {
+	l := newLoader(settings)
+	l.onlyBuiltin = true
+	l.builtinPlaybook(name, "", source.Position{}, Inherited{})
+	return l.finish()
+}
+
+// builtinName reads "rdmarun.NAME", which is how Ansible names a collection's playbooks.
+func builtinName(imported string) (name string, ok bool) {
+	name, ok = strings.CutPrefix(imported, "rdmarun.")
+	return name, ok && name != "yaml" && name != "yml" && !strings.ContainsAny(name, "./")
+}
+
+func (l *loader) builtinPlaybook(name, dir string, from source.Position, context Inherited) {
+	file := &source.File{Path: "builtin/" + name + ".yaml"}
+	text, err := fs.ReadFile(l.Settings.Builtin, file.Path)
+	if err != nil {
+		known, _ := fs.Glob(l.Settings.Builtin, "builtin/*.yaml")
+		for i := range known {
+			known[i] = strings.TrimSuffix(path.Base(known[i]), ".yaml")
+		}
+		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, ", "))
+		return
+	}
+	if file.Text = string(text); name == "upgrade" {
+		l.families = append(l.families, upgradeFamily(file.Text))
+	}
+	root, problems := yamlfile.Parse(file)
+	if l.problems = append(l.problems, problems...); root != nil {
+		l.playbook(root, dir, context)
+	}
+}

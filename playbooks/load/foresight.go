@@ -1,0 +1,112 @@
+package load
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/scope"
+)
+
+// foresight is a scope before the run. It notes what is read through it, and
+// whether any of that could be different by the time the task runs.
+type foresight struct {
+	scope   *scope.Scope
+	runtime runtimeNames
+	// hidden are loop variables whose values are not known.
+	hidden []string
+	// routing is set while connection variables are read, which no fact can define.
+	routing bool
+	// gathered is set once the scope has the host's facts.
+	gathered bool
+	reads    []reading
+	// neededFact is set when a fact was wanted that is not known.
+	neededFact bool
+	unsure     bool
+}
+
+// fixedNames are magic variables that no task changes.
+const fixedNames words = "inventory_hostname inventory_hostname_short playbook_dir role_name role_path"
+
+type reading struct {
+	name    string
+	value   any
+	defined bool
+}
+
+func (f *foresight) Lookup(name string) (any, bool) {
+	f.neededFact = f.neededFact || name == "ansible_facts" && !f.gathered
+	if name == "hostvars" || name == "ansible_facts" && !f.gathered || slices.Contains(f.hidden, name) {
+		f.unsure = true
+		return nil, false
+	}
+	v, defined := f.scope.Lookup(name)
+	if f.scope.Item.Has(name) || f.scope.Globals.Extra.Has(name) {
+		return v, defined
+	}
+	f.reads = append(f.reads, reading{name, v, defined})
+	isFact := strings.HasPrefix(name, "ansible_") && scope.MayBeFact(name)
+	f.neededFact = f.neededFact || isFact && !defined
+	isFixed := scope.SteersConnection(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
+	mayBeSet := f.runtime.names[name] || f.runtime.all && !isFixed
+	f.unsure = f.unsure || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts") || f.followsRoute(name, defined)
+	return v, defined
+}
+
+// followsRoute marks a variable that the run fills in from the way to the host.
+func (f *foresight) followsRoute(name string, defined bool) bool {
+	switch {
+	case f.routing:
+		return false
+	case name == "ansible_host":
+		_, hasOldName := f.scope.Lookup("ansible_ssh_host")
+		return hasOldName
+	}
+	return !defined && (name == "ansible_user" || name == "ansible_ssh_host")
+}
+
+// Place gives a bad connection variable its line.
+func (f *foresight) Place(name string, v any) source.Position { return f.scope.Place(name, v) }
+
+// Names serves suggestions, and lookups that search the variables.
+func (f *foresight) Names() []string { return f.scope.Names() }
+
+// Read keeps lookups from files, which an earlier task may yet write.
+func (f *foresight) Read(_, _ string) (*source.File, error) {
+	f.unsure = true
+	return nil, errors.New("not read before the run")
+}
+
+// Folders keeps lookups from running commands, too.
+func (f *foresight) Folders() ([]string, error) {
+	_, err := f.Read("", "")
+	return nil, err
+}
+
+// sure reports whether what evaluate saw will be the same in the run.
+func (f *foresight) sure(evaluate func(scope.Evaluator)) bool {
+	f.unsure = false
+	evaluate(scope.Evaluator{Variables: f, Files: f})
+	return !f.unsure
+}
+
+// agrees reports whether a host would read just what another one did.
+func agrees(host *scope.Scope, reads []reading) bool {
+	for _, read := range reads {
+		if v, defined := host.Lookup(read.name); defined != read.defined || !same(v, read.value) {
+			return false
+		}
+	}
+	return true
+}
+
+func same(a, b any) bool {
+	switch a.(type) {
+	case []any, *value.Dict:
+		return reflect.DeepEqual(a, b)
+	}
+	return a == b
+}

@@ -1,0 +1,167 @@
+package load
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
+	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/scope"
+)
+
+func (l *loader) readLimit() {
+	limit := l.Settings.Limit
+	if limit == "" {
+		return
+	}
+	hosts, unmatched, err := l.Settings.Inventory.Match(limit)
+	switch {
+	case err != nil:
+		l.problems.Addf(source.Position{}, "--limit: %v", err)
+	case len(hosts) == 0:
+		problem := source.Problem{Message: "--limit " + quote(limit) + " matches no host"}
+		if len(unmatched) > 0 {
+			problem.Hint = l.suggestHost(unmatched[0])
+		}
+		l.problems = append(l.problems, problem)
+	default:
+		l.warnUnmatched(source.Position{}, "--limit", unmatched)
+		l.limit = lists.Set(hosts)
+	}
+}
+
+func (l *loader) suggestHost(name string) string {
+	inv := l.Settings.Inventory
+	return source.Suggest(name, slices.Concat(inv.Groups().Names(), inv.Hosts()))
+}
+
+func (l *loader) warnUnmatched(at source.Position, what string, unmatched []string) {
+	for _, name := range unmatched {
+		l.problems = append(l.problems, source.Problem{
+			At: at, Message: what + ": " + quote(name) + " matches no host", Hint: l.suggestHost(name), Warning: true,
+		})
+	}
+}
+
+func (f fields) chooseHosts(play *Play) {
+	before := len(f.problems)
+	play.hosts, play.order, play.serial = f.keyword("hosts", nil), f.keyword("order", nil), f.keyword("serial", nil)
+	if !play.hosts.Given() || f.hasMistakeSince(before) {
+		return
+	}
+	play.Pattern = value.Text(play.hosts.Value)
+	play.Late = f.inventoryChanges || len(f.Plays) > 0 && value.HasTemplate(play.hosts.Value) && strings.Contains(play.Pattern, "hostvars")
+	f.settle(play.hosts, play, &play.Context, func(r *scope.Reader, k scope.Keyword) {
+		unmatched := play.selectHosts(r, f.limit)
+		if !play.Late {
+			f.warnUnmatched(k.At, "hosts", unmatched)
+		} else if jinja.IsUndefined(r.Err) {
+			r.Err = nil
+		}
+	})
+}
+
+// Recast returns a late play with the hosts that it has by the time it starts.
+// variables are those of the play, with no host.
+func (p *Plan) Recast(play *Play, variables *scope.Scope) (*Play, error) {
+	recast, reader := *play, &scope.Reader{Evaluator: variables.Evaluator()}
+	recast.Inventory, recast.Magic = variables.Inventory, play.Magic.Clone()
+	var limit map[string]bool
+	if p.Settings.Limit != "" {
+		hosts, _, err := recast.Inventory.Match(p.Settings.Limit)
+		reader.Fail(err)
+		limit = lists.Set(hosts)
+	}
+	recast.selectHosts(reader, limit)
+	return &recast, reader.Err
+}
+
+// selectHosts sets Hosts and Batches, and returns the terms that match nothing.
+func (p *Play) selectHosts(reader *scope.Reader, limit map[string]bool) (unmatched []string) {
+	pattern := strings.Join(reader.Texts(p.hosts), ",")
+	if p.Hosts, p.Batches = nil, nil; pattern == "" {
+		reader.Fail(p.hosts.Problemf("must not be empty"))
+		return nil
+	}
+	p.Pattern = pattern
+	hosts, unmatched, err := p.Inventory.Match(pattern)
+	if err != nil {
+		reader.Fail(p.hosts.Problemf("%v", err))
+		return nil
+	}
+	if len(hosts) == 0 && len(unmatched) == 0 {
+		unmatched = []string{pattern}
+	}
+	p.Hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return limit != nil && !limit[host] })
+	p.Magic.Set("ansible_play_hosts_all", p.Hosts)
+	p.Batches = batches(ordered(p.Hosts, reader, p.order), reader, p.serial)
+	return unmatched
+}
+
+func ordered(hosts []string, reader *scope.Reader, keyword scope.Keyword) []string {
+	hosts = slices.Clone(hosts)
+	order := reader.Text(keyword, "inventory")
+	switch order {
+	case "inventory", "reverse_inventory":
+	case "sorted", "reverse_sorted":
+		slices.Sort(hosts)
+	case "shuffle":
+		rand.Shuffle(len(hosts), func(i, k int) { hosts[i], hosts[k] = hosts[k], hosts[i] })
+	default:
+		reader.Fail(keyword.Problemf("%q is not one of inventory, reverse_inventory, sorted, reverse_sorted, shuffle", order))
+	}
+	if strings.HasPrefix(order, "reverse_") {
+		slices.Reverse(hosts)
+	}
+	return hosts
+}
+
+// batches divides hosts by serial, whose last size repeats. 0 means all the rest.
+func batches(hosts []string, reader *scope.Reader, serial scope.Keyword) [][]string {
+	var sizes []int
+	for _, text := range reader.Texts(serial) {
+		number, isPercentage := strings.CutSuffix(text, "%")
+		serial.Value = number
+		if isPercentage {
+			sizes = append(sizes, max(1, int(reader.Number(serial, 0)*float64(len(hosts))/100)))
+		} else {
+			sizes = append(sizes, reader.Count(serial, 0))
+		}
+	}
+	var result [][]string
+	for len(hosts) > 0 {
+		size := len(hosts)
+		if len(sizes) > 0 {
+			if wanted := sizes[min(len(result), len(sizes)-1)]; wanted > 0 {
+				size = min(size, wanted)
+			}
+		}
+		result, hosts = append(result, hosts[:size:size]), hosts[size:]
+	}
+	return result
+}
+
+func (l *loader) gatherHosts() {
+	selected := map[string]bool{}
+	candidates := slices.Clone(l.Settings.Inventory.Hosts())
+	for _, play := range l.Plays {
+		for _, host := range play.Hosts {
+			selected[host] = true
+		}
+		candidates = append(candidates, play.Hosts...) // for the implicit localhost
+	}
+	for _, host := range candidates {
+		if selected[host] {
+			delete(selected, host)
+			l.Hosts = append(l.Hosts, host)
+		}
+	}
+	if len(l.Hosts) == 0 && !l.hasMistakeSince(0) {
+		l.problems = append(l.problems, source.Problem{
+			Message: "no play has any host to run on", Hint: "check the inventory, each play's hosts and --limit",
+		})
+	}
+}

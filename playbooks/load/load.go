@@ -1,0 +1,94 @@
+package load
+
+import (
+	"slices"
+	"strconv"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/text/source"
+	"rdmarun/inventory"
+	"rdmarun/playbooks/scope"
+)
+
+// maxSteps stops files that import each other many times over.
+const maxSteps = 50_000
+
+type loader struct {
+	*Plan
+	problems source.Problems
+	// limit is nil where every host is allowed.
+	limit       map[string]bool
+	inventories map[string]*inventory.Inventory
+	documents   map[string]*yamlfile.Node
+	// importing holds the files being read, outermost first.
+	importing []string
+	steps     int
+	// checked holds what need be looked at only once.
+	checked map[any]bool
+	// jinjaProblems is by template or collection, so that what many hosts share is checked once.
+	jinjaProblems map[any]source.Problems
+	variableFiles map[*yamlfile.Node]*value.Dict
+	// ownModules are the files in library folders, by the module that they supply.
+	ownModules map[string]string
+	// inventoryChanges is set once a play may add hosts or groups.
+	inventoryChanges bool
+	families         []family
+	// onlyBuiltin is set where no playbook is the user's.
+	onlyBuiltin bool
+}
+
+// Files loads playbooks from disk. The plan is nil if there is a mistake.
+func Files(paths []string, settings Settings) (*Plan, source.Problems) {
+	l := newLoader(settings)
+	for _, path := range paths {
+		l.playbookFile(path, source.Position{}, Inherited{})
+	}
+	return l.finish()
+}
+
+func newLoader(settings Settings) *loader {
+	settings = settings.withDefaults()
+	l := &loader{
+		inventories: map[string]*inventory.Inventory{"": settings.Inventory},
+		documents:   map[string]*yamlfile.Node{}, checked: map[any]bool{},
+		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
+		families: moduleFamilies(settings.Modules),
+	}
+	if settings.Forks < 0 {
+		l.problems.Addf(source.Position{}, "the number of forks must not be negative")
+	}
+	l.Plan = &Plan{Settings: settings, loader: l}
+	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
+	l.Globals.Managed = settings.AnsibleManaged
+	l.readLimit()
+	return l
+}
+
+func (l *loader) finish() (*Plan, source.Problems) {
+	l.gatherHosts()
+	l.runtime = l.namesSetBy(l.Plays)
+	l.selectTasks()
+	l.judgeFlaws()
+	l.checkInventory()
+	l.rehearse()
+	problems := l.Settings.Vault.Secrets().HideInProblems(withoutEchoes(l.problems)).Sorted()
+	if problems.Err() != nil {
+		return nil, problems
+	}
+	return l.Plan, problems
+}
+
+func (l *loader) countStep(at source.Position) bool {
+	if l.steps++; l.steps == maxSteps+1 {
+		l.problems.Addf(at, "the playbooks have more than %d tasks and imports", maxSteps)
+	}
+	return l.steps <= maxSteps
+}
+
+func (l *loader) hasMistakeSince(count int) bool { return l.problems[count:].Err() != nil }
+
+func quote(text string) string { return strconv.Quote(text) }
+
+// extended appends to a list that other tasks share.
+func extended[T any](list []T, items ...T) []T { return append(slices.Clip(list), items...) }

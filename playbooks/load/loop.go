@@ -1,0 +1,115 @@
+package load
+
+import (
+	"cmp"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/playbooks/scope"
+)
+
+// Loop repeats a task.
+type Loop struct {
+	// Over is loop or one of the with_ keywords.
+	Over                    scope.Keyword
+	Variable, IndexVariable string
+	Label, Pause            scope.Keyword
+	Extended, AllItems      scope.Keyword
+	BreakWhen               []value.Template
+
+	// folder is where with_first_found looks first.
+	folder string
+}
+
+func (f fields) loop() *Loop {
+	loop := &Loop{Variable: "item"}
+	for _, name := range loopKeywords.list() {
+		node := f.node.Get(name)
+		switch {
+		case node == nil:
+		case loop.Over.Given():
+			f.problems.Addf(node.At, "a task has one loop, but this has both %s and %s", loop.Over.Name, name)
+		case node.IsNull():
+			f.problems.Addf(node.At, "%s: needs something to loop over", name)
+		default:
+			loop.Over, loop.folder = f.keyword(name, checkItems), f.searchFolder()
+		}
+	}
+	if node := f.node.Get("loop_control"); !node.IsNull() && f.is(node, yamlfile.Mapping, "loop_control") {
+		control := fields{f.loader, node}
+		control.checkKeys("loop_control", "loop_var index_var label pause extended extended_allitems break_when")
+		loop.Variable, loop.IndexVariable = cmp.Or(control.variableName("loop_var"), "item"), control.variableName("index_var")
+		loop.Label, loop.Pause = control.keyword("label", nil), control.keyword("pause", asSeconds)
+		loop.Extended, loop.AllItems = control.keyword("extended", asBool), control.keyword("extended_allitems", asBool)
+		loop.BreakWhen = control.conditions("break_when")
+	}
+	if !loop.Over.Given() {
+		return nil
+	}
+	return loop
+}
+
+// Variables returns the loop variables for one item.
+func (l *Loop) Variables(r *scope.Reader, items []any, i int) *value.Dict {
+	vars := value.NewDict(l.Variable, items[i], "ansible_loop_var", l.Variable)
+	if l.IndexVariable != "" {
+		vars.Set(l.IndexVariable, i)
+		vars.Set("ansible_index_var", l.IndexVariable)
+	}
+	if !r.Bool(l.Extended, false) {
+		return vars
+	}
+	count := len(items)
+	details := value.NewDict("index", i+1, "index0", i, "revindex", count-i, "revindex0", count-i-1,
+		"first", i == 0, "last", i == count-1, "length", count)
+	if r.Bool(l.AllItems, true) {
+		details.Set("allitems", items)
+	}
+	if i > 0 {
+		details.Set("previtem", items[i-1])
+	}
+	if i < count-1 {
+		details.Set("nextitem", items[i+1])
+	}
+	vars.Set("ansible_loop", details)
+	return vars
+}
+
+// loopKeywords has a with_ keyword for each lookup.
+const loopKeywords words = ` loop with_items with_list with_dict with_indexed_items with_flattened with_nested with_cartesian
+	with_together with_subelements with_sequence with_random_choice with_fileglob with_first_found with_file with_template with_unvault
+	with_lines with_pipe with_ini with_csvfile with_password with_url with_env with_vars with_varnames with_inventory_hostnames `
+
+// Items evaluates what the loop goes over.
+func (l *Loop) Items(evaluator scope.Evaluator) ([]any, error) {
+	if l.Over.Name != "loop" {
+		return evaluator.Loop(l.Over, l.folder)
+	}
+	v, err := evaluator.Resolve(l.Over.Value)
+	items, isList := v.([]any)
+	if err == nil && !isList {
+		err = l.Over.Problemf("needs a list, not %s", value.Kind(v))
+	}
+	return items, err
+}
+
+// checkItems tries a loop that needs nothing but its own text.
+func checkItems(r *scope.Reader, over scope.Keyword) {
+	if words("loop with_dict with_sequence with_nested with_together with_subelements").has(over.Name) {
+		_, err := (&Loop{Over: over}).Items(r.Evaluator)
+		r.Fail(err)
+	}
+}
+
+// searchFolder is where a task's kind of file is kept, which Ansible tells from the module's name.
+func (f fields) searchFolder() string {
+	for _, entry := range f.node.Entries {
+		switch shortName(entry.Key.Text) {
+		case "template":
+			return "templates"
+		case "include_vars":
+			return "vars"
+		}
+	}
+	return "files"
+}

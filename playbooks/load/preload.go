@@ -1,0 +1,130 @@
+package load
+
+import (
+	"slices"
+	"strings"
+
+	"rdmarun/playbooks/scope"
+)
+
+// preload loads all that the includes among steps may come to, so that it can
+// be checked before the run. way leads to steps.
+func (l *loader) preload(play *Play, steps []Step, way []guard) {
+	for task := range Tasks(steps) {
+		include := task.Include
+		if include == nil || task.flawed {
+			continue
+		}
+		for _, target := range l.candidates(play, task) {
+			if i := slices.IndexFunc(way, func(g guard) bool { return g.body.target == target }); i >= 0 {
+				l.checkCycle(way[i:], task)
+				continue
+			}
+			body := l.body(include, target)
+			include.foreseen = append(include.foreseen, body)
+			l.preload(play, slices.Concat(body.Steps, stepsOf(body.handlers)), extended(way, guard{task, body}))
+		}
+	}
+}
+
+// checkCycle refuses includes that lead back with nothing to end them.
+func (l *loader) checkCycle(cycle []guard, last *Task) {
+	var names []string
+	for i, g := range cycle {
+		next := last
+		if i+1 < len(cycle) {
+			next = cycle[i+1].task
+		}
+		mayEnd := len(next.When) > 0 || next.Loop != nil || next.Include.templated() || next.Include.isRole && !g.body.target.allowDuplicates
+		// Only an include at the top of its file is sure to be reached.
+		if mayEnd || !slices.Contains(topSteps(g.body.Steps), Step(next)) {
+			return
+		}
+		for task := range Tasks(g.body.Steps) {
+			if task.Meta.ends() {
+				return
+			}
+		}
+		names = append(names, g.body.target.String())
+	}
+	cycle[0].body.Mistakes.Addf(last.At, "these include each other without end: %s -> %s", strings.Join(names, " -> "), names[0])
+}
+
+func topSteps(steps []Step) []Step {
+	if len(steps) > 0 {
+		if block, ok := steps[len(steps)-1].(*Block); ok && block.Role != nil {
+			return block.Body
+		}
+	}
+	return steps
+}
+
+// candidates returns the targets that an include comes to on the play's hosts
+// and, where only the run will tell, those that its name could match.
+func (l *loader) candidates(play *Play, task *Task) (targets []Target) {
+	include := task.Include
+	add := func(target Target) {
+		if !slices.Contains(targets, target) {
+			targets = append(targets, target)
+		}
+	}
+	if !include.templated() {
+		target, err := l.Locate(include, scope.Evaluator{})
+		if include.unforeseen = err != nil; err != nil {
+			return nil
+		}
+		return []Target{target}
+	}
+	l.eachDistinct(play, task, play.hostsOrNone(), runtimeNames{}, func(sight *foresight) {
+		found, sure := l.targetsOf(task, sight)
+		include.unforeseen = include.unforeseen || !sure
+		for _, target := range found {
+			add(target)
+		}
+	})
+	if include.unforeseen {
+		for _, target := range l.matches(include) {
+			// Each is checked once, or files that could match each other would never end.
+			if key := (guess{play, target}); !l.checked[key] {
+				l.checked[key] = true
+				add(target)
+			}
+		}
+	}
+	return targets
+}
+
+// targetsOf returns what an include comes to on one host, as far as is known.
+func (p *Plan) targetsOf(task *Task, sight *foresight) (targets []Target, sure bool) {
+	sure = eachItem(task, sight, func() bool {
+		var target Target
+		var err error
+		known := sight.sure(func(e scope.Evaluator) { target, err = p.Locate(task.Include, e) })
+		if may, _ := runs(task, sight); known && err == nil && may {
+			targets = append(targets, target)
+		}
+		return known && err == nil
+	})
+	return targets, sure
+}
+
+// eachItem calls visit with each item of the task's loop in sight, or just once
+// if it has none or they are not known. It reports whether all calls were true.
+func eachItem(task *Task, sight *foresight, visit func() bool) (all bool) {
+	loop := task.Loop
+	if loop == nil {
+		return visit()
+	}
+	var items []any
+	var err error
+	if !sight.sure(func(e scope.Evaluator) { items, err = loop.Items(e) }) || err != nil {
+		sight.hidden = []string{loop.Variable, loop.IndexVariable}
+		return visit()
+	}
+	all = true
+	for i := range items {
+		sight.scope.Item = loop.Variables(&scope.Reader{Evaluator: scope.Evaluator{Variables: sight}}, items, i)
+		all = visit() && all
+	}
+	return all
+}

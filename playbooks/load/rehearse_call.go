@@ -1,0 +1,178 @@
+package load
+
+import (
+	"errors"
+	"strings"
+
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/scope"
+)
+
+// unknown stands for a value that only the run will tell.
+func unknown() value.Template { return value.Template{Text: "{{ unknown }}"} }
+
+// call checks one call of a task's module with the arguments that are known.
+func (r *rehearsal) call(task *Task, sight *foresight, certain bool) {
+	may, must := runs(task, sight)
+	if !may {
+		return
+	}
+	certain = certain && must
+	if certain {
+		r.keywords(task, sight)
+	}
+	args, complete := r.knownArguments(task, sight, certain)
+	if !complete {
+		return
+	}
+	fromVariables := addDefaults(task.Module, args, sight)
+	mistakes, inputs := task.Module.Check(args)
+	for _, mistake := range mistakes {
+		problem := source.Problem{Message: mistake.Message, Hint: mistake.Hint}
+		variable := fromVariables[mistake.Argument]
+		if variable != "" {
+			problem.Message += ", from the variable " + variable
+		}
+		warning := !certain && variable == ""
+		r.report(sight.host(), "argument "+mistake.Argument, task.placeOf(mistake.Argument), task.discreet(problem), warning)
+	}
+	for _, input := range inputs {
+		if err := r.findInput(task.Files, input); err != nil {
+			r.report(sight.host(), "input "+input.Argument, task.placeOf(input.Argument), task.discreet(err), !certain || r.mayHaveWritten)
+		}
+	}
+}
+
+// host names the host if its own variables had a say, and is "" otherwise.
+func (f *foresight) host() string {
+	for _, read := range f.reads {
+		if _, shared := f.scope.On("").Lookup(read.name); read.defined && !shared {
+			return f.scope.Host
+		}
+	}
+	return ""
+}
+
+// discreet keeps the values of a no_log task out of a message.
+func (t *Task) discreet(err error) error {
+	if t.NoLog.MayHold() {
+		return errors.New(t.Action + " cannot use this value; no_log hides why")
+	}
+	return err
+}
+
+func (r *rehearsal) knownArguments(task *Task, sight *foresight, certain bool) (args *value.Dict, complete bool) {
+	var err error
+	if !sight.sure(func(e scope.Evaluator) { args, err = task.wholeArguments(e) }) || err != nil {
+		return nil, false
+	}
+	for key, v := range task.Args.All() {
+		var name, evaluated any
+		sure := sight.sure(func(e scope.Evaluator) { name, evaluated, err = task.argument(e, key, v) })
+		if sure && err == nil {
+			args.Set(name, evaluated)
+			continue
+		}
+		args.Set(key, unknown())
+		if sure && certain {
+			r.reportEvaluation(task, sight, task.placeOf(value.Text(key)), err)
+		}
+	}
+	return args, true
+}
+
+// addDefaults fills in <module>_<argument> variables, and names them by argument.
+func addDefaults(m *module.Module, args *value.Dict, sight *foresight) map[string]string {
+	if !m.VariableDefaults {
+		return nil
+	}
+	variables := map[string]string{}
+	for _, argument := range m.Arguments() {
+		if given, _ := args.Get(argument.Name); given != nil && given != (value.Omitted{}) {
+			continue
+		}
+		name := m.Name + "_" + argument.Name
+		var v any
+		var defined bool
+		var err error
+		sure := sight.sure(func(e scope.Evaluator) { v, defined, err = e.Lookup(name) })
+		switch {
+		case defined && sure && err == nil:
+			args.Set(argument.Name, v)
+			variables[argument.Name] = name
+		case defined || sight.runtime.names[name]:
+			args.Set(argument.Name, unknown())
+		}
+	}
+	return variables
+}
+
+type inputKey struct {
+	folders string
+	input   module.Input
+}
+
+// findInput looks for a file once, and checks its Jinja or its format.
+func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error {
+	key := inputKey{strings.Join(files, "\x00"), input}
+	if err, seen := r.found[key]; seen {
+		return err
+	}
+	paths, err := files.Find(input)
+	if err == nil && input.Template {
+		var file *source.File
+		if file, err = r.Settings.Vault.ReadTemplate(paths[0]); err == nil {
+			r.checkTemplateFile(file, input.Options, files)
+		}
+	}
+	if err == nil && input.Format != nil {
+		err = input.Format.Check(paths[0])
+	}
+	r.found[key] = err
+	return err
+}
+
+// keywords checks the templated keywords of a task that is certain to run.
+func (r *rehearsal) keywords(task *Task, sight *foresight) {
+	check := func(read func(*scope.Reader, scope.Keyword), keywords ...scope.Keyword) {
+		for _, keyword := range keywords {
+			var reader scope.Reader
+			if value.HasTemplate(keyword.Value) && sight.sure(func(e scope.Evaluator) { reader.Evaluator = e; read(&reader, keyword) }) {
+				r.reportEvaluation(task, sight, keyword.At, reader.Err)
+			}
+		}
+	}
+	check(asBool, task.RunOnce, task.DelegateFacts, task.CheckMode, task.Diff, task.NoLog, task.IgnoreUnreachable, task.AnyErrorsFatal)
+	check(asCount, task.Retries, task.Throttle)
+	check(asSeconds, task.Delay, task.Timeout)
+	check(func(reader *scope.Reader, _ scope.Keyword) { task.Background(reader) }, task.Async, task.Poll)
+	check(asEnvironment, task.Environment...)
+	check(asText, task.DelegateTo)
+	check(func(reader *scope.Reader, notify scope.Keyword) {
+		for _, topic := range reader.Texts(notify) {
+			if _, err := r.play.foreseen.Notified(topic); !r.play.mayGainHandlers {
+				reader.Fail(err)
+			}
+		}
+	}, task.Notify)
+}
+
+// reportEvaluation reports a template that is sure to fail. An undefined
+// variable is only a warning, as --syntax-check often lacks the real run's -e.
+func (r *rehearsal) reportEvaluation(task *Task, sight *foresight, at source.Position, err error) {
+	if err != nil {
+		r.report(sight.host(), "evaluation", at, task.discreet(err), jinja.IsUndefined(err))
+	}
+}
+
+// checkTemplateFile checks a file once, however many search paths lead to it.
+func (r *rehearsal) checkTemplateFile(file *source.File, options jinja.Options, files module.SearchPath) {
+	if key := [2]any{file.Path, options}; !r.checked[key] {
+		r.checked[key] = true
+		included := (&scope.Scope{Inventory: r.Settings.Inventory, Files: files}).Evaluator().Files
+		r.problems = append(r.problems, jinja.CheckFile(file, options, included)...)
+	}
+}

@@ -1,0 +1,55 @@
+package load
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/playbooks/scope"
+)
+
+// validation returns the task that checks a role's arguments, if it describes them.
+func (l *loader) validation(call roleCall, meta *yamlfile.Node, context Inherited) []Step {
+	if path := firstFile(filepath.Join(call.path, "meta", "argument_specs")); path != "" {
+		meta, _ = l.read(path, call.at)
+	}
+	entryPoint := cmp.Or(call.from[tasksFrom], "main")
+	options := meta.Get("argument_specs").Get(entryPoint).Get("options")
+	if !call.validate || options.IsNull() {
+		return nil
+	}
+	context.Tags, context.Notify = extended(context.Tags, "always"), scope.Keyword{}
+	task := &Task{
+		Inherited: context, At: options.At, Name: "Validating arguments against arg spec '" + entryPoint + "'",
+		Action: "validate_argument_spec", Module: l.Settings.Modules.Find("validate_argument_spec"),
+		Args: value.NewDict("argument_spec", withoutProse(options).Value()),
+	}
+	if call.params.Len() > 0 {
+		task.Args.Set("provided_arguments", call.params)
+	}
+	mistakes, _ := task.Module.Check(task.Args)
+	for _, mistake := range mistakes {
+		l.problems.Addf(options.At, "%s", mistake.Message)
+		task.flawed = true
+	}
+	return []Step{task}
+}
+
+// withoutProse drops the descriptions of options, which may quote Jinja.
+func withoutProse(options *yamlfile.Node) *yamlfile.Node {
+	cleaned := *options
+	cleaned.Entries = slices.Clone(options.Entries)
+	for i, option := range cleaned.Entries {
+		spec := *option.Value
+		spec.Entries = slices.DeleteFunc(slices.Clone(spec.Entries), func(e yamlfile.Entry) bool { return e.Key.Text == "description" })
+		for k, entry := range spec.Entries {
+			if entry.Key.Text == "options" {
+				spec.Entries[k].Value = withoutProse(entry.Value)
+			}
+		}
+		cleaned.Entries[i].Value = &spec
+	}
+	return &cleaned
+}

@@ -1,0 +1,35 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/text/source"
+)
+
+// Single plans one call of a module, with no arguments, on the hosts of a pattern.
+func Single(pattern, moduleName string, settings Settings) (*Plan, source.Problems) {
+	l := newLoader(settings)
+	if hosts, _, err := settings.Inventory.Match(pattern); err != nil {
+		return nil, source.Problems{{Message: err.Error()}}
+	} else if len(hosts) == 0 {
+		return nil, source.Problems{{Message: quote(pattern) + " matches no host", Hint: l.suggestHost(pattern)}}
+	} else if l.limit != nil && !slices.ContainsFunc(hosts, func(host string) bool { return l.limit[host] }) {
+		return nil, source.Problems{{Message: "--limit leaves none of the hosts of " + quote(pattern)}}
+	}
+	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), moduleName)
+	file := &source.File{Text: text}
+	root, problems := yamlfile.Parse(file)
+	if l.problems = append(l.problems, problems...); root != nil {
+		l.playbook(root, "", Inherited{})
+	}
+	plan, problems := l.finish()
+	for i := range problems {
+		if problems[i].At.File == file {
+			problems[i].At = source.Position{} // the user never saw that text
+		}
+	}
+	return plan, problems
+}

@@ -1,0 +1,97 @@
+package load
+
+import (
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+)
+
+// word is a stretch of text between blanks, and where it starts.
+type word struct {
+	text  string
+	start int
+}
+
+// splitWords splits at the blanks outside quotes and Jinja markup. closed is
+// false if the text ends within one of those.
+func splitWords(text string) (found []word, closed bool) {
+	closed = true
+	for i := 0; i < len(text); {
+		if isBlank(text[i]) {
+			i++
+			continue
+		}
+		start := i
+		for i < len(text) && !isBlank(text[i]) {
+			length := unitLength(text[i:])
+			if length < 0 {
+				length, closed = len(text)-i, false
+			}
+			i += length
+		}
+		found = append(found, word{text[start:i], start})
+	}
+	return found, closed
+}
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
+
+// unitLength measures the character, escape, quotation or markup that starts
+// text. It returns -1 for one that is not closed.
+func unitLength(text string) int {
+	switch first := text[0]; first {
+	case '\\':
+		return min(2, len(text))
+	case '"', '\'':
+		for i := 1; i < len(text); i++ {
+			switch text[i] {
+			case first:
+				return i + 1
+			case '\\':
+				i++
+			case '{':
+				i += max(1, markupLength(text[i:])) - 1
+			}
+		}
+		return -1
+	}
+	return markupLength(text)
+}
+
+func markupLength(text string) int {
+	for _, pair := range [][2]string{{"{{", "}}"}, {"{%", "%}"}, {"{#", "#}"}} {
+		if rest, ok := strings.CutPrefix(text, pair[0]); ok {
+			if end := strings.Index(rest, pair[1]); end >= 0 {
+				return len(pair[0]) + end + len(pair[1])
+			}
+			return -1
+		}
+	}
+	return 1
+}
+
+// assignment reads name=value, where the value may be quoted and hold escapes.
+func assignment(text string) (name, v string, ok bool) {
+	name, v, ok = strings.Cut(text, "=")
+	if !ok || name == "" || strings.ContainsAny(name, `"'\`) {
+		return "", "", false
+	}
+	return name, unescape(value.Unquoted(v)), true
+}
+
+func unescape(text string) string {
+	var out strings.Builder
+	for text != "" {
+		if len(text) > 1 && text[0] == '\\' && strings.IndexByte(`\'"abfnrtvxuU`, text[1]) >= 0 {
+			if r, _, rest, err := strconv.UnquoteChar(text, text[1]); err == nil {
+				out.WriteRune(r)
+				text = rest
+				continue
+			}
+		}
+		out.WriteByte(text[0])
+		text = text[1:]
+	}
+	return out.String()
+}

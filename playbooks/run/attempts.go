@@ -1,0 +1,146 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/playbooks/scope"
+)
+
+// Ansible's defaults for until.
+const (
+	defaultRetries = 3
+	defaultDelay   = 5 * time.Second
+)
+
+// attempts calls the module, and again for as long as until and retries ask.
+func (j *job) attempts(ctx context.Context) *outcome {
+	task, reader := j.task, j.reader()
+	retries, delay := reader.Count(task.Retries, defaultRetries), reader.Seconds(task.Delay, defaultDelay)
+	repeats := len(task.Until) > 0 || task.Retries.Given()
+	prepared, way, err := j.prepare()
+	if reader.Fail(err); reader.Err != nil {
+		return failedOutcome(reader.Err)
+	}
+	for attempt := 1; ; attempt++ {
+		o := j.attempt(ctx, prepared, way)
+		if repeats {
+			o.result.Set("attempts", attempt)
+		}
+		if j.overrule(o); !repeats || o.firm || o.state == skipped || j.satisfied(o) {
+			return o
+		}
+		if attempt > retries {
+			o.result.Set("attempts", max(1, retries)) // as Ansible counts
+			if o.state != failed {
+				o.state, o.message = failed, fmt.Sprintf("until still did not hold at attempt %d", attempt)
+				o.result.Set("failed", true)
+			}
+			return o
+		}
+		if !pause(ctx, delay) {
+			o.interrupt()
+			return o
+		}
+	}
+}
+
+func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome {
+	if ctx.Err() != nil || !way.acquire(ctx) {
+		o := failedOutcome(ctx.Err())
+		o.interrupt()
+		return o
+	}
+	defer way.release()
+	result, err := j.call(ctx, prepared)
+	if result.Addition != nil {
+		result.Changed = !j.scope.Inventory.Has(*result.Addition)
+	}
+	if !prepared.showDiff {
+		result.Diffs = nil
+	}
+	return outcomeOf(ctx, result, err)
+}
+
+// afterwards returns the scope of the conditions that judge an outcome.
+func (j *job) afterwards(o *outcome) scope.Evaluator {
+	variables := *j.scope
+	variables.Pending = &scope.Learnt{Facts: j.scope.Pending.Facts, Variables: j.scope.Pending.Variables.Clone(), Included: j.scope.Pending.Included.Clone()}
+	variables.Pending.Add(o.learnt)
+	if j.task.Register != "" {
+		variables.Pending.Set(j.task.Register, o.result)
+	}
+	return variables.Evaluator()
+}
+
+// overrule applies changed_when and failed_when.
+func (j *job) overrule(o *outcome) {
+	task := j.task
+	if o.firm || o.state == skipped || len(task.ChangedWhen)+len(task.FailedWhen) == 0 {
+		return
+	}
+	evaluator := j.afterwards(o)
+	if len(task.ChangedWhen) > 0 {
+		changed, ok := o.holds(evaluator, task.ChangedWhen)
+		if !ok {
+			return
+		}
+		o.changed = changed
+		o.result.Set("changed", changed)
+	}
+	if len(task.FailedWhen) == 0 {
+		return
+	}
+	fails, ok := o.holds(evaluator, task.FailedWhen)
+	switch {
+	case !ok:
+		return
+	case fails && o.state != failed:
+		o.state, o.message = failed, "failed_when holds: "+conjunction(task.FailedWhen)
+	case !fails && o.state == failed:
+		o.state, o.message = succeeded, ""
+	}
+	o.result.Set("failed", fails)
+	o.result.Set("failed_when_result", fails)
+}
+
+// satisfied reports whether no further attempt is wanted.
+func (j *job) satisfied(o *outcome) bool {
+	if len(j.task.Until) == 0 {
+		return o.state != failed
+	}
+	holds, ok := o.holds(j.afterwards(o), j.task.Until)
+	return holds || !ok
+}
+
+// holds evaluates conditions, and fails the outcome if it cannot.
+func (o *outcome) holds(evaluator scope.Evaluator, conditions []value.Template) (holds, ok bool) {
+	unmet, err := evaluator.FirstFalse(conditions)
+	if err != nil && o.state == failed {
+		err = fmt.Errorf("%s; then %w", o.message, err)
+	}
+	if err != nil {
+		o.failFirmly(err)
+	}
+	return unmet == nil, err == nil
+}
+
+func conjunction(conditions []value.Template) string {
+	texts := make([]string, len(conditions))
+	for i, condition := range conditions {
+		texts[i] = condition.Text
+	}
+	return strings.Join(texts, ", and ")
+}
+
+// pause waits, and reports false if the run was interrupted meanwhile.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

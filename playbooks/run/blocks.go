@@ -1,0 +1,78 @@
+package run
+
+import (
+	"context"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
+)
+
+func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, within frame) {
+	body := within
+	body.rescuable = within.rescuable || len(block.Rescue) > 0
+	b.steps(ctx, block.Body, hosts, body)
+
+	caught := only(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
+	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
+		for _, h := range caught {
+			cause := value.NewDict("ansible_failed_task", describeTask(h.failure.task), "ansible_failed_result", h.failure.result)
+			b.learnt.Add(h.name, scope.Learnt{Variables: cause})
+			h.failure = nil
+		}
+		b.steps(ctx, block.Rescue, caught, within)
+	}
+
+	b.always(ctx, block, hosts, within)
+}
+
+func (b *batch) always(ctx context.Context, block *load.Block, hosts []*host, within frame) {
+	if within.stretch != nil && len(hosts) > 0 {
+		defer hosts[0].beginCleaning()()
+	}
+	suspended := map[*host]*failure{}
+	for _, h := range hosts {
+		if h.failure != nil {
+			suspended[h], h.failure = h.failure, nil
+		}
+	}
+	b.steps(ctx, block.Always, hosts, within)
+	for h, earlier := range suspended {
+		switch later := h.failure; {
+		case later == nil || earlier.final:
+			h.failure = earlier
+		case later.final: // no rescue will now see the earlier one
+			h.settle(earlier)
+		}
+	}
+}
+
+func describeTask(task *load.Task) *value.Dict {
+	name := ""
+	if task.Name != nil {
+		name = value.Text(task.Name)
+	}
+	return value.NewDict("name", name, "action", task.Action, "tags", task.Tags)
+}
+
+// role runs the tasks of a role on the hosts that have not had them yet.
+func (b *batch) role(ctx context.Context, block *load.Block, hosts []*host, within frame) {
+	role := block.Role
+	if !role.AllowDuplicates {
+		hosts = only(hosts, func(h *host) bool { return !h.roles[role.Identity] })
+	}
+	before := make([]int, len(hosts))
+	for i, h := range hosts {
+		before[i] = h.tasksRun
+	}
+	b.steps(ctx, block.Body, hosts, within)
+	for i, h := range hosts {
+		// A role whose tasks were all skipped has not run.
+		if h.leavingRole = false; h.tasksRun > before[i] && h.failure == nil {
+			if h.roles == nil {
+				h.roles = map[string]bool{}
+			}
+			h.roles[role.Identity] = true
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package run
+
+import (
+	"cmp"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/record"
+	"rdmarun/playbooks/load"
+)
+
+// host is how far one host has come.
+type host struct {
+	name    string
+	changed int
+	// entry is the host's place in the record.
+	entry int
+	// tasksRun counts the tasks that were not skipped.
+	tasksRun int
+	// failed and unreachable say why the host is out of the run. cutShort says
+	// why it missed tasks through no fault of its own.
+	failed, unreachable, cutShort string
+	// aborted is set by an abort, which cuts the host short only if it had tasks left.
+	aborted string
+	// cleared is the host as clear_host_errors found it, which is how it is
+	// reported unless it runs another task.
+	cleared *host
+	inPlay
+}
+
+// inPlay is a host's state in the current play.
+type inPlay struct {
+	// failure is set while the host skips tasks, looking for a rescue.
+	failure            *failure
+	ended, leavingRole bool
+	// cleaning counts the always sections that the host is in at its own pace. An
+	// abort that comes meanwhile is postponed.
+	cleaning  int
+	postponed *failure
+	// notified and handlerItems are by Task.Handler, and roles by Role.Identity.
+	notified, roles map[string]bool
+	// items are the loop variables of the includes that the host is in.
+	items        []*value.Dict
+	handlerItems map[string][]*value.Dict
+	// playVars are set where vars_files depend on the host, as of varsFacts.
+	playVars  []*value.Dict
+	varsFacts *value.Dict
+}
+
+// failure is a failed task on its way out through the blocks around it.
+type failure struct {
+	task   *load.Task
+	result *value.Dict
+	reason string
+	// shared marks another host's failure, which this host must follow.
+	shared bool
+	// final marks one that no rescue may catch.
+	final bool
+}
+
+// present reports whether the host can still run tasks of the play.
+func (h *host) present() bool { return h.unreachable == "" && !h.ended }
+
+// running reports whether the host takes the next task.
+func (h *host) running() bool { return h.present() && h.failure == nil && !h.leavingRole }
+
+// lost says why the host has left the run, or is "".
+func (h *host) lost() string { return cmp.Or(h.unreachable, h.failed, h.cutShort, h.aborted) }
+
+// cut notes that the host misses tasks through no fault of its own. The first reason stands.
+func (h *host) cut(reason string) { h.cutShort = cmp.Or(h.cutShort, reason) }
+
+// fail starts a failure. A final one takes the host out of the run, though it
+// still runs the always sections around it.
+func (h *host) fail(f failure) {
+	h.failure = &f
+	if f.final && f.shared {
+		h.aborted = f.reason
+	} else if f.final {
+		h.settle(&f)
+	}
+}
+
+// follow makes the host share in another's failure.
+func (h *host) follow(cause failure) {
+	switch {
+	case !h.present():
+	case h.failure == nil && h.cleaning > 0:
+		h.postponed = &cause
+	case h.failure == nil:
+		h.fail(cause)
+	case cause.final && !h.failure.final:
+		h.settle(h.failure)
+		h.fail(cause)
+	}
+}
+
+// settle makes a failure the host's lot for good.
+func (h *host) settle(f *failure) {
+	if f.shared {
+		h.cut(f.reason)
+	} else {
+		h.failed = cmp.Or(h.failed, f.reason)
+	}
+}
+
+// absence says why the host misses a task that it should have had, or is "".
+func (h *host) absence() string {
+	switch {
+	case h.unreachable != "":
+		return "unreachable: " + h.unreachable
+	case h.failed != "":
+		return "failed earlier: " + h.failed
+	case h.failure != nil && !h.failure.shared:
+		return "failed earlier: " + h.failure.reason
+	}
+	if h.failure != nil {
+		return h.failure.reason
+	}
+	return cmp.Or(h.cutShort, h.aborted)
+}
+
+// hasWork reports whether steps hold more than meta statements.
+func hasWork(steps ...load.Step) bool {
+	for task := range load.Tasks(steps) {
+		if task.Meta == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *host) conclude(entry *record.Host) {
+	if h.cleared != nil && h.cleared.tasksRun == h.tasksRun && h.lost() == "" {
+		h = h.cleared
+	}
+	entry.Changed = h.changed
+	switch {
+	case h.failed != "":
+		entry.Status, entry.Error = record.HostFailed, h.failed
+	case h.unreachable != "":
+		entry.Status, entry.Error = record.HostUnreachable, h.unreachable
+	case h.cutShort != "" || h.tasksRun == 0:
+		entry.Status, entry.Error = record.HostSkipped, h.cutShort
+	default:
+		entry.Status = record.HostOK
+	}
+}
+
+func only(hosts []*host, keep func(*host) bool) []*host {
+	var kept []*host
+	for _, h := range hosts {
+		if keep(h) {
+			kept = append(kept, h)
+		}
+	}
+	return kept
+}
+
+func namesOf(hosts []*host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.name
+	}
+	return names
+}

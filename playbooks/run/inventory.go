@@ -1,0 +1,82 @@
+package run
+
+import (
+	"rdmarun/internal/hostspec"
+	"rdmarun/internal/record"
+	"rdmarun/inventory"
+	"rdmarun/playbooks/load"
+)
+
+// enrol returns a host of the run, adding it to the record the first time.
+func (r *runner) enrol(name string) *host {
+	if r.hosts[name] == nil {
+		r.hosts[name] = &host{name: name, entry: len(r.record.Hosts)}
+		r.record.Hosts = append(r.record.Hosts, record.Host{Name: name})
+	}
+	return r.hosts[name]
+}
+
+// beginPlay returns a play with the inventory and the hosts that earlier plays leave it.
+func (r *runner) beginPlay(play *load.Play) (*playState, error) {
+	state := &playState{Play: play, magic: play.Magic.Clone(), inventory: play.Inventory, globals: r.plan.Globals}
+	if r.stopped != "" || !play.Late && r.reloaded == nil && len(r.additions) == 0 {
+		return state, nil
+	}
+	if err := r.updateInventory(state); err != nil {
+		return state, err
+	}
+	variables := r.plan.Scope(play, &play.Context, "")
+	variables.Globals, variables.Inventory, variables.Learnt = state.globals, state.inventory, r.learnt
+	recast, err := r.plan.Recast(play, variables)
+	if err != nil {
+		return state, err
+	}
+	if len(recast.Hosts) == 0 {
+		r.progress.Warn("the play " + r.secrets.hide(play.Name) + " is skipped: no host matches " + r.secrets.hide(recast.Pattern))
+	}
+	recast.Inventory = play.Inventory
+	state.Play, state.magic = recast, recast.Magic
+	return state, nil
+}
+
+// updateInventory gives a play the inventory as it now is.
+func (r *runner) updateInventory(state *playState) error {
+	base := state.Inventory
+	if r.reloaded != nil {
+		dir, _ := state.Magic.Get("playbook_dir")
+		path, _ := dir.(string)
+		inv, problems := r.reloaded.WithPlaybookDir(path)
+		if base = inv; problems.Err() != nil {
+			return problems
+		}
+	}
+	inv, problems := base.With(r.additions)
+	if problems.Err() != nil {
+		return problems
+	}
+	state.inventory, state.globals = inv, r.plan.Globals.With(inv)
+	return nil
+}
+
+// add applies what add_host and group_by gave.
+func (b *batch) add(additions []hostspec.Addition, hosts []*host) {
+	if len(additions) == 0 {
+		return
+	}
+	b.additions = append(b.additions, additions...)
+	if err := b.updateInventory(b.playState); err != nil {
+		b.refuse(err, hosts)
+	}
+}
+
+func (b *batch) refreshInventory(hosts []*host) {
+	inv, problems := inventory.Read(b.plan.Settings.Inventory.Origin())
+	err := problems.Err()
+	if err == nil {
+		b.reloaded = inv
+		err = b.updateInventory(b.playState)
+	}
+	if err != nil {
+		b.refuse(err, hosts)
+	}
+}

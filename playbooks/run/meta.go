@@ -1,0 +1,80 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"rdmarun/playbooks/load"
+)
+
+func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within frame) {
+	if slices.Contains([]load.Meta{load.EndPlay, load.EndBatch, load.ClearHostErrors, load.RefreshInventory}, task.Meta) {
+		hosts = hosts[:min(1, len(hosts))] // the first host decides for all
+	}
+	chosen := b.choose(task, hosts, within)
+	switch task.Meta {
+	case load.FlushHandlers:
+		b.flush(ctx, chosen, within)
+	case load.EndHost:
+		for _, h := range chosen {
+			h.ended = true
+		}
+	case load.EndPlay, load.EndBatch:
+		b.ended = len(chosen) > 0 && task.Meta == load.EndPlay
+		for _, h := range b.entered {
+			h.ended = h.ended || len(chosen) > 0
+		}
+	case load.EndRole:
+		for _, h := range chosen {
+			h.leavingRole = true
+		}
+	case load.ClearFacts:
+		for _, h := range chosen {
+			b.learnt.ForgetFacts(h.name)
+		}
+	case load.ClearHostErrors:
+		if len(chosen) > 0 {
+			b.clearErrors()
+		}
+	case load.RefreshInventory:
+		if len(chosen) > 0 {
+			b.refreshInventory(chosen)
+		}
+	case load.ResetConnection:
+		within.stretch.aside(func() { b.connections.reset(namesOf(chosen)) })
+	case load.Noop:
+	}
+}
+
+// clearErrors lets the play's lost hosts take part in later plays.
+func (b *batch) clearErrors() {
+	for _, name := range b.Hosts {
+		if h := b.hosts[name]; h.failed != "" || h.unreachable != "" {
+			was := *h
+			h.cleared, h.failed, h.unreachable, h.failure, h.ended = &was, "", "", nil, true
+		}
+	}
+}
+
+// choose returns the hosts for which a meta statement's conditions hold. A
+// condition that cannot be evaluated fails its host.
+func (b *batch) choose(task *load.Task, hosts []*host, within frame) (chosen []*host) {
+	var broken []*host
+	var outcomes []*outcome
+	for _, h := range hosts {
+		switch unmet, err := b.scopeOf(task, h).Evaluator().FirstFalse(task.When); {
+		case err != nil:
+			broken, outcomes = append(broken, h), append(outcomes, failedOutcome(err))
+		case unmet == nil:
+			chosen = append(chosen, h)
+		}
+	}
+	if len(broken) > 0 {
+		turn := b.begin(task, broken, within)
+		for i, h := range broken {
+			turn.report(i, h, outcomes[i], 0)
+		}
+		turn.finish()
+	}
+	return chosen
+}

@@ -1,0 +1,89 @@
+// Package run runs a checked plan and writes what happens into a record.
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"rdmarun/internal/hostspec"
+	"rdmarun/internal/module"
+	"rdmarun/internal/record"
+	"rdmarun/inventory"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
+)
+
+// runner is the state of one run. A job reads only the parts that never change
+// or have their own lock, since other hosts may be moving on meanwhile.
+type runner struct {
+	plan        *load.Plan
+	record      *record.Record
+	progress    record.Progress
+	secrets     *secrets
+	connections *connections
+	memo        *module.Memo
+	hosts       map[string]*host
+	learnt      *scope.Knowledge
+	lastRound   int
+	// additions and reloaded are what tasks have done to the inventory.
+	additions []hostspec.Addition
+	reloaded  *inventory.Inventory
+	// stopped says why no further task may start, once that is so.
+	stopped string
+}
+
+// Run runs the plan. If ctx ends first, the record tells how far it got.
+func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress record.Progress) {
+	secrets := newSecrets(plan)
+	r := &runner{
+		plan: plan, record: rec, progress: discreetProgress{progress, secrets}, secrets: secrets,
+		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},
+		hosts: map[string]*host{}, learnt: &scope.Knowledge{},
+	}
+	defer r.connections.close()
+	rec.Run.CheckMode = plan.Settings.Check
+	for _, name := range plan.Hosts {
+		r.enrol(name)
+	}
+	for _, play := range plan.Plays {
+		r.play(ctx, play)
+	}
+	for _, h := range r.hosts {
+		h.conclude(&rec.Hosts[h.entry])
+	}
+}
+
+func (r *runner) play(ctx context.Context, play *load.Play) {
+	state, err := r.beginPlay(play)
+	if err != nil {
+		r.record.Run.Error = r.secrets.hide(err.Error())
+		r.stop("a mistake in the playbook")
+	}
+	for _, name := range state.Hosts {
+		r.enrol(name).inPlay = inPlay{}
+	}
+	for _, names := range state.Batches {
+		b := &batch{runner: r, playState: state, cast: play.Cast}
+		for _, name := range names {
+			b.members = append(b.members, r.hosts[name])
+		}
+		if b.run(ctx); state.ended {
+			break
+		}
+	}
+}
+
+// stop lets no further task start, as Ansible ends a playbook.
+func (r *runner) stop(format string, args ...any) {
+	if r.stopped == "" {
+		r.stopped = fmt.Sprintf(format, args...)
+	}
+}
+
+// learn adds to the record what a task learnt of the fabric.
+func (r *runner) learn(fabric record.Fabric) {
+	for _, test := range fabric.Tests {
+		r.lastRound = max(r.lastRound, test.Round)
+	}
+	r.record.Learn(r.secrets.hideInFabric(fabric))
+}

@@ -1,0 +1,109 @@
+package run
+
+import (
+	"encoding/json"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/secret"
+	"rdmarun/playbooks/load"
+)
+
+// secrets keeps the run's passwords and decrypted values out of what it shows and records.
+type secrets struct{ set *secret.Set }
+
+func newSecrets(plan *load.Plan) *secrets {
+	s := &secrets{plan.Settings.Vault.Secrets()}
+	s.set.Spare(plan.Settings.Inventory.Hosts())
+	s.add(plan.Passwords...)
+	return s
+}
+
+func (s *secrets) add(passwords ...string)         { s.set.AddPasswords(passwords...) }
+func (s *secrets) hide(text string) string         { return s.set.Hide(text) }
+func (s *secrets) hideDistinct(text string) string { return s.set.HideDistinct(text) }
+
+func (s *secrets) hideInDiff(diff module.Diff) string {
+	if diff.Before != diff.After && (s.set.IsContent(diff.After) || s.set.IsContent(diff.Before)) {
+		diff.Before, diff.After = "", "(the content is from a vault, and is not shown)\n"
+		return s.hideDistinct(unified(diff))
+	}
+	return s.set.HideInDiff(unified(diff))
+}
+
+func (s *secrets) hideInTests(tests []record.Test) []record.Test {
+	tests = slices.Clone(tests)
+	for i := range tests {
+		test := &tests[i]
+		for _, text := range []*string{&test.Error, &test.ClientCommand, &test.ServerCommand, &test.ClientOutput, &test.ServerOutput} {
+			*text = s.hide(*text)
+		}
+		test.Settings = s.hideDistinct(test.Settings)
+	}
+	return tests
+}
+
+func (s *secrets) hideInFabric(fabric record.Fabric) record.Fabric {
+	fabric.Tests, fabric.Findings, fabric.Untested = s.hideInTests(fabric.Tests), slices.Clone(fabric.Findings), slices.Clone(fabric.Untested)
+	for i := range fabric.Findings {
+		finding := &fabric.Findings[i]
+		finding.Summary, finding.Fix = s.hideDistinct(finding.Summary), s.hideDistinct(finding.Fix)
+		finding.Evidence = slices.Clone(finding.Evidence)
+		for k, line := range finding.Evidence {
+			finding.Evidence[k] = s.hide(line)
+		}
+	}
+	for i := range fabric.Untested {
+		fabric.Untested[i].Reason = s.hide(fabric.Untested[i].Reason)
+	}
+	s.hideInSettings(&fabric)
+	return fabric
+}
+
+// discreetProgress masks passwords in the events that modules send themselves.
+type discreetProgress struct {
+	record.Progress
+	secrets *secrets
+}
+
+func (p discreetProgress) Warn(message string) { p.Progress.Warn(p.secrets.hide(message)) }
+
+func (p discreetProgress) Transferred(host, file string, sent, total int64) {
+	p.Progress.Transferred(host, p.secrets.hide(file), sent, total)
+}
+
+func (p discreetProgress) RoundFinished(round record.Round, tests []record.Test) {
+	p.Progress.RoundFinished(round, p.secrets.hideInTests(tests))
+}
+
+// hideInSettings withholds whole each setting that holds a secret.
+func (s *secrets) hideInSettings(fabric *record.Fabric) {
+	fabric.Settings = slices.Clone(fabric.Settings)
+	for i := range fabric.Settings {
+		groups := slices.Clone(fabric.Settings[i].Groups)
+		for k := range groups {
+			groups[k].Arguments, groups[k].Variables = s.withhold(groups[k].Arguments), s.withhold(groups[k].Variables)
+		}
+		fabric.Settings[i].Groups = groups
+	}
+	if fabric.Recheck != nil {
+		for i, override := range fabric.Recheck.Overrides {
+			fabric.Recheck.Overrides[i] = s.hide(override)
+		}
+	}
+}
+
+func (s *secrets) withhold(object json.RawMessage) json.RawMessage {
+	var settings map[string]json.RawMessage
+	if s.hide(string(object)) == string(object) || json.Unmarshal(object, &settings) != nil {
+		return object
+	}
+	for name, setting := range settings {
+		if s.hide(string(setting)) != string(setting) {
+			settings[name] = json.RawMessage(`"` + record.Withheld + `"`)
+		}
+	}
+	object, _ = json.Marshal(settings) // Its parts are JSON already.
+	return object
+}

@@ -1,0 +1,216 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/hostspec"
+	"rdmarun/internal/record"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
+)
+
+// turn is one task on the hosts of a batch. The hosts work in parallel and
+// leave outcomes, which finish then applies in order.
+type turn struct {
+	*batch
+	task    *load.Task
+	within  frame
+	entry   record.Task
+	started time.Time
+	// workers run the task. outcomes has nil for one that never started.
+	workers  []*host
+	outcomes []*outcome
+	results  []record.TaskResult
+	// audience share the outcome of a run_once task.
+	audience []*host
+	fabric   record.Fabric
+	added    []hostspec.Addition
+}
+
+func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {
+	if within.stretch != nil {
+		return b.taskAlone(ctx, task, hosts[0], within)
+	}
+	// Every host reads these keywords again, and fails if they are wrong.
+	first := scope.Reader{Evaluator: b.scopeOf(task, hosts[0]).Evaluator()}
+	var audience []*host
+	if b.RunsOnce(task, &first) {
+		hosts, audience = hosts[:1], hosts[1:]
+	}
+	t := b.begin(task, hosts, within)
+	t.audience = audience
+	var group errgroup.Group
+	forks := b.plan.Settings.Forks
+	group.SetLimit(min(forks, cmp.Or(first.Count(task.Throttle, 0), forks)))
+	for i, h := range hosts {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				t.perform(ctx, i, t.jobOf(h, callAlone))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are in the outcomes
+	t.finish()
+	return t
+}
+
+func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
+	t := &turn{
+		batch: b, task: task, within: within, started: time.Now(), workers: hosts,
+		outcomes: make([]*outcome, len(hosts)), results: make([]record.TaskResult, len(hosts)),
+		entry: record.Task{
+			Play: b.secrets.hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
+			Handler: within.handling, Place: task.At.String(), Overlaps: within.stretch != nil,
+		},
+	}
+	if task.Module != nil {
+		t.entry.Module = task.Module.Name
+	} else if task.Include != nil {
+		t.entry.Module = task.Action[strings.LastIndex(task.Action, ".")+1:]
+	}
+	b.announce()
+	b.progress.TaskStarted(t.entry, namesOf(hosts))
+	return t
+}
+
+// nameOf evaluates a task's name for its first host, or leaves it as written.
+func (b *batch) nameOf(task *load.Task, hosts []*host) string {
+	if task.Name == nil {
+		return task.Action
+	}
+	written := value.Text(task.Name)
+	if len(hosts) > 0 {
+		evaluator := b.scopeOf(task, hosts[0]).Evaluator()
+		b.secrets.add(evaluator.Passwords()...)
+		if name, err := evaluator.Resolve(task.Name); err == nil && value.Text(name) != written {
+			return b.secrets.hide(value.Text(name))
+		}
+	}
+	return b.secrets.hideDistinct(written)
+}
+
+func (t *turn) jobOf(h *host, call caller) *job {
+	variables := t.scopeOf(t.task, h)
+	variables.Pending = &scope.Learnt{}
+	return &job{turn: t, host: h, scope: variables, call: call, handlers: t.cast.Handlers}
+}
+
+func (t *turn) perform(ctx context.Context, i int, j *job) {
+	started := time.Now()
+	t.report(i, j.host, j.run(ctx), time.Since(started))
+}
+
+func (t *turn) report(i int, h *host, o *outcome, took time.Duration) {
+	t.outcomes[i], t.results[i] = o, t.describe(h, o, took)
+	t.progress.HostFinished(t.results[i])
+}
+
+func (t *turn) finish() {
+	before := t.casualties()
+	var culprit *host
+	var cause failure
+	for i, h := range t.workers {
+		o := t.outcomes[i]
+		if o == nil {
+			h.cut(interrupted)
+			continue
+		}
+		t.entry.Results = append(t.entry.Results, t.results[i])
+		t.apply(h, o)
+		f, failed := t.judge(h, o, t.results[i])
+		if failed && culprit == nil && (o.fatal || len(t.audience) > 0) {
+			culprit, cause = h, f
+		}
+	}
+	t.learn(t.fabric)
+	t.entry.Seconds = time.Since(t.started).Seconds()
+	if s := t.within.stretch; s != nil {
+		s.finished.Add(t.entry)
+	} else {
+		t.record.Tasks = append(t.record.Tasks, t.entry)
+	}
+	t.progress.TaskFinished(t.entry)
+	t.add(t.added, t.workers)
+
+	if culprit != nil && t.within.stretch != nil {
+		// The others are elsewhere in the play, and cannot follow this host into its rescue.
+		if cause.final = cause.final || culprit.unreachable != ""; !cause.final {
+			culprit = nil
+		}
+	}
+	if culprit != nil {
+		t.abort(cause, fmt.Sprintf("%q did not succeed on %s", t.entry.Name, culprit.name))
+	}
+	if lost := t.casualties(); lost > before && float64(lost)*100 > t.MaxFailPercentage*float64(len(t.members)) {
+		t.abort(failure{final: true}, fmt.Sprintf("%d of %d hosts failed, which is over max_fail_percentage", lost, len(t.members)))
+	}
+}
+
+// apply carries out the effects of one host's outcome.
+func (t *turn) apply(h *host, o *outcome) {
+	if t.task.Register != "" {
+		o.learnt.Set(t.task.Register, o.result)
+	}
+	for _, sharer := range append([]*host{h}, t.audience...) {
+		t.learnt.Add(sharer.name, o.learnt)
+		if o.state != skipped && o.state != unreachable {
+			sharer.tasksRun++
+		}
+		if o.state == cancelled {
+			sharer.cut(interrupted)
+		}
+	}
+	for _, gift := range o.delegated {
+		t.learnt.Add(gift.host, gift.learnt)
+	}
+	t.added = append(t.added, o.additions...)
+	mergeFabric(&t.fabric, o.fabric)
+	if o.changed && (o.state == succeeded || o.ignored) {
+		h.changed++
+	}
+	if o.state == succeeded {
+		for _, handler := range o.notify {
+			if h.notified == nil {
+				h.notified = map[string]bool{}
+			}
+			h.notified[handler.Handler] = true
+		}
+	}
+}
+
+// judge takes a host that failed or was lost out of the running.
+func (t *turn) judge(h *host, o *outcome, result record.TaskResult) (f failure, isFailure bool) {
+	f = failure{task: t.task, result: o.result, reason: t.entry.Name + ": " + result.Message, final: !t.within.rescuable}
+	switch result.Status {
+	case record.TaskFailed:
+		// An abort may have reached the host while it worked, and no rescue undoes that.
+		f.final = f.final || h.failure != nil && h.failure.final
+		h.fail(f)
+	case record.TaskUnreachable:
+		h.unreachable = result.Message
+	default:
+		return f, false
+	}
+	return f, true
+}
+
+func mergeFabric(into *record.Fabric, more record.Fabric) {
+	for name, ports := range more.Ports {
+		if into.Ports == nil {
+			into.Ports, into.Systems = map[string][]record.Port{}, map[string]*record.System{}
+		}
+		into.Ports[name], into.Systems[name] = ports, more.Systems[name]
+	}
+	into.Tests = append(into.Tests, more.Tests...)
+	into.Findings = append(into.Findings, more.Findings...)
+	into.Untested = append(into.Untested, more.Untested...)
+	into.CoverageShort = into.CoverageShort || more.CoverageShort
+}

@@ -1,0 +1,56 @@
+package run
+
+import (
+	"slices"
+
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
+)
+
+// scopeOf returns a host's variables in a task.
+func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
+	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
+	variables.Play, variables.Learnt, variables.Exposed, variables.Outer = b.magic, b.learnt, b.cast.Exposed, h.items
+	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.set.AddValue
+	if h.playVars != nil {
+		variables.PlayVars = h.playVars
+	}
+	return variables
+}
+
+// mayRun reports whether a task's conditions hold, or cannot be evaluated.
+func (b *batch) mayRun(task *load.Task, h *host) bool {
+	unmet, err := b.scopeOf(task, h).Evaluator().FirstFalse(task.When)
+	return err != nil || unmet == nil
+}
+
+// refresh brings up to date the variables that follow the run, and returns the
+// hosts that can go on.
+func (b *batch) refresh(hosts []*host) []*host {
+	b.listHosts()
+	if !b.VarsVary() {
+		return hosts
+	}
+	for _, h := range hosts {
+		if facts := b.learnt.Of(h.name).Facts; h.playVars == nil || facts != h.varsFacts {
+			var err error
+			h.playVars, err = b.plan.VarsFor(b.Play, b.scopeOf(&load.Task{Inherited: b.Context}, h))
+			if h.varsFacts = facts; err != nil {
+				b.refuse(err, []*host{h})
+			}
+		}
+	}
+	return only(hosts, (*host).running)
+}
+
+// listHosts brings the magic variables that list hosts up to date.
+func (b *batch) listHosts() {
+	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
+	remaining := only(b.members, remains)
+	if lost := len(b.members) - len(remaining); lost != b.listed {
+		b.listed, b.magic = lost, b.magic.Clone() // running jobs may be reading it
+		b.magic.Set("ansible_play_batch", namesOf(remaining))
+		b.magic.Set("play_hosts", namesOf(remaining))
+		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))
+	}
+}

@@ -1,0 +1,261 @@
+// Package scope gives variables Ansible's precedence, and evaluates what depends
+// on them: templates, keywords and the way to a host.
+package scope
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/text/source"
+	"rdmarun/inventory"
+)
+
+// Globals are the variables that hold for a whole run.
+type Globals struct {
+	Extra *value.Dict
+	// Managed is the template that ansible_managed defaults to, or "".
+	Managed string
+	magic   *value.Dict
+	hosts   []string
+	known   map[string]bool
+}
+
+// NewGlobals returns the globals of a run. magic holds the magic variables that
+// come from its options.
+func NewGlobals(inv *inventory.Inventory, extra, magic *value.Dict) *Globals {
+	globals := &Globals{Extra: extra, magic: magic.Clone(), hosts: inv.Hosts(), known: map[string]bool{}}
+	globals.magic.Set("groups", inv.Groups())
+	for _, host := range globals.hosts {
+		globals.known[host] = true
+	}
+	return globals
+}
+
+// With returns the globals of a run whose inventory has changed.
+func (g *Globals) With(inv *inventory.Inventory) *Globals {
+	changed := NewGlobals(inv, g.Extra, g.magic)
+	changed.Managed = g.Managed
+	return changed
+}
+
+// Layers are the variables that a task has from where it stands. Each list has
+// the outermost first.
+type Layers struct {
+	// Defaults and RoleVars come from the task's role, and the roles around it.
+	Defaults, RoleVars []*value.Dict
+	// Vars are those of blocks, imports and the task.
+	Vars []*value.Dict
+	// Params are the parameters of roles and the vars of includes.
+	Params    []*value.Dict
+	RoleMagic *value.Dict
+}
+
+// LoopSlot stands among Params for the loop variables of an include, which are
+// each host's own.
+var LoopSlot = value.NewDict()
+
+// Exposed is what a play's roles let all of the play see.
+type Exposed struct {
+	Defaults, Vars, Magic *value.Dict
+}
+
+// Scope is the variables that one host sees in one task. It only points at its
+// layers, so it is cheap to make and to copy.
+type Scope struct {
+	Globals   *Globals
+	Inventory *inventory.Inventory
+	// Play holds the play's magic variables.
+	Play *value.Dict
+	// Learnt is nil before the run.
+	Learnt *Knowledge
+	// Host is "" where no host is meant, as in a play's hosts keyword.
+	Host string
+	Layers
+	// PlayVars are weakest first.
+	PlayVars []*value.Dict
+	Exposed  Exposed
+	// Outer fills the LoopSlots, outermost first.
+	Outer []*value.Dict
+	// Pending is what the running task has learnt so far, and Item its loop variables.
+	Pending *Learnt
+	Item    *value.Dict
+	Files   module.SearchPath
+	// Connection is what ansible_connection is where no variable sets it, or "".
+	Connection string
+	// Address is the host's own, once ResolveAddress has worked it out.
+	Address string
+	// User is the login name in use, once the way to the host is known.
+	User string
+	// Hide and Warn are as in jinja.Environment.
+	Hide, Warn func(text string)
+	// foreign marks a scope that is seen through hostvars.
+	foreign bool
+}
+
+// Lookup returns a variable's unevaluated value.
+func (s *Scope) Lookup(name string) (any, bool) {
+	if name == "hostvars" {
+		return hostVariables{s}, true
+	}
+	if v, ok := s.Item.Get(name); ok {
+		return v, true
+	}
+	if v, ok := s.magic(name); ok {
+		return v, true
+	}
+	if v, ok := s.Globals.Extra.Get(name); ok {
+		return v, true
+	}
+	if v, ok := s.param(name); ok {
+		return v, true
+	}
+	learnt := s.Learnt.Of(s.Host)
+	tasks := []*value.Dict{learnt.included(), s.Pending.included(), learnt.variables(), s.Pending.variables()}
+	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.Exposed.Vars}, s.PlayVars} {
+		if v, ok := strongest(layers, name); ok {
+			return v, true
+		}
+	}
+	if v, ok := s.ofHost(name); ok {
+		return v, true
+	}
+	if v, ok := strongest(s.Defaults, name); ok {
+		return v, true
+	}
+	if v, ok := s.Exposed.Defaults.Get(name); ok {
+		return v, true
+	}
+	switch {
+	case name == jinja.ConfiguredManaged && s.Globals.Managed != "":
+		file := &source.File{Path: name, Text: s.Globals.Managed}
+		return value.Template{Text: file.Text, At: source.Position{File: file, Line: 1, Column: 1}}, true
+	case s.foreign || s.Host == "":
+	case name == "ansible_host":
+		return cmp.Or(s.Address, s.Host), true
+	case name == "ansible_ssh_host" && s.Address != "":
+		return s.Address, true
+	case name == "ansible_connection" && s.Connection != "":
+		return s.Connection, true
+	case name == "ansible_user" && s.User != "":
+		return s.User, true
+	}
+	return nil, false
+}
+
+func strongest(layers []*value.Dict, name string) (any, bool) {
+	for _, layer := range slices.Backward(layers) {
+		if v, ok := layer.Get(name); ok {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+func (s *Scope) param(name string) (any, bool) {
+	outer := s.Outer
+	for _, layer := range slices.Backward(s.Params) {
+		if last := len(outer) - 1; layer == LoopSlot && last >= 0 {
+			layer, outer = outer[last], outer[:last]
+		}
+		if v, ok := layer.Get(name); ok {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+func (s *Scope) ofHost(name string) (any, bool) {
+	if s.Host == "" {
+		return nil, false
+	}
+	for _, layer := range [...]*Learnt{s.Pending, s.Learnt.Of(s.Host)} {
+		if v, ok := layer.fact(name); ok {
+			return v, true
+		}
+	}
+	return s.Inventory.Variable(s.Host, name)
+}
+
+func (s *Scope) isImplicitLocalhost(host string) bool {
+	return (host == "localhost" || host == "127.0.0.1" || host == "::1") && !s.Globals.known[host]
+}
+
+func (s *Scope) magic(name string) (any, bool) {
+	if s.Host != "" {
+		switch name {
+		case "inventory_hostname":
+			return s.Host, true
+		case "inventory_hostname_short":
+			return shortName(s.Host), true
+		case "group_names":
+			return value.Strings(s.Inventory.GroupNames(s.Host)), true
+		case "ansible_facts":
+			return s.facts(), true
+		}
+	}
+	if name == "ansible_search_path" && !s.foreign {
+		return value.Strings(s.Files), true
+	}
+	return strongest([]*value.Dict{s.Globals.magic, s.Exposed.Magic, s.RoleMagic, s.Play}, name)
+}
+
+func (s *Scope) facts() *value.Dict {
+	facts := s.Learnt.Of(s.Host).facts()
+	if facts == nil || s.Pending.facts().Len() > 0 {
+		facts = facts.Clone()
+		facts.Update(s.Pending.facts())
+	}
+	return facts
+}
+
+func shortName(host string) string {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return host
+	}
+	short, _, _ := strings.Cut(host, ".")
+	return short
+}
+
+// Names lists the variables, except hostvars, which holds them all again.
+func (s *Scope) Names() []string {
+	var names []string
+	learnt := s.Learnt.Of(s.Host)
+	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), learnt.variables(),
+		s.Pending.included(), learnt.included(), s.RoleMagic, s.Exposed.Magic, s.Exposed.Vars, s.Exposed.Defaults}
+	if s.Host != "" {
+		layers = append(layers, s.Inventory.Variables(s.Host))
+		names = slices.Concat([]string{"inventory_hostname", "inventory_hostname_short", "group_names", "ansible_facts"},
+			s.Pending.factNames(), learnt.factNames())
+	}
+	for _, layer := range slices.Concat(layers, s.Vars, s.Params, s.Outer, s.RoleVars, s.PlayVars, s.Defaults) {
+		names = append(names, layer.Names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// On returns the same task's scope on another host, as delegate_to needs it.
+func (s *Scope) On(host string) *Scope {
+	other := *s
+	other.Host, other.Address, other.Pending = host, "", nil
+	return &other
+}
+
+// hostVariables is hostvars: each host's scope outside any play.
+type hostVariables struct{ from *Scope }
+
+func (h hostVariables) Lookup(host string) (any, bool) {
+	if !h.from.Globals.known[host] && !h.from.isImplicitLocalhost(host) {
+		return nil, false
+	}
+	other := h.from.On(host)
+	other.Layers, other.Exposed, other.PlayVars, other.Outer, other.Item, other.foreign = Layers{}, Exposed{}, nil, nil, nil, true
+	return other, true
+}
+
+func (h hostVariables) Names() []string { return h.from.Globals.hosts }

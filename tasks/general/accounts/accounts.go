@@ -1,0 +1,94 @@
+// Package accounts holds the modules that manage users, groups and their SSH keys.
+package accounts
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/converge"
+)
+
+// Modules returns the family's modules.
+func Modules() module.Table {
+	return module.Table{userModule(), groupModule(), authorizedKeyModule(), getentModule()}
+}
+
+// lookUp tells "there is none" from a failure to ask, which must not lead to a second account.
+const lookUp = `look_up() { getent "$@" || [ $? = 2 ] || exit; }
+`
+
+var plainName = regexp.MustCompile(`^[^-+~:,/\s\x00][^:,/\r\n\x00]*$`)
+
+// checkName refuses a number too, which getent would take for another account's id.
+func checkName(name string) error {
+	if _, err := strconv.Atoi(name); err == nil || !plainName.MatchString(name) || strings.Trim(name, ".") == "" {
+		return fmt.Errorf("%q cannot be the name of a user or group", name)
+	}
+	return nil
+}
+
+// records returns the lines of a section that have this many fields.
+func records(seen converge.Seen, section string, fields int) [][]string {
+	var found [][]string
+	for line := range strings.SplitSeq(seen.Sections[section], "\n") {
+		if record := strings.Split(line, ":"); len(record) == fields {
+			found = append(found, record)
+		}
+	}
+	return found
+}
+
+// account is a line of passwd.
+type account struct {
+	name, password       string
+	uid, gid             int
+	comment, home, shell string
+}
+
+func accountsIn(seen converge.Seen, section string) []account {
+	var found []account
+	for _, fields := range records(seen, section, 7) {
+		uid, uidErr := strconv.Atoi(fields[2])
+		gid, gidErr := strconv.Atoi(fields[3])
+		if uidErr == nil && gidErr == nil {
+			found = append(found, account{fields[0], fields[1], uid, gid, fields[4], fields[5], fields[6]})
+		}
+	}
+	return found
+}
+
+// group is a line of group.
+type group struct {
+	name    string
+	gid     int
+	members []string
+}
+
+func groupsIn(seen converge.Seen, section string) []group {
+	var found []group
+	for _, fields := range records(seen, section, 4) {
+		if gid, err := strconv.Atoi(fields[2]); err == nil {
+			found = append(found, group{fields[0], gid, strings.Split(fields[3], ",")})
+		}
+	}
+	return found
+}
+
+// options are the words of a command that is being put together.
+type options []string
+
+func (o *options) add(when bool, words ...string) {
+	if when {
+		*o = append(*o, words...)
+	}
+}
+
+// limit adds one of login.defs' settings, for this command alone.
+func (o *options) limit(name string, n *int) {
+	if n != nil {
+		o.add(true, "-K", fmt.Sprint(name, "=", *n))
+	}
+}

@@ -1,0 +1,174 @@
+package files
+
+import (
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/hostfile"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+type copyArgs struct {
+	Src     string `arg:"src" doc:"A file or folder on the control machine, looked for in files/ too. Of a folder that ends in /, only the content is copied."`
+	Content any    `arg:"content" doc:"The text of the file, in place of src. A list or mapping is written as JSON."`
+	destination
+	RemoteSrc     bool          `arg:"remote_src" doc:"src is on the host."`
+	DirectoryMode hostfile.Mode `arg:"directory_mode" doc:"The permissions of the folders that are created."`
+	LocalFollow   bool          `arg:"local_follow" default:"true" doc:"Copy what the symbolic links in a folder on the control machine lead to, rather than the links."`
+	Decrypt       bool          `arg:"decrypt" default:"true" doc:"Decrypt a src that Ansible Vault encrypted."`
+	Checksum      string        `arg:"checksum" doc:"The SHA-1 that the file must have."`
+}
+
+func (a copyArgs) Validate() error {
+	switch {
+	case (a.Src == "") == (a.Content == nil):
+		return errors.New("give either src or content")
+	case a.Content != nil && a.RemoteSrc:
+		return errors.New("remote_src needs src, not content")
+	case a.Content != nil && strings.HasSuffix(a.Dest, "/"):
+		return errors.New("with content, dest must name a file, not a folder")
+	case a.DirectoryMode.Preserve:
+		return errors.New("directory_mode cannot be preserve")
+	case a.Content != nil:
+		return errors.Join(a.RefusePreserve(), a.Check())
+	}
+	return a.Check()
+}
+
+func (a copyArgs) input() module.Input {
+	return module.Input{Argument: "src", Path: a.Src, Folder: "files"}
+}
+
+func (a copyArgs) Inputs() []module.Input {
+	if a.RemoteSrc {
+		return nil
+	}
+	return []module.Input{a.input()}
+}
+
+func copyModule() *module.Module {
+	return module.New(module.Info{
+		Name:    "copy",
+		Summary: "Put a file, a folder or some text on hosts.",
+		Details: "Only files that differ are sent. Each lands under a temporary name, is verified, and then takes the place of the old one, " +
+			"whose owner, group, mode, ACL, extended attributes and SELinux label it keeps. mode: preserve takes the mode of src.\n\n" +
+			"It returns dest, and for one file checksum (SHA-1), size, mode, owner, group and backup_file.",
+		Example: `- copy:
+    src: opensm.conf
+    dest: /etc/opensm/opensm.conf
+    mode: "0644"
+    backup: true
+
+- copy:
+    content: "options mlx5_core num_of_groups=4\n"
+    dest: /etc/modprobe.d/mlx5.conf`,
+		Unsupported: hostfile.Unsupported(),
+	}, planCopy)
+}
+
+func planCopy(ctx context.Context, host *module.Host, args copyArgs) (module.Plan, error) {
+	if err := script.Expand(ctx, host, &args.Dest); err != nil {
+		return module.Plan{}, err
+	}
+	file := delivery{destination: args.destination, folderMode: args.DirectoryMode}
+	switch {
+	case args.RemoteSrc:
+		return planRemoteCopy(ctx, host, args, file)
+	case args.Content != nil:
+		file.content.Source = transport.BytesSource([]byte(contentText(args.Content)))
+	default:
+		local, info, err := findLocal(host, args.input())
+		if err != nil {
+			return module.Plan{}, err
+		}
+		if info.IsDir() {
+			items, err := localItems(host, local, args.LocalFollow, args.Decrypt)
+			if err != nil {
+				return module.Plan{}, err
+			}
+			return planTree(ctx, host, args, items)
+		}
+		if file.content.Source, err = localSource(host, local, args.Decrypt); err != nil {
+			return module.Plan{}, err
+		}
+		file.name, file.sourceMode = path.Base(local), modeBits(info.Mode())
+	}
+	if args.Checksum != "" {
+		sum, err := digest(host, file.content.Source, crypto.SHA1)
+		if err = errors.Join(err, args.verify(sum)); err != nil {
+			return module.Plan{}, err
+		}
+	}
+	plan, err := file.observeAndPlan(ctx, host)
+	if args.Src != "" {
+		plan.Result.Set("src", args.Src)
+	}
+	return plan, err
+}
+
+func (a copyArgs) verify(sum string) error {
+	if a.Checksum != "" && !strings.EqualFold(a.Checksum, sum) {
+		return fmt.Errorf("the file has the SHA-1 %s, not the checksum %s", sum, a.Checksum)
+	}
+	return nil
+}
+
+func planRemoteCopy(ctx context.Context, host *module.Host, args copyArgs, file delivery) (module.Plan, error) {
+	if err := script.Expand(ctx, host, &args.Src); err != nil {
+		return module.Plan{}, err
+	}
+	file.name = path.Base(args.Src)
+	survey := file.survey()
+	survey.Hash, survey.Tree, survey.Extra = append(survey.Hash, args.Src), args.Src, checksumScript(args.Src, "sha1")
+	view, err := survey.Run(ctx, host)
+	if err != nil {
+		return module.Plan{}, err
+	}
+	source := view.At(args.Src).Followed()
+	if source.Kind == hostfile.Directory {
+		items, err := remoteItems(ctx, host, args.Src, view.Tree)
+		if err != nil {
+			return module.Plan{}, err
+		}
+		return planTree(ctx, host, args, items)
+	}
+	if err := errors.Join(readable(args.Src, source), args.verify(checksumOf(view))); err != nil {
+		return module.Plan{}, err
+	}
+	file.content.Remote, file.sourceMode = source, source.Mode
+	plan, err := file.plan(ctx, host, view)
+	plan.Result.Set("src", args.Src)
+	plan.Result.Set("checksum", checksumOf(view))
+	return plan, err
+}
+
+// readable checks an entry that was to be hashed.
+func readable(path string, entry hostfile.Entry) error {
+	switch {
+	case !entry.Exists():
+		return fmt.Errorf("%s does not exist on the host", path)
+	case entry.Kind != hostfile.Regular:
+		return fmt.Errorf("%s is %v, not a file", path, entry.Kind)
+	case entry.SHA256 == "":
+		return fmt.Errorf("%s cannot be read", path)
+	}
+	return nil
+}
+
+// contentText writes lists and mappings byte for byte as Ansible does, so that a
+// file it wrote is not seen as changed.
+func contentText(content any) string {
+	switch content.(type) {
+	case []any, *value.Dict:
+	default:
+		return value.Text(content)
+	}
+	return script.JSON(content)
+}

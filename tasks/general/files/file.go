@@ -1,0 +1,232 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/hostfile"
+	"rdmarun/tasks/host/script"
+)
+
+type fileArgs struct {
+	Path    string `arg:"path,required" aliases:"dest,name" doc:"The path to manage."`
+	State   string `arg:"state" choices:"absent,directory,file,hard,link,touch" doc:"What should be there. file only sets the attributes of what exists, and absent removes a folder with its content. The default is whatever is there now."`
+	Src     string `arg:"src" doc:"What a link points to. For a symbolic link, a relative path starts from the link's folder."`
+	Recurse bool   `arg:"recurse" doc:"Set the attributes of everything in the folder too. Symbolic links in it are never followed."`
+	Force   bool   `arg:"force" doc:"Make a link even if src is missing, or if a file or an empty folder is in the way."`
+	Follow  bool   `arg:"follow" default:"true" doc:"Set the attributes of what a symbolic link leads to, rather than of the link."`
+	hostfile.Attributes
+	timeArgs
+}
+
+var errRemoveRoot = errors.New("refusing to remove /")
+
+func (a fileArgs) Validate() error {
+	switch {
+	case a.Recurse && a.State != "" && a.State != "directory":
+		return errors.New("recurse needs state: directory")
+	case a.Src != "" && a.State != "link" && a.State != "hard":
+		return errors.New("src needs state: link or hard")
+	case a.State == "absent" && path.Clean(a.Path) == "/":
+		return errRemoveRoot
+	}
+	_, err := a.stampScript()
+	return errors.Join(err, a.RefusePreserve())
+}
+
+func fileModule() *module.Module {
+	return module.New(module.Info{
+		Name:    "file",
+		Summary: "Create or remove folders and links, and set attributes.",
+		Details: "Missing folders above a directory are created with the same attributes. It returns path (dest for links and touch), state, mode, owner, group and size.",
+		Example: `- file:
+    path: /opt/firmware
+    state: directory
+    mode: "0755"
+
+- file:
+    src: /opt/perftest-24.10
+    dest: /opt/perftest
+    state: link`,
+		Unsupported: hostfile.Unsupported(),
+	}, planFile)
+}
+
+// fileChange gathers the commands that give one path its state.
+type fileChange struct {
+	fileArgs
+	view      *hostfile.View
+	checkMode bool
+	commands  []string
+	diffs     []module.Diff
+	warnings  []string
+	// subjects are the entries, as the commands leave them, that get the attributes.
+	subjects []hostfile.Entry
+}
+
+func (a fileArgs) survey() (hostfile.Survey, error) {
+	survey := hostfile.Survey{Paths: []string{a.Path}, Above: []string{hostfile.Parent(a.Path), "/"}, Attributes: a.Attributes}
+	if a.State == "absent" {
+		survey.Attributes = hostfile.Attributes{}
+	}
+	if a.State == "directory" {
+		survey.Above = hostfile.Lineage(hostfile.Parent(a.Path))
+	}
+	if a.Recurse {
+		survey.Tree = a.Path
+	}
+	if a.Src != "" {
+		survey.Paths = append(survey.Paths, a.linkSource(), hostfile.Join(a.Path, path.Base(a.Src)))
+	}
+	var err error
+	survey.Extra, err = a.stampScript()
+	return survey, err
+}
+
+func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Plan, error) {
+	if err := script.Expand(ctx, host, &args.Path, &args.Src); err != nil {
+		return module.Plan{}, err
+	}
+	if args.Path == "" {
+		return module.Plan{}, errors.New("path is empty once its variables are replaced")
+	}
+	if args.Recurse {
+		args.State = "directory"
+	}
+	survey, err := args.survey()
+	if err != nil {
+		return module.Plan{}, err
+	}
+	view, err := survey.Run(ctx, host)
+	if err != nil {
+		return module.Plan{}, err
+	}
+	change := &fileChange{fileArgs: args, view: view, checkMode: host.CheckMode, warnings: view.Wanted.Warnings}
+	if err = change.planState(); err == nil {
+		err = change.planAttributes()
+	}
+	plan := module.Plan{Result: module.Result{Warnings: change.warnings}}
+	change.report(view.At(change.Path), &plan.Result)
+	if err != nil || len(change.commands) == 0 {
+		return plan, err
+	}
+	if host.DiffMode {
+		plan.Result.Diffs = change.diffs
+	}
+	plan.Apply = func(ctx context.Context, result *module.Result) error {
+		readBack := hostfile.Survey{First: change.commands}
+		if !host.ResultUnread {
+			readBack.Paths = []string{change.Path}
+		}
+		after, err := readBack.Run(ctx, host)
+		if err == nil && !host.ResultUnread {
+			result.Values = nil
+			change.report(after.At(change.Path), result)
+		}
+		return err
+	}
+	return plan, nil
+}
+
+func (c *fileChange) report(entry hostfile.Entry, result *module.Result) {
+	result.Set("path", c.Path)
+	if c.State == "link" || c.State == "hard" || c.State == "touch" {
+		result.Set("dest", c.Path)
+	}
+	if c.Src != "" {
+		result.Set("src", c.Src)
+	}
+	if c.State == "directory" || c.State == "file" {
+		entry = c.followed(entry)
+	}
+	entry.Report(result)
+}
+
+func (c *fileChange) followed(entry hostfile.Entry) hostfile.Entry {
+	if c.Follow {
+		return entry.Followed()
+	}
+	return entry
+}
+
+func (c *fileChange) become(old hostfile.Entry, state string, commands ...string) {
+	before := old.State()
+	if old.Kind == hostfile.Link {
+		before += " to " + old.LinkText
+	}
+	c.commands = append(c.commands, commands...)
+	c.diffs = append(c.diffs, hostfile.StateDiff(old.Path, before, state))
+}
+
+func (c *fileChange) planState() error {
+	old := c.view.At(c.Path)
+	switch c.State {
+	case "absent":
+		return c.planRemoval(old)
+	case "directory":
+		return c.planFolder(old)
+	case "link":
+		return c.planSymbolicLink(old)
+	case "hard":
+		return c.planHardLink(old)
+	}
+	subject := c.followed(old)
+	switch {
+	case c.State == "touch" && !subject.Exists():
+		c.become(old, "file", "touch "+script.Path(old.Path))
+		if subject.Path == "" {
+			return fmt.Errorf("%s is a link that leads nowhere", c.Path)
+		}
+		subject = c.view.Fresh(subject.Path, hostfile.Regular, c.view.At(hostfile.Parent(old.Path)).Followed())
+	case c.State == "" && old.Kind == hostfile.Link:
+		return c.planSymbolicLink(old)
+	case !subject.Exists() || c.State == "file" && (subject.Kind == hostfile.Directory || subject.Kind == hostfile.Link):
+		return fmt.Errorf("file (%s) is %s, cannot continue", c.Path, subject.State())
+	}
+	c.subjects = []hostfile.Entry{subject}
+	return nil
+}
+
+func (c *fileChange) planRemoval(old hostfile.Entry) error {
+	if old.Same(c.view.At("/")) {
+		return errRemoveRoot
+	}
+	if old.Exists() {
+		c.become(old, "absent", "rm -rf "+script.Path(old.Path))
+	}
+	return nil
+}
+
+func (c *fileChange) planFolder(old hostfile.Entry) error {
+	folder := c.followed(old)
+	switch {
+	case !old.Exists():
+		commands, err := c.view.MakeFolder(c.Path, c.view.Wanted)
+		c.become(old, "directory", commands...)
+		c.subjects = []hostfile.Entry{c.view.At(c.Path)}
+		return err
+	case folder.Kind != hostfile.Directory:
+		return fmt.Errorf("%s already exists as %v", c.Path, old.Kind)
+	}
+	c.subjects = append([]hostfile.Entry{folder}, c.view.Tree...)
+	return nil
+}
+
+func (c *fileChange) planAttributes() error {
+	var changes hostfile.Changes
+	var touches []string
+	for _, subject := range c.subjects {
+		changes.Add(subject, c.view.Wanted)
+		commands, diffs, err := c.retime(c.view, subject, c.State == "touch")
+		if err != nil {
+			return err
+		}
+		touches, c.diffs = append(touches, commands...), append(c.diffs, diffs...)
+	}
+	c.commands = append(append(c.commands, changes.Commands()...), touches...)
+	c.diffs = append(c.diffs, changes.Diffs...)
+	return nil
+}

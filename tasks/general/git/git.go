@@ -1,0 +1,235 @@
+// Package git holds the module that keeps a working copy of a git repository.
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/umask"
+	"rdmarun/transport"
+)
+
+// Modules returns the family's modules.
+func Modules() module.Table { return module.Table{gitModule()} }
+
+type gitArgs struct {
+	Repo          string       `arg:"repo,required" aliases:"name" doc:"The repository's URL, or its path on the host."`
+	Dest          string       `arg:"dest,required" doc:"The working copy."`
+	Version       string       `arg:"version" default:"HEAD" doc:"A branch, tag or commit."`
+	Remote        string       `arg:"remote" default:"origin" doc:"The name for the repository."`
+	Force         bool         `arg:"force" doc:"Discard changes to tracked files, and commits that only the local branch has. Otherwise either fails the task."`
+	Clone         bool         `arg:"clone" default:"true" doc:"Clone if there is no working copy."`
+	Update        bool         `arg:"update" default:"true" doc:"Update one that is there."`
+	Depth         int          `arg:"depth" min:"0" doc:"Fetch only this many commits of a branch or tag."`
+	SingleBranch  bool         `arg:"single_branch" doc:"Fetch only that branch or tag."`
+	Refspec       string       `arg:"refspec" doc:"One more refspec to fetch."`
+	Recursive     bool         `arg:"recursive" default:"true" doc:"Check out submodules too."`
+	KeyFile       string       `arg:"key_file" doc:"An SSH key on the host."`
+	SSHOptions    string       `arg:"ssh_opts" doc:"More options for the host's ssh."`
+	AcceptHostKey bool         `arg:"accept_hostkey" doc:"Do not verify the server's SSH key."`
+	AcceptNewKey  bool         `arg:"accept_newhostkey" doc:"Accept the SSH key of a server that is not yet known."`
+	Executable    string       `arg:"executable" default:"git" doc:"The git to use."`
+	Umask         umask.Digits `arg:"umask" doc:"The umask to work with, as in \"0022\"."`
+}
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+func (a gitArgs) Validate() error {
+	for _, word := range []string{a.Repo, a.Version, a.Remote, a.Refspec} {
+		if strings.HasPrefix(word, "-") {
+			return errors.New("repo, version, remote and refspec cannot start with -")
+		}
+	}
+	return nil
+}
+
+func gitModule() *module.Module {
+	return module.New(module.Info{
+		Name:    "git",
+		Summary: "Clone or update a working copy of a git repository.",
+		Details: "The host needs git, which gets the URL as an argument: keep a password in a credential helper. It returns before, after and remote_url_changed.",
+		Example: `- git:
+    repo: https://git.example.org/hpc/perftest.git
+    dest: /opt/src/perftest
+    version: v24.10`,
+		Unsupported: []string{"archive", "archive_prefix", "bare", "gpg_allowlist", "gpg_whitelist", "reference", "separate_git_dir", "track_submodules", "verify_commit"},
+	}, planGit)
+}
+
+func (a gitArgs) prelude() string {
+	text := "export GIT_TERMINAL_PROMPT=0\nrun() { " + transport.Quote(a.Executable) + " \"$@\"; }\n" +
+		fmt.Sprintf("repo=%s dest=%s remote=%s version=%s\n", transport.Quote(a.Repo), script.Path(a.Dest), transport.Quote(a.Remote), transport.Quote(a.Version))
+	ssh := a.SSHOptions
+	if a.KeyFile != "" {
+		ssh += " -o IdentitiesOnly=yes -i " + transport.Quote(a.KeyFile)
+	}
+	if a.AcceptHostKey {
+		ssh += " -o StrictHostKeyChecking=no"
+	} else if a.AcceptNewKey {
+		ssh += " -o StrictHostKeyChecking=accept-new"
+	}
+	if ssh != "" {
+		text += `export GIT_SSH_COMMAND="${GIT_SSH_COMMAND:-ssh} "` + transport.Quote(ssh) + "\n"
+	}
+	if a.Umask != "" {
+		text += "umask " + string(a.Umask) + "\n"
+	}
+	return text
+}
+
+const (
+	lookAtCopy = `if [ -e "$dest/.git" ]; then
+	printf '\0\0changes\n'; run -C "$dest" --no-optional-locks status --porcelain --untracked-files=no --ignore-submodules || exit
+	printf '\0\0before\n'; run -C "$dest" rev-parse -q --verify HEAD
+	printf '\0\0branch\n'; run -C "$dest" symbolic-ref -q --short HEAD
+	printf '\0\0url\n'; run -C "$dest" config "remote.$remote.url"
+	printf '\0\0submodules\n'; [ ! -f "$dest/.gitmodules" ] || run -C "$dest" submodule status --recursive
+	$update || exit 0
+elif [ -n "$(ls -A "$dest" 2>/dev/null)" ]; then
+	printf '\0\0occupied\n'
+fi
+printf '\0\0refs\n'
+run ls-remote --symref -- "$repo" HEAD "refs/heads/$version" "refs/tags/$version" "refs/tags/$version^{}"`
+
+	// The branch may move only if all that it has came from the repository.
+	refuseLoss = `if run rev-parse -q --verify "refs/heads/$branch" >/dev/null && [ -n "$(run rev-list -n 1 "refs/heads/$branch" --not --remotes --tags)" ]; then
+	echo "the branch $branch has commits of its own, which force: true would discard" >&2; false
+fi`
+)
+
+// target is what version names in the repository.
+type target struct{ commit, branch, tag string }
+
+func (a gitArgs) resolve(listing string) (target, error) {
+	refs, head := map[string]string{}, ""
+	for _, line := range script.Lines(listing) {
+		first, name, _ := strings.Cut(line, "\t")
+		if branch, symbolic := strings.CutPrefix(first, "ref: refs/heads/"); !symbolic {
+			refs[name] = first
+		} else if name == "HEAD" {
+			head = branch
+		}
+	}
+	switch tag := "refs/tags/" + a.Version; {
+	case a.Version == "HEAD" && refs["HEAD"] != "":
+		return target{commit: refs["HEAD"], branch: head}, nil
+	case refs["refs/heads/"+a.Version] != "":
+		return target{commit: refs["refs/heads/"+a.Version], branch: a.Version}, nil
+	case refs[tag] != "":
+		return target{commit: cmp.Or(refs[tag+"^{}"], refs[tag]), tag: tag}, nil
+	case commitID.MatchString(a.Version) || a.Refspec != "":
+		return target{commit: a.Version}, nil
+	}
+	return target{}, fmt.Errorf("the repository has no branch or tag %s", a.Version)
+}
+
+// hide keeps the URL's credentials out of what git says.
+func (a gitArgs) hide(err error) error {
+	address, bad := url.Parse(a.Repo)
+	if err == nil || bad != nil || address.User == nil || !strings.Contains(err.Error(), address.User.String()+"@") {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), address.User.String()+"@", ""))
+}
+
+var staleSubmodule = regexp.MustCompile(`(?m)^[-+]`)
+
+func planGit(ctx context.Context, host *module.Host, args gitArgs) (plan module.Plan, err error) {
+	if err := script.Expand(ctx, host, &args.Dest, &args.KeyFile, &args.Executable); err != nil {
+		return plan, err
+	}
+	output, err := host.Output(ctx, "asking git", args.prelude()+"update="+strconv.FormatBool(args.Update)+"\n"+lookAtCopy)
+	if err != nil {
+		return plan, args.hide(err)
+	}
+	sections := script.Sections(output)
+	line := func(name string) string { return strings.TrimSpace(sections[name]) }
+	_, cloned := sections["before"]
+	before := line("before")
+	if plan.Result.Values = value.NewDict("before", nil); cloned {
+		plan.Result.Values.Update(value.NewDict("before", before, "after", before))
+	}
+	if cloned && !args.Update {
+		return plan, nil
+	}
+	wanted, err := args.resolve(sections["refs"])
+	if err != nil {
+		return plan, err
+	}
+	there := strings.HasPrefix(before, wanted.commit)
+	if !there {
+		plan.Result.Set("after", wanted.commit)
+	}
+	moved := cloned && strings.TrimRight(line("url"), "/") != strings.TrimRight(args.Repo, "/")
+	if cloned {
+		plan.Result.Set("remote_url_changed", moved)
+	}
+	_, occupied := sections["occupied"]
+	switch dirty := line("changes") != ""; {
+	case !cloned && !args.Clone:
+		return plan, nil
+	case occupied:
+		return plan, fmt.Errorf("%s is not empty, and is no working copy", args.Dest)
+	case dirty && !args.Force:
+		return plan, fmt.Errorf("%s has local modifications, which force: true would discard", args.Dest)
+	case there && !dirty && !moved && (wanted.branch == "" || wanted.branch == line("branch")) && (!args.Recursive || !staleSubmodule.MatchString(sections["submodules"])):
+		return plan, nil
+	}
+	if host.DiffMode {
+		plan.Result.Diffs = []module.Diff{{Name: args.Dest, Before: before + "\n", After: wanted.commit + "\n"}}
+	}
+	plan.Apply = func(ctx context.Context, result *module.Result) error {
+		output, err := host.Output(ctx, "updating "+args.Dest, args.prelude()+"{\n"+script.Steps(args.commands(wanted, cloned)...)+"} >&2\nrun rev-parse HEAD")
+		if result.Changed = err == nil; result.Changed {
+			result.Set("after", strings.TrimSpace(output))
+		}
+		return args.hide(err)
+	}
+	return plan, nil
+}
+
+func (a gitArgs) commands(wanted target, cloned bool) []string {
+	var commands []string
+	if !cloned {
+		commands = []string{`run init -q "$dest"`}
+	}
+	commands = append(commands, `case $repo in /*|*:*) ;; *) repo=$PWD/$repo ;; esac`, `cd "$dest"`, "branch="+transport.Quote(wanted.branch),
+		`{ run remote set-url "$remote" "$repo" 2>/dev/null || run remote add "$remote" "$repo"; }`)
+	if wanted.branch != "" && !a.Force {
+		commands = append(commands, refuseLoss)
+	}
+	tracking, fetch := "refs/remotes/"+a.Remote+"/", []string{"fetch", "-q", "--force"}
+	refspecs := []string{"--tags", a.Remote, "+refs/heads/*:" + tracking + "*"}
+	if narrow := a.Depth > 0 || a.SingleBranch; narrow && wanted.branch != "" {
+		refspecs = []string{a.Remote, "+refs/heads/" + wanted.branch + ":" + tracking + wanted.branch}
+	} else if narrow && wanted.tag != "" {
+		refspecs = []string{a.Remote, "+" + wanted.tag + ":" + wanted.tag}
+	}
+	if a.Depth > 0 && wanted.branch+wanted.tag != "" {
+		fetch = append(fetch, "--depth", strconv.Itoa(a.Depth))
+	}
+	if a.Refspec != "" {
+		refspecs = append(refspecs, a.Refspec)
+	}
+	checkout := []string{"checkout", "-q", "--detach", wanted.commit}
+	if wanted.branch != "" {
+		checkout = []string{"checkout", "-q", "--track", "-B", wanted.branch, tracking + wanted.branch}
+	}
+	if a.Force {
+		checkout = append(checkout, "--force")
+	}
+	commands = append(commands, "run "+transport.Quote(append(fetch, refspecs...)...), "run "+transport.Quote(checkout...))
+	if a.Recursive {
+		commands = append(commands, "[ ! -f .gitmodules ] || { run submodule -q sync --recursive && run submodule -q update --init --recursive; }")
+	}
+	return commands
+}

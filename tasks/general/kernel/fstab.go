@@ -1,0 +1,74 @@
+package kernel
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"rdmarun/tasks/host/converge"
+)
+
+// entry is a line of fstab or of /proc/mounts.
+type entry struct{ source, path, kind, options, dump, pass string }
+
+func parseEntry(line string) (entry, bool) {
+	words := strings.Fields(line)
+	if len(words) < 3 || strings.HasPrefix(words[0], "#") {
+		return entry{}, false
+	}
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`, `\046`, "&", `\043`, "#")
+	fields := make([]string, 6)
+	for i, word := range words[:min(len(words), len(fields))] {
+		if strings.HasPrefix(word, "#") {
+			break
+		}
+		fields[i] = unescape.Replace(word)
+	}
+	return entry{fields[0], path.Clean(fields[1]), fields[2], cmp.Or(fields[3], "defaults"), cmp.Or(fields[4], "0"), cmp.Or(fields[5], "0")}, true
+}
+
+func (e entry) String() string {
+	escape := strings.NewReplacer(" ", `\040`, "\t", `\011`, `\`, `\134`)
+	words := []string{e.source, e.path, e.kind, e.options, e.dump, e.pass}
+	for i, word := range words {
+		words[i] = escape.Replace(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// isFor reports whether two entries are for one place. Swap areas have none, and
+// are told apart by their sources.
+func (e entry) isFor(other entry) bool {
+	return e.path == other.path && (path.IsAbs(e.path) || other.source == "" || e.source == other.source)
+}
+
+// lastFor returns the entry that counts for a place.
+func lastFor(table string, place entry) (last entry, found bool) {
+	for line := range strings.Lines(table) {
+		if e, ok := parseEntry(line); ok && e.isFor(place) {
+			last, found = e, true
+		}
+	}
+	return last, found
+}
+
+// editTable returns fstab with exactly one line for the entry's place, or none.
+func editTable(table string, wanted entry, keep bool) string {
+	table = converge.Rewrite(table, func(line string) string {
+		e, ok := parseEntry(line)
+		switch {
+		case !ok || !e.isFor(wanted):
+			return line
+		case !keep:
+			return ""
+		}
+		if keep = false; e == wanted {
+			return line
+		}
+		return wanted.String() + "\n"
+	})
+	if keep {
+		table = converge.Append(table, wanted.String())
+	}
+	return table
+}

@@ -1,0 +1,214 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/converge"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+type sysctlArgs struct {
+	Name         string  `arg:"name,required" aliases:"key" doc:"The kernel parameter, as in net.core.rmem_max."`
+	Value        *string `arg:"value" aliases:"val" doc:"Its value. A boolean is 1 or 0."`
+	State        string  `arg:"state" default:"present" choices:"present,absent" doc:"Whether the file sets it. Removing it leaves the running kernel's value."`
+	File         string  `arg:"sysctl_file" default:"/etc/sysctl.conf" doc:"The file that keeps the setting."`
+	Reload       bool    `arg:"reload" default:"true" doc:"Load the whole file with sysctl -p if it or the running value differs."`
+	Set          bool    `arg:"sysctl_set" doc:"Set the running value, even without reload."`
+	IgnoreErrors bool    `arg:"ignoreerrors" doc:"Allow parameters that the running kernel does not have."`
+}
+
+var sysctlName = regexp.MustCompile(`^\w[\w:@+-]*([./][\w:@+-]+)+$`)
+
+func (a sysctlArgs) Validate() error {
+	switch {
+	case RefuseInvented(a.Name) != nil:
+		return RefuseInvented(a.Name)
+	case !sysctlName.MatchString(a.Name):
+		return fmt.Errorf("%q is not the name of a kernel parameter", a.Name)
+	case a.State == "present" && a.value() == "":
+		return errors.New("state: present needs a value")
+	}
+	return oneLine(a.value(), a.File)
+}
+
+func (a sysctlArgs) value() string {
+	if a.Value == nil {
+		return ""
+	}
+	switch text := strings.TrimSpace(*a.Value); strings.ToLower(text) {
+	case "true", "yes", "on":
+		return "1"
+	case "false", "no", "off":
+		return "0"
+	default:
+		return text
+	}
+}
+
+func sysctlModule() *module.Module {
+	return module.New(module.Info{
+		Name:    "sysctl",
+		Summary: "Set a kernel parameter, now and at boot.",
+		Details: "The kernel gets the value before the file does, so one that it rejects is not kept. " +
+			"It warns if the file is not read at boot, or if a later file sets another value.",
+		Example: `- sysctl:
+    name: net.ipv4.conf.all.arp_ignore
+    value: 1
+    sysctl_file: /etc/sysctl.d/90-fabric.conf`,
+	}, func(ctx context.Context, host *module.Host, args sysctlArgs) (module.Plan, error) {
+		if err := script.Expand(ctx, host, &args.File); err != nil {
+			return module.Plan{}, err
+		}
+		args.File = script.Operand(args.File)
+		return converge.Plan(ctx, host, args.look)
+	})
+}
+
+// Sysctl returns the stage that sets a parameter now, and in file for the next boot.
+func Sysctl(host *module.Host, file, name, value string) converge.Stage {
+	return converge.Looking(host, sysctlArgs{Name: name, Value: &value, State: "present", File: file, Set: true}.look)
+}
+
+// procPath returns a parameter's path below /proc/sys. In the dotted form, a
+// slash stands for a dot in an interface's name.
+func procPath(name string) string {
+	if at := strings.IndexAny(name, "./"); at >= 0 && name[at] == '/' {
+		return name
+	}
+	return strings.NewReplacer(".", "/", "/", ".").Replace(name)
+}
+
+// setting returns the value, if a line of a file sets the parameter.
+func (a sysctlArgs) setting(line string) (string, bool) {
+	key, text, ok := strings.Cut(line, "=")
+	return strings.TrimSpace(text), ok && procPath(strings.TrimPrefix(strings.TrimSpace(key), "-")) == procPath(a.Name)
+}
+
+// sameValue allows for the kernel's own spacing and base.
+func sameValue(a, b string) bool {
+	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), func(a, b string) bool {
+		m, errM := strconv.ParseInt(a, 0, 64)
+		n, errN := strconv.ParseInt(b, 0, 64)
+		return a == b || errM == nil && errN == nil && m == n
+	})
+}
+
+const bootFiles = "/usr/lib/sysctl.d/*.conf /usr/local/lib/sysctl.d/*.conf /run/sysctl.d/*.conf /etc/sysctl.d/*.conf"
+
+func (a sysctlArgs) look(ctx context.Context, work *converge.Work) error {
+	live, file := `"$root"/proc/sys/`+transport.Quote(procPath(a.Name)), script.Path(a.File)
+	seen, err := converge.Read(ctx, work.Host, converge.If("[ -f "+live+" ]", "known")+converge.If(script.RunsSystemd, "systemd")+
+		"if now=$(cat "+live+" 2>/dev/null); then "+script.Heading("now")+`printf %s "$now"; fi`+"\n"+
+		script.Heading("boot")+"for file in "+bootFiles+`; do
+	if [ "$(readlink -f "$file")" = "$(readlink -f `+file+`)" ]; then echo "ours $file"; elif [ -r "$file" ]; then echo "other $file"; set -- "$@" "$file"; fi
+done`, file, `"$@"`)
+	if err != nil {
+		return err
+	}
+	if a.State == "present" {
+		if err := a.setNow(work, seen); err != nil {
+			return err
+		}
+		a.warnOfBoot(work, seen)
+	}
+	if text := a.edit(seen.Files[a.File]); text != seen.Files[a.File] {
+		if err := work.Write(ctx, seen, converge.File{Path: a.File, Text: text}); err != nil {
+			return err
+		}
+	}
+	if a.Reload && work.Pending() && !work.Confirming {
+		command := "sysctl -p " + file
+		if a.IgnoreErrors {
+			command = "sysctl -e -p " + file
+		}
+		work.Command("", "reloading "+a.File, command)
+	}
+	return nil
+}
+
+func (a sysctlArgs) setNow(work *converge.Work, seen converge.Seen) error {
+	switch {
+	case !a.Reload && !a.Set:
+		return nil
+	case !seen.Has("known") && a.IgnoreErrors:
+		work.Warn("the running kernel has no parameter %s", a.Name)
+		return nil
+	case !seen.Has("known"):
+		return work.Missing(fmt.Errorf("the running kernel has no parameter %s (is its module loaded?)", a.Name))
+	case !seen.Has("now") && work.Confirming:
+		// Some parameters can only be written.
+		return nil
+	case seen.Has("now") && sameValue(seen.Line("now"), a.value()):
+		return nil
+	}
+	sysroot, err := work.Host.Sysroot()
+	now := strings.Join(strings.Fields(seen.Line("now")), " ")
+	work.Diff(a.Name, now, a.value())
+	// Unlike the shell's own printf, cat says why the kernel refused.
+	work.Command(fmt.Sprintf("the kernel has %s = %s", a.Name, now), "setting "+a.Name+" to "+a.value(),
+		transport.Quote("printf", `%s\n`, a.value())+" | cat >"+script.Path(sysroot+"/proc/sys/"+procPath(a.Name)))
+	return err
+}
+
+func (a sysctlArgs) edit(text string) string {
+	wanted, done := a.Name+"="+a.value(), a.State == "absent"
+	text = converge.Rewrite(text, func(line string) string {
+		has, sets := a.setting(line)
+		switch {
+		case !sets:
+			return line
+		case done:
+			return ""
+		}
+		if done = true; sameValue(has, a.value()) {
+			return line
+		}
+		return wanted + "\n"
+	})
+	if !done {
+		text = converge.Append(text, wanted)
+	}
+	return text
+}
+
+// warnOfBoot follows systemd-sysctl: files are read in the order of their names,
+// and one in /etc hides its namesakes.
+func (a sysctlArgs) warnOfBoot(work *converge.Work, seen converge.Seen) {
+	byName, ours := map[string]string{}, ""
+	if path.Dir(a.File) == "/etc/sysctl.d" && path.Ext(a.File) == ".conf" {
+		ours = path.Base(a.File)
+	}
+	for line := range strings.Lines(seen.Sections["boot"]) {
+		whose, file, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if byName[path.Base(file)] = file; whose == "ours" {
+			ours = max(ours, path.Base(file))
+		}
+	}
+	if ours == "" {
+		if seen.Has("systemd") {
+			work.Warn("systemd does not read %s at boot: give a sysctl_file in /etc/sysctl.d that ends in .conf", a.File)
+		}
+		return
+	}
+	winner, final := "", a.value()
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		for line := range strings.Lines(seen.Files[byName[name]]) {
+			if has, sets := a.setting(line); sets && name > ours {
+				winner, final = byName[name], has
+			}
+		}
+	}
+	if !sameValue(final, a.value()) {
+		work.Warn("at boot, %s comes later and sets %s to %s", winner, a.Name, final)
+	}
+}

@@ -1,0 +1,168 @@
+package packages
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+type apt struct{ request }
+
+const dpkgOption = "Dpkg::Options::=--"
+
+// deb is a package that dpkg has files of.
+type deb struct {
+	name, architecture, version string
+	// whole is false of a package that was left half installed.
+	whole    bool
+	provides []string
+}
+
+func (a apt) aptGet(words ...string) string {
+	options := []string{"apt-get", "-q", "-y"}
+	if !slices.ContainsFunc(a.options, func(word string) bool { return strings.HasPrefix(word, dpkgOption) }) {
+		options = append(options, "-o", dpkgOption+"force-confdef", "-o", dpkgOption+"force-confold")
+	}
+	// Otherwise apt takes a misspelt name with a dot or a plus for a regular expression.
+	if !slices.ContainsFunc(slices.Concat(a.names, a.order), hasWildcard) {
+		options = append(options, "-o", "APT::Cmd::Pattern-Only=true")
+	}
+	if a.allowDowngrade {
+		options = append(options, "--allow-downgrades")
+	}
+	return transport.Quote(slices.Concat(options, a.options, words)...)
+}
+
+// needsSimulation is true when dpkg's own records cannot tell what there is to do.
+func (a apt) needsSimulation() bool {
+	return a.latest || slices.ContainsFunc(a.names, func(spec string) bool {
+		name, _, _ := strings.Cut(spec, "=")
+		return hasWildcard(name)
+	})
+}
+
+func (a apt) installWords(names []string) []string {
+	words := []string{"install"}
+	// --no-upgrade would also hold back a package whose version is given.
+	if !a.latest && !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) && slices.ContainsFunc(names, hasWildcard) {
+		words = append(words, "--no-upgrade")
+	}
+	return slices.Concat(words, []string{"--"}, names)
+}
+
+func (a apt) observation() string {
+	text := script.Heading("native") + "dpkg --print-architecture || exit\n" + script.Heading("installed") +
+		`listing=$(dpkg-query -W -f='${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n') || exit` + "\n" + `printf '%s\n' "$listing"` + "\n"
+	if a.remove || len(a.names) == 0 {
+		return text
+	}
+	simulation := captured("simulation", a.aptGet(append([]string{"--simulate"}, a.installWords(a.names)...)...))
+	if a.needsSimulation() || a.checkMode {
+		return text + simulation
+	}
+	// Only apt knows whether a name that some package provides is also a package.
+	provided := make([]string, len(a.names))
+	for i, name := range a.names {
+		provided[i] = "*[[:blank:]]" + transport.Quote(name) + "[![:alnum:].+-]*"
+	}
+	return text + `case "$listing " in ` + strings.Join(provided, "|") + ")\n" + simulation + "esac\n"
+}
+
+// parseDebs lists the remains of removed packages too, if asked.
+func parseDebs(listing string, remains bool) []deb {
+	var debs []deb
+	for line := range strings.SplitSeq(listing, "\n") {
+		fields := strings.Split(line, "\t")
+		if len(fields) != 5 || strings.HasSuffix(fields[3], " not-installed") || !remains && strings.HasSuffix(fields[3], " config-files") {
+			continue
+		}
+		found := deb{name: fields[0], architecture: fields[1], version: fields[2], whole: strings.HasSuffix(fields[3], " ok installed") || strings.Contains(fields[3], " triggers-")}
+		for provided := range strings.SplitSeq(fields[4], ",") {
+			name, _, _ := strings.Cut(strings.TrimSpace(provided), " ")
+			found.provides = append(found.provides, name)
+		}
+		debs = append(debs, found)
+	}
+	return debs
+}
+
+// matchDebs returns the packages that name[:architecture][=version|/release] means.
+func matchDebs(debs []deb, spec, native string) []deb {
+	name, version, pinned := strings.Cut(spec, "=")
+	name, _, _ = strings.Cut(name, "/")
+	name, architecture, _ := strings.Cut(name, ":")
+	isName, isVersion := matcher(name), matcher(version)
+	return slices.DeleteFunc(slices.Clone(debs), func(d deb) bool {
+		fits := d.architecture == architecture || d.architecture == "all" || architecture == "" && d.architecture == native
+		return !isName(d.name) || !fits || pinned && !isVersion(d.version)
+	})
+}
+
+func (a apt) work(sections map[string]string) (work, error) {
+	debs, native := parseDebs(sections["installed"], a.remove && a.purge), strings.TrimSpace(sections["native"])
+	var left work
+	for _, spec := range a.names {
+		matches := matchDebs(debs, spec, native)
+		if a.remove {
+			for _, d := range matches {
+				left.remove = append(left.remove, d.name+":"+d.architecture)
+			}
+			continue
+		}
+		provided := len(matches) == 0 && !strings.Contains("\n"+sections["simulation"], "\nInst "+spec+" ") &&
+			slices.ContainsFunc(debs, func(d deb) bool { return d.whole && slices.Contains(d.provides, spec) })
+		if !provided && !slices.ContainsFunc(matches, func(d deb) bool { return d.whole }) {
+			left.install = append(left.install, spec)
+		}
+	}
+	if a.remove || len(a.names) == 0 || len(left.install) == 0 && !a.needsSimulation() {
+		return left, nil
+	}
+	return a.addSimulation(left, sections)
+}
+
+func (a apt) addSimulation(left work, sections map[string]string) (work, error) {
+	output, status := outcome(sections, "simulation")
+	switch {
+	case status > 0 && a.checkMode && len(left.install) > 0:
+		left.warnings = append(left.warnings, "a real run fails unless an earlier task mends this: "+complaint(output, status))
+	case status > 0:
+		return left, errors.New(complaint(output, status))
+	}
+	var incoming []string
+	for line := range strings.Lines(output) {
+		if words := strings.Fields(line); len(words) > 1 && words[0] == "Inst" {
+			name, _, _ := strings.Cut(words[1], ":")
+			incoming = append(incoming, name)
+		}
+	}
+	for _, spec := range a.names {
+		name := spec[:strings.IndexAny(spec+"=", "=:/")]
+		switch {
+		case slices.Contains(left.install, spec) || !slices.ContainsFunc(incoming, matcher(name)):
+		case a.latest:
+			left.upgrade = append(left.upgrade, spec)
+		case hasWildcard(name):
+			left.install = append(left.install, spec)
+		}
+	}
+	return left, nil
+}
+
+func (a apt) refreshCommand() string { return a.aptGet("update") }
+
+func (a apt) commands(todo work) []string {
+	if a.remove {
+		return []string{a.aptGet(append([]string{"remove", "--"}, todo.remove...)...)}
+	}
+	return []string{a.aptGet(a.installWords(todo.names())...)}
+}
+
+// A user who may not take the lock at all is told "Could not open lock file".
+func (apt) isLocked(ran transport.Result) bool {
+	return bytes.Contains(ran.Stderr, []byte("Could not get lock")) || bytes.Contains(ran.Stderr, []byte("locked by another process"))
+}

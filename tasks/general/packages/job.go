@@ -1,0 +1,223 @@
+package packages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+// request is what a task wants of any package manager.
+type request struct {
+	names                   []string
+	remove, latest          bool
+	refresh, allowDowngrade bool
+	lockSeconds             int
+	checkMode               bool
+	// onlyUpgrade has dnf leave out what is not installed; purge has apt remove configuration files too.
+	onlyUpgrade, purge bool
+	// options are more words for the manager, and commandOptions for zypper's command.
+	options, commandOptions []string
+	// order, in place of names, is a command whose effect only a rehearsal can tell.
+	order []string
+	// untouchable packages must not be upgraded by an order for apt.
+	untouchable []string
+}
+
+// manager is one package manager, set to a request.
+type manager interface {
+	// observation is sh that changes no package, and prints the sections that work reads.
+	observation() string
+	work(sections map[string]string) (work, error)
+	refreshCommand() string
+	commands(work) []string
+	// isLocked tells a failure that waiting may cure.
+	isLocked(transport.Result) bool
+}
+
+// work is what is left to do.
+type work struct {
+	install, upgrade, remove []string
+	warnings                 []string
+}
+
+func (w work) names() []string { return slices.Concat(w.install, w.upgrade, w.remove) }
+
+func (w work) diff() module.Diff {
+	lines := func(names []string, suffix string) string {
+		if len(names) == 0 {
+			return ""
+		}
+		return strings.Join(names, suffix+"\n") + suffix + "\n"
+	}
+	return module.Diff{Name: "packages", Before: lines(w.remove, "") + lines(w.upgrade, ""), After: lines(w.install, "") + lines(w.upgrade, " (latest)")}
+}
+
+var errNoManager = errors.New("the host has none of apt-get, dnf, yum and zypper")
+
+const dnfOrYum = "either"
+
+// job is a request on one host.
+type job struct {
+	request
+	host *module.Host
+	// use names the manager, or is "auto" or dnfOrYum.
+	use string
+}
+
+func (j job) managers() map[string]manager {
+	if j.order != nil {
+		return map[string]manager{
+			"apt": aptOrder{apt{j.request}}, "dnf": dnfOrder{dnf{j.request, "dnf"}}, "yum": dnfOrder{dnf{j.request, "yum"}},
+			"zypper": zypperOrder{zypper{j.request}},
+		}
+	}
+	return map[string]manager{"apt": apt{j.request}, "dnf": dnf{j.request, "dnf"}, "yum": dnf{j.request, "yum"}, "zypper": zypper{j.request}}
+}
+
+func (j job) observe(ctx context.Context) (manager, work, error) {
+	text := script.SystemPath + "manager=" + j.use + "\n"
+	switch j.use {
+	case "auto":
+		text += script.FindPackageManager
+	case dnfOrYum:
+		text += "if command -v dnf >/dev/null; then manager=dnf; elif command -v yum >/dev/null; then manager=yum; else echo 'the host has neither dnf nor yum' >&2; exit 1; fi\n"
+	}
+	text += script.Heading("manager") + "printf %s $manager\ncase $manager in\n"
+	managers := j.managers()
+	var cases strings.Builder
+	for name, candidate := range managers {
+		cases.WriteString(name + ")\n" + candidate.observation() + ";;\n")
+	}
+	output, err := j.host.Output(ctx, "listing packages", text+cases.String()+"esac\nexit 0")
+	if err != nil {
+		return nil, work{}, err
+	}
+	sections := script.Sections(output)
+	chosen, ok := managers[sections["manager"]]
+	if !ok {
+		return nil, work{}, errNoManager
+	}
+	if j.refresh && !j.checkMode {
+		return chosen, work{}, nil
+	}
+	left, err := chosen.work(sections)
+	return chosen, left, err
+}
+
+func (j job) plan(ctx context.Context) (module.Plan, error) {
+	if len(j.names) == 0 && j.order == nil && !j.refresh {
+		return module.Plan{}, nil
+	}
+	chosen, left, err := j.observe(ctx)
+	plan := module.Plan{Result: module.Result{Warnings: left.warnings}}
+	switch {
+	case err != nil:
+	case j.refresh && !j.checkMode:
+		plan.Apply = func(ctx context.Context, result *module.Result) error { return j.refreshAndApply(ctx, chosen, result) }
+	case len(left.names()) > 0:
+		j.describe(left, &plan.Result)
+		plan.Apply = func(ctx context.Context, result *module.Result) error { return j.apply(ctx, chosen, left, result) }
+	}
+	return plan, err
+}
+
+func (j job) describe(left work, result *module.Result) {
+	if j.host.DiffMode {
+		result.Diffs = []module.Diff{left.diff()}
+	}
+}
+
+// refreshAndApply plans afresh, since the new lists decide what there is to do.
+func (j job) refreshAndApply(ctx context.Context, chosen manager, result *module.Result) error {
+	result.Changed, j.refresh = false, false
+	if err := j.run(ctx, interruptible, chosen, []string{chosen.refreshCommand()}, result); err != nil {
+		return fmt.Errorf("refreshing the lists of packages: %w", err)
+	}
+	result.Set("cache_updated", true)
+	_, left, err := j.observe(ctx)
+	if result.Warnings = left.warnings; err != nil || len(left.names()) == 0 {
+		return err
+	}
+	result.Changed = true
+	j.describe(left, result)
+	return j.apply(ctx, chosen, left, result)
+}
+
+func (j job) apply(ctx context.Context, chosen manager, todo work, result *module.Result) error {
+	if err := j.run(ctx, transact, chosen, chosen.commands(todo), result); err != nil {
+		return err
+	}
+	_, left, err := j.observe(ctx)
+	if names := left.names(); err == nil && len(names) > 0 {
+		return fmt.Errorf("the package manager reported success, but these are still not as wanted: %s", strings.Join(names, ", "))
+	}
+	return err
+}
+
+// launcher is transact or interruptible.
+type launcher func(context.Context, *module.Host, transport.Command) (transport.Result, error)
+
+func interruptible(ctx context.Context, host *module.Host, command transport.Command) (transport.Result, error) {
+	return host.Run(ctx, command)
+}
+
+func (j job) run(ctx context.Context, launch launcher, chosen manager, commands []string, result *module.Result) error {
+	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{
+		"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "APT_LISTCHANGES_FRONTEND=none",
+	}}
+	deadline := time.Now().Add(clock.Seconds(j.lockSeconds))
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
+		ran, err := launch(ctx, j.host, command)
+		result.Set("rc", ran.Status)
+		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
+		switch {
+		case err != nil || ran.Status == 0:
+			return err
+		case !chosen.isLocked(ran) || time.Now().After(deadline):
+			return errors.New(module.Complaint(ran))
+		}
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// captured returns sh that prints a command's output and status as two sections.
+func captured(name, command string) string {
+	return script.Heading(name) + command + " 2>&1\ncode=$?\n" + script.Heading(name+" status") + "printf %s $code\n"
+}
+
+// outcome reads what captured printed. The status is -1 if it did not run.
+func outcome(sections map[string]string, name string) (output string, status int) {
+	status, err := strconv.Atoi(sections[name+" status"])
+	if err != nil {
+		status = -1
+	}
+	return sections[name], status
+}
+
+func complaint(output string, status int) string {
+	return module.Complaint(transport.Result{Stdout: []byte(output), Status: status})
+}
+
+func hasWildcard(name string) bool { return strings.ContainsAny(name, "*?[") }
+
+// matcher returns the test for a shell pattern. One that is malformed matches only itself.
+func matcher(pattern string) func(string) bool {
+	if hasWildcard(pattern) {
+		if compiled, err := regexp.Compile("^" + script.GlobExpression(pattern) + "$"); err == nil {
+			return compiled.MatchString
+		}
+	}
+	return func(text string) bool { return text == pattern }
+}

@@ -1,0 +1,77 @@
+package system
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+)
+
+const deviceFiles = " /sys/block/*/size /sys/block/*/removable /sys/block/*/queue/rotational /sys/block/*/queue/scheduler " +
+	"/sys/block/*/queue/logical_block_size /sys/block/*/queue/discard_granularity /sys/block/*/device/model /sys/block/*/device/vendor $partition_files"
+
+// A partition's name starts with its disk's, which spares searching all of a disk's folders.
+const deviceScript = `section holders
+partition_files=
+for disk in /sys/block/*; do
+	for part in "$disk" "$disk/${disk##*/}"*; do
+		[ -d "$part" ] || continue
+		[ "$part" = "$disk" ] || partition_files="$partition_files $part/start $part/size"
+		for holder in "$part"/holders/*; do [ ! -e "$holder" ] || printf '%s\n' "$holder"; done
+	done
+done
+`
+
+var chosenScheduler = regexp.MustCompile(`\[(.*)\]`)
+
+func blockDeviceFacts(found answers) *value.Dict {
+	devices, partitions := value.NewDict(), map[string]*value.Dict{}
+	files := slices.Sorted(maps.Keys(found.files))
+	for _, file := range files {
+		if isDisk, _ := path.Match("/sys/block/*/size", file); !isDisk {
+			continue
+		}
+		folder := path.Dir(file)
+		disk := extent(found, folder, folder)
+		partitions[folder] = value.NewDict()
+		disk.Update(value.NewDict("removable", found.line(folder+"/removable"), "rotational", found.line(folder+"/queue/rotational"),
+			"support_discard", found.line(folder+"/queue/discard_granularity"), "sectorsize", found.line(folder+"/queue/logical_block_size"),
+			"scheduler_mode", captureIn(chosenScheduler, found.line(folder+"/queue/scheduler")), "partitions", partitions[folder]))
+		for _, name := range []string{"model", "vendor"} {
+			if disk.Set(name, nil); found.line(folder+"/device/"+name) != "" {
+				disk.Set(name, found.line(folder+"/device/"+name))
+			}
+		}
+		devices.Set(path.Base(folder), disk)
+	}
+	for _, file := range files {
+		folder := path.Dir(file)
+		if disk := path.Dir(folder); path.Base(file) == "start" && partitions[disk] != nil {
+			partition := extent(found, disk, folder)
+			partition.Set("start", found.line(file))
+			partitions[disk].Set(path.Base(folder), partition)
+		}
+	}
+	return devices
+}
+
+// extent describes a disk or a partition. The kernel counts 512-byte sectors, whatever the disk's own.
+func extent(found answers, disk, folder string) *value.Dict {
+	holders := []string{}
+	for holder := range strings.FieldsSeq(found.sections["holders"]) {
+		if path.Dir(holder) == folder+"/holders" {
+			holders = append(holders, path.Base(holder))
+		}
+	}
+	sectors := number(found.line(folder + "/size"))
+	size, units := float64(sectors)*512, []string{"Bytes", "KB", "MB", "GB", "TB", "PB"}
+	for ; size >= 1024 && len(units) > 1; size /= 1024 {
+		units = units[1:]
+	}
+	return value.NewDict("sectors", sectors, "size", fmt.Sprintf("%.2f %s", size, units[0]), "holders", holders,
+		"sectorsize", number(found.line(disk+"/queue/logical_block_size")))
+}

@@ -1,0 +1,91 @@
+package system
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/script"
+)
+
+func serviceFactsModule() *module.Module {
+	return module.New(module.Info{
+		Name:    "service_facts",
+		Summary: "List the services and their states.",
+		Details: "It sets the fact services, which maps each unit, as in opensm.service, and each of Debian's init scripts to its name, state, status and source. " +
+			"A host with neither skips the task.",
+		Example: `- service_facts:
+
+- debug:
+    msg: "{{ ansible_facts.services['opensm.service'].state }}"`,
+	}, planServiceFacts)
+}
+
+const listServices = `if ` + script.RunsSystemd + `; then
+	printf '\0\0units\n'; systemctl list-units --no-pager --no-legend --plain --all --full --type service || exit
+	printf '\0\0files\n'; systemctl list-unit-files --no-pager --no-legend --full --type service || exit
+fi
+if command -v service >/dev/null && ! command -v chkconfig >/dev/null; then
+	printf '\0\0scripts\n'; service --status-all 2>&1
+fi
+exit 0`
+
+var scriptStatus = regexp.MustCompile(`(?m)^ *\[ ([-+]) \] +(\S+)$`)
+
+func planServiceFacts(ctx context.Context, host *module.Host, _ struct{}) (plan module.Plan, err error) {
+	output, err := host.Output(ctx, "listing services", script.SystemPath+listServices)
+	if err != nil {
+		return plan, err
+	}
+	services := parseServices(script.Sections(output))
+	if services.Len() == 0 {
+		plan.Result.Skipped = true
+		plan.Result.Set("msg", "Failed to find any services")
+		return plan, nil
+	}
+	plan.Result.Facts = value.NewDict("services", services)
+	plan.Result.Set("ansible_facts", plan.Result.Facts)
+	return plan, nil
+}
+
+func parseServices(sections map[string]string) *value.Dict {
+	found := map[string]*value.Dict{}
+	state := map[bool]string{false: "stopped", true: "running"}
+	for _, match := range scriptStatus.FindAllStringSubmatch(sections["scripts"], -1) {
+		found[match[2]] = value.NewDict("name", match[2], "state", state[match[1] == "+"], "source", "sysv")
+	}
+	troubled := map[string]bool{}
+	for line := range strings.Lines(sections["units"]) {
+		words := strings.Fields(strings.TrimLeft(line, "●* "))
+		if len(words) < 4 {
+			continue
+		}
+		status := words[2]
+		if words[1] == "not-found" || words[1] == "masked" {
+			status = words[1]
+		}
+		troubled[words[0]] = status != words[2] || status == "failed"
+		found[words[0]] = value.NewDict("name", words[0], "state", state[words[3] == "running"], "status", status, "source", "systemd")
+	}
+	for line := range strings.Lines(sections["files"]) {
+		switch words := strings.Fields(line); {
+		case len(words) < 2 || troubled[words[0]]:
+		case found[words[0]] != nil:
+			found[words[0]].Set("status", words[1])
+		case strings.HasSuffix(words[0], "@.service") || words[1] == "alias":
+			found[words[0]] = value.NewDict("name", words[0], "state", "unknown", "status", words[1], "source", "systemd")
+		default:
+			// systemd has every unit loaded that is not inactive.
+			found[words[0]] = value.NewDict("name", words[0], "state", "inactive", "status", words[1], "source", "systemd")
+		}
+	}
+	services := value.NewDict()
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		services.Set(name, found[name])
+	}
+	return services
+}

@@ -1,0 +1,92 @@
+package adapter
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+	"time"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/host/reboot"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysroot"
+)
+
+const (
+	// outage is how long a driver restart may keep a host out of reach.
+	outage = 5 * time.Minute
+	// linkTraining allows for optics, and for the subnet manager's next sweep.
+	linkTraining = 2 * time.Minute
+)
+
+//go:embed restart.sh
+var restartScript string
+
+// RestartJob returns the job for a script that restarts the driver. What
+// rdma_opensm and rdma_tune have set up is put back afterwards, even if it fails.
+func RestartJob(title, text string) job.Job {
+	return job.Job{Title: title, Script: script.SystemPath + restartScript + text, Outage: outage}
+}
+
+// Restarting is the arguments of a module that may restart a driver or a host.
+type Restarting struct {
+	RebootTimeout int `arg:"reboot_timeout" default:"1200" min:"1" doc:"Seconds to wait for the host to come back from a reboot."`
+	disruption.Consent
+}
+
+func (r Restarting) timeout() time.Duration { return clock.Seconds(r.RebootTimeout) }
+
+// Step returns a disruptive step that has the task's consent.
+func (r Restarting) Step(action string, links ...string) disruption.Step {
+	return disruption.Step{Action: action, Links: links, Consent: r.Consent}
+}
+
+// CheckReboot refuses a reboot that would do harm, or could not be waited for.
+func (r Restarting) CheckReboot(ctx context.Context, host *module.Host) error {
+	if err := reboot.Check(ctx, host); err != nil {
+		return err
+	}
+	return r.Step("reboot").Check(ctx, host)
+}
+
+// Reboot reboots the host, and waits for it and its ports.
+func (r Restarting) Reboot(ctx context.Context, host *module.Host, result *module.Result) error {
+	return r.Disrupt(ctx, host, r.Step("reboot"), result, func() error {
+		return reboot.Run(ctx, host, reboot.Options{Timeout: r.timeout()})
+	})
+}
+
+// Disrupt takes a step that brings ports down, and waits for them to be active
+// again, so that the next task does not find fault with links that are training.
+func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disruption.Step, result *module.Result, take func() error) error {
+	return step.Do(ctx, host, func() error {
+		before, err := countActivePorts(ctx, host)
+		if err != nil {
+			return err
+		}
+		if err := take(); err != nil {
+			return err
+		}
+		patience := min(linkTraining, r.timeout())
+		for deadline := time.Now().Add(patience); ; time.Sleep(time.Second / 2) {
+			now, err := countActivePorts(ctx, host)
+			if err != nil || now >= before {
+				return err
+			}
+			if time.Now().After(deadline) {
+				result.Warnings = append(result.Warnings, fmt.Sprintf("only %d of the %d ports that were active are so again after %g s", now, before, patience.Seconds()))
+				return nil
+			}
+		}
+	})
+}
+
+// countActivePorts does not name them, since a new driver may rename its devices.
+func countActivePorts(ctx context.Context, host *module.Host) (int, error) {
+	states, err := sysroot.Output(ctx, host, "reading the ports' states", `cat "$root"/sys/class/infiniband/*/ports/*/state 2>/dev/null || :`)
+	return strings.Count(states, "ACTIVE"), err
+}

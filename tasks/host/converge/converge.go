@@ -1,0 +1,123 @@
+// Package converge builds plans from small steps, and confirms them by looking again.
+package converge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/hostfile"
+	"rdmarun/tasks/host/script"
+)
+
+// Work gathers what a host lacks.
+type Work struct {
+	Host   *module.Host
+	Result module.Result
+	// Confirming is set for the look that follows the change, when a step that
+	// is always taken must be left out.
+	Confirming bool
+	// Outcome holds values that only the change can settle. Those of the confirming look join the result.
+	Outcome *value.Dict
+
+	steps []step
+}
+
+type step struct {
+	lack string
+	take func(ctx context.Context) error
+}
+
+// Step adds a step. lack says what is wrong without it, as in "ib_umad is not loaded".
+func (w *Work) Step(lack string, take func(ctx context.Context) error) {
+	w.steps = append(w.steps, step{lack, take})
+}
+
+// Command adds a step that runs commands until one fails.
+func (w *Work) Command(lack, doing string, commands ...string) {
+	w.Step(lack, func(ctx context.Context) error {
+		_, err := w.Host.Output(ctx, doing, script.SystemPath+script.Steps(commands...))
+		return err
+	})
+}
+
+// LogInAgain adds, after any change so far, the step that makes the next command reconnect.
+func (w *Work) LogInAgain() {
+	if w.Pending() && !w.Confirming && !w.Host.Conn.Target().Local {
+		w.Step("", func(context.Context) error {
+			w.Host.Conn.Close()
+			return nil
+		})
+	}
+}
+
+// Pending reports whether there is a step so far.
+func (w *Work) Pending() bool { return len(w.steps) > 0 }
+
+// Diff shows a change of one line, in diff mode.
+func (w *Work) Diff(name, before, after string) {
+	if w.Host.DiffMode {
+		w.Result.Diffs = append(w.Result.Diffs, module.Diff{Name: name, Before: before + "\n", After: after + "\n"})
+	}
+}
+
+// Warn adds a warning.
+func (w *Work) Warn(format string, values ...any) {
+	w.Result.Warnings = append(w.Result.Warnings, fmt.Sprintf(format, values...))
+}
+
+// Missing returns err, except in check mode, where an earlier task may have been
+// about to mend it.
+func (w *Work) Missing(err error) error {
+	if !w.Host.CheckMode {
+		return err
+	}
+	w.Warn("%v; a real run fails unless something before this mends it", err)
+	return nil
+}
+
+// mostAttempts bounds the retries when hosts that share a file edit it at once.
+const mostAttempts = 20
+
+// Plan returns the plan for the steps that look adds. After taking them it looks
+// again, and fails if anything is left to do.
+func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context, work *Work) error) (module.Plan, error) {
+	work := &Work{Host: host}
+	if err := look(ctx, work); err != nil || !work.Pending() {
+		return module.Plan{Result: work.Result}, err
+	}
+	return module.Plan{Result: work.Result, Apply: func(ctx context.Context, result *module.Result) error {
+		err := work.take(ctx)
+		for attempt := 1; errors.Is(err, hostfile.ErrChangedMeanwhile) && attempt < mostAttempts; attempt++ {
+			again := &Work{Host: host}
+			if err = look(ctx, again); err == nil {
+				err = again.take(ctx)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		left := &Work{Host: host, Confirming: true}
+		if err := look(ctx, left); err != nil || !left.Pending() {
+			merge(result, module.Result{Values: left.Outcome})
+			return err
+		}
+		var lacks []string
+		for _, step := range left.steps {
+			lacks = append(lacks, step.lack)
+		}
+		return fmt.Errorf("the change did not hold: %s", strings.Join(lacks, "; "))
+	}}, nil
+}
+
+func (w *Work) take(ctx context.Context) error {
+	for _, step := range w.steps {
+		if err := step.take(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+// Package disruption refuses steps that would pull RDMA from under those who
+// use it, or cut the connection that they arrive by.
+package disruption
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/slurm"
+	"rdmarun/tasks/host/sysroot"
+	"rdmarun/transport"
+)
+
+//go:embed users.sh
+var usersScript string
+
+// Consent is embedded in the arguments of a module with a disruptive step.
+type Consent struct {
+	Force bool `arg:"force" doc:"Take a disruptive step even on a host with running Slurm jobs, other RDMA users or the only subnet manager, or if it may cut the SSH session."`
+}
+
+// Step is something that interrupts RDMA on a host.
+type Step struct {
+	// Action completes "refusing to", as in "restart the driver".
+	Action string
+	// Links names what goes down while the host stays up: RDMA devices, network
+	// interfaces, PCI addresses or kernel drivers. The session must not pass
+	// through any. A reboot names none, since it is waited for.
+	Links []string
+	// SparesManager marks a step that a subnet manager on the host does not notice.
+	SparesManager bool
+	Consent
+}
+
+// Check returns an error that names all that stands in the step's way. It
+// changes nothing, and needs root to see other users' processes.
+func (s Step) Check(ctx context.Context, host *module.Host) error {
+	_, err := s.check(ctx, host)
+	return err
+}
+
+// Do checks again, since a plan may be minutes old, and takes the step. Hosts
+// that run a subnet manager take turns, so that two of them cannot each count on
+// the other.
+func (s Step) Do(ctx context.Context, host *module.Host, step func() error) error {
+	found, err := s.check(ctx, host)
+	if err != nil {
+		return err
+	}
+	if found.manager {
+		turn, _ := module.Once(host.Memo, "subnet manager's turn", func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := s.Check(ctx, host); err != nil {
+			return err
+		}
+	}
+	return step()
+}
+
+func (s Step) check(ctx context.Context, host *module.Host) (users, error) {
+	if s.Force {
+		return users{}, nil
+	}
+	found, err := s.look(ctx, host)
+	if err != nil {
+		return users{}, err
+	}
+	found.manager = found.manager && !s.SparesManager
+	if reasons := found.objections(s.Links, slurm.From(ctx).OwnJobs()); len(reasons) > 0 {
+		return found, fmt.Errorf("refusing to %s: %s. Drain the host, or set force: true", s.Action, strings.Join(reasons, "; "))
+	}
+	return found, nil
+}
+
+// CheckSession is Check for a step that harms nothing but the links it names.
+func (s Step) CheckSession(ctx context.Context, host *module.Host) error {
+	if s.Force {
+		return nil
+	}
+	found, err := s.look(ctx, host)
+	session := users{carriers: found.carriers, unrouted: found.unrouted}
+	if reasons := session.objections(s.Links, nil); len(reasons) > 0 {
+		return fmt.Errorf("refusing to %s: %s. Connect another way, or set force: true", s.Action, strings.Join(reasons, "; "))
+	}
+	return err
+}
+
+func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
+	links := "links=" + transport.Quote(strings.Join(s.Links, " ")) + "\n"
+	output, err := sysroot.Output(ctx, host, "looking for users of RDMA", links+jobsScript+usersScript)
+	if err != nil {
+		return users{}, err
+	}
+	if !strings.HasSuffix(output, "end\n") {
+		return users{}, errors.New("looking for users of RDMA: the answer was cut short")
+	}
+	return parseUsers(output), nil
+}
+
+// Busy says what work a test's traffic would disturb on the host, or "". A mount
+// or a subnet manager is none, since idle hosts have them too.
+func Busy(ctx context.Context, host *module.Host) (string, error) {
+	found, err := Step{}.look(ctx, host)
+	work := users{jobs: found.jobs, others: found.programs}
+	return strings.Join(work.objections(nil, slurm.From(ctx).OwnJobs()), "; "), err
+}

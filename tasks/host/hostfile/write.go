@@ -1,0 +1,259 @@
+package hostfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+// Safeguards are the arguments that guard the replacing of a file.
+type Safeguards struct {
+	Backup  bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
+	Checker string `arg:"validate" doc:"A command that must accept the new file before it takes the old one's place. %s stands for its path. It is run without a shell."`
+}
+
+// Check finds the mistakes in the arguments.
+func (s Safeguards) Check() error {
+	_, err := s.checkerCommand()
+	return err
+}
+
+func (s Safeguards) checkerCommand() (string, error) {
+	if s.Checker == "" {
+		return "", nil
+	}
+	words, err := script.Split(s.Checker)
+	if err != nil {
+		return "", fmt.Errorf("validate: %w", err)
+	}
+	if !strings.Contains(s.Checker, "%s") {
+		return "", errors.New("validate must contain %s, for the file to check")
+	}
+	for i, word := range words {
+		parts := strings.Split(strings.NewReplacer("%%", "%", "%s", "\x00").Replace(word), "\x00")
+		for j, part := range parts {
+			parts[j] = transport.Quote(part)
+		}
+		words[i] = strings.Join(parts, `"$staged"`)
+	}
+	return strings.Join(words, " "), nil
+}
+
+// Content is what a file should hold: a source on the control machine, or else
+// another file of the host, which has been hashed.
+type Content struct {
+	Source *transport.Source
+	Remote Entry
+}
+
+// SHA256 returns the content's digest.
+func (c Content) SHA256() string {
+	if c.Source == nil {
+		return c.Remote.SHA256
+	}
+	return c.Source.SHA256()
+}
+
+// Size returns the content's length.
+func (c Content) Size() int64 {
+	if c.Source == nil {
+		return c.Remote.Size
+	}
+	return c.Source.Size()
+}
+
+// Write is the wish that one file have some content and attributes.
+type Write struct {
+	// Old is the file as the view found it, hashed.
+	Old     Entry
+	Content Content
+	Wanted  Wanted
+	Safeguards
+	// Edit marks content that was made from the old file's, and so must not
+	// replace a file that has changed since.
+	Edit bool
+}
+
+// Change is a planned Write.
+type Change struct {
+	After Entry
+	// Replaces is set if the content changes, and BackupPath if it is also kept.
+	Replaces   bool
+	BackupPath string
+	// Diffs are filled in diff mode.
+	Diffs []module.Diff
+	// Apply is nil if there is nothing to do.
+	Apply func(ctx context.Context) error
+}
+
+// ErrChangedMeanwhile marks an edit that lost a race with another writer.
+var ErrChangedMeanwhile = errors.New("the file changed while it was being edited")
+
+// Plan compares the wish with the view, which holds the file's folder.
+func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change, error) {
+	old := w.Old
+	switch {
+	case old.Path == "":
+		return Change{}, errors.New("the path is a link that leads nowhere")
+	case old.Exists() && old.Kind != Regular && old.Kind != Link:
+		return Change{}, fmt.Errorf("%s is %v, and will not be replaced by a file", old.Path, old.Kind)
+	case old.Kind == Regular && old.SHA256 == w.Content.SHA256():
+		return w.planAttributes(host), nil
+	}
+	base := old
+	if old.Kind != Regular {
+		base = view.Fresh(old.Path, Regular, view.At(Parent(old.Path)).Followed())
+	}
+	change := Change{After: w.Wanted.Of(base), Replaces: true}
+	change.After.Size, change.After.Links = w.Content.Size(), 1
+	if w.Backup && old.Followed().Kind == Regular {
+		change.BackupPath = fmt.Sprintf("%s.%d.%s~", old.Path, rand.IntN(1e6), time.Now().Format("2006-01-02@15:04:05"))
+	}
+	if host.DiffMode {
+		diff, err := w.contentDiff(ctx, host)
+		if err != nil {
+			return Change{}, err
+		}
+		change.Diffs = append([]module.Diff{diff}, attributeDiff(base, change.After)...)
+	}
+	prepare, err := w.prepareScript(host, change, view.Self)
+	change.Apply = func(ctx context.Context) error { return w.land(ctx, host, prepare) }
+	return change, err
+}
+
+func (w Write) planAttributes(host *module.Host) Change {
+	var changes Changes
+	change := Change{After: changes.Add(w.Old, w.Wanted)}
+	if host.DiffMode {
+		change.Diffs = changes.Diffs
+	}
+	if commands := changes.Commands(); len(commands) > 0 {
+		change.Apply = func(ctx context.Context) error {
+			return script.Do(ctx, host, "setting the attributes of "+w.Old.Path, commands...)
+		}
+	}
+	return change
+}
+
+// A file system without labels of its own, such as NFS, refuses chcon.
+const (
+	keepLabel = `[ ! -e /sys/fs/selinux/enforce ] || chcon --reference="$old" "$staged" 2>/dev/null ||
+	[ "$(stat -c %C "$old" 2>/dev/null)" = "$(stat -c %C "$staged" 2>/dev/null)" ] ||
+	{ echo "cannot keep the SELinux label" >&2; false; }`
+	defaultLabel = `[ ! -e /sys/fs/selinux/enforce ] || chcon "$(PATH=$PATH:/usr/sbin matchpathcon -n "$old" 2>/dev/null)" "$staged" 2>/dev/null || :`
+)
+
+// keepAccessList also keeps extended attributes. Without its list, a file's group
+// would get the rights of the list's mask. Only GNU's cp can do it.
+const keepAccessList = `cp --attributes-only --preserve=mode,xattr "$old" "$staged" 2>/dev/null && mode_kept=yes || :`
+
+// unlessOwned spares a chown where sh itself can see that the staged file has the wanted owner and group.
+func unlessOwned(wanted, self Entry, chown string) string {
+	if !self.Exists() || wanted.UID != self.UID || wanted.GID != self.GID {
+		return chown
+	}
+	return `[ -O "$staged" ] 2>/dev/null && [ -G "$staged" ] || ` + chown
+}
+
+func (w Write) prepareScript(host *module.Host, change Change, self Entry) (string, error) {
+	steps := []string{"mode_kept= old=" + script.Path(w.Old.Path)}
+	if w.Old.Kind == Regular {
+		// Only root can give a file away; others keep what they can, as in Ansible.
+		keepOwner := fmt.Sprintf(`chown %d:%[2]d "$staged" 2>/dev/null || chgrp %[2]d "$staged" 2>/dev/null || :`, w.Old.UID, w.Old.GID)
+		steps = append(steps, unlessOwned(w.Old, self, keepOwner), keepLabel, keepAccessList)
+		if w.Content.Size() > 0 {
+			steps = append(steps, `[ -s "$staged" ] || { echo "this host's cp empties a file to copy attributes" >&2; false; }`)
+		}
+	} else {
+		steps = append(steps, defaultLabel)
+	}
+	setMode := chmod(change.After.Mode) + ` "$staged"`
+	if ownership := w.Wanted.ownership(); ownership != "" {
+		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`))
+	} else if !w.Wanted.Mode.IsSet() {
+		setMode = `[ -n "$mode_kept" ] || ` + setMode
+	}
+	steps = append(steps, setMode)
+	checker, err := w.checkerCommand()
+	if checker != "" {
+		steps = append(steps, "("+script.Exports(host)+"exec "+checker+`) </dev/null >&2 || { echo "failed to validate: exit status $?" >&2; false; }`)
+	}
+	if w.Edit {
+		steps = append(steps, fmt.Sprintf(`[ ! -e "$old" ] || case $(sha256sum <"$old") in %s|%s) ;; *) echo %s >&2; false ;; esac`,
+			transport.Quote(w.Old.SHA256+"  -"), transport.Quote(w.Content.SHA256()+"  -"), transport.Quote(ErrChangedMeanwhile.Error())))
+	}
+	if change.BackupPath != "" {
+		steps = append(steps, `cp -p "$old" `+script.Path(change.BackupPath))
+	}
+	return script.Steps(steps...), err
+}
+
+func (w Write) land(ctx context.Context, host *module.Host, prepare string) error {
+	if w.Content.Source == nil {
+		return script.Do(ctx, host, "copying to "+w.Old.Path,
+			`staged=; trap 'rm -f "$staged"' EXIT; trap 'exit 143' HUP INT TERM`,
+			"staged=$(mktemp "+script.Path(Join(Parent(w.Old.Path), ".rdmarun.XXXXXXXX"))+")",
+			"cat "+script.Path(w.Content.Remote.Path)+` >"$staged"`,
+			prepare+`mv -fT "$staged" "$old"`)
+	}
+	_, err := host.Push(ctx, transport.Push{Source: w.Content.Source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare, BriefPrepare: w.Checker == ""})
+	if err != nil && strings.Contains(err.Error(), ErrChangedMeanwhile.Error()) {
+		return fmt.Errorf("%s: %w", w.Old.Path, ErrChangedMeanwhile)
+	}
+	return err
+}
+
+// mostDiffBytes is Ansible's max_diff_size.
+const mostDiffBytes = 104448
+
+func (w Write) contentDiff(ctx context.Context, host *module.Host) (module.Diff, error) {
+	diff := module.Diff{Name: w.Old.Path}
+	old := Content{Remote: w.Old.Followed()}
+	if old.Remote.Kind != Regular {
+		old = Content{Source: transport.BytesSource(nil)}
+	}
+	if max(old.Size(), w.Content.Size()) <= mostDiffBytes {
+		var err error
+		if diff.Before, err = old.text(ctx, host); err != nil {
+			return diff, err
+		}
+		if diff.After, err = w.Content.text(ctx, host); err != nil {
+			return diff, err
+		}
+		isBinary := func(text string) bool { return strings.Contains(text, "\x00") || !utf8.ValidString(text) }
+		if !slices.ContainsFunc([]string{diff.Before, diff.After}, isBinary) {
+			return diff, nil
+		}
+	}
+	summary := func(c Content) string {
+		return fmt.Sprintf("(binary or large: %d bytes, SHA-256 %.16s)\n", c.Size(), c.SHA256())
+	}
+	diff.Before, diff.After = "", summary(w.Content)
+	if w.Old.Exists() {
+		diff.Before = summary(old)
+	}
+	return diff, nil
+}
+
+func (c Content) text(ctx context.Context, host *module.Host) (string, error) {
+	if c.Source == nil {
+		return host.Output(ctx, "reading "+c.Remote.Path, "cat "+script.Path(c.Remote.Path))
+	}
+	reader, err := c.Source.Open()
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	text, err := io.ReadAll(reader)
+	return string(text), err
+}

@@ -1,0 +1,146 @@
+// Package check holds rdma_check. It only talks to hosts: internal/rdma/check
+// reads and judges what they say.
+package check
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/record"
+	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/transport"
+)
+
+//go:embed check.sh
+var checkScript string
+
+type arguments struct {
+	Expect  check.Expect `arg:"expect" doc:"What the host is meant to have. What is left out is judged by the host's peers."`
+	Ignore  check.Ignore `arg:"ignore" doc:"Finding codes, and ports as HOST/DEVICE/PORT, for which the host is not blamed."`
+	Devices []string     `arg:"devices" doc:"This host's devices to check, as mlx5_0 or mlx5_0/1. By default rdma_perftest_devices, or else every port that is up here or on the host's peers."`
+	Fatal   bool         `arg:"fatal" doc:"Fail the hosts at fault or left unchecked, and all hosts if a failure has no culprit."`
+}
+
+// Modules returns the modules of this family.
+func Modules() module.Table {
+	return module.Table{module.NewFleet(module.Info{
+		Name:    "rdma_check",
+		Summary: "Check every layer of the fabric without sending traffic, and name what is wrong.",
+		Details: "Looks at cards, drivers, links, PCIe, MTU, RoCE settings, limits and versions in one round trip, and compares " +
+			"each host with its peers and with expect. It changes nothing, and runs in check mode too. Without root some " +
+			"things cannot be read; the finding not_checked lists them. A registered result has the host's findings.",
+		Example: "- rdma_check:\n    expect:\n      firmware: {MT_0000000223: 20.39.1002}\n      rate: 200\n      ports: 8\n" +
+			"    ignore: [cpu_governor, node07/mlx5_3/1]\n    fatal: true\n",
+
+		VariableDefaults: true, RestsOn: recheck.Variables(),
+	}, run)}
+}
+
+func run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {
+	result := module.FleetResult{Hosts: make([]module.HostOutcome, len(members))}
+	hosts := make([]*check.Host, len(members))
+	var group sync.WaitGroup
+	for i, member := range members {
+		group.Go(func() { hosts[i], result.Hosts[i].Err = inspect(ctx, member) })
+	}
+	group.Wait()
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+
+	answered := slices.DeleteFunc(slices.Clone(hosts), func(host *check.Host) bool { return host == nil })
+	candidates := make([]rdma.Candidate, len(answered))
+	learnt, ignores := &result.Fabric, map[string]check.Ignore{}
+	for i, host := range answered {
+		candidates[i], ignores[host.Name] = host.Candidate, host.Ignore
+		host.Enter(learnt)
+	}
+	perftest.MarkSubnets(fleet, candidates)
+	verdict := check.Judge(answered)
+	learnt.Findings = verdict.Findings
+	verdict.Findings = fleet.Known.Acknowledge(perftest.Recall(fleet, *learnt, ignores))
+	learnt.Findings, learnt.Untested = verdict.Findings, verdict.Unchecked
+	for _, absent := range fleet.Absent {
+		learnt.Untested = append(learnt.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
+	}
+	own := sortByHost(verdict)
+	for i, member := range members {
+		outcome := &result.Hosts[i]
+		if hosts[i] == nil {
+			learnt.Untested = append(learnt.Untested, record.Untested{Host: member.Name, Reason: outcome.Err.Error()})
+			continue
+		}
+		outcome.Result.Set("findings", append([]any{}, own[member.Name].findings...))
+		for _, stray := range hosts[i].Strays() {
+			outcome.Result.Warnings = append(outcome.Result.Warnings, fmt.Sprintf("ignore: there is no port %s", stray))
+		}
+		outcome.Err = verdict.Mistakes[member.Name]
+		if failures := slices.Concat(own[member.Name].failures, own[""].failures); outcome.Err == nil && member.Args.Fatal && len(failures) > 0 {
+			outcome.Err = errors.New(strings.Join(failures, "\n"))
+		}
+	}
+	learnt.CoverageShort = len(learnt.Untested) > 0
+	return result, nil
+}
+
+func inspect(ctx context.Context, member module.Member[arguments]) (*check.Host, error) {
+	devices := member.Args.Devices
+	if len(devices) == 0 {
+		var err error
+		if devices, err = module.Variable[[]string](member.Host, "rdma_perftest_devices"); err != nil {
+			return nil, err
+		}
+	}
+	lock, err := job.LockFile(member.Host)
+	if err != nil {
+		return nil, err
+	}
+	candidate, output, err := perftest.Inspect(ctx, member.Host, "lock="+transport.Quote(lock)+"\n"+checkScript)
+	if err != nil {
+		return nil, err
+	}
+	candidate.Devices = devices
+	return &check.Host{Candidate: candidate, System: check.ParseSystem(output), Expect: member.Args.Expect, Ignore: member.Args.Ignore}, nil
+}
+
+// share is one host's part of a verdict.
+type share struct {
+	findings []any
+	failures []string
+}
+
+// sortByHost files what names no host under "".
+func sortByHost(verdict check.Verdict) map[string]share {
+	shares := map[string]share{}
+	for _, finding := range verdict.Findings {
+		hosts := finding.Hosts
+		if len(hosts) == 0 {
+			hosts = []string{""}
+		}
+		registered := perftest.FindingValue(finding)
+		for _, host := range hosts {
+			own := shares[host]
+			own.findings = append(own.findings, registered)
+			if finding.Severity == record.SeverityFail {
+				own.failures = append(own.failures, finding.Summary)
+			}
+			shares[host] = own
+		}
+	}
+	for _, unchecked := range verdict.Unchecked {
+		own := shares[unchecked.Host]
+		own.failures = append(own.failures, "not checked: "+unchecked.Reason)
+		shares[unchecked.Host] = own
+	}
+	return shares
+}

@@ -1,0 +1,173 @@
+package diagnostics
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/topology"
+	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/transport"
+)
+
+// visit runs a host's tools one at a time, since several use the card's firmware.
+func (g *gathering) visit(ctx context.Context, t *target) {
+	if t.err != nil {
+		return
+	}
+	root, err := t.host.Sysroot()
+	if err != nil {
+		t.err = err
+		return
+	}
+	collect := func(probes ...probe) {
+		for _, p := range probes {
+			if t.err == nil {
+				t.err = g.collect(ctx, t.host, p)
+			}
+		}
+	}
+	collect(g.hostProbes(root)...)
+	if t.err != nil {
+		return
+	}
+	facts, sysfs, err := perftest.Inspect(ctx, t.host, "")
+	if err != nil {
+		g.archive.note("hosts/"+safeName(t.name)+"/sysfs.txt", "no port was examined: "+err.Error())
+		return
+	}
+	g.archive.add([]byte(sysfs), "what rdma_facts reads", "hosts", t.name, "sysfs.txt")
+	for _, port := range facts.Ports {
+		if !t.concerns(port) {
+			continue
+		}
+		collect(g.portProbes(port)...)
+		if port.LinkLayer != rdma.InfiniBand || !port.Active() || t.err != nil {
+			continue
+		}
+		if g.includes("ibping") {
+			t.err = g.ping(ctx, t.host, port)
+		}
+		if _, taken := g.scanned.LoadOrStore(g.subnetOf(port), true); taken {
+			continue
+		}
+		if g.includes("routes") {
+			collect(probe{file: portFile("switch-routes", port, "txt"), script: perftest.Through(port, "dump_fts")})
+		}
+		if g.includes("ibdiagnet") && t.err == nil {
+			t.err = g.diagnoseSubnet(ctx, t.host, port)
+		}
+	}
+}
+
+// readCounters expects $root. Some counters exist and cannot be read.
+const readCounters = `cd "$root/sys/class/infiniband" || exit
+for file in */ports/*/counters/* */ports/*/hw_counters/*; do
+	[ -f "$file" ] || continue
+	read -r count 2>/dev/null <"$file" || count=unreadable
+	printf '%s %s\n' "$file" "$count"
+done`
+
+func (g *gathering) hostProbes(root string) []probe {
+	probes := []probe{
+		{file: "uname.txt", script: "uname -a"},
+		{file: "ibstat.txt", script: "ibstat"},
+		{file: "ibv_devinfo.txt", script: "ibv_devinfo -v"},
+		{file: "lspci.txt", script: "lspci -Dnnvv"},
+		{file: "dmesg.txt", script: `messages=$(dmesg) || exit; printf '%s\n' "$messages" | tail -c ` + strconv.Itoa(g.mostBytes())},
+		{file: "counters.txt", script: "root=" + transport.Quote(root) + "\n" + readCounters},
+		g.managerLog(),
+	}
+	if g.includes("routes") {
+		probes = append(probes, probe{file: "ip-routes.txt", script: "ip route show table all && ip rule show"})
+	}
+	return probes
+}
+
+// managerLog takes the end of the newest log, which may be named after a port's GUID.
+func (g *gathering) managerLog() probe {
+	return probe{file: "opensm.log", script: `newest=
+for log in /var/log/opensm*.log /var/log/opensm/*.log; do
+	[ -f "$log" ] && { [ -z "$newest" ] || [ "$log" -nt "$newest" ]; } && newest=$log
+done
+[ -n "$newest" ] || { echo 'there is no OpenSM log in /var/log' >&2; exit; }
+tail -c ` + strconv.Itoa(g.mostBytes()) + ` "$newest"`}
+}
+
+func portFile(tool string, port *rdma.Port, ending string) string {
+	return fmt.Sprintf("%s-%s-%d.%s", tool, port.Device, port.Number, ending)
+}
+
+func (g *gathering) portProbes(port *rdma.Port) []probe {
+	var probes []probe
+	if port.PCI.Address != "" {
+		probes = append(probes, probe{
+			file: portFile("mlxlink", port, "txt"),
+			script: "tool=mlxlink; command -v $tool >/dev/null || tool=mstlink\n$tool " +
+				transport.Quote("-d", port.PCI.Address, "-p", strconv.Itoa(port.Number), "-m", "-c"),
+		})
+	}
+	if port.LinkLayer == rdma.Ethernet && port.Netdev != "" && port.Netdev[0] != '-' {
+		probes = append(probes, probe{file: portFile("ethtool", port, "txt"), script: transport.Quote("ethtool", "-S", port.Netdev)})
+	}
+	if g.includes("tcpdump") && port.Active() {
+		probes = append(probes, probe{file: portFile("tcpdump", port, "pcap"), script: g.capture(port), timeout: clock.Seconds(g.CaptureSeconds), untilTimeout: true})
+	}
+	return probes
+}
+
+// capture listens on the RDMA device, since a card's own traffic never passes
+// its netdev. It falls back on the netdev, and takes only RoCE from there.
+func (g *gathering) capture(port *rdma.Port) string {
+	on := func(device string, filter ...string) string {
+		return transport.Quote(slices.Concat([]string{"tcpdump", "-i", device, "-p", "-n", "-U", "-s", strconv.Itoa(g.SnapLength), "-w", "-"}, filter)...)
+	}
+	onDevice, onNetdev := on(port.Device), on(cmp.Or(port.Netdev, port.Device), "udp", "port", "4791")
+	if port.Number > 1 {
+		onDevice = on(fmt.Sprintf("%s:%d", port.Device, port.Number))
+	}
+	switch {
+	case port.Soft:
+		return onNetdev
+	case port.LinkLayer == rdma.Ethernet:
+		return onDevice + " || " + onNetdev
+	}
+	return onDevice
+}
+
+// subnetOf is equal for the ports of one InfiniBand subnet.
+func (g *gathering) subnetOf(port *rdma.Port) string {
+	if g.known.Topology != nil {
+		for _, subnet := range g.known.Topology.Subnets {
+			if slices.Contains(subnet.Ports, port.ID()) {
+				return subnet.ID
+			}
+		}
+	}
+	return topology.Lookalike(port)
+}
+
+// diagnoseSubnet keeps ibdiagnet's files as one tar file, unopened, so that
+// the host names nothing in the archive.
+func (g *gathering) diagnoseSubnet(ctx context.Context, host *module.Host, port *rdma.Port) error {
+	folder := `folder=${TMPDIR:-/tmp}/rdmarun-ibdiagnet-` + rand.Text() + "\n"
+	err := g.collect(ctx, host, probe{
+		file: portFile("ibdiagnet", port, "tar"), timeout: clock.Seconds(10 * g.Timeout),
+		script: folder + `command -v ibdiagnet >/dev/null || exit 127
+mkdir -m 700 "$folder" || exit
+trap 'rm -rf "$folder"' EXIT
+trap 'exit 1' HUP INT TERM PIPE
+` + transport.Quote("ibdiagnet", "-i", port.Device, "-p", strconv.Itoa(port.Number), "-o") + ` "$folder" >"$folder/output.txt" 2>&1
+status=$?
+tar -cf - -C "$folder" . && exit $status`,
+	})
+	// A script that had to be killed ran no trap.
+	_, _ = host.Run(context.WithoutCancel(ctx), transport.Command{Script: folder + `rm -rf "$folder"`, Timeout: clock.Seconds(g.Timeout)})
+	return err
+}

@@ -1,0 +1,144 @@
+package diagnostics
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
+)
+
+// target is a host to gather from.
+type target struct {
+	name string
+	// ports holds the ids of its ports at fault. Without any, all its ports matter.
+	ports []string
+	host  *module.Host
+	err   error
+}
+
+func names(targets []*target) []string {
+	all := make([]string, len(targets))
+	for i, t := range targets {
+		all[i] = t.name
+	}
+	return all
+}
+
+func (t *target) concerns(port *rdma.Port) bool {
+	return slices.Contains(t.ports, port.ID()) || len(t.ports) == 0 && !port.Virtual
+}
+
+func (g *gathering) targets() ([]*target, error) {
+	var targets []*target
+	for _, name := range g.Hosts {
+		if !slices.Contains(names(targets), name) {
+			targets = append(targets, &target{name: name})
+		}
+	}
+	if len(targets) == 0 {
+		targets = culprits(g.known)
+		if len(targets) > g.MaxHosts {
+			g.fleet.Progress.Warn(fmt.Sprintf("rdma_diagnostics: max_hosts is %d, which leaves out %s", g.MaxHosts, hostlist.Fold(names(targets[g.MaxHosts:]))))
+			targets = targets[:g.MaxHosts]
+		}
+	}
+	for _, t := range targets {
+		t.host, t.err = g.reach(t.name)
+		// A host that the run has lost is only noted. Any other is the user's mistake.
+		if t.err != nil && !slices.ContainsFunc(g.known.Hosts, func(h record.Host) bool { return h.Name == t.name }) && len(g.Hosts) > 0 {
+			return nil, fmt.Errorf("hosts: %w", t.err)
+		}
+	}
+	return targets, nil
+}
+
+func (g *gathering) reach(name string) (*module.Host, error) {
+	if i := slices.IndexFunc(g.members, func(h *module.Host) bool { return h.Name == name }); i >= 0 {
+		return g.members[i], nil
+	}
+	return g.fleet.Reach(name)
+}
+
+// culprits lists the hosts of failures, then the suspects, then the hosts of warnings.
+func culprits(known *record.Record) []*target {
+	var targets []*target
+	byName := map[string]*target{}
+	add := func(hosts, ports []string) {
+		for _, name := range hosts {
+			if byName[name] == nil {
+				byName[name] = &target{name: name}
+				targets = append(targets, byName[name])
+			}
+		}
+		for _, port := range ports {
+			if t := byName[record.HostOf(port)]; t != nil && !slices.Contains(t.ports, port) {
+				t.ports = append(t.ports, port)
+			}
+		}
+	}
+	for _, severity := range []record.Severity{record.SeverityFail, record.SeverityWarn} {
+		for _, finding := range known.Findings {
+			if finding.Severity == severity {
+				add(finding.Hosts, finding.Ports)
+			}
+		}
+		if severity == record.SeverityFail {
+			for _, port := range suspects(known) {
+				add([]string{record.HostOf(port)}, []string{port})
+			}
+		}
+	}
+	return targets
+}
+
+// suspects lists the ends of the failed tests that no culprit explains, if the
+// run was inconclusive, the most often failed first.
+func suspects(known *record.Record) []string {
+	if !slices.ContainsFunc(known.Findings, func(f record.Finding) bool { return f.Code == "inconclusive" }) {
+		return nil
+	}
+	faulty, failures := rdma.FaultyPorts(known.Findings), map[string]int{}
+	var ports []string
+	for _, test := range known.Tests {
+		if test.Status == record.TestPass || faulty[test.Client] || faulty[test.Server] {
+			continue
+		}
+		for _, port := range []string{test.Client, test.Server} {
+			if failures[port]++; failures[port] == 1 {
+				ports = append(ports, port)
+			}
+		}
+	}
+	slices.SortStableFunc(ports, func(a, b string) int { return failures[b] - failures[a] })
+	return ports
+}
+
+// addManagerLogs takes the log from the hosts that run the culprits' subnet managers.
+func (g *gathering) addManagerLogs(ctx context.Context, targets []*target) {
+	if g.known.Topology == nil {
+		return
+	}
+	visited := names(targets)
+	for _, subnet := range g.known.Topology.Subnets {
+		if !slices.ContainsFunc(subnet.Ports, func(port string) bool { return slices.Contains(names(targets), record.HostOf(port)) }) {
+			continue
+		}
+		for _, manager := range subnet.Managers {
+			// A node outside the run describes itself, and may claim any name.
+			name := record.HostOf(manager.Node)
+			if !slices.Contains(subnet.Ports, manager.Node) || slices.Contains(visited, name) {
+				continue
+			}
+			visited = append(visited, name)
+			if host, err := g.reach(name); err != nil {
+				g.archive.note(name, "the OpenSM log was not gathered: "+err.Error())
+			} else {
+				_ = g.collect(ctx, host, g.managerLog()) // the index tells of a lost host
+			}
+		}
+	}
+}

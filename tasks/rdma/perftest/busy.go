@@ -1,0 +1,97 @@
+package perftest
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/slurm"
+	"rdmarun/tasks/host/disruption"
+)
+
+// admit prepares the members that may be measured, and returns the others as absent.
+func admit(ctx context.Context, members []*host, shared Shared) (admitted []*host, left []module.Absent, err error) {
+	refused, err := slurm.From(ctx).Admit(ctx, namesOf(members), slurm.Subject)
+	if err != nil {
+		return nil, nil, err
+	}
+	module.InParallel(members, func(h *host) {
+		if h.Args.AllowBusy {
+			slurm.From(ctx).Share(h.Name)
+		} else if h.busy = refused[h.Name]; h.busy == "" {
+			h.err = h.lookForJobs(ctx)
+		}
+		if h.busy == "" && h.err == nil {
+			h.err = h.prepare(ctx, shared)
+		}
+	})
+	for _, h := range members {
+		if h.busy == "" {
+			admitted = append(admitted, h)
+		} else {
+			left = append(left, module.Absent{Name: h.Name, Reason: h.busy})
+		}
+	}
+	return admitted, left, nil
+}
+
+// lookForJobs asks the host itself, which needs neither a flag nor Slurm's commands.
+func (h *host) lookForJobs(ctx context.Context) error {
+	jobs, isNode, err := disruption.Jobs(ctx, h.Host)
+	if h.watched = h.watched || isNode; len(jobs) > 0 {
+		h.busy = slurm.Busy(jobs)
+	}
+	return err
+}
+
+// yieldToJobs takes out the hosts on which a job began during a round. Their tests
+// of that round are void, as they may have shared the link with it.
+func (r *runner) yieldToJobs(ctx context.Context, outcomes []survey.Outcome) {
+	watched := slices.DeleteFunc(slices.Collect(maps.Values(r.hosts)), func(h *host) bool { return !h.watched || h.whyOut() != "" })
+	limited, cancel := context.WithTimeout(ctx, r.wait.answer)
+	defer cancel()
+	module.InParallel(watched, func(h *host) {
+		_ = h.lookForJobs(limited) // The next test finds out why a host does not answer.
+	})
+	for i, o := range outcomes {
+		for _, h := range []*host{r.hosts[o.Client.Host], r.hosts[o.Server.Host]} {
+			if h.busy != "" {
+				outcomes[i] = survey.Outcome{Pair: o.Pair, Void: true, Error: "a Slurm job began on " + h.Name + " during the test"}
+			}
+		}
+	}
+}
+
+// Available drops the partners that Slurm would refuse, before any is reached.
+func Available(ctx context.Context, fleet module.Fleet, names []string) []string {
+	refused, err := slurm.From(ctx).Vet(ctx, names, slurm.Partner)
+	if err != nil {
+		fleet.Progress.Warn("no partner is known to be idle: " + err.Error())
+		return nil
+	}
+	free := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return refused[name] != "" })
+	if len(free) == 0 && len(names) > 0 {
+		fleet.Progress.Warn("Slurm has no partner to spare (" + names[0] + ": " + refused[names[0]] + ")")
+	}
+	return free
+}
+
+// admitPartners allocates partners if the run is to, and sets err on those that it may not use.
+func admitPartners(ctx context.Context, partners []*host) {
+	partners = slices.DeleteFunc(slices.Clone(partners), func(h *host) bool { return h.err != nil })
+	refused, err := slurm.From(ctx).Admit(ctx, namesOf(partners), slurm.Partner)
+	for _, h := range partners {
+		h.err = cmp.Or(err, refused.Err(h.Name))
+	}
+}
+
+func namesOf(hosts []*host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.Name
+	}
+	return names
+}

@@ -1,0 +1,68 @@
+package perftest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+)
+
+// choice is what a task is to test.
+type choice struct {
+	rdma.Selection
+	// hosts are the members and their partners.
+	hosts []*host
+	pairs [][2]*rdma.Port
+}
+
+func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Shared) (c choice, err error) {
+	var missed []record.Untested
+	for _, absent := range fleet.Absent {
+		missed = append(missed, record.Untested{Host: absent.Name, Reason: absent.Reason})
+	}
+	for _, h := range members {
+		if h.err != nil {
+			missed = append(missed, record.Untested{Host: h.Name, Reason: h.err.Error()})
+		}
+	}
+	MarkSubnets(fleet, candidates(members))
+	if len(shared.Partners) == 0 {
+		c.Selection = rdma.Select(candidates(members), shared.Tool)
+	} else {
+		c.Selection, c.hosts = recruit(ctx, fleet, members, shared)
+	}
+	c.hosts, c.Untested = slices.Concat(members, c.hosts), append(missed, c.Untested...)
+	for _, h := range c.hosts {
+		h.err = cmp.Or(c.Mistakes[h.Name], h.err)
+	}
+	switch pattern := survey.Pattern(shared.Pattern); {
+	case len(shared.Pairs) > 0:
+		names := make([][2]string, len(shared.Pairs))
+		for i, pair := range shared.Pairs {
+			names[i] = pair
+		}
+		c.pairs, err = c.KeepPairs(names)
+	case pattern == survey.Loopback:
+		c.Loop()
+	case shared.Hub != "" && (pattern == survey.Incast || pattern == survey.OneToAll):
+		if !slices.ContainsFunc(members, func(h *host) bool { return h.Name == shared.Hub && h.err == nil }) {
+			err = fmt.Errorf("hub: %q is not among the hosts that can be tested", shared.Hub)
+		}
+	}
+	return c, err
+}
+
+func candidates(hosts []*host) []rdma.Candidate {
+	var all []rdma.Candidate
+	for _, h := range hosts {
+		if h.err == nil {
+			all = append(all, rdma.Candidate{Host: h.facts, Devices: h.Args.Devices, Labels: h.labels})
+		}
+	}
+	return all
+}

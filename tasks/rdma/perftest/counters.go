@@ -1,0 +1,84 @@
+package perftest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+// countersScript defines counters KEY PORT_FOLDER NETDEV. It expects $names.
+const countersScript = script.SystemPath + `exec 2>/dev/null
+counters() {
+	for name in $names; do
+		for file in "$2/counters/$name" "$2/hw_counters/$name"; do
+			[ -e "$file" ] && read -r count <"$file" && printf '%s\t%s: %s\n' "$1" "$name" "$count"
+		done
+	done
+	[ -n "$3" ] && command -v ethtool >/dev/null || return 0
+	ethtool -S "$3" | while read -r line; do
+		case $line in *pause* | *xoff* | rx_*_phy:*) printf '%s\t%s\n' "$1" "$line" ;; esac
+	done
+}
+`
+
+// readCounters returns the counters of some of the host's ports. Those of a host
+// that does not answer are unknown, and the test itself will find out why.
+func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout time.Duration) map[*rdma.Port]rdma.Counters {
+	if h.whyOut() != "" {
+		return nil
+	}
+	var text strings.Builder
+	text.WriteString(assign("names", strings.Join(rdma.CounterFiles(), " ")) + countersScript)
+	for _, port := range ports {
+		folder := fmt.Sprintf("%s/sys/class/infiniband/%s/ports/%d", h.root, port.Device, port.Number)
+		text.WriteString("counters " + transport.Quote(port.Name(), folder, strings.TrimLeft(port.QoS.Netdev, "-")) + "\n")
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, err := h.Run(ctx, transport.Command{Script: text.String(), Timeout: timeout, Environment: []string{"LC_ALL=C"}})
+	if err != nil {
+		return nil
+	}
+	lines, counters := rdma.ParseDump(string(result.Stdout)), map[*rdma.Port]rdma.Counters{}
+	for _, port := range ports {
+		counters[port] = rdma.ParseCounters(lines[port.Name()])
+	}
+	return counters
+}
+
+// runCounted runs a round between two readings of its ports' counters.
+func (r *runner) runCounted(ctx context.Context, pairs []survey.Pair, s series) []survey.Outcome {
+	type meter struct {
+		ports         []*rdma.Port
+		before, after map[*rdma.Port]rdma.Counters
+	}
+	var hosts []*host
+	meters, seen := map[string]*meter{}, map[*rdma.Port]bool{}
+	for _, pair := range pairs {
+		for _, port := range []*rdma.Port{pair.Client, pair.Server} {
+			if meters[port.Host] == nil {
+				meters[port.Host], hosts = &meter{}, append(hosts, r.hosts[port.Host])
+			}
+			if m := meters[port.Host]; !seen[port] {
+				m.ports, seen[port] = append(m.ports, port), true
+			}
+		}
+	}
+	module.InParallel(hosts, func(h *host) { meters[h.Name].before = h.readCounters(ctx, meters[h.Name].ports, r.wait.answer) })
+	outcomes := r.runRound(ctx, pairs, s)
+	module.InParallel(hosts, func(h *host) { meters[h.Name].after = h.readCounters(ctx, meters[h.Name].ports, r.wait.answer) })
+	for i := range outcomes {
+		for end, port := range []*rdma.Port{outcomes[i].Client, outcomes[i].Server} {
+			m, reading := meters[port.Host], &outcomes[i].Readings[end]
+			reading.Rises, reading.Saturated = m.after[port].Since(m.before[port])
+		}
+	}
+	return outcomes
+}

@@ -1,0 +1,147 @@
+package perftest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+)
+
+// host is one member of an rdma_perftest task.
+type host struct {
+	module.Member[perftestArguments]
+	root, controlAddress string
+	labels               map[string]string
+	facts                *rdma.Host
+	ignore               check.Ignore
+	expect               check.Expect
+	// placement says where the cards and GPUs sit, and what binds a program near them.
+	placement rdma.Dump
+
+	// claim is the latest try at its traffic lock, and barred says why that keeps it out of the tests.
+	claim  *claim
+	barred string
+
+	// firstPort is where the search for free control ports starts.
+	firstPort int
+	// unanswered holds the addresses at which some client failed to reach it.
+	unanswered map[string]bool
+
+	// err is set once the host has failed or is lost, and stuck if a program on it would not end.
+	err      error
+	stuck    bool
+	warnings []string
+	// busy says why the host must be left alone, and watched is set where a job may begin.
+	busy    string
+	watched bool
+}
+
+// prepare reads the host's variables and its ports as they are now.
+func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
+	if h.root, err = h.Sysroot(); err != nil {
+		return err
+	}
+	if h.ignore, err = module.Variable[check.Ignore](h.Host, "rdma_check_ignore"); err != nil {
+		return err
+	}
+	if h.expect, err = Expected(h.Host); err != nil {
+		return err
+	}
+	if h.controlAddress, err = h.Setting("rdma_control_address", ""); err != nil {
+		return err
+	}
+	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {
+		return fmt.Errorf("rdma_control_address: %q is not an address or a host name", h.controlAddress)
+	}
+	candidate, output, err := Inspect(ctx, h.Host, shared.placementQuery())
+	h.facts, h.labels, h.placement = candidate.Host, candidate.Labels, rdma.ParseDump(output)
+	maps.DeleteFunc(h.placement, func(key string, _ []string) bool {
+		return key != "gpu" && !strings.HasPrefix(key, "bind/") && !strings.HasSuffix(key, "/device")
+	})
+	return err
+}
+
+func fabricLabels(h *module.Host) (map[string]string, error) {
+	v, defined, err := h.Variables.Lookup("rdma_fabric")
+	if err != nil || !defined || v == nil {
+		return nil, err
+	}
+	byDevice, ok := v.(*value.Dict)
+	if !ok {
+		byDevice = value.NewDict("", v)
+	}
+	labels := map[string]string{}
+	for device, label := range byDevice.All() {
+		if label == nil || !value.CanBeKey(label) {
+			return nil, fmt.Errorf("rdma_fabric must be a label, or a mapping from devices to labels, not %s", value.Repr(v))
+		}
+		labels[value.Text(device)] = value.Text(label)
+	}
+	return labels, nil
+}
+
+// controlAddresses lists where a client might reach a server on port, likeliest first.
+func (h *host) controlAddresses(port *rdma.Port, client *host) []string {
+	if h.controlAddress != "" {
+		return []string{h.controlAddress}
+	}
+	var addresses []string
+	add := func(address string) {
+		if address != "" && !strings.HasPrefix(address, "-") && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	routable := func(ip netip.Addr) bool { return ip.IsValid() && !ip.IsLoopback() && !ip.IsLinkLocalUnicast() }
+	// An address that both hosts have is a forwarder's, or leads the client to itself.
+	target := h.Conn.Target().Address
+	if ip, _ := netip.ParseAddr(target); routable(ip) && target != client.Conn.Target().Address {
+		add(target)
+	}
+	if ip := h.facts.SSHAddress; routable(ip) && ip != client.facts.SSHAddress {
+		add(ip.String())
+	}
+	for _, address := range ownAddress(port) {
+		add(address)
+	}
+	add(cmp.Or(target, h.Name))
+	slices.SortStableFunc(addresses, func(a, b string) int { return h.doubt(a) - h.doubt(b) })
+	return addresses
+}
+
+// ownAddress lists the IP address of the port itself, if it has one.
+func ownAddress(port *rdma.Port) []string {
+	if len(port.Addresses) == 0 {
+		return nil
+	}
+	return []string{port.Addresses[0].Addr().String()}
+}
+
+// doubt puts last the addresses that have failed, and before them IPv6 ones,
+// which perftest takes only from version 6.16.
+func (h *host) doubt(address string) int {
+	switch {
+	case h.unanswered[address]:
+		return 2
+	case strings.Contains(address, ":"):
+		return 1
+	}
+	return 0
+}
+
+// sharedNetwork is equal for hosts that may have one set of TCP ports between
+// them, as containers on one machine do.
+func (h *host) sharedNetwork() string {
+	target := h.Conn.Target()
+	if ip, _ := netip.ParseAddr(target.Address); target.Local || ip.IsLoopback() || target.Address == "localhost" {
+		return "localhost"
+	}
+	return cmp.Or(target.Address, h.Name)
+}

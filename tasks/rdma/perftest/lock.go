@@ -1,0 +1,173 @@
+package perftest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/script"
+	"rdmarun/transport"
+)
+
+//go:embed lock.sh
+var lockScript string
+
+// foreignWait is the longest wait for a perftest that is no run's, and so may never end.
+const foreignWait = 30 * time.Second
+
+// A claim is one try at a host's traffic lock. The lock is held by a command, and so ends with the run.
+type claim struct {
+	answer rdma.Dump
+	err    error
+	cancel context.CancelFunc
+	// answered is closed once the answer is whole, and done when the command has ended.
+	answered, done chan struct{}
+	output         []byte
+}
+
+func (c *claim) Write(data []byte) (int, error) {
+	if !isClosed(c.answered) && len(c.output) < 1<<20 {
+		c.output = append(c.output, data...)
+		if bytes.Contains(c.output, []byte("\nstate\t")) && bytes.HasSuffix(c.output, []byte("\n")) {
+			close(c.answered)
+		}
+	}
+	return len(data), nil
+}
+
+func (h *host) tryLock(ctx context.Context, who string) {
+	c := &claim{answered: make(chan struct{}), done: make(chan struct{})}
+	h.claim = c
+	ctx, c.cancel = context.WithCancel(ctx)
+	var ended error
+	go func() {
+		defer close(c.done)
+		result, err := h.Run(ctx, transport.Command{
+			Script: script.SystemPath + assign("root", h.root) + assign("who", who) + lockScript, Environment: []string{"LC_ALL=C"}, Stdout: c,
+		})
+		ended = cmp.Or(err, errors.New(module.Complaint(result)))
+	}()
+	select {
+	case <-c.answered:
+	case <-c.done:
+	case <-time.After(factsTimeout):
+		c.release()
+	}
+	if isClosed(c.answered) {
+		c.answer = rdma.ParseDump(string(c.output))
+	} else if c.err = ended; errors.Is(ended, transport.ErrUnreachable) {
+		h.err = ended
+	}
+}
+
+func (c *claim) release() {
+	if c.answer.Text("state") == "held" || !isClosed(c.answered) {
+		c.cancel()
+	}
+	<-c.done
+	c.cancel()
+}
+
+func (c *claim) foreign() bool { return len(c.answer["running"]) > 0 }
+
+// obstacle says why the host cannot be measured now, or "". ours holds the ids of the locks that this run has.
+func (c *claim) obstacle(ours map[string]bool) string {
+	switch {
+	case c.err != nil:
+		return "its traffic lock could not be taken: " + c.err.Error()
+	case c.answer.Text("state") == "taken" && !ours[c.answer.Text("id")]:
+		return "another run is measuring on it: " + cmp.Or(strings.TrimSpace(c.answer.Text("holder")), "its owner cannot be seen")
+	case c.foreign():
+		return "a perftest that is not this run's is running on it: " + strings.TrimSpace(c.answer["running"][0])
+	}
+	return ""
+}
+
+// lost reports whether the lock ended before it was released, as it does with its connection.
+func (c *claim) lost() bool { return c != nil && c.answer.Text("state") == "held" && isClosed(c.done) }
+
+// lockOwner names this run to those that have to wait for it.
+func lockOwner(fleet module.Fleet) string {
+	machine, _ := os.Hostname() // Without one, the rest must do.
+	owner := fmt.Sprintf("%s@%s, process %d", cmp.Or(os.Getenv("USER"), fmt.Sprint("user ", os.Getuid())), machine, os.Getpid())
+	if fleet.Known != nil && fleet.Known.Run.ID != "" {
+		owner += ", run " + fleet.Known.Run.ID
+	}
+	return owner
+}
+
+// lockTraffic takes the locks of the hosts that will be tested, and bars those
+// whose lock it cannot get in time. It waits with empty hands, so no two runs can wait for each other.
+func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, patience time.Duration) (unlock func()) {
+	tested := map[string]bool{}
+	for _, rail := range chosen.Rails {
+		for _, port := range rail.Ports {
+			tested[port.Host] = true
+		}
+	}
+	hosts := slices.DeleteFunc(slices.Clone(chosen.hosts), func(h *host) bool { return h.err != nil || !tested[h.Name] })
+	who, began := lockOwner(fleet), time.Now()
+	try := func(some []*host) (blocked []*host) {
+		module.InParallel(some, func(h *host) { h.tryLock(ctx, who) })
+		return findBlocked(some)
+	}
+	release := func(some []*host) { module.InParallel(some, func(h *host) { h.claim.release() }) }
+	worthWaiting := func(blocked []*host) bool {
+		waited := time.Since(began)
+		return ctx.Err() == nil && waited < patience && slices.ContainsFunc(blocked, func(h *host) bool {
+			return h.claim.err == nil && (!h.claim.foreign() || waited < foreignWait)
+		})
+	}
+	var announce sync.Once
+	for blocked := try(hosts); worthWaiting(blocked); blocked = try(hosts) {
+		announce.Do(func() {
+			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: waiting up to %v for %s; %s: %s", patience, hostlist.Fold(namesOf(blocked)), blocked[0].Name, blocked[0].barred))
+		})
+		release(hosts)
+		for worthWaiting(blocked) {
+			// Chance parts two runs that began together.
+			_ = clock.Sleep(ctx, min(500*time.Millisecond+rand.N(2*time.Second), patience-time.Since(began))) // worthWaiting looks at ctx.
+			watched := blocked
+			blocked = try(watched)
+			release(watched)
+		}
+	}
+	for _, h := range hosts {
+		for _, idle := range h.claim.answer["waiting"] {
+			h.warnings = append(h.warnings, "a perftest server that is not this run's waits for a client, whose traffic would lower the figures: "+strings.TrimSpace(idle))
+		}
+		if h.claim.answer.Text("state") == "unsupported" {
+			h.warnings = append(h.warnings, "flock is not installed, so another run could measure at the same time")
+		}
+	}
+	return func() { release(hosts) }
+}
+
+// findBlocked bars the hosts whose claims met an obstacle, and returns them.
+func findBlocked(hosts []*host) (blocked []*host) {
+	ours := map[string]bool{}
+	for _, h := range hosts {
+		if id := h.claim.answer.Text("id"); id != "" && h.claim.answer.Text("state") == "held" {
+			ours[id] = true
+		}
+	}
+	for _, h := range hosts {
+		if h.barred = h.claim.obstacle(ours); h.barred != "" {
+			blocked = append(blocked, h)
+		}
+	}
+	return blocked
+}

@@ -1,0 +1,111 @@
+package perftest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
+	"rdmarun/tasks/host/disruption"
+)
+
+// recruit selects the members' ports together with those of as few partners as
+// they need. It reaches no more hosts than it must.
+func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Shared) (rdma.Selection, []*host) {
+	listed := map[string]bool{}
+	for _, h := range members {
+		listed[h.Name] = true
+	}
+	for _, absent := range fleet.Absent {
+		listed[absent.Name] = true
+	}
+	offered := slices.Clone(shared.Partners)
+	nearestFirst(offered, listed, fleet)
+	var names []string
+	for _, name := range offered {
+		if !listed[name] {
+			names, listed[name] = append(names, name), true
+		}
+	}
+	names = Available(ctx, fleet, names)
+	var reached []*host
+	selection, wanted := rdma.SelectWithPartners(candidates(members), nil, shared.Tool)
+	for wanted > 0 && len(reached) < len(names) && ctx.Err() == nil {
+		// The steps grow, so that a long list of useless hosts is soon got through.
+		rest := names[len(reached):]
+		var next []*host
+		for _, name := range rest[:min(len(rest), max(wanted, len(reached)/2))] {
+			h := &host{}
+			if h.Host, h.err = fleet.Reach(name); h.err != nil {
+				h.Host = &module.Host{Name: name}
+			}
+			next = append(next, h)
+		}
+		admitPartners(ctx, next)
+		module.InParallel(next, func(h *host) {
+			if h.err == nil {
+				h.err = h.prepareAsPartner(ctx, shared)
+			}
+		})
+		MarkSubnets(fleet, candidates(next))
+		reached = append(reached, next...)
+		selection, wanted = rdma.SelectWithPartners(candidates(members), candidates(reached), shared.Tool)
+	}
+	if skipped := whySkipped(reached); skipped != "" {
+		fleet.Progress.Warn("rdma_perftest: partners left out: " + skipped)
+	}
+	return selection, slices.DeleteFunc(reached, func(h *host) bool { return !selection.Partners[h.Name] })
+}
+
+func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
+	switch busy, err := disruption.Busy(ctx, h.Host); {
+	case err != nil:
+		return err
+	case busy != "":
+		return errors.New(busy)
+	}
+	err := h.lookForJobs(ctx)
+	if err != nil {
+		return err
+	}
+	if h.Args.Devices, err = module.Variable[[]string](h.Host, "rdma_perftest_devices"); err != nil {
+		return err
+	}
+	if h.Args.GPUs, err = module.Variable[gpuChoice](h.Host, "rdma_perftest_gpus"); err != nil {
+		return err
+	}
+	return h.prepare(ctx, shared)
+}
+
+// nearestFirst puts first the hosts that share a switch with a member, since only they can prove it at fault.
+func nearestFirst(names []string, members map[string]bool, fleet module.Fleet) {
+	ours, far := map[string]bool{}, map[string]int{}
+	byPort := topologyOf(fleet).ByPort()
+	for port, attachment := range byPort {
+		ours[attachment.Switch] = ours[attachment.Switch] || members[record.HostOf(port)]
+	}
+	for port, attachment := range byPort {
+		if ours[attachment.Switch] {
+			far[record.HostOf(port)] = -1
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return far[a] - far[b] })
+}
+
+func whySkipped(partners []*host) string {
+	const most = 3
+	var reasons []string
+	for _, h := range partners {
+		if h.err != nil {
+			reasons = append(reasons, fmt.Sprintf("%s: %v", h.Name, h.err))
+		}
+	}
+	if len(reasons) > most {
+		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
+	}
+	return strings.Join(reasons, "; ")
+}

@@ -1,0 +1,107 @@
+package perftest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
+	"rdmarun/tasks/host/clock"
+)
+
+func perftestModule(wait patience) *module.Module {
+	return module.NewFleet(module.Info{
+		Name:    "rdma_perftest",
+		Summary: "Measure every RDMA port in both directions, and name the ones at fault.",
+		Details: "Pairs the ports of the play's hosts within each fabric and rail, runs perftest on all pairs of a round at once, " +
+			"and judges each figure against what the link and the PCIe slot allow. A port is blamed only on local evidence, " +
+			"or after failing with three partners that passed with others. Error counters are read before and after each test. " +
+			"After rdma_topology it pairs within switches and samples the links between them; after rdma_check it puts slow tests under " +
+			"the causes found. It changes nothing, and check mode skips it. A host that runs a Slurm job is left untested.\n\n" +
+			"All arguments but devices, gpus, allow_busy and fatal must be " +
+			"the same on every host. The variable rdma_fabric labels a host's fabric, or maps its devices to labels, and " +
+			"rdma_control_address is where other hosts reach it over TCP. A registered result has the host's tests and findings.",
+		Example: "- rdma_perftest:\n- rdma_perftest:\n    tool: ib_write_lat\n    max_latency_us: 3\n    fatal: true\n" +
+			"- rdma_perftest:\n    variants:\n      - relaxed_ordering: true\n      - relaxed_ordering: false\n",
+
+		VariableDefaults: true, RestsOn: recheck.Variables(),
+	}, func(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments]) (module.FleetResult, error) {
+		return measure(ctx, fleet, members, wait)
+	})
+}
+
+func measure(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments], wait patience) (module.FleetResult, error) {
+	hosts := make([]*host, len(members))
+	var acting []module.Member[perftestArguments]
+	var present []*host
+	for i, member := range members {
+		hosts[i] = &host{Member: member}
+		if !member.CheckMode {
+			acting, present = append(acting, member), append(present, hosts[i])
+		}
+	}
+	if len(acting) == 0 && len(members) > 0 {
+		return outcomes(hosts, record.Fabric{}, nil), nil
+	}
+	if len(acting) == 0 {
+		var ledger survey.Ledger
+		for _, absent := range fleet.Absent {
+			ledger.Miss(absent.Name, absent.Reason)
+		}
+		fabric := ledger.Fabric(100)
+		fabric.Untested = notYetListed(fleet, fabric.Untested)
+		return module.FleetResult{Fabric: fabric}, nil
+	}
+	shared, err := sharedArguments(acting)
+	if err != nil {
+		return module.FleetResult{}, err
+	}
+	// A variable serves every task, so a limit from one is no mistake.
+	if unused := shared.unusedLimit(); unused != "" {
+		if _, defined, _ := acting[0].Variables.Lookup("rdma_perftest_" + unused); !defined {
+			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: %s does not apply to %s", unused, shared.Tool))
+		}
+	}
+
+	ctx, done := slurm.From(ctx).Guard(ctx)
+	defer done()
+	present, left, err := admit(ctx, present, shared)
+	if err != nil {
+		return module.FleetResult{}, err
+	}
+	fleet.Absent = slices.Concat(fleet.Absent, left)
+	chosen, err := choose(ctx, fleet, present, shared)
+	if err != nil {
+		return module.FleetResult{}, err
+	}
+	var read record.Fabric
+	for _, h := range chosen.hosts {
+		if h.facts != nil {
+			h.facts.Enter(&read)
+		}
+	}
+	var ledger survey.Ledger
+	known := background(fleet, chosen.hosts)
+	ledger.Open(chosen.Selection, known)
+	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
+	if shared.Lock {
+		defer lockTraffic(ctx, fleet, chosen, clock.Seconds(shared.LockWait))()
+		r.yieldToJobs(ctx, nil) // the wait may have been long
+	}
+	for _, variants := range shared.plan() {
+		variants[0].Pairs = chosen.pairs
+		r.runSize(ctx, &ledger, variants)
+	}
+	fabric := ledger.Fabric(shared.MinCoverage)
+	fabric.Ports, fabric.Systems = read.Ports, read.Systems
+	fabric.Findings = fleet.Known.Acknowledge(Recall(fleet, fabric, known.Ignore))
+	result := outcomes(hosts, fabric, chosen.Partners)
+	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
+	result.References = softReferences(chosen.hosts, shared, fabric.Tests)
+	return result, cmp.Or(slurm.From(ctx).Lost(), ctx.Err())
+}

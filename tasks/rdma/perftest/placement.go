@@ -1,0 +1,103 @@
+package perftest
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/perftest"
+)
+
+//go:embed placement.sh
+var placementScript string
+
+// placementQuery looks for GPUs only if some variant uses them.
+func (a Shared) placementQuery() string {
+	vendor := ""
+	for _, v := range a.variants() {
+		if id, known := map[string]string{"cuda": "0x10de", "rocm": "0x1002"}[v.Memory]; known {
+			vendor = id
+		}
+	}
+	return assign("gpu_vendor", vendor) + placementScript
+}
+
+// launcher returns the words that go before a program on the port.
+func (h *host) launcher(port *rdma.Port, settings perftest.Settings) []string {
+	var words []string
+	if settings.Memory == "cuda" {
+		words = []string{"env", "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
+	}
+	if port.PCI.NUMANode == nil || settings.Unbound {
+		return words
+	}
+	node := strconv.Itoa(*port.PCI.NUMANode)
+	switch tool := h.placement.Text("bind/" + node); {
+	case tool == "numactl":
+		return append(words, tool, "--cpunodebind="+node, "--preferred="+node)
+	case tool == "taskset" && port.PCI.CPUs != "":
+		return append(words, tool, "-c", port.PCI.CPUs)
+	}
+	return words
+}
+
+// end returns the host's side of a test on the port, but for its GID.
+func (h *host) end(port *rdma.Port, s series) (end perftest.End, err error) {
+	end = perftest.End{Version: h.version(), Device: port.Device, Port: port.Number, GID: perftest.NoGID, TrafficClass: port.QoS.TrafficClass()}
+	if priority, known := port.QoS.Priority(); known && port.QoS.Trust == "pcp" {
+		end.ServiceLevel = priority
+	}
+	if s.tuning.ServiceLevel != nil {
+		end.ServiceLevel = *s.tuning.ServiceLevel
+	}
+	if s.tuning.TrafficClass != nil {
+		end.TrafficClass = *s.tuning.TrafficClass
+	}
+	if s.Settings.Memory != "" {
+		end.GPU, err = h.gpu(port)
+	}
+	return end, err
+}
+
+func (h *host) version() perftest.Version { return perftest.ParseVersion(h.facts.PerftestVersion) }
+
+// gpu returns the index, in PCI order, of the GPU that shares most of its path with
+// the port. Cards that are equally near to several take one each.
+func (h *host) gpu(port *rdma.Port) (int, error) {
+	for _, key := range []string{port.Name(), port.Device, ""} {
+		if index, chosen := h.Args.GPUs[key]; chosen {
+			return index, nil
+		}
+	}
+	nearest := h.nearestGPUs(port)
+	if len(nearest) == 0 {
+		return 0, fmt.Errorf("%s shows no such GPU on its PCI bus: name one in gpus", h.Name)
+	}
+	rivals := 0
+	for _, other := range h.facts.Ports[:slices.Index(h.facts.Ports, port)] {
+		if other.Active() && !other.Virtual && slices.Equal(h.nearestGPUs(other), nearest) {
+			rivals++
+		}
+	}
+	return nearest[rivals%len(nearest)], nil
+}
+
+func (h *host) nearestGPUs(port *rdma.Port) (nearest []int) {
+	card, most := strings.Split(h.placement.Text("ib/"+port.Device+"/device"), "/"), 0
+	for index, path := range h.placement["gpu"] {
+		gpu, shared := strings.Split(path, "/"), 0
+		for shared < min(len(card), len(gpu)) && card[shared] == gpu[shared] {
+			shared++
+		}
+		if shared > most {
+			nearest, most = nil, shared
+		}
+		if shared == most {
+			nearest = append(nearest, index)
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,130 @@
+package perftest
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// mostOutput is how much is kept of the start of each stream, and of one line.
+const mostOutput = 32 << 10
+
+// process is one perftest program, as its host's script reports it. Its fields
+// may be read once its command has returned; port and listened also after ready.
+type process struct {
+	words          []string
+	pid, port      int
+	stdout, stderr strings.Builder
+	// status counts only if exited is set.
+	status           int
+	exited, listened bool
+	// unseen is set for a server that is only presumed to listen.
+	unseen bool
+	// crowdedOut is set for a server that found no free control port.
+	crowdedOut bool
+	// err is what ended the command before the program did.
+	err error
+
+	// ready is closed once a server listens or never will, and done once nothing more will be heard.
+	ready, done           chan struct{}
+	closeReady, closeDone func()
+}
+
+func newProcess(words []string) *process {
+	p := &process{words: words, ready: make(chan struct{}), done: make(chan struct{})}
+	p.closeReady = sync.OnceFunc(func() { close(p.ready) })
+	p.closeDone = sync.OnceFunc(func() { close(p.done) })
+	return p
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) hear(event, text string) {
+	keep := func(stream *strings.Builder) {
+		if stream.Len() < mostOutput {
+			stream.WriteString(text + "\n")
+		}
+	}
+	number, _ := strconv.Atoi(text)
+	switch event {
+	case "out":
+		keep(&p.stdout)
+	case "err":
+		keep(&p.stderr)
+	case "pid":
+		p.pid = number
+	case "exit":
+		p.status, p.exited = number, true
+	case "port":
+		if !isClosed(p.ready) {
+			p.port = number
+		}
+	case "listening", "unseen":
+		if !isClosed(p.ready) {
+			p.listened, p.unseen = true, event == "unseen"
+		}
+		p.closeReady()
+	case "full":
+		p.crowdedOut = true
+	case "end":
+		p.finish(nil)
+	}
+}
+
+// finish notes that nothing more will be heard, and why if that is too early.
+func (p *process) finish(err error) {
+	if !isClosed(p.done) {
+		p.err = err
+	}
+	p.closeReady()
+	p.closeDone()
+}
+
+// ended reports whether the program came to its own end, rather than its command's.
+func (p *process) ended() bool { return p.exited && p.err == nil }
+
+func (p *process) output() string { return p.stdout.String() + p.stderr.String() }
+
+// lastWords says how a program that failed for no known reason ended.
+func (p *process) lastWords() string {
+	words := "exited with status " + strconv.Itoa(p.status)
+	text := strings.TrimSpace(p.stderr.String())
+	if text == "" && !strings.Contains(p.stdout.String(), "#bytes") {
+		text = strings.TrimSpace(p.stdout.String())
+	}
+	if last := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]); strings.Trim(last, "-*") != "" {
+		words += ": " + last[:min(len(last), 200)]
+	}
+	return words
+}
+
+// reader hands each line of a script's output to the process that it is about.
+type reader struct {
+	processes []*process
+	line      []byte
+}
+
+func (r *reader) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		text, whole := bytes.CutSuffix(piece, []byte("\n"))
+		r.line = append(r.line, text[:min(len(text), mostOutput-len(r.line))]...)
+		if !whole {
+			break
+		}
+		id, rest, _ := strings.Cut(string(r.line), " ")
+		if i, err := strconv.Atoi(id); err == nil && i >= 0 && i < len(r.processes) {
+			event, content, _ := strings.Cut(rest, " ")
+			r.processes[i].hear(event, content)
+		}
+		r.line = r.line[:0]
+	}
+	return len(data), nil
+}

@@ -1,0 +1,247 @@
+package perftest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+)
+
+// mostAttempts allows for four addresses and a port taken twice.
+const mostAttempts = 6
+
+// clockAttempts is lower, as each of them takes a whole test.
+const clockAttempts = 3
+
+// roundTick is the unit in which round.sh waits.
+const roundTick = 50 * time.Millisecond
+
+// patience holds the waits that no argument sets.
+type patience struct {
+	// listen is for a server to start, and answer for a host to show that it is alive.
+	listen, answer time.Duration
+	// socket is how long a server's socket is looked for before its client tries anyway.
+	socket time.Duration
+	// linger is for a server to end by itself after its client.
+	linger time.Duration
+	// exit is for a killed program to go: one stalled on rxe takes 15 s.
+	exit time.Duration
+}
+
+func defaultPatience() patience {
+	return patience{listen: 20 * time.Second, answer: 15 * time.Second, socket: 10 * time.Second, linger: 2 * time.Second, exit: time.Minute}
+}
+
+// runner runs the rounds of one task.
+type runner struct {
+	hosts    map[string]*host
+	progress record.Progress
+	// round is the number of the next round.
+	round int
+	ports portRange
+	wait  patience
+	// timeout is that of the series under way.
+	timeout time.Duration
+}
+
+func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait patience) *runner {
+	r := &runner{hosts: map[string]*host{}, progress: fleet.Progress, round: max(fleet.FirstRound, 1), ports: ports, wait: wait}
+	// Hosts that share TCP ports would all pick the same one, and a client could reach the wrong server.
+	taken := map[string]int{}
+	for _, h := range hosts {
+		if h.err == nil {
+			r.hosts[h.Name], h.unanswered = h, map[string]bool{}
+			h.firstPort = ports.first + taken[h.sharedNetwork()]%max(1, ports.last-ports.first+2-max(1, len(h.facts.Ports)))
+			taken[h.sharedNetwork()] += len(h.facts.Ports)
+		}
+	}
+	return r
+}
+
+// runSize surveys one message size under its first variant, and compares the others with that.
+func (r *runner) runSize(ctx context.Context, ledger *survey.Ledger, variants []series) {
+	base, worthwhile := ledger.Survey(variants[0].Rules)
+	if !worthwhile || ctx.Err() != nil {
+		return
+	}
+	r.complete(ctx, base, variants[0])
+	ledger.Enter(base)
+	for _, variant := range variants[1:] {
+		if s, worthwhile := ledger.Variant(base, variant.Rules); worthwhile && ctx.Err() == nil {
+			r.complete(ctx, s, variant)
+			ledger.Compare(base, s)
+		}
+	}
+}
+
+// complete runs a survey's rounds until it wants no more, or ctx ends.
+func (r *runner) complete(ctx context.Context, s *survey.Survey, series series) {
+	withdrawn := map[*host]bool{}
+	withdraw := func() {
+		for _, h := range r.hosts {
+			if reason := h.whyOut(); reason != "" && !withdrawn[h] {
+				withdrawn[h] = true
+				s.Withdraw(h.Name, reason)
+			}
+		}
+	}
+	withdraw()
+	r.timeout = series.timeout
+	for next, more := s.Next(); more; next, more = s.Next() {
+		round := record.Round{Number: r.round, Purpose: next.Purpose, Tests: len(next.Pairs), Seconds: float64(series.Settings.Seconds)}
+		r.round++
+		r.progress.RoundStarted(round)
+		outcomes := r.runCounted(ctx, next.Pairs, series)
+		if ctx.Err() != nil {
+			s.Interrupt()
+			r.progress.RoundFinished(round, nil)
+			return
+		}
+		r.yieldToJobs(ctx, outcomes)
+		tests := s.Record(round.Number, outcomes)
+		withdraw()
+		r.progress.RoundFinished(round, tests)
+	}
+}
+
+func (h *host) whyOut() string {
+	switch {
+	case h.err != nil:
+		return "the host was lost: " + h.err.Error()
+	case h.stuck:
+		return "a perftest on the host did not end when killed"
+	case h.barred != "":
+		return h.barred
+	case h.claim.lost():
+		return "its traffic lock ended with a lost connection"
+	}
+	return h.busy
+}
+
+// test is one pair's part of a round, over all the attempts to start it.
+type test struct {
+	survey.Pair
+	settings               perftest.Settings
+	clientHost, serverHost *host
+	clientEnd, serverEnd   perftest.End
+	// addresses are those still to try, and lowestPort is past any port that was taken.
+	addresses  []string
+	lowestPort int
+	attempts   int
+
+	// These are of the latest attempt.
+	client, server *process
+	// started is set if the client was run, and dialing if its TCP connection went unanswered.
+	started, dialing bool
+}
+
+func (r *runner) runRound(ctx context.Context, pairs []survey.Pair, s series) []survey.Outcome {
+	outcomes := make([]survey.Outcome, len(pairs))
+	index := map[*test]int{}
+	var pending []*test
+	for i, pair := range pairs {
+		t, err := r.newTest(pair, s)
+		if err != nil {
+			outcomes[i] = survey.Outcome{Pair: pair, Error: err.Error(), Void: true, Cause: perftest.Cause{Fix: "Mend what the message names, or change the test's settings."}}
+			continue
+		}
+		index[t], pending = i, append(pending, t)
+	}
+	for len(pending) > 0 && ctx.Err() == nil {
+		r.attempt(ctx, pending)
+		pending = slices.DeleteFunc(pending, func(t *test) bool {
+			outcomes[index[t]] = t.outcome(r.timeout)
+			return !t.prepareRetry(outcomes[index[t]])
+		})
+	}
+	return outcomes
+}
+
+func (r *runner) newTest(pair survey.Pair, s series) (t *test, err error) {
+	t = &test{Pair: pair, clientHost: r.hosts[pair.Client.Host], serverHost: r.hosts[pair.Server.Host]}
+	if t.clientEnd, err = t.clientHost.end(pair.Client, s); err != nil {
+		return nil, err
+	}
+	if t.serverEnd, err = t.serverHost.end(pair.Server, s); err != nil {
+		return nil, err
+	}
+	settings := s.Settings
+	if settings.QueuePairs == 0 {
+		settings.QueuePairs = 2
+		if min(pair.Client.DataGbps(), pair.Server.DataGbps()) >= 400 {
+			settings.QueuePairs = 4
+		}
+	}
+	settings.ConnectionManager = settings.ConnectionManager || pair.Server.IWARP
+	// Where sysfs shows no GID at all, the choice is perftest's.
+	shown := len(pair.Client.GIDs)+len(pair.Server.GIDs) > 0
+	if pair.Server.LinkLayer == rdma.Ethernet && !pair.Server.IWARP && shown && !settings.Extra.Has("-x") {
+		ofClient, ofServer, ok := rdma.ChooseGIDs(pair.Client, pair.Server)
+		if !ok {
+			return nil, fmt.Errorf("%s and %s have no GIDs of the same IP and RoCE versions: give both an IP address", pair.Client.ID(), pair.Server.ID())
+		}
+		t.clientEnd.GID, t.serverEnd.GID = ofClient.Index, ofServer.Index
+	}
+	t.settings, t.lowestPort = settings, t.serverHost.firstPort
+	switch {
+	case !settings.ListensOnTCP():
+		t.addresses = ownAddress(pair.Server)
+	case t.clientHost == t.serverHost:
+		t.addresses = []string{"127.0.0.1"}
+	default:
+		t.addresses = t.serverHost.controlAddresses(pair.Server, t.clientHost)
+	}
+	if len(t.addresses) == 0 {
+		return nil, fmt.Errorf("%s has no IP address for the client to connect to", pair.Server.ID())
+	}
+	t.addresses = slices.DeleteFunc(t.addresses, func(address string) bool {
+		lack := t.versionsLack(address)
+		err = cmp.Or(lack, err)
+		return lack != nil
+	})
+	if len(t.addresses) == 0 {
+		return nil, err
+	}
+	return t, nil
+}
+
+// versionsLack returns an error if either end's perftest is too old for the test at this address.
+func (t *test) versionsLack(address string) error {
+	settings := t.settings
+	settings.IPv6Control = strings.Contains(address, ":")
+	for _, h := range []*host{t.clientHost, t.serverHost} {
+		if err := h.version().Lacks(settings); err != nil {
+			return fmt.Errorf("%s: %w", h.Name, err)
+		}
+	}
+	return nil
+}
+
+// prepareRetry reports whether the test failed to start in a way that another attempt may mend.
+func (t *test) prepareRetry(outcome survey.Outcome) bool {
+	t.attempts++
+	switch {
+	case t.attempts == mostAttempts || t.clientHost.whyOut() != "" || t.serverHost.whyOut() != "":
+		return false
+	case outcome.Cause.Kind == perftest.PortTaken:
+		t.lowestPort = t.server.port + 1
+		return true
+	case outcome.Cause.Kind == perftest.Clock:
+		return t.attempts < clockAttempts
+	case outcome.Cause.Kind == perftest.NoConnection:
+		t.serverHost.unanswered[t.addresses[0]] = true
+		t.addresses = t.addresses[1:]
+		return len(t.addresses) > 0
+	default:
+		// Nothing shows when an rdma_cm server is ready, so the client may have come too soon.
+		return t.attempts == 1 && !t.settings.ListensOnTCP() && outcome.Cause.Kind == perftest.Path && t.client.ended()
+	}
+}

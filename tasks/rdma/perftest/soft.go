@@ -1,0 +1,59 @@
+package perftest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/record"
+)
+
+// softReferences returns what each soft port was judged by. A few hosts that are
+// tested again have no median of their own to go by.
+func softReferences(hosts []*host, shared Shared, tests []record.Test) map[string]float64 {
+	first := shared.plan()[0][0]
+	floors := map[string]float64{}
+	for _, test := range tests {
+		if test.MinGbps != nil && test.SizeBytes == first.Settings.Size && test.Variant == first.Variant {
+			floors[test.Client], floors[test.Server] = *test.MinGbps, *test.MinGbps
+		}
+	}
+	references := map[string]float64{}
+	for _, h := range hosts {
+		if h.facts == nil {
+			continue
+		}
+		for _, port := range h.facts.Ports {
+			if reference := first.ReferenceFor(floors[port.ID()]); port.Soft && reference > 0 {
+				references[port.ID()] = reference
+			}
+		}
+	}
+	return references
+}
+
+// keepReferences holds soft ports to an earlier run's references, unless the user gave others.
+// A port with a baseline is left to that, which knows its noise.
+func keepReferences(known *survey.Background, hosts []*host, earlier map[string]float64) {
+	all := slices.Sorted(maps.Values(earlier))
+	if len(all) == 0 {
+		return
+	}
+	held := map[string]bool{}
+	for _, baselines := range known.Baselines {
+		for gauge := range baselines {
+			held[gauge.Port] = held[gauge.Port] || gauge.Measure != record.MeasureLatency
+		}
+	}
+	for _, h := range hosts {
+		if h.err != nil {
+			continue
+		}
+		for _, port := range h.facts.Ports {
+			if id := port.ID(); port.Soft && !held[id] {
+				known.References[id] = cmp.Or(known.References[id], earlier[id], all[len(all)/2])
+			}
+		}
+	}
+}

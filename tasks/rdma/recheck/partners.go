@@ -1,0 +1,162 @@
+package recheck
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/slurm"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/rdma/perftest"
+)
+
+// need is a set of targets, as they are now, with the partners found for them.
+type need struct {
+	recheck.Need
+	facts    []rdma.Candidate
+	partners []string
+}
+
+// offer is a host that was looked at.
+type offer struct {
+	name  string
+	facts rdma.Candidate
+	err   error
+}
+
+func (t *turn) recruit(ctx context.Context, only *[]string) {
+	looks := make([]*offer, len(t.members))
+	for i, host := range t.members {
+		looks[i] = &offer{name: host.Name}
+	}
+	module.InParallel(looks, func(o *offer) { o.facts, o.err = t.inspect(ctx, t.members[t.indexOf(o.name)]) })
+	var present, allowed []string
+	for i, o := range looks {
+		if t.result.Hosts[i].Err = o.err; o.err == nil {
+			present = append(present, o.name)
+		}
+	}
+	if only != nil {
+		allowed = append([]string{}, *only...)
+	}
+	for _, wanted := range t.plan.Needs(t.known.Recheck, present, allowed) {
+		n := &need{Need: wanted}
+		n.Offers = slices.DeleteFunc(n.Offers, func(name string) bool { return slices.Contains(t.targets, name) })
+		for _, name := range n.Hosts {
+			n.facts = append(n.facts, looks[t.indexOf(name)].facts)
+		}
+		t.needs = append(t.needs, n)
+	}
+	t.fill(ctx)
+	for i := range t.result.Hosts {
+		t.result.Hosts[i].Result.Message = "no partner was found"
+		if len(t.known.Recheck.Open) > 0 {
+			t.result.Hosts[i].Result.Message += "; the open hosts that --limit left out cannot serve, so recheck them together"
+		}
+		if partners := t.partners(); len(partners) > 0 {
+			t.result.Hosts[i].Result.Message = "partners: " + hostlist.Fold(partners)
+		}
+	}
+}
+
+func (t *turn) indexOf(name string) int {
+	return slices.IndexFunc(t.members, func(host *module.Host) bool { return host.Name == name })
+}
+
+// inspect reads a host's ports, with the fabric labels that its tests will have.
+func (t *turn) inspect(ctx context.Context, host *module.Host) (rdma.Candidate, error) {
+	tasks := t.plan.Tasks()
+	host, _, err := t.settle(tasks[slices.IndexFunc(tasks, func(task recheck.Task) bool { return task.Module == recheck.Perftest })], host)
+	if err != nil {
+		return rdma.Candidate{}, err
+	}
+	facts, _, err := perftest.Inspect(ctx, host, "")
+	return facts, err
+}
+
+// fill finds the partners that are still wanted, reaching no more hosts than it must. It reports whether it found any.
+func (t *turn) fill(ctx context.Context) bool {
+	had := len(t.partners())
+	refused := map[string]string{}
+	for _, n := range t.needs {
+		n.Offers = perftest.Available(ctx, t.fleet, n.Offers)
+		for len(n.partners) < n.Wanted && len(n.Offers) > 0 && ctx.Err() == nil {
+			// The steps grow, so that a long list of busy hosts is soon got through.
+			step := min(len(n.Offers), max(n.Wanted-len(n.partners), len(refused)/2))
+			var offers []*offer
+			for _, name := range n.Offers[:step] {
+				offers = append(offers, &offer{name: name})
+			}
+			declined, err := slurm.From(ctx).Admit(ctx, n.Offers[:step], slurm.Partner)
+			n.Offers = n.Offers[step:]
+			module.InParallel(offers, func(o *offer) {
+				if o.err = cmp.Or(err, declined.Err(o.name)); o.err == nil {
+					o.facts, o.err = t.approach(ctx, o.name)
+				}
+			})
+			for _, o := range offers {
+				switch {
+				case o.err != nil:
+					refused[o.name] = o.err.Error()
+				case len(n.partners) == n.Wanted:
+				default:
+					if why := t.plan.WhyUnfit(o.facts, n.facts); why != "" {
+						refused[o.name] = why
+					} else {
+						n.partners = append(n.partners, o.name)
+					}
+				}
+			}
+		}
+	}
+	t.warnOfRefused(refused)
+	return len(t.partners()) > had
+}
+
+func (t *turn) approach(ctx context.Context, name string) (rdma.Candidate, error) {
+	host, err := t.fleet.Reach(name)
+	if err != nil {
+		return rdma.Candidate{}, err
+	}
+	switch busy, err := disruption.Busy(ctx, host); {
+	case err != nil:
+		return rdma.Candidate{}, err
+	case busy != "":
+		return rdma.Candidate{}, errors.New(busy)
+	}
+	return t.inspect(ctx, host)
+}
+
+func (t *turn) warnOfRefused(refused map[string]string) {
+	const most = 3
+	var reasons []string
+	partners := t.partners()
+	for _, name := range t.plan.Inventory {
+		if why := refused[name]; why != "" && !slices.Contains(partners, name) {
+			reasons = append(reasons, name+": "+why)
+		}
+	}
+	if len(reasons) > most {
+		reasons = append(reasons[:most], "and others")
+	}
+	if len(reasons) > 0 {
+		t.fleet.Progress.Warn("not taken as partners: " + strings.Join(reasons, "; "))
+	}
+}
+
+func (s *session) partners() (names []string) {
+	for _, n := range s.needs {
+		for _, name := range n.partners {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,148 @@
+// Package topology holds rdma_topology. It only talks to hosts:
+// internal/rdma/topology reads and judges what they say.
+package topology
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/rdma/topology"
+	"rdmarun/internal/record"
+)
+
+type arguments struct {
+	Plan       string   `arg:"plan" doc:"A CSV file on the control machine, with rows of host,device,switch,port or switch,port,switch,port."`
+	Ignore     []string `arg:"ignore" doc:"Finding codes, port ids and switch ports (leaf1:7) to leave out, besides those in rdma_check_ignore."`
+	ErrorsOnly bool     `arg:"errors_only" doc:"Only read the switches' error counters again, and compare them with those of the previous rdma_topology task."`
+	Watch      float64  `arg:"watch" default:"2" min:"0" max:"86400" doc:"Seconds between two readings, where a switch has counted errors or two subnet managers are master."`
+	Timeout    float64  `arg:"timeout" default:"60" min:"1" max:"86400" doc:"Seconds that each InfiniBand tool may take."`
+}
+
+// Inputs implements module.InputLister.
+func (a arguments) Inputs() []module.Input {
+	if a.Plan == "" {
+		return nil
+	}
+	return []module.Input{{Argument: "plan", Path: a.Plan, Folder: "files", Format: planFormat{}}}
+}
+
+// Modules returns the modules of this family.
+func Modules() module.Table {
+	return module.Table{module.NewFleet(module.Info{
+		Name:    "rdma_topology",
+		Summary: "Find the switch port of every RDMA port, and judge links, cabling and subnet managers.",
+		Details: "Discovers each InfiniBand subnet once, from one host that has infiniband-diags and root, and asks LLDP on RoCE. " +
+			"The variable rdma_switch (leaf1, leaf1:7, or a mapping from devices to those) overrides both and needs no tool. " +
+			"Later tests use the result, and findings name the switch port. What cannot be learnt is said once and fails nothing. " +
+			"It changes nothing, clears no counter, and runs in check mode.\n\n" +
+			"All arguments but ignore must be the same on every host. " +
+			"A registered result has the host's attachments, each with port, switch and switch_port, and the findings that name it or no host.",
+		Example: "- rdma_topology:\n    plan: cables.csv\n  become: true\n- rdma_perftest:\n- rdma_topology:\n    errors_only: true\n  become: true\n",
+
+		VariableDefaults: true, RestsOn: recheck.Variables(),
+	}, run)}
+}
+
+// memory is what one task leaves for a later one with errors_only.
+type memory struct {
+	fabric  *topology.Map
+	subnets []*subnet
+}
+
+func run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {
+	if len(members) == 0 {
+		return module.FleetResult{}, nil
+	}
+	shared := members[0].Args
+	hosts := make([]*host, len(members))
+	for i, member := range members {
+		if own := member.Args; own.Plan != shared.Plan || own.ErrorsOnly != shared.ErrorsOnly || own.Watch != shared.Watch || own.Timeout != shared.Timeout {
+			return module.FleetResult{}, fmt.Errorf("all arguments but ignore must be the same on every host, and those of %s and %s differ", members[0].Name, member.Name)
+		}
+		hosts[i] = &host{Member: member}
+		hosts[i].spared, hosts[i].err = module.Variable[check.Ignore](member.Host, "rdma_check_ignore")
+	}
+	kept, _ := module.Once(members[0].Memo, "rdma_topology", func() (*memory, error) { return &memory{}, nil })
+	var learnt record.Fabric
+	var err error
+	if shared.ErrorsOnly && kept.fabric != nil {
+		learnt.Findings = recount(ctx, hosts, kept)
+	} else if learnt, err = explore(ctx, hosts, kept); err != nil {
+		return module.FleetResult{}, err
+	}
+	if ctx.Err() != nil {
+		return module.FleetResult{}, ctx.Err()
+	}
+	var known *record.Topology
+	if fleet.Known != nil {
+		known = fleet.Known.Topology
+	}
+	if learnt.Topology != nil {
+		topology.Merge(learnt.Topology, known)
+		known = learnt.Topology
+	}
+	learnt.Findings = withoutIgnored(learnt.Findings, hosts)
+	return module.FleetResult{Fabric: learnt, Hosts: outcomes(hosts, known, fleet.Known.Acknowledge(learnt.Findings))}, nil
+}
+
+func explore(ctx context.Context, hosts []*host, kept *memory) (record.Fabric, error) {
+	plan, err := readPlan(hosts)
+	if err != nil {
+		return record.Fabric{}, err
+	}
+	module.InParallel(hosts, func(h *host) {
+		if h.err == nil {
+			h.err = h.inspect(ctx)
+		}
+	})
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h.err != nil })
+	subnets, obstacles := discover(ctx, hosts)
+	module.InParallel(subnets, func(s *subnet) { s.examine(ctx) })
+
+	var candidates []rdma.Candidate
+	var described []topology.Host
+	var found []*topology.Subnet
+	learnt := record.Fabric{Ports: map[string][]record.Port{}}
+	for _, h := range hosts {
+		candidates, described = append(candidates, h.candidate), append(described, h.described)
+		h.candidate.Enter(&learnt)
+	}
+	for _, s := range subnets {
+		found = append(found, s.Subnet)
+	}
+	fabric := topology.NewMap(described, rdma.Select(candidates, "").Selected, found)
+	*kept = memory{fabric: fabric, subnets: subnets}
+
+	learnt.Findings = fabric.Findings(plan)
+	for _, s := range subnets {
+		if s.earlier != nil {
+			learnt.Findings = append(learnt.Findings, fabric.ErrorFindings(s.Subnet, s.earlier, s.latest)...)
+		}
+	}
+	learnt.Findings = append(learnt.Findings, unknown(hosts, fabric.Unplaced(), obstacles, subnets)...)
+	if seen := fabric.Record(); len(seen.Switches)+len(seen.Subnets) > 0 {
+		learnt.Topology = seen
+	}
+	return learnt, nil
+}
+
+// recount compares the counters with the last reading, in the subnets that have one.
+func recount(ctx context.Context, hosts []*host, kept *memory) []record.Finding {
+	counted := slices.DeleteFunc(slices.Clone(kept.subnets), func(s *subnet) bool { return s.latest == nil })
+	module.InParallel(counted, func(s *subnet) {
+		s.rejoin(hosts)
+		s.readCounters(ctx)
+	})
+	var findings []record.Finding
+	for _, s := range counted {
+		if len(s.gaps) == 0 {
+			findings = append(findings, kept.fabric.ErrorFindings(s.Subnet, s.earlier, s.latest)...)
+		}
+	}
+	return append(findings, unknown(nil, nil, nil, counted)...)
+}

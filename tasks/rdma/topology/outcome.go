@@ -1,0 +1,91 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/topology"
+	"rdmarun/internal/record"
+	"rdmarun/tasks/rdma/perftest"
+)
+
+// unknown says in one finding all that could not be learnt.
+func unknown(hosts []*host, unplaced []*rdma.Port, obstacles map[string]string, subnets []*subnet) []record.Finding {
+	byName := map[string]*host{}
+	for _, h := range hosts {
+		byName[h.Name] = h
+	}
+	var reasons []string
+	ports := map[string][]*rdma.Port{}
+	for _, port := range unplaced {
+		reason := byName[port.Host].whyUnplaced(port, obstacles)
+		if ports[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		ports[reason] = append(ports[reason], port)
+	}
+	finding := record.Finding{
+		Severity: record.SeverityInfo, Code: "topology_unknown", Summary: "the topology is known only in part",
+		Fix: "Install infiniband-diags on one host, or lldpd on all for RoCE, and run with -b. Or name the switches in rdma_switch.",
+	}
+	if len(unplaced) > 0 {
+		finding.Summary = "the switch ports of " + rdma.Describe(unplaced) + " are unknown"
+	}
+	for _, reason := range reasons {
+		finding.Evidence = append(finding.Evidence, rdma.Describe(ports[reason])+": "+reason)
+	}
+	for _, s := range subnets {
+		for _, gap := range s.gaps {
+			if !slices.Contains(finding.Evidence, gap) {
+				finding.Evidence = append(finding.Evidence, gap)
+			}
+		}
+	}
+	if len(finding.Evidence) == 0 {
+		return nil
+	}
+	return []record.Finding{finding}
+}
+
+func (h *host) whyUnplaced(port *rdma.Port, obstacles map[string]string) string {
+	switch {
+	case port.LinkLayer == rdma.Ethernet:
+		return h.whyUnheard(port)
+	case port.Virtual:
+		return "a virtual function cannot see its switch"
+	case obstacles[topology.Lookalike(port)] == "" && !h.can("discover"):
+		return "ibnetdiscover is not installed"
+	}
+	return strings.ReplaceAll(cmp.Or(obstacles[topology.Lookalike(port)], "ibnetdiscover did not find its GUID"), "\n", "; ")
+}
+
+func outcomes(hosts []*host, known *record.Topology, findings []record.Finding) []module.HostOutcome {
+	attachments := map[string][]any{}
+	if known != nil {
+		for _, a := range known.Attachments {
+			name := record.HostOf(a.Port)
+			attachments[name] = append(attachments[name], value.NewDict("port", a.Port, "switch", a.Switch, "switch_port", a.SwitchPort))
+		}
+	}
+	values := make([]any, len(findings))
+	for i, finding := range findings {
+		values[i] = perftest.FindingValue(finding)
+	}
+	results := make([]module.HostOutcome, len(hosts))
+	for i, h := range hosts {
+		own := []any{}
+		for j, finding := range findings {
+			if len(finding.Hosts) == 0 || slices.Contains(finding.Hosts, h.Name) {
+				own = append(own, values[j])
+			}
+		}
+		results[i].Err = h.err
+		results[i].Result.Set("attachments", append([]any{}, attachments[h.Name]...))
+		results[i].Result.Set("findings", own)
+	}
+	return results
+}

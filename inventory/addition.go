@@ -6,12 +6,19 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/text/source"
 )
 
+// Addition is what add_host or group_by adds to an inventory.
+type Addition struct {
+	// Host, new or not, joins Groups, each of which becomes a child of all Parents.
+	Host            string
+	Groups, Parents []string
+	Vars            *value.Dict
+}
+
 // Has reports whether the addition would change nothing.
-func (inv *Inventory) Has(addition hostspec.Addition) bool {
+func (inv *Inventory) Has(addition Addition) bool {
 	h := inv.hosts[addition.Host]
 	if h == nil {
 		return false
@@ -36,7 +43,7 @@ func (inv *Inventory) Has(addition hostspec.Addition) bool {
 }
 
 // With returns a larger inventory, with the group_vars and host_vars of what is new.
-func (inv *Inventory) With(additions []hostspec.Addition) (*Inventory, source.Problems) {
+func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 	l := loader{Inventory: inv.unfinished()}
 	for _, addition := range additions {
 		h := l.hosts[addition.Host]

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/text/source"
 )
 
@@ -27,7 +26,7 @@ type Inventory struct {
 	members    *value.Dict
 	// places says where the variables were set that are Ansible's own or were encrypted.
 	places map[slot]source.Position
-	origin hostspec.Origin
+	origin Origin
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir
 }
@@ -54,9 +53,9 @@ type group struct {
 }
 
 // Origin returns what the inventory was read from, so that it can be read again.
-func (inv *Inventory) Origin() hostspec.Origin {
+func (inv *Inventory) Origin() Origin {
 	if inv == nil {
-		return hostspec.Origin{}
+		return Origin{}
 	}
 	return inv.origin
 }

@@ -9,11 +9,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"rdmarun/internal/ansible/program"
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/vault"
 	"rdmarun/internal/ansible/yamlfile"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/text/hostlist"
@@ -21,6 +22,21 @@ import (
 )
 
 const convertHint = "convert it with: ansible-inventory -i SOURCE --list --export --yaml"
+
+// Origin is the sources of an inventory, and how they are read.
+type Origin struct {
+	Sources []string
+	// Vault decrypts files and values, and a run's other files too. It may be nil.
+	Vault *vault.Keyring
+	// ScriptTimeout bounds each call of an inventory script; 0 means 5 minutes.
+	ScriptTimeout time.Duration
+	// IgnoredEndings replaces Ansible's list of the files to pass over in a
+	// folder, and IgnoredNames adds to it.
+	IgnoredEndings []string
+	IgnoredNames   []*regexp.Regexp
+	// Slurm reads the source "slurm:". It may be nil.
+	Slurm *slurm.Client
+}
 
 // loader gathers the sources into one inventory.
 type loader struct {
@@ -35,7 +51,7 @@ type loader struct {
 // Read reads INI, YAML or JSON files, scripts, folders of these, and comma lists
 // of hosts. A later source adds to an earlier one and wins over it. The
 // inventory is never nil; despite errors it holds what could be read.
-func Read(origin hostspec.Origin) (*Inventory, source.Problems) {
+func Read(origin Origin) (*Inventory, source.Problems) {
 	sources := origin.Sources
 	l := loader{Inventory: &Inventory{origin: origin, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})

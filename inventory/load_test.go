@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 )
@@ -28,7 +27,7 @@ func write(t *testing.T, files ...string) {
 }
 
 func read(sources ...string) (*inventory.Inventory, source.Problems) {
-	return inventory.Read(hostspec.Origin{Sources: sources})
+	return inventory.Read(inventory.Origin{Sources: sources})
 }
 
 // load writes files and loads the first.

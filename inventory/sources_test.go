@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/inventory"
 )
 
@@ -93,7 +92,7 @@ func TestBadScriptsAreNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{"crlf": "ends in CRLF", "lost": "interpreter", "slow": "did not end within 1s", "plain": "chmod +x plain"} {
-		if _, problems := inventory.Read(hostspec.Origin{Sources: []string{name}, ScriptTimeout: time.Second}); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
+		if _, problems := inventory.Read(inventory.Origin{Sources: []string{name}, ScriptTimeout: time.Second}); problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%s gave %q, want an error with %q", name, problems.Error(), want)
 		}
 	}

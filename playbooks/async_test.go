@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
 )
 
 func TestAsyncJobOutlivesItsConnectionAndIsPrivate(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAsyncThatCannotBeIsRefused(t *testing.T) {
 }
 
 func TestCheckModeStartsNoJob(t *testing.T) {
-	scenario{options: runspec.Options{Limit: "a", Check: true}, tasks: `
+	scenario{options: load.Options{Limit: "a", Check: true}, tasks: `
 - {name: start, command: touch ran, async: 60, poll: 0, register: job}
 - {name: wait, async_status: {jid: "{{ job.ansible_job_id }}"}, register: r, until: r is finished}
 - {name: files, act: {say: "{{ 'ran' is exists }} {{ '.ansible_async' is exists }}"}}`}.run(t).expect(t, `

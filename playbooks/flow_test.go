@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
 )
 
 func TestFailedAndUnreachableHostsLeaveWhileOthersComplete(t *testing.T) {
@@ -98,7 +98,7 @@ func TestHandlers(t *testing.T) {
 
 func TestFailedHostsRunHandlersOnlyIfForced(t *testing.T) {
 	for force, ranOn := range map[string]string{"false": "b=ok", "true": "a=ok b=ok"} {
-		scenario{options: runspec.Options{ExtraVars: []string{"force=" + force}}, playbook: `
+		scenario{options: load.Options{ExtraVars: []string{"force=" + force}}, playbook: `
 - hosts: a,b
   gather_facts: false
   force_handlers: "{{ force }}"
@@ -236,7 +236,7 @@ func TestTags(t *testing.T) {
 		{"", ""}: "plain x xy always", {"x", ""}: "x xy always", {"x", "y"}: "x always", {"z", ""}: "always never",
 		{"tagged", ""}: "x xy always", {"untagged", "always"}: "plain", {"y,z", ""}: "xy always never", {"", "tagged"}: "plain",
 	} {
-		r := scenario{options: runspec.Options{Tags: options[:1], SkipTags: options[1:]}, tasks: `
+		r := scenario{options: load.Options{Tags: options[:1], SkipTags: options[1:]}, tasks: `
 - {name: plain, act: }
 - tags: x
   block: [{name: x, act: }, {name: xy, act: , tags: ["y"]}]
@@ -253,7 +253,7 @@ func TestTags(t *testing.T) {
 }
 
 func TestFleetModuleSeesAllHostsWhateverTheForks(t *testing.T) {
-	scenario{options: runspec.Options{Forks: 1}, files: map[string]string{"host_vars/b.yaml": "survey_duration: 2"}, tasks: `
+	scenario{options: load.Options{Forks: 1}, files: map[string]string{"host_vars/b.yaml": "survey_duration: 2"}, tasks: `
 - survey:
 - {survey: {duration: "{{ item }}"}, loop: [7, 8], when: "item == 8 or inventory_hostname != 'a'"}`}.run(t).expect(t, `
 		survey: a=a5b2c5/round1 b=a5b2c5/round1 c=a5b2c5/round1
@@ -299,7 +299,7 @@ func TestAnAbortSparesTheStatusOfHostsThatHadNothingLeft(t *testing.T) {
 }
 
 func TestFleetModuleReachesHostsOutsideItsBatchAndLimit(t *testing.T) {
-	scenario{options: runspec.Options{Limit: "a,b"}, playbook: `
+	scenario{options: load.Options{Limit: "a,b"}, playbook: `
 - {hosts: "a,b", gather_facts: false, tasks: [act: {lose: b}]}
 - {hosts: a, gather_facts: false, tasks: [survey: {reach: [b, c, d]}]}`}.run(t).expect(t, `
 		act: a=ok b=unreachable

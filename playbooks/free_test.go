@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
 )
 
 func freePlay(keywords, tasks string) string {
@@ -23,7 +23,7 @@ func waitFor(file string) string {
 
 func TestFreeHostsOvertakeAndTheRecordKeepsTheirOrder(t *testing.T) {
 	scenario{
-		options: runspec.Options{Limit: "a,b"},
+		options: load.Options{Limit: "a,b"},
 		files: map[string]string{
 			"roles/r/tasks/main.yml":    "[{name: change, act: {change: true}, notify: h}]",
 			"roles/r/handlers/main.yml": `[{name: h, shell: "touch done-{{ inventory_hostname }}"}]`,
@@ -89,7 +89,7 @@ func TestFreeRefusesAFleetModuleThatItCouldNotForesee(t *testing.T) {
 }
 
 func TestFreeAbortSparesAnAlwaysSection(t *testing.T) {
-	scenario{options: runspec.Options{Limit: "a,b"}, playbook: freePlay("strategy: free\n  any_errors_fatal: true", `
+	scenario{options: load.Options{Limit: "a,b"}, playbook: freePlay("strategy: free\n  any_errors_fatal: true", `
 - block:
   - {name: hold, shell: "until [ -e cleaning ]; do sleep 0.1; done; exit 1", when: inventory_hostname == 'b', timeout: 60}
   always:
@@ -130,7 +130,7 @@ func TestFreeKeepsToThrottleAndForks(t *testing.T) {
 			})
 			scenario{
 				inventory: "all: {vars: {ansible_connection: local}, hosts: {'n[1:12]': }}", modules: module.Table{count},
-				options: runspec.Options{Forks: test.forks}, playbook: freePlay("strategy: "+test.strategy, "\n- "+test.enter+"\n- "+test.leave),
+				options: load.Options{Forks: test.forks}, playbook: freePlay("strategy: "+test.strategy, "\n- "+test.enter+"\n- "+test.leave),
 			}.run(t)
 			if calls.Load() < 12 {
 				t.Errorf("only %d calls", calls.Load())
@@ -171,7 +171,7 @@ func TestFreeIsInterrupted(t *testing.T) {
 		cancel()
 		return module.Plan{}, nil
 	})
-	r := scenario{modules: module.Table{stop}, options: runspec.Options{Forks: 1}, playbook: freePlay("strategy: host_pinned", " [stop: , act: ]")}.runUntil(ctx, t)
+	r := scenario{modules: module.Table{stop}, options: load.Options{Forks: 1}, playbook: freePlay("strategy: host_pinned", " [stop: , act: ]")}.runUntil(ctx, t)
 	r.expect(t, "stop: a=ok\nhosts: a=skipped b=skipped c=skipped")
 }
 

@@ -16,13 +16,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
-	"rdmarun/playbooks"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/run"
 	"rdmarun/tasks"
 	"rdmarun/transport"
 )
@@ -38,11 +37,11 @@ type scenario struct {
 	// tasks is short for a playbook of one play on all hosts, without facts.
 	tasks, playbook, inventory string
 	files                      map[string]string
-	options                    runspec.Options
+	options                    load.Options
 	modules                    module.Table
 }
 
-func (s scenario) load(t *testing.T) (*playbooks.Plan, source.Problems) {
+func (s scenario) load(t *testing.T) (*load.Plan, source.Problems) {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
@@ -59,7 +58,7 @@ func (s scenario) load(t *testing.T) (*playbooks.Plan, source.Problems) {
 	for name, text := range s.files {
 		write(t, name, text)
 	}
-	inv, problems := inventory.Read(hostspec.Origin{Sources: []string{"hosts.yaml"}})
+	inv, problems := inventory.Read(inventory.Origin{Sources: []string{"hosts.yaml"}})
 	if problems.Err() != nil {
 		t.Fatal(problems)
 	}
@@ -69,7 +68,7 @@ func (s scenario) load(t *testing.T) (*playbooks.Plan, source.Problems) {
 	}
 	t.Cleanup(dialer.Close)
 	table := append(append(s.modules, testModules()...), tasks.Modules()...)
-	return playbooks.Load([]string{"site.yaml"}, inv, table, dialer, s.options)
+	return load.Files([]string{"site.yaml"}, load.Settings{Options: s.options, Inventory: inv, Modules: table, Dialer: dialer})
 }
 
 func write(t *testing.T, name, text string) {
@@ -97,7 +96,7 @@ func (s scenario) runUntil(ctx context.Context, t *testing.T) ran {
 		t.Fatal(problems)
 	}
 	r := ran{&record.Record{}, &events{}}
-	plan.Run(ctx, r.Record, r.events)
+	run.Run(ctx, plan, r.Record, r.events)
 	r.Conclude(time.Now(), ctx.Err() != nil)
 	return r
 }
@@ -246,4 +245,4 @@ func testModules() module.Table {
 	}
 }
 
-func oneHost() runspec.Options { return runspec.Options{Limit: "a"} }
+func oneHost() load.Options { return load.Options{Limit: "a"} }

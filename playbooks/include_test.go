@@ -6,7 +6,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
 )
 
 func TestWhatIncludesMayLoadIsCheckedBeforeTheRun(t *testing.T) {
@@ -124,7 +124,7 @@ func TestOptionsForRolesAndPrompts(t *testing.T) {
 	s := scenario{
 		playbook: "- {hosts: a, gather_facts: false, vars_prompt: [{name: v, private: false}], roles: [r], post_tasks: [{name: first, act: }]}",
 		files:    map[string]string{"elsewhere/r/tasks/main.yml": "- {name: first, act: }\n- {name: second, act: {say: '{{ v }}'}, tags: [y, x]}"},
-		options: runspec.Options{
+		options: load.Options{
 			RolesPath: []string{"elsewhere"}, StartAtTask: "r : sec*",
 			Ask: func(prompt string, _ bool) (string, error) { return "asked " + prompt + "!", nil },
 		},

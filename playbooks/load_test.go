@@ -5,11 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"rdmarun/internal/hostspec"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
-	"rdmarun/playbooks"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
 	"rdmarun/tasks"
 	"rdmarun/transport"
 )
@@ -116,7 +115,7 @@ func TestWhatIsNotSupportedIsRefusedByName(t *testing.T) {
 
 func TestLoadProblems(t *testing.T) {
 	const act = "\n- {act: , tags: bandwidth}\n- {act: , tags: always}"
-	type options = runspec.Options
+	type options = load.Options
 	extra := func(text string) options { return options{ExtraVars: []string{text}} }
 	for name, test := range map[string]struct {
 		scenario
@@ -140,7 +139,7 @@ func TestLoadProblems(t *testing.T) {
 		"extra Jinja":        {scenario{tasks: act, options: extra("x={{ 1 + }}")}, "error --extra-vars:1"},
 		"inventory Jinja":    {scenario{tasks: ` [act: {say: "{{ x }}"}]`, inventory: `all: {vars: {x: "{{ 1 + }}"}, hosts: {a: , b: }}`}, "error hosts.yaml:1"},
 		"bad port":           {scenario{tasks: act, inventory: `all: {hosts: {a: , b: {ansible_port: ssh}}}`}, "error hosts.yaml:1:38: ansible_port: 'ssh' is not a number (on b)"},
-		"missing key":        {scenario{tasks: act, inventory: `all: {hosts: {a: , b: }}`, options: options{KeyFile: "absent"}}, "error … absent"},
+		"missing key":        {scenario{tasks: act, inventory: `all: {hosts: {a: , b: }}`, options: options{LoginDefaults: scope.LoginDefaults{KeyFile: "absent"}}}, "error … absent"},
 		"template file": {
 			scenario{tasks: " [template: {src: x.j2, dest: x}]", files: map[string]string{"templates/x.j2": "one\n{{ 1 | lengtj }}"}},
 			`error … x.j2:2: … did you mean "length"`,
@@ -168,7 +167,7 @@ func TestLoadProblems(t *testing.T) {
 }
 
 func TestValuesThatTheRunDecidesRaiseNoAlarm(t *testing.T) {
-	expectProblems(t, scenario{options: runspec.Options{SkipTags: []string{"off"}}, playbook: `
+	expectProblems(t, scenario{options: load.Options{SkipTags: []string{"off"}}, playbook: `
 - hosts: all
   vars: {later: unset, indirect: "{{ later }}", result: unset, bad: x}
   tasks:
@@ -189,7 +188,7 @@ func TestValuesThatTheRunDecidesRaiseNoAlarm(t *testing.T) {
 }
 
 func TestListings(t *testing.T) {
-	plan, problems := scenario{options: runspec.Options{Limit: "a,c", SkipTags: []string{"slow"}}, playbook: `
+	plan, problems := scenario{options: load.Options{Limit: "a,c", SkipTags: []string{"slow"}}, playbook: `
 - name: Bring up
   hosts: all
   tags: site
@@ -207,7 +206,7 @@ func TestListings(t *testing.T) {
 func TestBuiltinPlaybook(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "hosts.yaml", threeHosts)
-	inv, _ := inventory.Read(hostspec.Origin{Sources: []string{"hosts.yaml"}})
+	inv, _ := inventory.Read(inventory.Origin{Sources: []string{"hosts.yaml"}})
 	dialer, err := transport.NewDialer(transport.Settings{})
 	if err != nil {
 		t.Fatal(err)
@@ -216,8 +215,8 @@ func TestBuiltinPlaybook(t *testing.T) {
 	for _, test := range []struct{ name, duration, want string }{
 		{"validate", "2", ""}, {"validate", "abc", "rdma_perftest_duration"}, {"other", "2", "no built-in playbook"},
 	} {
-		options := runspec.Options{ExtraVars: []string{"rdma_perftest_duration=" + test.duration}}
-		plan, problems := playbooks.LoadBuiltin(test.name, inv, tasks.Modules(), dialer, options)
+		options := load.Options{ExtraVars: []string{"rdma_perftest_duration=" + test.duration}}
+		plan, problems := load.Builtin(test.name, load.Settings{Options: options, Inventory: inv, Modules: tasks.Modules(), Dialer: dialer})
 		if (plan != nil) != (test.want == "") || !strings.Contains(problems.Error(), test.want) {
 			t.Errorf("%+v: %v", test, problems)
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
 )
 
 func TestVarsPrompt(t *testing.T) {
@@ -15,7 +15,7 @@ func TestVarsPrompt(t *testing.T) {
   - {name: given}`, ` [act: {say: "{{ shown }} {{ kept }} {{ secret }} {{ given }}"}]`)}
 	var asked []string
 	answers := map[string]string{"Which: ": "{{ 1 + 1 }}", "secret: ": "Hunter-22", "confirm secret: ": "Hunter-22"}
-	s.options = runspec.Options{Limit: "a", ExtraVars: []string{"given=e"}, Ask: func(prompt string, private bool) (string, error) {
+	s.options = load.Options{Limit: "a", ExtraVars: []string{"given=e"}, Ask: func(prompt string, private bool) (string, error) {
 		if asked = append(asked, prompt); private {
 			asked = append(asked, "(private)")
 		}

@@ -10,7 +10,8 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
 	"rdmarun/transport"
 )
 
@@ -104,7 +105,7 @@ func TestInterruptionLeavesATrueRecord(t *testing.T) {
 		}
 		return module.Plan{}, ctx.Err()
 	})
-	r := scenario{modules: module.Table{hang}, options: runspec.Options{Forks: 1}, tasks: `
+	r := scenario{modules: module.Table{hang}, options: load.Options{Forks: 1}, tasks: `
 - act:
 - block: [{hang: , failed_when: false, ignore_errors: true}]
   rescue: [act: ]
@@ -143,7 +144,7 @@ func TestHostsWorkAtOnceUpToForksAndThrottle(t *testing.T) {
 			return module.Plan{}, nil
 		})
 		scenario{
-			inventory: "all: {hosts: {'n[1:12]': }}", modules: module.Table{meet}, options: runspec.Options{Forks: test.forks},
+			inventory: "all: {hosts: {'n[1:12]': }}", modules: module.Table{meet}, options: load.Options{Forks: test.forks},
 			tasks: "\n- {meet: , throttle: " + test.throttle + "}",
 		}.run(t)
 		if most != test.want {
@@ -153,7 +154,7 @@ func TestHostsWorkAtOnceUpToForksAndThrottle(t *testing.T) {
 }
 
 func TestCheckModeAndDiff(t *testing.T) {
-	r := scenario{options: runspec.Options{Limit: "a", Check: true, Diff: true}, files: map[string]string{"conf": "old\n"}, tasks: `
+	r := scenario{options: load.Options{Limit: "a", Check: true, Diff: true}, files: map[string]string{"conf": "old\n"}, tasks: `
 - {name: would, copy: {dest: "{{ playbook_dir }}/conf", content: "new\n"}}
 - {name: quiet, copy: {dest: "{{ playbook_dir }}/conf", content: "new\n"}, diff: false}
 - {name: unknown, command: rm conf}
@@ -187,7 +188,7 @@ func TestOutputIsTheTailOfAFailureOrTheWholeResult(t *testing.T) {
 }
 
 func TestNoLogHidesEverything(t *testing.T) {
-	r := scenario{options: runspec.Options{Verbosity: 1, Diff: true}, tasks: `
+	r := scenario{options: load.Options{Verbosity: 1, Diff: true}, tasks: `
 - no_log: true
   block:
     - {copy: {dest: "{{ playbook_dir }}/{{ inventory_hostname }}", content: sesame}}
@@ -202,7 +203,7 @@ func TestNoLogHidesEverything(t *testing.T) {
 
 func TestPasswordsAreMasked(t *testing.T) {
 	r := scenario{
-		options:   runspec.Options{Limit: "a", Verbosity: 1, Diff: true, BecomePassword: "sesame1"},
+		options:   load.Options{Limit: "a", Verbosity: 1, Diff: true, LoginDefaults: scope.LoginDefaults{BecomePassword: "sesame1"}},
 		inventory: `all: {vars: {ansible_connection: local}, hosts: {a: {ansible_become_pass: 'ses"ame2'}, b: {ansible_password: "{{ 'sesame' ~ 3 }}"}}}`,
 		tasks: `
 - {name: "is {{ ansible_become_pass }}", debug: {var: hostvars}}
@@ -268,7 +269,7 @@ func TestOneConnectionAHost(t *testing.T) {
 		seen = append(seen, host.Conn)
 		return module.Plan{}, nil
 	})
-	r := scenario{modules: module.Table{peek}, options: runspec.Options{Forks: 1}, playbook: `
+	r := scenario{modules: module.Table{peek}, options: load.Options{Forks: 1}, playbook: `
 - {hosts: a, gather_facts: false, tasks: [peek: , command: "true", meta: reset_connection, command: "true"]}
 - {hosts: "a,b", gather_facts: false, tasks: [{peek: , delegate_to: a}]}`}.run(t)
 	if len(seen) != 3 || len(slices.Compact(seen)) != 1 || r.Run.Status != record.VerdictPass {
@@ -277,7 +278,7 @@ func TestOneConnectionAHost(t *testing.T) {
 }
 
 func TestProgressFollowsTheRun(t *testing.T) {
-	r := scenario{options: runspec.Options{Limit: "a,b", Forks: 1}, tasks: `
+	r := scenario{options: load.Options{Limit: "a,b", Forks: 1}, tasks: `
 - {name: "on {{ inventory_hostname }}", act: {say: hi}}`}.run(t)
 	want := []string{"play all [a b]", "task on a [a b]", "host a hi", "host b hi", "done on a 2"}
 	if !slices.Equal(r.events.lines, want) {

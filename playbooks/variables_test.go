@@ -3,13 +3,14 @@ package playbooks_test
 import (
 	"testing"
 
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
 )
 
 func TestPrecedence(t *testing.T) {
 	scenario{
 		inventory: `all: {hosts: {a: {rdma1: inventory, rdma2: inventory}}}`,
-		options:   runspec.Options{ExtraVars: []string{"rdma8=first", "@extra.yaml", `{"rdma9": [1]}`}},
+		options:   load.Options{ExtraVars: []string{"rdma8=first", "@extra.yaml", `{"rdma9": [1]}`}},
 		files:     map[string]string{"vars/more.yaml": "{rdma4: file, rdma5: file}", "extra.yaml": "rdma8: extra"},
 		playbook: `
 - hosts: all
@@ -54,7 +55,7 @@ func TestFactsAndMagicVariables(t *testing.T) {
 }
 
 func TestFactsAreGatheredUnlessTurnedOff(t *testing.T) {
-	scenario{options: runspec.Options{Tags: []string{"x"}}, playbook: `
+	scenario{options: load.Options{Tags: []string{"x"}}, playbook: `
 - hosts: localhost
   tasks: [{act: {say: "{{ ansible_kernel == ansible_facts.kernel }}"}, tags: x}]`}.run(t).expect(t, `
 		Gathering Facts: localhost=ok
@@ -89,7 +90,7 @@ func TestHostOutputIsNeverEvaluated(t *testing.T) {
 
 func TestConnectionVariablesBeatKeywordsWhichBeatOptions(t *testing.T) {
 	scenario{
-		options: runspec.Options{User: "option", Become: true},
+		options: load.Options{LoginDefaults: scope.LoginDefaults{User: "option", Become: true}},
 		inventory: `
 all:
   hosts:

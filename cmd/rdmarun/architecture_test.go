@@ -13,19 +13,18 @@ import (
 )
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "waivers", "vault", "secret", "program", "runspec", "finding"}
+var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "waivers", "vault", "secret", "program", "finding"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm", "hostspec"},
-	"playbooks": {"module", "jinja", "inventory", "transport", "hostspec"},
-	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "hostspec"},
-	"module":    {"jinja", "transport", "slurm", "hostspec"},
+	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm"},
+	"playbooks": {"module", "jinja", "inventory", "transport", "ansiblecfg"},
+	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "inventory"},
+	"module":    {"jinja", "transport", "slurm", "inventory"},
 	"slurm":     {"transport"},
 	"adhoc":     {"module", "transport"},
 	"manual":    {"module"},
-	"inventory": {"jinja", "slurm", "hostspec"},
-	"hostspec":  {"slurm"},
+	"inventory": {"jinja", "slurm"},
 	"report":    {"rdma"},
 }
 

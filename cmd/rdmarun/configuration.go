@@ -10,8 +10,8 @@ import (
 
 	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/ansible/vault"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/load"
 	"rdmarun/transport"
 )
 
@@ -30,7 +30,7 @@ func configuration(c *cli.Context) (*ansiblecfg.Config, error) {
 }
 
 // configure fills in what the flags leave open.
-func configure(c *cli.Context, o *runspec.Options) error {
+func configure(c *cli.Context, o *load.Options) error {
 	config, err := configuration(c)
 	if err != nil {
 		return err

@@ -14,11 +14,9 @@ import (
 
 	"rdmarun/internal/cli/adhoc"
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
-	"rdmarun/inventory"
-	"rdmarun/playbooks"
-	"rdmarun/transport"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/run"
 )
 
 const execUsage = "rdmarun exec -i hosts.yaml [flags] PATTERN -- COMMAND"
@@ -53,18 +51,18 @@ func runExec(c *cli.Context) error {
 	ctx, abort := context.WithCancel(c.Context)
 	defer abort()
 	command := adhoc.New(words, c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
-	load := func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
-		return playbooks.LoadTask(pattern, hosts, command.Module(), dialer, options)
+	loadPlan := func(settings load.Settings) (*load.Plan, source.Problems) {
+		return load.Single(pattern, command.Module(), settings)
 	}
-	return withPlan(c, load, func(plan *playbooks.Plan) error { return runCommand(ctx, plan, command, deadline, c.App.ErrWriter) })
+	return withPlan(c, loadPlan, func(plan *load.Plan) error { return runCommand(ctx, plan, command, deadline, c.App.ErrWriter) })
 }
 
-func runCommand(ctx context.Context, plan *playbooks.Plan, command *adhoc.Command, deadline time.Time, stderr io.Writer) error {
+func runCommand(ctx context.Context, plan *load.Plan, command *adhoc.Command, deadline time.Time, stderr io.Writer) error {
 	ctx, stop := interruptible(ctx, func() {})
 	defer stop()
 	limited, release := limitTime(ctx, deadline, func() {})
 	rec := &record.Record{}
-	plan.Run(limited, rec, command)
+	run.Run(limited, plan, rec, command)
 	rec.Run.TimedOut = release()
 	interruption, interrupted := errors.AsType[exitStatus](context.Cause(ctx))
 	rec.Conclude(time.Now(), interrupted)

@@ -9,7 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/runspec"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
 )
 
 func switchFlag(name, usage string, aliases ...string) cli.Flag {
@@ -77,13 +78,15 @@ func baselineFlags() []cli.Flag {
 	}
 }
 
-func runOptions(c *cli.Context) (runspec.Options, error) {
-	options := runspec.Options{
+func runOptions(c *cli.Context) (load.Options, error) {
+	options := load.Options{
 		Limit: c.String("limit"), ExtraVars: c.StringSlice("extra-vars"),
 		Tags: c.StringSlice("tags"), SkipTags: c.StringSlice("skip-tags"), Forks: c.Int("forks"),
-		User: c.String("user"), KeyFile: c.String("private-key"), SSHOptions: c.String("ssh-common-args"),
-		Local: c.String("connection") == "local", Timeout: time.Duration(c.Int("timeout")) * time.Second,
-		Become: c.Bool("become"), BecomeUser: c.String("become-user"),
+		LoginDefaults: scope.LoginDefaults{
+			User: c.String("user"), KeyFile: c.String("private-key"), SSHOptions: c.String("ssh-common-args"),
+			Local: c.String("connection") == "local", Timeout: time.Duration(c.Int("timeout")) * time.Second,
+			Become: c.Bool("become"), BecomeUser: c.String("become-user"),
+		},
 		Check: c.Bool("check"), Diff: c.Bool("diff"), Verbosity: c.Count("verbose"),
 		StartAtTask: c.String("start-at-task"), ForceHandlers: c.Bool("force-handlers"),
 	}

@@ -10,7 +10,6 @@ import (
 
 	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
@@ -64,7 +63,7 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 	if err != nil {
 		return nil, nil, err
 	}
-	hosts, problems := inventory.Read(hostspec.Origin{
+	hosts, problems := inventory.Read(inventory.Origin{
 		Sources: inventorySources(c, config), Vault: keys, Slurm: scheduler, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
 		IgnoredEndings: config.IgnoredEndings, IgnoredNames: config.IgnoredNames,
 	})

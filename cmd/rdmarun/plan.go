@@ -3,18 +3,17 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
-	"rdmarun/inventory"
-	"rdmarun/playbooks"
+	"rdmarun/playbooks/load"
+	"rdmarun/tasks"
 	"rdmarun/transport"
 )
 
-type loader func(*inventory.Inventory, *transport.Dialer, runspec.Options) (*playbooks.Plan, source.Problems)
+type loader func(load.Settings) (*load.Plan, source.Problems)
 
 // withPlan loads a plan for the hosts that the flags name. It calls use only if
 // neither has a mistake, and closes the dialer afterwards.
-func withPlan(c *cli.Context, load loader, use func(*playbooks.Plan) error) error {
+func withPlan(c *cli.Context, loadPlan loader, use func(*load.Plan) error) error {
 	options, err := runOptions(c)
 	if err != nil {
 		return err
@@ -29,7 +28,7 @@ func withPlan(c *cli.Context, load loader, use func(*playbooks.Plan) error) erro
 		return err
 	}
 	options.Ask = asker(c)
-	plan, more := load(hosts, dialer, options)
+	plan, more := loadPlan(load.Settings{Options: options, Inventory: hosts, Modules: tasks.Modules(), Dialer: dialer})
 	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {
 		return err
 	}

@@ -10,15 +10,12 @@ import (
 
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
-	"rdmarun/inventory"
-	"rdmarun/playbooks"
+	"rdmarun/playbooks/load"
 	"rdmarun/report"
 	"rdmarun/tasks"
-	"rdmarun/transport"
 )
 
 func recheckCommand() *cli.Command {
@@ -46,8 +43,8 @@ func runRecheck(c *cli.Context) error {
 	if len(open.Hosts()) == 0 && !open.Limited {
 		return nothingOpen(c, path, recordOf(earlier))
 	}
-	return runLoaded(c, record.KindRecheck, earlier, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
-		plan, problems := loadRecheck(open, hosts, dialer, options)
+	return runLoaded(c, record.KindRecheck, earlier, func(settings load.Settings) (*load.Plan, source.Problems) {
+		plan, problems := loadRecheck(open, settings)
 		if plan != nil {
 			open.Given = plan.ExtraVariables()
 			if err := open.Vet(); err != nil {
@@ -74,14 +71,15 @@ func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	return show(c, printable.Text(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
 }
 
-func loadRecheck(open *recheck.Plan, hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (_ *playbooks.Plan, problems source.Problems) {
-	open.Inventory = hosts.Hosts()
+func loadRecheck(open *recheck.Plan, settings load.Settings) (_ *load.Plan, problems source.Problems) {
+	open.Inventory = settings.Inventory.Hosts()
 	if !open.Limited {
 		// Only the inventory's own names go into the pattern, never a report's text.
-		if options.Limit = strings.Join(open.Reachable(), ","); options.Limit == "" {
+		if settings.Limit = strings.Join(open.Reachable(), ","); settings.Limit == "" {
 			problems.Add(source.Position{}, errors.New("the inventory has none of the hosts to recheck: "+hostlist.Fold(open.Hosts())))
 			return nil, problems
 		}
 	}
-	return playbooks.LoadBuiltin("recheck", hosts, tasks.RecheckModules(open), dialer, options)
+	settings.Modules = tasks.RecheckModules(open)
+	return load.Builtin("recheck", settings)
 }

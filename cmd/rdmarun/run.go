@@ -11,14 +11,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/record"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
-	"rdmarun/inventory"
-	"rdmarun/playbooks"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/run"
 	"rdmarun/report"
-	"rdmarun/tasks"
-	"rdmarun/transport"
 )
 
 func playbookCommand(c *cli.Context) error {
@@ -50,16 +47,16 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 }
 
 func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, report.Report{}, func(hosts *inventory.Inventory, dialer *transport.Dialer, options runspec.Options) (*playbooks.Plan, source.Problems) {
+	return runLoaded(c, kind, report.Report{}, func(settings load.Settings) (*load.Plan, source.Problems) {
 		if c.NArg() > 0 {
-			return playbooks.Load(c.Args().Slice(), hosts, tasks.Modules(), dialer, options)
+			return load.Files(c.Args().Slice(), settings)
 		}
-		return playbooks.LoadBuiltin(c.Command.Name, hosts, tasks.Modules(), dialer, options)
+		return load.Builtin(c.Command.Name, settings)
 	})
 }
 
 // runLoaded takes for a recheck the report that it is of.
-func runLoaded(c *cli.Context, kind record.Kind, rechecked report.Report, load loader) (err error) {
+func runLoaded(c *cli.Context, kind record.Kind, rechecked report.Report, loadPlan loader) (err error) {
 	alone, err := readUnattended(c)
 	if err != nil {
 		return err
@@ -67,7 +64,7 @@ func runLoaded(c *cli.Context, kind record.Kind, rechecked report.Report, load l
 	if !onlyLists(c) {
 		defer func() { alone.notifyOfRefusal(c.App.ErrWriter, record.Run{Kind: kind, Version: version}, err) }()
 	}
-	return withPlan(c, load, func(plan *playbooks.Plan) error {
+	return withPlan(c, loadPlan, func(plan *load.Plan) error {
 		if listing := listings(c, plan); listing != "" {
 			return show(c, printable.Text(listing))
 		}
@@ -79,7 +76,7 @@ func onlyLists(c *cli.Context) bool {
 	return c.Bool("syntax-check") || c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags")
 }
 
-func listings(c *cli.Context, plan *playbooks.Plan) (text string) {
+func listings(c *cli.Context, plan *load.Plan) (text string) {
 	if c.Bool("list-hosts") {
 		text += plan.HostListing()
 	}
@@ -118,15 +115,15 @@ func checkBaselineFlags(c *cli.Context, run record.Run) error {
 	return nil
 }
 
-func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.Run, rechecked report.Report) error {
-	if err := checkBaselineFlags(c, run); err != nil {
+func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run, rechecked report.Report) error {
+	if err := checkBaselineFlags(c, about); err != nil {
 		return err
 	}
-	scheduler, err := openSlurm(c, run.Kind)
+	scheduler, err := openSlurm(c, about.Kind)
 	if err != nil {
 		return err
 	}
-	rec := &record.Record{Run: run}
+	rec := &record.Record{Run: about}
 	recorder, err := report.Begin(reportOf(rec), c.App.Writer, report.Options{
 		Dir: c.String("report-dir"), Baseline: c.String("baseline"), Acknowledged: c.String("acknowledged"), Rechecked: rechecked,
 		Verbosity: c.Count("verbose"), Warn: func(message string) { warn(c.App.ErrWriter, errors.New(message)) },
@@ -139,7 +136,7 @@ func execute(c *cli.Context, plan *playbooks.Plan, alone unattended, run record.
 	defer stop()
 
 	limited, release := limitTime(ctx, alone.deadline, func() { progress.Warn("the time limit is reached: cleaning up on the hosts") })
-	plan.Run(scheduler.Start(limited, progress.Warn), rec, progress)
+	run.Run(scheduler.Start(limited, progress.Warn), plan, rec, progress)
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
 	recorder.Conclude(interruption != nil)

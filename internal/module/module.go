@@ -12,9 +12,9 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
+	"rdmarun/inventory"
 )
 
 // Info describes a module to its users.
@@ -84,7 +84,7 @@ type Result struct {
 	// Included are variables from the user's files, still unevaluated.
 	Included *value.Dict
 	// Addition changes the inventory. The runner sets Changed if it is news.
-	Addition *hostspec.Addition
+	Addition *inventory.Addition
 	// Fabric goes into the record.
 	Fabric record.Fabric
 }

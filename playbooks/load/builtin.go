@@ -2,11 +2,11 @@ package load
 
 import (
 	"io/fs"
-	"path"
 	"strings"
 
 	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/builtin"
 )
 
 // Builtin loads a playbook that comes with rdmarun. Its relative paths start
@@ -26,11 +26,11 @@ func builtinName(imported string) (name string, ok bool) {
 
 func (l *loader) builtinPlaybook(name, dir string, from source.Position, context Inherited) {
 	file := &source.File{Path: "builtin/" + name + ".yaml"}
-	text, err := fs.ReadFile(l.Settings.Builtin, file.Path)
+	text, err := fs.ReadFile(builtin.Playbooks, name+".yaml")
 	if err != nil {
-		known, _ := fs.Glob(l.Settings.Builtin, "builtin/*.yaml")
+		known, _ := fs.Glob(builtin.Playbooks, "*.yaml")
 		for i := range known {
-			known[i] = strings.TrimSuffix(path.Base(known[i]), ".yaml")
+			known[i] = strings.TrimSuffix(known[i], ".yaml")
 		}
 		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, ", "))
 		return

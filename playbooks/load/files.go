@@ -35,7 +35,7 @@ func (l *loader) read(path string, from source.Position) (root *yamlfile.Node, o
 	if root := l.documents[path]; root != nil {
 		return root, true
 	}
-	root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Read(path)
+	root, problems := yamlfile.Reader{Vault: l.Settings.Vault()}.Read(path)
 	if l.problems.Add(from, problems); problems.Err() == nil {
 		l.documents[path] = root
 	}

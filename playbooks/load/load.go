@@ -72,7 +72,7 @@ func (l *loader) finish() (*Plan, source.Problems) {
 	l.judgeFlaws()
 	l.checkInventory()
 	l.rehearse()
-	problems := l.Settings.Vault.Secrets().HideInProblems(withoutEchoes(l.problems)).Sorted()
+	problems := l.Settings.Vault().Secrets().HideInProblems(withoutEchoes(l.problems)).Sorted()
 	if problems.Err() != nil {
 		return nil, problems
 	}

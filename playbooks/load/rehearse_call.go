@@ -124,7 +124,7 @@ func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error
 	paths, err := files.Find(input)
 	if err == nil && input.Template {
 		var file *source.File
-		if file, err = r.Settings.Vault.ReadTemplate(paths[0]); err == nil {
+		if file, err = r.Settings.Vault().ReadTemplate(paths[0]); err == nil {
 			r.checkTemplateFile(file, input.Options, files)
 		}
 	}

@@ -56,7 +56,7 @@ func (r *rehearsal) route(task *Task, sight, there *foresight) (settled bool) {
 	there.routing = true
 	sure := sight.sure(func(e scope.Evaluator) {
 		reader := &scope.Reader{Evaluator: e}
-		route = reader.Route(host, scope.Evaluator{Variables: there, Files: there}, task.Login, &r.Settings.Options)
+		route = reader.Route(host, scope.Evaluator{Variables: there, Files: there}, task.Login, &r.Settings.LoginDefaults)
 		err = reader.Err
 	})
 	r.anyLocal = r.anyLocal || route.Target.Local && !task.DelegateTo.Given()

@@ -2,33 +2,63 @@ package load
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"slices"
 
+	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/vault"
 	"rdmarun/internal/module"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
+	"rdmarun/playbooks/scope"
 	"rdmarun/transport"
 )
 
+// Options are the settings of a run, named as ansible-playbook names them.
+type Options struct {
+	Limit string
+	// ExtraVars holds name=value words, YAML or JSON, or @FILE.
+	ExtraVars []string
+	// Each of Tags and SkipTags may be a list with commas.
+	Tags, SkipTags []string
+	// Forks is the most hosts that work at once; 0 means ansiblecfg.DefaultForks.
+	Forks int
+	// ConfigFile is the ansible.cfg that was read, or "".
+	ConfigFile string
+	// RolesPath and CollectionsPath are roles_path and collections_path of
+	// ansible.cfg. Without them Ansible's default folders are searched.
+	RolesPath, CollectionsPath []string
+	// ForceHandlers is the default of the play keyword force_handlers.
+	ForceHandlers bool
+	// PlayKeywords is a YAML mapping of the keywords that a play gets unless it has them.
+	PlayKeywords string
+	// AnsibleManaged is the template that ansible_managed stands for, unless it is a variable.
+	AnsibleManaged string
+	// StartAtTask is the name of the first task to run, or a pattern with * and ?.
+	StartAtTask string
+	// Ask answers vars_prompt while the playbooks load. Without it the defaults hold.
+	Ask func(prompt string, private bool) (string, error)
+
+	scope.LoginDefaults
+	Check, Diff bool
+	Verbosity   int
+}
+
 // Settings are the inputs of a run besides its playbooks.
 type Settings struct {
-	runspec.Options
+	Options
 	Inventory *inventory.Inventory
 	Modules   module.Table
 	Dialer    *transport.Dialer
-	Vault     *vault.Keyring
-	// Builtin holds the playbooks that come with rdmarun, as builtin/NAME.yaml.
-	Builtin fs.FS
 }
+
+// Vault returns the keyring that the inventory was read with. It may be nil.
+func (s Settings) Vault() *vault.Keyring { return s.Inventory.Origin().Vault }
 
 func (s Settings) withDefaults() Settings {
 	s.Tags, s.SkipTags = splitTags(s.Tags), splitTags(s.SkipTags)
-	s.Forks = cmp.Or(s.Forks, runspec.DefaultForks)
+	s.Forks = cmp.Or(s.Forks, ansiblecfg.DefaultForks)
 	s.RolesPath = searchFolders(s.RolesPath, "~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
 	s.CollectionsPath = searchFolders(s.CollectionsPath, "~/.ansible/collections", "/usr/share/ansible/collections")
 	return s

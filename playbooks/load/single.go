@@ -6,11 +6,13 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 )
 
 // Single plans one call of a module, with no arguments, on the hosts of a pattern.
-func Single(pattern, moduleName string, settings Settings) (*Plan, source.Problems) {
+func Single(pattern string, task *module.Module, settings Settings) (*Plan, source.Problems) {
+	settings.Modules = module.Table{task}
 	l := newLoader(settings)
 	if hosts, _, err := settings.Inventory.Match(pattern); err != nil {
 		return nil, source.Problems{{Message: err.Error()}}
@@ -19,7 +21,7 @@ func Single(pattern, moduleName string, settings Settings) (*Plan, source.Proble
 	} else if l.limit != nil && !slices.ContainsFunc(hosts, func(host string) bool { return l.limit[host] }) {
 		return nil, source.Problems{{Message: "--limit leaves none of the hosts of " + quote(pattern)}}
 	}
-	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), moduleName)
+	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), task.Name)
 	file := &source.File{Text: text}
 	root, problems := yamlfile.Parse(file)
 	if l.problems = append(l.problems, problems...); root != nil {

@@ -50,7 +50,7 @@ func (l *loader) extraVars(options []string) *value.Dict {
 		case strings.HasPrefix(trimmed, "@"):
 			extra.Update(l.variablesFile(trimmed[1:], source.Position{}))
 		case strings.HasPrefix(trimmed, "{"), strings.HasPrefix(trimmed, "["):
-			root, problems := yamlfile.Reader{Vault: l.Settings.Vault}.Parse(file)
+			root, problems := yamlfile.Reader{Vault: l.Settings.Vault()}.Parse(file)
 			l.problems = append(l.problems, problems...)
 			extra.Update(l.variables(root, "--extra-vars"))
 		default:
@@ -162,4 +162,12 @@ func (l *loader) checkJinja(v any) {
 		l.jinjaProblems[identity] = problems
 	}
 	l.problems = append(l.problems, problems...)
+}
+
+// ExtraVariables returns the names of the variables that -e sets.
+func (p *Plan) ExtraVariables() (names []string) {
+	for name := range p.Globals.Extra.All() {
+		names = append(names, value.Text(name))
+	}
+	return names
 }

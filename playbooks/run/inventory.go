@@ -1,7 +1,6 @@
 package run
 
 import (
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/load"
@@ -59,7 +58,7 @@ func (r *runner) updateInventory(state *playState) error {
 }
 
 // add applies what add_host and group_by gave.
-func (b *batch) add(additions []hostspec.Addition, hosts []*host) {
+func (b *batch) add(additions []inventory.Addition, hosts []*host) {
 	if len(additions) == 0 {
 		return
 	}

@@ -166,13 +166,13 @@ func (j *job) target(reader *scope.Reader) (*module.Host, *link, error) {
 	if j.delegate = j.delegateOf(reader); j.delegate != "" {
 		there = j.scope.On(j.delegate)
 	}
-	route := reader.Route(there.Host, there.Evaluator(), task.Login, &settings.Options)
+	route := reader.Route(there.Host, there.Evaluator(), task.Login, &settings.LoginDefaults)
 	j.scope.User = route.Target.User
 	j.secrets.add(route.Target.Password, route.Become.Password)
 	target := &module.Host{
 		Name: j.host.name, Become: route.Become, Environment: reader.Environment(task.Environment),
 		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),
-		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault, Memo: j.memo, Progress: j.progress,
+		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault(), Memo: j.memo, Progress: j.progress,
 		ResultUnread: task.Register == "" && settings.Verbosity == 0,
 	}
 	if reader.Err != nil {

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
 	"rdmarun/transport"
@@ -42,7 +42,7 @@ type outcome struct {
 	fabric     record.Fabric
 	notify     []*load.Task
 	inclusions []inclusion
-	additions  []hostspec.Addition
+	additions  []inventory.Addition
 	delegated  []delegatedFacts
 	// A loop has items, and each of those a label.
 	items []*outcome
@@ -73,7 +73,7 @@ func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 		learnt: scope.Learnt{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
 	}
 	if result.Addition != nil && err == nil {
-		o.additions = []hostspec.Addition{*result.Addition}
+		o.additions = []inventory.Addition{*result.Addition}
 	}
 	o.result.Set("changed", result.Changed)
 	o.result.Set("failed", false)

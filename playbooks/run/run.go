@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/inventory"
@@ -26,13 +25,15 @@ type runner struct {
 	learnt      *scope.Knowledge
 	lastRound   int
 	// additions and reloaded are what tasks have done to the inventory.
-	additions []hostspec.Addition
+	additions []inventory.Addition
 	reloaded  *inventory.Inventory
 	// stopped says why no further task may start, once that is so.
 	stopped string
 }
 
-// Run runs the plan. If ctx ends first, the record tells how far it got.
+// Run runs the plan and closes its connections. It fills in the record's hosts,
+// its tasks and what they learn; the caller concludes it. When ctx ends, Run
+// stops the running task and returns with the record true as far as it goes.
 func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress record.Progress) {
 	secrets := newSecrets(plan)
 	r := &runner{

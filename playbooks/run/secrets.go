@@ -14,7 +14,7 @@ import (
 type secrets struct{ set *secret.Set }
 
 func newSecrets(plan *load.Plan) *secrets {
-	s := &secrets{plan.Settings.Vault.Secrets()}
+	s := &secrets{plan.Settings.Vault().Secrets()}
 	s.set.Spare(plan.Settings.Inventory.Hosts())
 	s.add(plan.Passwords...)
 	return s

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/record"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
 )
@@ -31,7 +31,7 @@ type turn struct {
 	// audience share the outcome of a run_once task.
 	audience []*host
 	fabric   record.Fabric
-	added    []hostspec.Addition
+	added    []inventory.Addition
 }
 
 func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {

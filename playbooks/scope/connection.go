@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"math"
 	"strings"
+	"time"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
 	"rdmarun/transport"
 )
@@ -14,6 +14,22 @@ import (
 // Login holds the keywords that say how to reach a host and whom to act as.
 type Login struct {
 	Connection, User, Port, Become, BecomeUser, BecomeMethod, BecomeProgram, BecomeFlags Keyword
+}
+
+// LoginDefaults come from the flags and ansible.cfg. Keywords and variables override them.
+type LoginDefaults struct {
+	User, KeyFile, Password, SSHOptions string
+	Local                               bool
+	Port                                int
+	// SSHArguments holds the defaults of ansible_ssh_args, ansible_ssh_common_args and ansible_ssh_extra_args.
+	SSHArguments map[string]string
+	// Timeout bounds the making of a connection.
+	Timeout time.Duration
+
+	Become                     bool
+	BecomeUser, BecomePassword string
+	// BecomeProgram and BecomeFlags are the defaults of become_exe and become_flags.
+	BecomeProgram, BecomeFlags string
 }
 
 // Route is the way to a host, and the user to act as there.
@@ -24,7 +40,7 @@ type Route struct {
 
 // Route works out the way to a host. Keywords are evaluated by r; variables are
 // those of the host that is connected to, which differs under delegate_to.
-func (r *Reader) Route(host string, variables Evaluator, login Login, defaults *runspec.Options) Route {
+func (r *Reader) Route(host string, variables Evaluator, login Login, defaults *LoginDefaults) Route {
 	there := &Reader{Evaluator: variables}
 	route := Route{Target: transport.Target{Address: host, Local: true}}
 	if !there.IsLocal(there.Variable("ansible_connection"), r.IsLocal(login.Connection, defaults.Local)) {

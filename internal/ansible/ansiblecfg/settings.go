@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/runspec"
 	"rdmarun/internal/text/source"
 )
 
@@ -19,6 +18,8 @@ type setting struct {
 }
 
 const (
+	// DefaultForks is high enough that a cluster works in step without -f.
+	DefaultForks = 512
 	// Ansible's own default. A number below it was chosen to spare the hosts, not the control machine.
 	ansibleForks  = 5
 	largestNumber = 1 << 30
@@ -46,7 +47,7 @@ func honoured() []setting {
 		{"defaults.connection_password_file ANSIBLE_CONNECTION_PASSWORD_FILE", func(c *Config, r reader) { c.PasswordFile = r.path() }},
 		{"defaults.timeout ssh_connection.timeout ANSIBLE_TIMEOUT ANSIBLE_SSH_TIMEOUT", func(c *Config, r reader) { c.Timeout = r.number(1, largestNumber) }},
 		{"defaults.forks ANSIBLE_FORKS", func(c *Config, r reader) {
-			if forks := r.number(1, largestNumber); forks < ansibleForks || forks > runspec.DefaultForks {
+			if forks := r.number(1, largestNumber); forks < ansibleForks || forks > DefaultForks {
 				c.Forks = forks
 			}
 		}},

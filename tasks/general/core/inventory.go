@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
+	"rdmarun/inventory"
 )
 
 type addHostArgs struct {
@@ -36,7 +36,7 @@ func addHostModule() *module.Module {
 		if name == "" || name[0] == '-' || strings.ContainsAny(name, " \t\r\n,") {
 			return plan, errors.New(strconv.Quote(name) + " cannot be the name of a host")
 		}
-		plan.Result.Addition = &hostspec.Addition{Host: name, Groups: args.Groups, Vars: vars}
+		plan.Result.Addition = &inventory.Addition{Host: name, Groups: args.Groups, Vars: vars}
 		plan.Result.Set("add_host", value.NewDict("host_name", name, "groups", args.Groups, "host_vars", vars))
 		return plan, nil
 	})
@@ -63,7 +63,7 @@ func groupByModule() *module.Module {
 		if group == "all" {
 			parents = nil
 		}
-		plan.Result.Addition = &hostspec.Addition{Host: host.Name, Groups: []string{group}, Parents: parents}
+		plan.Result.Addition = &inventory.Addition{Host: host.Name, Groups: []string{group}, Parents: parents}
 		return plan, nil
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/record"
@@ -37,7 +36,7 @@ func newRig(t *testing.T, machines []hardware.Host, faults ...hardware.Fault) *r
 	t.Helper()
 	r := &rig{t: t, variables: map[string]*value.Dict{}}
 	r.Cluster = simtest.Start(t, sim.Options{Hosts: machines, Faults: faults, Unconfined: true})
-	inv, problems := inventory.Read(hostspec.Origin{Sources: []string{r.Inventory()}})
+	inv, problems := inventory.Read(inventory.Origin{Sources: []string{r.Inventory()}})
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/record"
@@ -31,7 +30,7 @@ func TestMain(m *testing.M) {
 func simulate(t *testing.T, machines []hardware.Host, faults ...hardware.Fault) []*module.Host {
 	t.Helper()
 	cluster := simtest.Start(t, sim.Options{Hosts: machines, Faults: faults, Unconfined: true})
-	inv, problems := inventory.Read(hostspec.Origin{Sources: []string{cluster.Inventory()}})
+	inv, problems := inventory.Read(inventory.Origin{Sources: []string{cluster.Inventory()}})
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}

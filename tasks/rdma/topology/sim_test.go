@@ -4,7 +4,6 @@ import (
 	"os"
 	"testing"
 
-	"rdmarun/internal/hostspec"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
@@ -25,7 +24,7 @@ func TestEachSimulatedFabricIsMapped(t *testing.T) {
 		Hosts:      hardware.Alike(hardware.HostsPerRack+1, hardware.HDR(), apart, hardware.RoCE100()),
 		Faults:     []hardware.Fault{{Kind: hardware.SlowLink, At: "node03/mlx5_1/1"}, {Kind: hardware.PortDown, At: "node01/mlx5_0/1"}},
 	})
-	listed, problems := inventory.Read(hostspec.Origin{Sources: []string{cluster.Inventory()}})
+	listed, problems := inventory.Read(inventory.Origin{Sources: []string{cluster.Inventory()}})
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}

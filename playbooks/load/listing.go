@@ -1,16 +1,14 @@
-package playbooks
+package load
 
 import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"rdmarun/playbooks/load"
 )
 
 // HostListing returns the hosts of each play, for --list-hosts.
 func (p *Plan) HostListing() string {
-	return p.listing(func(out *strings.Builder, play *load.Play) {
+	return p.listing(func(out *strings.Builder, play *Play) {
 		fmt.Fprintf(out, "  hosts (%d):\n", len(play.Hosts))
 		for _, host := range play.Hosts {
 			fmt.Fprintf(out, "    %s\n", host)
@@ -20,9 +18,9 @@ func (p *Plan) HostListing() string {
 
 // TaskListing returns the tasks that the tags select, for --list-tasks.
 func (p *Plan) TaskListing() string {
-	return p.listing(func(out *strings.Builder, play *load.Play) {
+	return p.listing(func(out *strings.Builder, play *Play) {
 		out.WriteString("  tasks:\n")
-		for task := range load.Tasks(play.Steps) {
+		for task := range Tasks(play.Steps) {
 			if task.Implicit {
 				continue
 			}
@@ -34,9 +32,9 @@ func (p *Plan) TaskListing() string {
 
 // TagListing returns the tags of each play's selected tasks, for --list-tags.
 func (p *Plan) TagListing() string {
-	return p.listing(func(out *strings.Builder, play *load.Play) {
+	return p.listing(func(out *strings.Builder, play *Play) {
 		var tags []string
-		for task := range load.Tasks(play.Steps) {
+		for task := range Tasks(play.Steps) {
 			if !task.Implicit {
 				tags = append(tags, task.Tags...)
 			}
@@ -46,9 +44,9 @@ func (p *Plan) TagListing() string {
 	})
 }
 
-func (p *Plan) listing(list func(*strings.Builder, *load.Play)) string {
+func (p *Plan) listing(list func(*strings.Builder, *Play)) string {
 	var out strings.Builder
-	for i, play := range p.plan.Plays {
+	for i, play := range p.Plays {
 		if i > 0 {
 			out.WriteString("\n")
 		}

@@ -96,7 +96,7 @@ func (s scenario) runUntil(ctx context.Context, t *testing.T) ran {
 		t.Fatal(problems)
 	}
 	r := ran{&record.Record{}, &events{}}
-	run.Run(ctx, plan, r.Record, r.events)
+	run.Run(ctx, plan, r.Record, run.Options{Progress: r.events})
 	r.Conclude(time.Now(), ctx.Err() != nil)
 	return r
 }

@@ -18,7 +18,7 @@ var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "list
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
 	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm"},
-	"playbooks": {"module", "jinja", "inventory", "transport", "ansiblecfg"},
+	"playbooks": {"module", "jinja", "inventory", "transport", "ansiblecfg", "slurm"},
 	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "inventory"},
 	"module":    {"jinja", "transport", "slurm", "inventory"},
 	"slurm":     {"transport"},

@@ -62,7 +62,7 @@ func runCommand(ctx context.Context, plan *load.Plan, command *adhoc.Command, de
 	defer stop()
 	limited, release := limitTime(ctx, deadline, func() {})
 	rec := &record.Record{}
-	run.Run(limited, plan, rec, command)
+	run.Run(limited, plan, rec, run.Options{Progress: command})
 	rec.Run.TimedOut = release()
 	interruption, interrupted := errors.AsType[exitStatus](context.Cause(ctx))
 	rec.Conclude(time.Now(), interrupted)

@@ -119,11 +119,11 @@ func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run
 	if err := checkBaselineFlags(c, about); err != nil {
 		return err
 	}
-	scheduler, err := openSlurm(c, about.Kind)
+	rec := &record.Record{Run: about}
+	scheduler, err := openSlurm(c, about.Kind, func(message string) { rec.Progress.Warn(message) })
 	if err != nil {
 		return err
 	}
-	rec := &record.Record{Run: about}
 	recorder, err := report.Begin(reportOf(rec), c.App.Writer, report.Options{
 		Dir: c.String("report-dir"), Baseline: c.String("baseline"), Acknowledged: c.String("acknowledged"), Rechecked: rechecked,
 		Verbosity: c.Count("verbose"), Warn: func(message string) { warn(c.App.ErrWriter, errors.New(message)) },
@@ -136,7 +136,7 @@ func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run
 	defer stop()
 
 	limited, release := limitTime(ctx, alone.deadline, func() { progress.Warn("the time limit is reached: cleaning up on the hosts") })
-	run.Run(scheduler.Start(limited, progress.Warn), plan, rec, progress)
+	run.Run(limited, plan, rec, run.Options{Progress: progress, Slurm: scheduler})
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
 	recorder.Conclude(interruption != nil)

@@ -55,7 +55,7 @@ func slurmClient(c *cli.Context) (*slurm.Client, error) {
 }
 
 // openSlurm returns nil for a run that has nothing to do with Slurm.
-func openSlurm(c *cli.Context, kind record.Kind) (*slurm.Session, error) {
+func openSlurm(c *cli.Context, kind record.Kind, warn func(string)) (*slurm.Session, error) {
 	settings, err := slurmSettings(c, kind)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func openSlurm(c *cli.Context, kind record.Kind) (*slurm.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slurm.Open(c.Context, client, settings)
+	return slurm.Open(c.Context, client, settings, warn)
 }
 
 func slurmSettings(c *cli.Context, kind record.Kind) (slurm.Settings, error) {

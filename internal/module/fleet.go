@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
 )
 
 // Fleet is what a fleet module knows beyond its members.
@@ -16,6 +17,8 @@ type Fleet struct {
 	// on through the run.
 	FirstRound int
 	Progress   record.Progress
+	// Slurm is the same as each Host's.
+	Slurm *slurm.Session
 	// Known is the run's record so far, to be read only.
 	Known *record.Record
 	// Reach returns a host of the inventory from outside the batch, even one that

@@ -36,6 +36,10 @@ type Host struct {
 	// Memo is shared by all hosts and tasks of the run.
 	Memo     *Memo
 	Progress record.Progress
+	// Slurm is the run's session. A nil one may be used, and admits every host.
+	Slurm *slurm.Session
+	// Shortcut, if set, returns the transport.Push.Shortcut for a file, or nil.
+	Shortcut func(*transport.Source) func(ctx context.Context, staged string) bool
 }
 
 // Variables evaluates Jinja in the scope of one host and task.
@@ -122,7 +126,9 @@ func Complaint(result transport.Result) string {
 // Push sends a file as the task's user, and reports its progress.
 func (h *Host) Push(ctx context.Context, push transport.Push) (sent bool, err error) {
 	push.Become = h.Become
-	push.Shortcut = slurm.From(ctx).Shortcut(h.Name, h.Run, push.Source)
+	if h.Shortcut != nil {
+		push.Shortcut = h.Shortcut(push.Source)
+	}
 	if push.Progress == nil {
 		push.Progress = func(done, total int64) { h.Progress.Transferred(h.Name, filepath.Base(push.Path), done, total) }
 	}

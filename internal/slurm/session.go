@@ -47,7 +47,7 @@ type Session struct {
 }
 
 // Open checks the settings against the cluster, and changes nothing.
-func Open(ctx context.Context, client *Client, settings Settings) (*Session, error) {
+func Open(ctx context.Context, client *Client, settings Settings, warn func(string)) (*Session, error) {
 	cluster, err := client.Look(ctx)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func Open(ctx context.Context, client *Client, settings Settings) (*Session, err
 	if err := cluster.CheckPartitions(settings.Partitions); err != nil {
 		return nil, err
 	}
-	s := &Session{client: client, settings: settings, shared: map[string]bool{}}
+	s := &Session{client: client, settings: settings, warn: warn, shared: map[string]bool{}}
 	if settings.Reservation != "" {
 		if s.reserved, err = client.reserved(ctx, settings.Reservation); err != nil {
 			return nil, err
@@ -63,23 +63,6 @@ func Open(ctx context.Context, client *Client, settings Settings) (*Session, err
 	}
 	s.standing, s.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	return s, nil
-}
-
-type sessionKey struct{}
-
-// Start returns the context of the run, through which its tasks find the session.
-func (s *Session) Start(ctx context.Context, warn func(string)) context.Context {
-	if s == nil {
-		return ctx
-	}
-	s.warn = warn
-	return context.WithValue(ctx, sessionKey{}, s)
-}
-
-// From returns the run's session, or nil.
-func From(ctx context.Context) *Session {
-	s, _ := ctx.Value(sessionKey{}).(*Session)
-	return s
 }
 
 // OwnJobs returns the jobs that are no stranger's: the one that rdmarun runs in, and its own.

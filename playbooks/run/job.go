@@ -9,6 +9,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
+	"rdmarun/transport"
 )
 
 // job is one task on one host.
@@ -173,7 +174,10 @@ func (j *job) target(reader *scope.Reader) (*module.Host, *link, error) {
 		Name: j.host.name, Become: route.Become, Environment: reader.Environment(task.Environment),
 		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),
 		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault(), Memo: j.memo, Progress: j.progress,
-		ResultUnread: task.Register == "" && settings.Verbosity == 0,
+		ResultUnread: task.Register == "" && settings.Verbosity == 0, Slurm: j.slurm,
+	}
+	target.Shortcut = func(file *transport.Source) func(context.Context, string) bool {
+		return j.slurm.Shortcut(target.Name, target.Run, file)
 	}
 	if reader.Err != nil {
 		return nil, nil, reader.Err

@@ -7,10 +7,18 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/internal/slurm"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
 )
+
+// Options are what a run needs beyond its plan.
+type Options struct {
+	Progress record.Progress
+	// Slurm is nil for a run that has nothing to do with Slurm.
+	Slurm *slurm.Session
+}
 
 // runner is the state of one run. A job reads only the parts that never change
 // or have their own lock, since other hosts may be moving on meanwhile.
@@ -18,6 +26,7 @@ type runner struct {
 	plan        *load.Plan
 	record      *record.Record
 	progress    record.Progress
+	slurm       *slurm.Session
 	secrets     *secrets
 	connections *connections
 	memo        *module.Memo
@@ -34,10 +43,10 @@ type runner struct {
 // Run runs the plan and closes its connections. It fills in the record's hosts,
 // its tasks and what they learn; the caller concludes it. When ctx ends, Run
 // stops the running task and returns with the record true as far as it goes.
-func Run(ctx context.Context, plan *load.Plan, rec *record.Record, progress record.Progress) {
+func Run(ctx context.Context, plan *load.Plan, rec *record.Record, options Options) {
 	secrets := newSecrets(plan)
 	r := &runner{
-		plan: plan, record: rec, progress: discreetProgress{progress, secrets}, secrets: secrets,
+		plan: plan, record: rec, progress: discreetProgress{options.Progress, secrets}, slurm: options.Slurm, secrets: secrets,
 		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},
 		hosts: map[string]*host{}, learnt: &scope.Knowledge{},
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/slurm"
 	"rdmarun/tasks/host/sysroot"
 	"rdmarun/transport"
 )
@@ -75,7 +74,7 @@ func (s Step) check(ctx context.Context, host *module.Host) (users, error) {
 		return users{}, err
 	}
 	found.manager = found.manager && !s.SparesManager
-	if reasons := found.objections(s.Links, slurm.From(ctx).OwnJobs()); len(reasons) > 0 {
+	if reasons := found.objections(s.Links, host.Slurm.OwnJobs()); len(reasons) > 0 {
 		return found, fmt.Errorf("refusing to %s: %s. Drain the host, or set force: true", s.Action, strings.Join(reasons, "; "))
 	}
 	return found, nil
@@ -111,5 +110,5 @@ func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
 func Busy(ctx context.Context, host *module.Host) (string, error) {
 	found, err := Step{}.look(ctx, host)
 	work := users{jobs: found.jobs, others: found.programs}
-	return strings.Join(work.objections(nil, slurm.From(ctx).OwnJobs()), "; "), err
+	return strings.Join(work.objections(nil, host.Slurm.OwnJobs()), "; "), err
 }

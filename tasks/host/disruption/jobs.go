@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/slurm"
 	"rdmarun/tasks/host/sysroot"
 )
 
@@ -21,7 +20,7 @@ done 2>/dev/null
 // Jobs returns the Slurm jobs of others that have a step on the host, and whether it runs slurmd.
 func Jobs(ctx context.Context, host *module.Host) (jobs []string, isNode bool, err error) {
 	output, err := sysroot.Output(ctx, host, "looking for Slurm jobs", jobsScript+`[ -z "$(named slurmd)" ] || echo node`)
-	return parseUsers(output).foreignJobs(slurm.From(ctx).OwnJobs()), strings.HasSuffix(output, "node\n"), err
+	return parseUsers(output).foreignJobs(host.Slurm.OwnJobs()), strings.HasSuffix(output, "node\n"), err
 }
 
 func (u users) foreignJobs(own []string) []string {

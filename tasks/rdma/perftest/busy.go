@@ -13,14 +13,14 @@ import (
 )
 
 // admit prepares the members that may be measured, and returns the others as absent.
-func admit(ctx context.Context, members []*host, shared Shared) (admitted []*host, left []module.Absent, err error) {
-	refused, err := slurm.From(ctx).Admit(ctx, namesOf(members), slurm.Subject)
+func admit(ctx context.Context, session *slurm.Session, members []*host, shared Shared) (admitted []*host, left []module.Absent, err error) {
+	refused, err := session.Admit(ctx, namesOf(members), slurm.Subject)
 	if err != nil {
 		return nil, nil, err
 	}
 	module.InParallel(members, func(h *host) {
 		if h.Args.AllowBusy {
-			slurm.From(ctx).Share(h.Name)
+			session.Share(h.Name)
 		} else if h.busy = refused[h.Name]; h.busy == "" {
 			h.err = h.lookForJobs(ctx)
 		}
@@ -67,7 +67,7 @@ func (r *runner) yieldToJobs(ctx context.Context, outcomes []survey.Outcome) {
 
 // Available drops the partners that Slurm would refuse, before any is reached.
 func Available(ctx context.Context, fleet module.Fleet, names []string) []string {
-	refused, err := slurm.From(ctx).Vet(ctx, names, slurm.Partner)
+	refused, err := fleet.Slurm.Vet(ctx, names, slurm.Partner)
 	if err != nil {
 		fleet.Progress.Warn("no partner is known to be idle: " + err.Error())
 		return nil
@@ -80,9 +80,9 @@ func Available(ctx context.Context, fleet module.Fleet, names []string) []string
 }
 
 // admitPartners allocates partners if the run is to, and sets err on those that it may not use.
-func admitPartners(ctx context.Context, partners []*host) {
+func admitPartners(ctx context.Context, session *slurm.Session, partners []*host) {
 	partners = slices.DeleteFunc(slices.Clone(partners), func(h *host) bool { return h.err != nil })
-	refused, err := slurm.From(ctx).Admit(ctx, namesOf(partners), slurm.Partner)
+	refused, err := session.Admit(ctx, namesOf(partners), slurm.Partner)
 	for _, h := range partners {
 		h.err = cmp.Or(err, refused.Err(h.Name))
 	}

@@ -45,7 +45,7 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 			}
 			next = append(next, h)
 		}
-		admitPartners(ctx, next)
+		admitPartners(ctx, fleet.Slurm, next)
 		module.InParallel(next, func(h *host) {
 			if h.err == nil {
 				h.err = h.prepareAsPartner(ctx, shared)

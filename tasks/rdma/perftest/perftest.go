@@ -10,7 +10,6 @@ import (
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
-	"rdmarun/internal/slurm"
 	"rdmarun/tasks/host/clock"
 )
 
@@ -68,9 +67,9 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 		}
 	}
 
-	ctx, done := slurm.From(ctx).Guard(ctx)
+	ctx, done := fleet.Slurm.Guard(ctx)
 	defer done()
-	present, left, err := admit(ctx, present, shared)
+	present, left, err := admit(ctx, fleet.Slurm, present, shared)
 	if err != nil {
 		return module.FleetResult{}, err
 	}
@@ -103,5 +102,5 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	result := outcomes(hosts, fabric, chosen.Partners)
 	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
 	result.References = softReferences(chosen.hosts, shared, fabric.Tests)
-	return result, cmp.Or(slurm.From(ctx).Lost(), ctx.Err())
+	return result, cmp.Or(fleet.Slurm.Lost(), ctx.Err())
 }

@@ -93,7 +93,7 @@ func (t *turn) fill(ctx context.Context) bool {
 			for _, name := range n.Offers[:step] {
 				offers = append(offers, &offer{name: name})
 			}
-			declined, err := slurm.From(ctx).Admit(ctx, n.Offers[:step], slurm.Partner)
+			declined, err := t.fleet.Slurm.Admit(ctx, n.Offers[:step], slurm.Partner)
 			n.Offers = n.Offers[step:]
 			module.InParallel(offers, func(o *offer) {
 				if o.err = cmp.Or(err, declined.Err(o.name)); o.err == nil {

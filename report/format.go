@@ -5,11 +5,12 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
+
+	"rdmarun/internal/text/printable"
 )
 
-// figure writes a measurement with at least three significant digits.
-func figure(number float64) string {
+// Figure writes a measurement with at least three significant digits.
+func Figure(number float64) string {
 	decimals := 1
 	if number > 0 && number < 10 {
 		decimals = 2 - int(math.Floor(math.Log10(number)))
@@ -17,23 +18,24 @@ func figure(number float64) string {
 	return strconv.FormatFloat(number, 'f', decimals, 64)
 }
 
-// count writes "1 host" or "1,024 hosts".
-func count(n int, noun string) string {
+// Count writes "1 host" or "1,024 hosts".
+func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return thousands(n) + " " + noun
+	return Thousands(n) + " " + noun
 }
 
-func thousands(n int) string {
+// Thousands writes "1,024".
+func Thousands(n int) string {
 	if n < 1000 {
 		return strconv.Itoa(n)
 	}
-	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }
 
-// byteSize writes "2 B", "64 KiB" or "1.5 GiB".
-func byteSize(size int64) string {
+// ByteSize writes "2 B", "64 KiB" or "1.5 GiB".
+func ByteSize(size int64) string {
 	amount, units := float64(size), []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	for amount >= 1024 && len(units) > 1 {
 		amount, units = amount/1024, units[1:]
@@ -41,8 +43,8 @@ func byteSize(size int64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 1, 64), ".0") + " " + units[0]
 }
 
-// duration writes "0.04 s", "3.2 s", "42 s", "3 min 05 s" or "2 h 10 min".
-func duration(seconds float64) string {
+// Duration writes "0.04 s", "3.2 s", "42 s", "3 min 05 s" or "2 h 10 min".
+func Duration(seconds float64) string {
 	switch whole := int(seconds); {
 	case seconds < 1:
 		return fmt.Sprintf("%.2f s", seconds)
@@ -57,20 +59,41 @@ func duration(seconds float64) string {
 	}
 }
 
-// clock writes a running time as "0:07" or "12:30".
-func clock(elapsed time.Duration) string {
-	seconds := int(elapsed.Seconds())
-	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
-}
-
-// splitPort cuts "host/device/port" into "host" and "device/port".
-func splitPort(id string) (host, device string) {
+// SplitPort cuts "host/device/port" into "host" and "device/port".
+func SplitPort(id string) (host, device string) {
 	host, device, _ = strings.Cut(id, "/")
 	return host, device
 }
 
-// head returns the first limit items, and how many are left out.
-func head[T any](items []T, limit int) ([]T, int) {
+// Head returns the first limit items, and how many are left out.
+func Head[T any](items []T, limit int) ([]T, int) {
 	kept := min(len(items), limit)
 	return items[:kept], len(items) - kept
+}
+
+// DiffLineKind returns "added", "removed" or "hunk" for a line of a unified diff, or "" for context.
+func DiffLineKind(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return "added"
+	case strings.HasPrefix(line, "-"):
+		return "removed"
+	case strings.HasPrefix(line, "@@"):
+		return "hunk"
+	}
+	return ""
+}
+
+// OneLine is printable.Text for a name or a phrase, which must not start a line of its own.
+func OneLine(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(printable.Text(text), "\n", `\n`), "\t", " ")
+}
+
+// LinesOf returns the printable lines of a text, without blank ones at its end.
+func LinesOf(text string) []string {
+	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	if text == "" {
+		return nil
+	}
+	return strings.Split(printable.Text(text), "\n")
 }

@@ -9,8 +9,8 @@ import (
 	"rdmarun/internal/record"
 )
 
-// series is the tests of one tool at one message size, whose figures compare.
-type series struct {
+// Series is the tests of one tool at one message size, whose figures compare.
+type Series struct {
 	Tool      string
 	SizeBytes int
 	// Manner is what sets the tests apart from plain ones, such as a variant.
@@ -21,17 +21,17 @@ type series struct {
 	figures []float64
 }
 
-// seriesOf puts bandwidth before latency, and first for each tool the size that
+// SeriesOf puts bandwidth before latency, and first for each tool the size that
 // says most: the largest for bandwidth, the smallest for latency.
-func seriesOf(tests []record.Test) []series {
-	var bandwidth, latency []series
+func SeriesOf(tests []record.Test) []Series {
+	var bandwidth, latency []Series
 	for _, ofTool := range lists.GroupBy(tests, func(t record.Test) [2]string { return [2]string{t.Tool, manner(t)} }) {
 		isLatency := strings.HasSuffix(ofTool[0].Tool, "_lat") ||
 			slices.ContainsFunc(ofTool, func(t record.Test) bool { return t.Gbps == nil && t.LatencyUs != nil })
-		sizes := lists.Map(lists.GroupBy(ofTool, func(t record.Test) int { return t.SizeBytes }), func(alike []record.Test) series {
+		sizes := lists.Map(lists.GroupBy(ofTool, func(t record.Test) int { return t.SizeBytes }), func(alike []record.Test) Series {
 			return newSeries(alike, isLatency)
 		})
-		slices.SortFunc(sizes, func(a, b series) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+		slices.SortFunc(sizes, func(a, b Series) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
 		if isLatency {
 			latency = append(latency, sizes...)
 		} else {
@@ -56,10 +56,10 @@ func manner(test record.Test) string {
 	return strings.Join(words, ", ")
 }
 
-func newSeries(tests []record.Test, isLatency bool) series {
-	s := series{Tool: tests[0].Tool, SizeBytes: tests[0].SizeBytes, Manner: manner(tests[0]), IsLatency: isLatency, Tests: tests}
+func newSeries(tests []record.Test, isLatency bool) Series {
+	s := Series{Tool: tests[0].Tool, SizeBytes: tests[0].SizeBytes, Manner: manner(tests[0]), IsLatency: isLatency, Tests: tests}
 	for _, test := range tests {
-		if number := s.figureOf(test); number != nil {
+		if number := s.FigureOf(test); number != nil {
 			s.figures = append(s.figures, *number)
 		}
 	}
@@ -67,24 +67,26 @@ func newSeries(tests []record.Test, isLatency bool) series {
 	return s
 }
 
-func (s series) figureOf(test record.Test) *float64 {
+// FigureOf is nil for a test that gave none.
+func (s Series) FigureOf(test record.Test) *float64 {
 	if s.IsLatency {
 		return test.LatencyUs
 	}
 	return test.Gbps
 }
 
-// leadingSeries returns the first series of each tool and manner that has a figure, or failing that its first.
-func leadingSeries(all []series) []series {
-	return lists.Map(lists.GroupBy(all, func(s series) [2]string { return [2]string{s.Tool, s.Manner} }), func(ofTool []series) series {
-		return ofTool[max(slices.IndexFunc(ofTool, series.Measured), 0)]
+// LeadingSeries returns the first series of each tool and manner that has a figure, or failing that its first.
+func LeadingSeries(all []Series) []Series {
+	return lists.Map(lists.GroupBy(all, func(s Series) [2]string { return [2]string{s.Tool, s.Manner} }), func(ofTool []Series) Series {
+		return ofTool[max(slices.IndexFunc(ofTool, Series.Measured), 0)]
 	})
 }
 
-func (s series) Title() string {
+// Title writes "ib_write_bw, 1 MiB, both ways".
+func (s Series) Title() string {
 	title := s.Tool
 	if s.SizeBytes > 0 {
-		title += ", " + byteSize(int64(s.SizeBytes))
+		title += ", " + ByteSize(int64(s.SizeBytes))
 	}
 	if s.Manner != "" {
 		title += ", " + s.Manner
@@ -92,44 +94,61 @@ func (s series) Title() string {
 	return title
 }
 
-func (s series) Unit() string {
+// Unit is that of the figures.
+func (s Series) Unit() string {
 	if s.IsLatency {
 		return "µs"
 	}
 	return "Gb/s"
 }
 
-func (s series) Measured() bool   { return len(s.figures) > 0 }
-func (s series) Lowest() float64  { return s.figures[0] }
-func (s series) Highest() float64 { return s.figures[len(s.figures)-1] }
+// Measured must hold before Lowest, Highest or Median is called.
+func (s Series) Measured() bool { return len(s.figures) > 0 }
 
-func (s series) Median() float64 {
+// Lowest is the smallest figure.
+func (s Series) Lowest() float64 { return s.figures[0] }
+
+// Highest is the largest figure.
+func (s Series) Highest() float64 { return s.figures[len(s.figures)-1] }
+
+// Median lies between the middle two of an even number of figures.
+func (s Series) Median() float64 {
 	return (s.figures[(len(s.figures)-1)/2] + s.figures[len(s.figures)/2]) / 2
 }
 
-func (s series) NotPassed() int { return len(notPassed(s.Tests)) }
+// NotPassed takes in the tests that ended in an error.
+func (s Series) NotPassed() int { return len(NotPassed(s.Tests)) }
 
-// span writes "49.2 to 197.1 Gb/s, median 196.8".
-func (s series) span() string {
+// Span writes "49.2 to 197.1 Gb/s, median 196.8".
+func (s Series) Span() string {
 	switch {
 	case !s.Measured():
 		return "no figure"
-	case figure(s.Lowest()) == figure(s.Highest()):
-		return figure(s.Lowest()) + " " + s.Unit()
+	case Figure(s.Lowest()) == Figure(s.Highest()):
+		return Figure(s.Lowest()) + " " + s.Unit()
 	case len(s.figures) == 2:
-		return figure(s.Lowest()) + " and " + figure(s.Highest()) + " " + s.Unit()
+		return Figure(s.Lowest()) + " and " + Figure(s.Highest()) + " " + s.Unit()
 	}
-	return figure(s.Lowest()) + " to " + figure(s.Highest()) + " " + s.Unit() + ", median " + figure(s.Median())
+	return Figure(s.Lowest()) + " to " + Figure(s.Highest()) + " " + s.Unit() + ", median " + Figure(s.Median())
 }
 
-func notPassed(tests []record.Test) []record.Test {
+// NotPassed takes in the tests that ended in an error.
+func NotPassed(tests []record.Test) []record.Test {
 	return lists.Filter(tests, func(t record.Test) bool { return t.Status != record.TestPass })
 }
 
-// direction returns the ends of a test as the data flows. A reading client receives.
-func direction(test record.Test) (sender, receiver string) {
+// Direction returns the ends of a test as the data flows. A reading client receives.
+func Direction(test record.Test) (sender, receiver string) {
 	if strings.Contains(test.Tool, "_read_") {
 		return test.Server, test.Client
 	}
 	return test.Client, test.Server
+}
+
+// Lag is the share by which a figure is worse than the median.
+func (s Series) Lag(number float64) float64 {
+	if s.IsLatency {
+		return (number - s.Median()) / cmp.Or(s.Median(), 1)
+	}
+	return (s.Median() - number) / cmp.Or(s.Median(), 1)
 }

@@ -8,6 +8,8 @@ import (
 	"rdmarun/internal/rdma/compare"
 	"rdmarun/internal/text/source"
 	"rdmarun/report"
+	"rdmarun/report/runs"
+	"rdmarun/report/terminal"
 )
 
 func diffCommand() *cli.Command {
@@ -27,27 +29,33 @@ func diffReports(c *cli.Context) error {
 	if c.NArg() < 2 {
 		return source.Problem{Message: "diff needs two reports", Hint: "usage: " + c.Command.UsageText}
 	}
-	before, err := report.Read(c.Args().Get(0))
+	before, err := runs.Read(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	after, err := report.Read(c.Args().Get(1))
+	after, err := runs.Read(c.Args().Get(1))
 	if err != nil {
 		return err
 	}
-	if recordOf(after).Run.Started.Before(recordOf(before).Run.Started) {
+	if after.Run.Started.Before(before.Run.Started) {
 		warn(c.App.ErrWriter, fmt.Errorf("%s is the later run, and was given as the old one", c.Args().First()))
 	}
-	format := "text"
+	difference := compare.Diff(before, after)
+	var text string
 	if c.Bool("json") {
-		format = "json"
+		text, err = report.JSON(difference)
+	} else {
+		text = terminal.DiffText(difference)
 	}
-	switch result, err := report.Diff(c.App.Writer, before, after, format); {
+	if err == nil {
+		err = show(c, text)
+	}
+	switch {
 	case err != nil:
 		return err
-	case compare.Result(result) == compare.Regressed:
+	case difference.Result == compare.Regressed:
 		return exitFault
-	case compare.Result(result) == compare.Incomplete:
+	case difference.Result == compare.Incomplete:
 		return exitIncomplete
 	}
 	return nil

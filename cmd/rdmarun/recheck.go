@@ -14,7 +14,7 @@ import (
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/load"
-	"rdmarun/report"
+	"rdmarun/report/runs"
 	"rdmarun/tasks"
 )
 
@@ -35,13 +35,13 @@ func runRecheck(c *cli.Context) error {
 	if path == "" {
 		return source.Problem{Message: "name the report to recheck", Hint: "the last run's is reports/latest/report.json"}
 	}
-	earlier, err := report.Read(path)
+	earlier, err := runs.Read(path)
 	if err != nil {
 		return err
 	}
-	open := recheck.New(recordOf(earlier), c.IsSet("limit"))
+	open := recheck.New(earlier, c.IsSet("limit"))
 	if len(open.Hosts()) == 0 && !open.Limited {
-		return nothingOpen(c, path, recordOf(earlier))
+		return nothingOpen(c, path, earlier)
 	}
 	return runLoaded(c, record.KindRecheck, earlier, func(settings load.Settings) (*load.Plan, source.Problems) {
 		plan, problems := loadRecheck(open, settings)

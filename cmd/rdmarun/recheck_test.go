@@ -12,7 +12,7 @@ import (
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
-	"rdmarun/report"
+	"rdmarun/report/runs"
 )
 
 // workshop is a cluster that is validated, worked on and rechecked.
@@ -67,9 +67,8 @@ func (w workshop) run(args string, status int) string {
 func (w workshop) recheck(flags string, status int, outcomes string, words ...string) *record.Record {
 	w.Helper()
 	output := w.run("recheck reports/latest/report.json "+flags, status)
-	saved, err := report.Read(filepath.Join(w.dir, "reports/latest"))
+	rec, err := runs.Read(filepath.Join(w.dir, "reports/latest"))
 	w.do(err)
-	rec := recordOf(saved)
 	var got []string
 	for _, port := range rec.Recheck.Ports {
 		got = append(got, fmt.Sprint(port.Port, " ", port.Outcome))

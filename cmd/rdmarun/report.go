@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
-	"rdmarun/report"
+	"rdmarun/report/export"
+	"rdmarun/report/runs"
 )
 
 func reportCommand() *cli.Command {
@@ -24,15 +24,11 @@ func reportCommand() *cli.Command {
 			if err := cmp.Or(missing, atMostOperands(c, 1)); err != nil {
 				return err
 			}
-			saved, err := report.Read(c.Args().First())
+			saved, err := runs.Read(c.Args().First())
 			if err != nil {
 				return err
 			}
-			return saved.Write(c.App.Writer, c.String("format"))
+			return export.Write(c.App.Writer, saved, c.String("format"))
 		},
 	}
 }
-
-func reportOf(rec *record.Record) report.Report { return report.Report(record.Seal(rec)) }
-
-func recordOf(r report.Report) *record.Record { return record.Sealed(r).Open() }

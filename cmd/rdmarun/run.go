@@ -15,7 +15,7 @@ import (
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/run"
-	"rdmarun/report"
+	"rdmarun/report/runs"
 )
 
 func playbookCommand(c *cli.Context) error {
@@ -47,7 +47,7 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 }
 
 func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, report.Report{}, func(settings load.Settings) (*load.Plan, source.Problems) {
+	return runLoaded(c, kind, nil, func(settings load.Settings) (*load.Plan, source.Problems) {
 		if c.NArg() > 0 {
 			return load.Files(c.Args().Slice(), settings)
 		}
@@ -56,7 +56,7 @@ func loadAndRun(c *cli.Context, kind record.Kind) error {
 }
 
 // runLoaded takes for a recheck the report that it is of.
-func runLoaded(c *cli.Context, kind record.Kind, rechecked report.Report, loadPlan loader) (err error) {
+func runLoaded(c *cli.Context, kind record.Kind, rechecked *record.Record, loadPlan loader) (err error) {
 	alone, err := readUnattended(c)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func checkBaselineFlags(c *cli.Context, run record.Run) error {
 	return nil
 }
 
-func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run, rechecked report.Report) error {
+func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run, rechecked *record.Record) error {
 	if err := checkBaselineFlags(c, about); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run
 	if err != nil {
 		return err
 	}
-	recorder, err := report.Begin(reportOf(rec), c.App.Writer, report.Options{
+	recorder, err := runs.Begin(rec, c.App.Writer, runs.Options{
 		Dir: c.String("report-dir"), Baseline: c.String("baseline"), Acknowledged: c.String("acknowledged"), Rechecked: rechecked,
 		Verbosity: c.Count("verbose"), Warn: func(message string) { warn(c.App.ErrWriter, errors.New(message)) },
 	})

@@ -14,7 +14,8 @@ import (
 
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
-	"rdmarun/report"
+	"rdmarun/report/runs"
+	"rdmarun/report/webhook"
 )
 
 // webhookVariable keeps the URL, which is a secret, off the command line.
@@ -37,7 +38,7 @@ type unattended struct {
 	deadline time.Time
 	keepRuns int
 	keepAge  time.Duration
-	webhook  *report.Webhook
+	webhook  *webhook.Webhook
 }
 
 func readUnattended(c *cli.Context) (u unattended, err error) {
@@ -46,7 +47,7 @@ func readUnattended(c *cli.Context) (u unattended, err error) {
 		address = c.String("webhook")
 	}
 	if address != "" || c.IsSet("webhook") || c.IsSet("webhook-format") || c.IsSet("webhook-on") {
-		if u.webhook, err = report.NewWebhook(address, c.String("webhook-format"), c.String("webhook-on")); err != nil {
+		if u.webhook, err = webhook.New(address, c.String("webhook-format"), c.String("webhook-on")); err != nil {
 			return u, source.Problem{Message: err.Error(), Hint: "--webhook or " + webhookVariable + " gives the URL"}
 		}
 	}
@@ -75,7 +76,7 @@ func readDeadline(c *cli.Context) (time.Time, error) {
 }
 
 // finish tells of the run and removes old ones. Neither changes its exit status.
-func (u unattended) finish(stderr io.Writer, recorder *report.Recorder, rec *record.Record, page string) {
+func (u unattended) finish(stderr io.Writer, recorder *runs.Recorder, rec *record.Record, page string) {
 	u.notify(stderr, rec, page)
 	warn(stderr, recorder.Prune(u.keepRuns, u.keepAge))
 }
@@ -94,6 +95,6 @@ func (u unattended) notifyOfRefusal(stderr io.Writer, run record.Run, cause erro
 
 func (u unattended) notify(stderr io.Writer, rec *record.Record, page string) {
 	if u.webhook != nil {
-		warn(stderr, u.webhook.Notify(context.Background(), reportOf(rec), page))
+		warn(stderr, u.webhook.Notify(context.Background(), rec, page))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
-	"rdmarun/report"
+	"rdmarun/report/runs"
 )
 
 const (
@@ -54,7 +54,7 @@ func validateData(hosts int, dir string, log io.Writer) error {
 			started = time.Now()
 		}
 		rec := &record.Record{Run: record.Run{Kind: record.KindValidate}}
-		recorder, err := report.Begin(report.Report(record.Seal(rec)), io.Discard, report.Options{Dir: dir})
+		recorder, err := runs.Begin(rec, io.Discard, runs.Options{Dir: dir})
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func validateData(hosts int, dir string, log io.Writer) error {
 }
 
 // saveData returns the size of report.json.
-func saveData(recorder *report.Recorder) (size int64, err error) {
+func saveData(recorder *runs.Recorder) (size int64, err error) {
 	page, err := recorder.Save()
 	if err != nil {
 		return 0, err

@@ -1,0 +1,66 @@
+package export
+
+import (
+	"cmp"
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/report"
+)
+
+// renderCSV writes a row for each port, and one for each finding that names no host.
+func renderCSV(rec *record.Record) (string, error) {
+	rows := [][]string{{
+		"run", "run_status", "host", "host_status", "port", "result", "state", "rate_gbps", "send_gbps", "receive_gbps", "latency_us",
+		"firmware", "psid", "guid", "pci_address", "switch", "switch_port", "codes", "summary", "fix",
+	}}
+	listed := portRows(rec)
+	for _, finding := range lists.Filter(unplacedFindings(rec), report.IsGrave) {
+		row := portRow{result: portResult(finding.Severity), findings: []record.Finding{finding}}
+		row.cabledTo.Switch = report.SwitchPorts(finding)
+		listed = append(listed, row)
+	}
+	for _, row := range listed {
+		of := func(field func(record.Finding) string) []string { return lists.Map(row.findings, field) }
+		summary := slices.Concat(of(annotatedSummary), row.reasons)
+		if len(row.reasons) == 0 && row.host.Error != "" {
+			summary = append(summary, row.host.Error)
+		}
+		rows = append(rows, lists.Map([]string{
+			rec.Run.ID, string(rec.Run.Status), row.host.Name, string(row.host.Status), row.ID, string(row.result), row.State,
+			csvNumber(row.RateGbps), csvNumber(row.Send), csvNumber(row.Receive), csvNumber(row.LatencyUs),
+			row.Firmware, row.PSID, row.GUID, row.PCIAddress, row.cabledTo.Switch, row.cabledTo.SwitchPort,
+			strings.Join(of(func(f record.Finding) string { return f.Code }), " "),
+			strings.Join(summary, " | "),
+			strings.Join(slices.Compact(of(func(f record.Finding) string { return f.Fix })), " | "),
+		}, csvCell))
+	}
+	var out strings.Builder
+	err := csv.NewWriter(&out).WriteAll(rows)
+	return out.String(), err
+}
+
+func annotatedSummary(f record.Finding) string {
+	if text := ageAndAcknowledgement(f); text != "" {
+		return f.Summary + " (" + text + ")"
+	}
+	return cmp.Or(f.Summary, f.Code)
+}
+
+func csvNumber(number *float64) string {
+	if number == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*number, 'f', -1, 64)
+}
+
+// formulaStart also finds one after a semicolon, where a spreadsheet set up for
+// most of Europe begins a new cell.
+var formulaStart = regexp.MustCompile(`(^|;)([\s"]*[=+\-@＝＋－＠])`)
+
+func csvCell(text string) string { return formulaStart.ReplaceAllString(report.OneLine(text), "$1'$2") }

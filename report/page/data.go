@@ -1,0 +1,222 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/report"
+)
+
+// With more device names than mapColumns, a host's ports go by position.
+const mapColumns = 16
+
+// fabricData is what the scripts draw, already judged. js/model.js describes it to them.
+// A number that stands for a host, port, series or finding is its index.
+type fabricData struct {
+	Hosts    record.List[hostData]       `json:"hosts"`
+	Ports    record.List[portData]       `json:"ports"`
+	Columns  record.List[string]         `json:"columns"`
+	Findings record.List[record.Finding] `json:"findings"`
+	Series   record.List[seriesData]     `json:"series"`
+	Tests    record.List[testData]       `json:"tests"`
+	// TestsLeft counts the tests that the page has no room for.
+	TestsLeft int                        `json:"testsLeft"`
+	Runs      record.List[record.RunRef] `json:"runs"`
+	Switches  record.List[switchData]    `json:"switches"`
+	Links     record.List[linkData]      `json:"links"`
+
+	hostIndex, portIndex map[string]int
+}
+
+// mark is how a host, port or switch stands.
+type mark string
+
+// The marks. A port is unproven if it passed no test in some direction and was not shown to be at fault.
+const (
+	markFail         mark = "fail"
+	markAcknowledged mark = "acknowledged"
+	markUnproven     mark = "unproven"
+	markWarn         mark = "warn"
+	markUntested     mark = "untested"
+	markPass         mark = "pass"
+)
+
+// graver returns the mark that needs more attention. Any is graver than "".
+func graver(a, b mark) mark {
+	order := []mark{markPass, markUntested, markWarn, markUnproven, markAcknowledged, markFail}
+	if slices.Index(order, b) > slices.Index(order, a) {
+		return b
+	}
+	return a
+}
+
+func markOf(finding record.Finding) mark {
+	switch {
+	case finding.Acknowledged != nil && finding.Gravity() == record.SeverityFail:
+		return markAcknowledged
+	case finding.Severity == record.SeverityFail:
+		return markFail
+	case finding.Severity == record.SeverityWarn:
+		return markWarn
+	}
+	return ""
+}
+
+// assessment is what the run says against a host or port.
+type assessment struct {
+	Mark     mark                `json:"mark"`
+	Findings record.List[int]    `json:"findings"`
+	Untested record.List[string] `json:"untested"`
+}
+
+type hostData struct {
+	assessment
+	Name    string           `json:"name"`
+	Status  string           `json:"status"`
+	Error   string           `json:"error"`
+	Changed int              `json:"changed"`
+	System  record.System    `json:"system"`
+	Ports   record.List[int] `json:"ports"`
+}
+
+type portData struct {
+	assessment
+	ID         string   `json:"id"`
+	Host       int      `json:"host"`
+	Column     int      `json:"column"`
+	State      string   `json:"state"`
+	RateGbps   *float64 `json:"rate"`
+	Firmware   string   `json:"firmware"`
+	PCIAddress string   `json:"pci"`
+	Netdev     string   `json:"netdev"`
+	Switch     string   `json:"switch"`
+	SwitchPort string   `json:"switchPort"`
+	// The trends have an entry for each of Runs, or none.
+	GbpsTrend    record.List[*float64] `json:"gbpsTrend"`
+	LatencyTrend record.List[*float64] `json:"latencyTrend"`
+}
+
+// newFabricData also returns the tests that Tests stand for.
+func newFabricData(rec *record.Record, all []report.Series) (*fabricData, []*record.Test) {
+	d := &fabricData{hostIndex: map[string]int{}, portIndex: map[string]int{}}
+	d.addHosts(rec)
+	d.addFindings(rec)
+	tests := d.addTests(all)
+	d.addSeries(all)
+	d.addTrend(rec.Trend)
+	d.addTopology(rec)
+	d.assignColumns()
+	return d, tests
+}
+
+// host returns the index of a host, which it adds if need be.
+func (d *fabricData) host(name string) int {
+	i, known := d.hostIndex[name]
+	if !known {
+		i, d.hostIndex[name] = len(d.Hosts), len(d.Hosts)
+		d.Hosts = append(d.Hosts, hostData{Name: name, Status: "unknown"})
+	}
+	return i
+}
+
+// port returns the index of a port, which it adds if need be: a finding may name one that is gone.
+func (d *fabricData) port(id string) int {
+	i, known := d.portIndex[id]
+	if !known {
+		name, _ := report.SplitPort(id)
+		i = d.addPort(d.host(name), record.Port{ID: id})
+	}
+	return i
+}
+
+func (d *fabricData) addPort(host int, port record.Port) int {
+	i := len(d.Ports)
+	d.portIndex[port.ID], d.Hosts[host].Ports = i, append(d.Hosts[host].Ports, i)
+	d.Ports = append(d.Ports, portData{ID: port.ID, Host: host, State: port.State, RateGbps: port.RateGbps,
+		Firmware: port.Firmware, PCIAddress: port.PCIAddress, Netdev: port.Netdev})
+	return i
+}
+
+// assessmentOf returns that of the port, or of the host if port is "". It is valid until the next is added.
+func (d *fabricData) assessmentOf(host, port string) *assessment {
+	if port != "" {
+		i := d.port(port)
+		return &d.Ports[i].assessment
+	}
+	i := d.host(host)
+	return &d.Hosts[i].assessment
+}
+
+func (d *fabricData) addHosts(rec *record.Record) {
+	marks := map[record.HostStatus]mark{record.HostFailed: markFail, record.HostUnreachable: markUnproven}
+	for _, host := range rec.Hosts {
+		i := d.host(host.Name)
+		d.Hosts[i] = hostData{assessment: assessment{Mark: marks[host.Status]}, Name: host.Name, Status: report.HostState(host),
+			Error: clip(host.Error, mostLineBytes), Changed: host.Changed, System: *cmp.Or(host.System, &record.System{})}
+		for _, port := range host.Ports {
+			d.addPort(i, port)
+		}
+	}
+	for _, entry := range rec.Untested {
+		s := d.assessmentOf(entry.Host, entry.Port)
+		s.Untested = append(s.Untested, clip(entry.Reason, mostLineBytes))
+	}
+}
+
+func (d *fabricData) addFindings(rec *record.Record) {
+	for i, finding := range rec.Findings {
+		blame := func(s *assessment) { s.Mark, s.Findings = graver(s.Mark, markOf(finding)), append(s.Findings, i) }
+		for _, port := range finding.Ports {
+			blame(d.assessmentOf("", port))
+		}
+		for _, host := range report.Culprits(finding)[len(finding.Ports):] {
+			blame(d.assessmentOf(host, ""))
+		}
+		evidence, left := report.Head(finding.Evidence, mostEvidence)
+		finding = report.WithoutSubject(finding)
+		finding.Evidence = lists.Map(evidence, func(line string) string { return clip(line, mostLineBytes) })
+		if left > 0 {
+			finding.Evidence = append(finding.Evidence, report.Thousands(left)+" more in "+report.JSONFile)
+		}
+		finding.Ports, finding.Hosts, finding.SwitchPorts = nil, nil, nil
+		d.Findings = append(d.Findings, finding)
+	}
+}
+
+func (d *fabricData) addTrend(trend *record.Trend) {
+	if trend == nil {
+		return
+	}
+	d.Runs = trend.Runs
+	for _, past := range trend.Ports {
+		if i, known := d.portIndex[past.Port]; known {
+			d.Ports[i].GbpsTrend, d.Ports[i].LatencyTrend = lists.Map(past.Gbps, rounded), lists.Map(past.LatencyUs, rounded)
+		}
+	}
+}
+
+// assignColumns gives each device name a column of the heat map.
+func (d *fabricData) assignColumns() {
+	devices := lists.Map(d.Ports, func(p portData) string { _, device := report.SplitPort(p.ID); return device })
+	d.Columns = slices.Compact(slices.Sorted(slices.Values(devices)))
+	if len(d.Columns) <= mapColumns {
+		slices.SortFunc(d.Columns, hostlist.Compare)
+		for i, device := range devices {
+			d.Ports[i].Column = slices.Index(d.Columns, device)
+		}
+		return
+	}
+	d.Columns = nil
+	for _, host := range d.Hosts {
+		for position, i := range host.Ports {
+			d.Ports[i].Column = position
+			if position == len(d.Columns) {
+				d.Columns = append(d.Columns, "port "+strconv.Itoa(position+1))
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/report"
+)
+
+const (
+	mostFindings = 300
+	mostJobs     = 1000
+	mostEvidence = 12
+	// A finding of up to separatePlaces ports has a row for each; more are folded.
+	separatePlaces = 8
+	mostPlaces     = 256
+)
+
+// findingCard is the findings that say the same of different culprits.
+type findingCard struct {
+	record.Finding
+	Culprits []string
+	Switches string
+	Proof    capped[string]
+	Places   capped[place]
+}
+
+// place tells a technician what to touch: the same port of one or more hosts, or a port of a switch.
+type place struct {
+	Hosts []string
+	// ID is set for a single port.
+	ID                         string
+	Device, PCIAddress, Netdev string
+	Switch                     string
+	SwitchPorts                []string
+}
+
+func (c findingCard) NeedsWork() bool {
+	return c.Severity != record.SeverityInfo || c.Acknowledged != nil
+}
+
+// findingCards folds findings of equal history, and puts the gravest first, and of those the new.
+func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
+	ports := map[string]record.Port{}
+	for _, host := range rec.Hosts {
+		for _, port := range host.Ports {
+			ports[port.ID] = port
+		}
+	}
+	type history struct {
+		isNew        bool
+		since        string
+		acknowledged record.Acknowledgement
+	}
+	groups := lists.GroupBy(findings, func(f record.Finding) history {
+		return history{f.New, cmp.Or(f.Since, &record.RunRef{}).ID, *cmp.Or(f.Acknowledged, &record.Acknowledgement{})}
+	})
+	folded := slices.Concat(lists.Map(groups, report.FoldFindings)...)
+	age := map[bool]int{true: 0, false: 1}
+	slices.SortStableFunc(folded, func(a, b record.Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(age[a.New], age[b.New]))
+	})
+	return lists.Map(folded, func(f record.Finding) findingCard {
+		return findingCard{f, report.Culprits(f), report.SwitchPorts(f), capAt(f.Evidence, mostEvidence), capAt(placesOf(f, ports), mostPlaces)}
+	})
+}
+
+func placesOf(finding record.Finding, ports map[string]record.Port) []place {
+	cabled := (&record.Topology{Attachments: finding.SwitchPorts}).ByPort()
+	places := lists.Map(finding.Ports, func(id string) place {
+		host, device := report.SplitPort(id)
+		return place{[]string{host}, id, device, ports[id].PCIAddress, ports[id].Netdev, cabled[id].Switch, switchPortOf(cabled[id])}
+	})
+	if len(places) > separatePlaces {
+		places = lists.Map(lists.GroupBy(places, func(p place) [4]string { return [4]string{p.Device, p.PCIAddress, p.Netdev, p.Switch} }), joinPlaces)
+	}
+	if hosts := report.Culprits(finding)[len(finding.Ports):]; len(hosts) > 0 {
+		places = append(places, place{Hosts: hosts})
+	}
+	for _, end := range lists.Filter(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {
+		places = append(places, place{Switch: end.Switch, SwitchPorts: switchPortOf(end)})
+	}
+	return places
+}
+
+func switchPortOf(attachment record.Attachment) []string {
+	if attachment.SwitchPort == "" {
+		return nil
+	}
+	return []string{attachment.SwitchPort}
+}
+
+func joinPlaces(alike []place) place {
+	joined := alike[0]
+	for _, other := range alike[1:] {
+		joined.ID, joined.Hosts, joined.SwitchPorts = "", append(joined.Hosts, other.Hosts...), append(joined.SwitchPorts, other.SwitchPorts...)
+	}
+	return joined
+}

@@ -1,0 +1,181 @@
+// Package page draws a run's report.html, and the index of a folder of runs.
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/report"
+)
+
+// What the page shows at most, so that it stays a few megabytes whatever the
+// cluster. It says what it leaves out, and report.json has everything.
+const (
+	mostRemarks     = 200
+	mostLineBytes   = 1 << 10
+	mostOutputBytes = 4 << 10
+)
+
+// pageView is what the templates draw. That part reads without scripts, which draw the rest from Packed.
+type pageView struct {
+	*record.Record
+	Assets assets
+	Packed packedData
+
+	Headline, News, HostTally, CheckModeNote string
+	Seconds                                  float64
+	HostsOfUnknownPorts                      int
+
+	Trouble            []report.ResultGroup
+	Cards, Jobs        capped[findingCard]
+	Changes            *changesView
+	Rechecked          *recheckView
+	NodeActions        capped[report.SlurmGroup]
+	NotTested          capped[report.Remark]
+	Bandwidth, Latency []report.Series
+	Versions           []versionsView
+	Plays              []playView
+}
+
+// capped is the part of a list that is shown.
+type capped[T any] struct {
+	Shown []T
+	Left  int
+}
+
+func capAt[T any](items []T, limit int) capped[T] {
+	shown, left := report.Head(items, limit)
+	return capped[T]{shown, left}
+}
+
+// Total counts what is shown and what is not.
+func (c capped[T]) Total() int { return len(c.Shown) + c.Left }
+
+// Render draws report.html, which needs no other file.
+func Render(rec *record.Record) (string, error) {
+	all := report.SeriesOf(rec.Tests)
+	p := newPageView(rec, all)
+	var err error
+	if p.Assets, err = loadAssets("css/*.css", "js/*.js"); err != nil {
+		return "", err
+	}
+	if p.Packed, err = packData(rec, all); err != nil {
+		return "", err
+	}
+	return renderDocument("page.html", p)
+}
+
+func newPageView(rec *record.Record, all []report.Series) pageView {
+	cards, leading := findingCards(rec, rec.Findings), report.LeadingSeries(all)
+	return pageView{
+		Record: rec, Headline: report.Headline(rec), News: changeTally(rec), HostTally: hostTallyWithFaults(rec), CheckModeNote: report.CheckModeNote,
+		Seconds: report.RunSeconds(rec.Run), HostsOfUnknownPorts: report.HostsOfUnknownPorts(rec),
+		Trouble:     report.Abridge(report.TroubledHosts(rec), mostRemarks, report.IsTrouble),
+		Cards:       capAt(cards, mostFindings),
+		Jobs:        capAt(lists.Filter(cards, findingCard.NeedsWork), mostJobs),
+		Changes:     newChangesView(rec),
+		Rechecked:   newRecheckView(rec),
+		NodeActions: capAt(report.FoldSlurm(rec.Slurm), mostRemarks),
+		NotTested:   capAt(foldNotTested(rec), mostRemarks),
+		Bandwidth:   lists.Filter(leading, func(s report.Series) bool { return !s.IsLatency }),
+		Latency:     lists.Filter(leading, func(s report.Series) bool { return s.IsLatency }),
+		Versions:    versionsViews(rec),
+		Plays:       playViews(rec.Tasks),
+	}
+}
+
+// hostTallyWithFaults is hostTally, unless that would call a faulty or untested host ok because its tasks ran.
+func hostTallyWithFaults(rec *record.Record) string {
+	const faulty, untested = "at fault", "not fully tested"
+	standing := map[string]string{}
+	for _, entry := range rec.Untested {
+		standing[entry.Host] = untested
+	}
+	for _, finding := range lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Gravity() == record.SeverityFail }) {
+		for _, host := range finding.Hosts {
+			standing[host] = faulty
+		}
+	}
+	if len(standing) == 0 {
+		return report.HostTally(rec)
+	}
+	stateOf := func(h record.Host) string {
+		if h.Status == record.HostOK {
+			return cmp.Or(standing[h.Name], report.HostState(h))
+		}
+		return report.HostState(h)
+	}
+	var parts []string
+	for _, state := range []string{faulty, string(record.HostFailed), string(record.HostUnreachable), report.Unfinished, untested, string(record.HostSkipped), string(record.HostOK)} {
+		if n := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return stateOf(h) == state })); n > 0 {
+			parts = append(parts, report.Thousands(n)+" "+state)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Leading is the series that the page's summary lists.
+func (p pageView) Leading() []report.Series { return slices.Concat(p.Bandwidth, p.Latency) }
+
+// foldNotTested adds the hosts and ports that no test reached and for which no task gave a reason.
+func foldNotTested(rec *record.Record) []report.Remark {
+	if len(rec.Tests) == 0 {
+		return report.FoldUntested(rec.Untested)
+	}
+	accounted := map[string]bool{}
+	for _, test := range rec.Tests {
+		accounted[test.Client], accounted[test.Server] = true, true
+	}
+	for _, entry := range rec.Untested {
+		accounted[cmp.Or(entry.Port, entry.Host)] = true
+	}
+	untested := slices.Clone(rec.Untested)
+	for _, host := range lists.Filter(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {
+		if len(host.Ports) == 0 {
+			untested = append(untested, record.Untested{Host: host.Name, Reason: "no port of the host is known"})
+		}
+		for _, port := range lists.Filter(host.Ports, func(p record.Port) bool { return !accounted[p.ID] }) {
+			untested = append(untested, record.Untested{Port: port.ID, Reason: "no test of this run included the port"})
+		}
+	}
+	return report.FoldUntested(untested)
+}
+
+// foldWithSpaces puts spaces between the parts, so that a browser can wrap them.
+func foldWithSpaces(names []string) string {
+	return strings.Join(hostlist.Split(hostlist.Fold(names), ','), ", ")
+}
+
+// sign returns the symbol that goes with a status's colour.
+func sign(status string) string {
+	switch status {
+	case "pass", "ok", "mended", "well":
+		return "✓"
+	case "fail", "failed", "error", "unreachable", "still_failing", "newly_failing":
+		return "✕"
+	case "warn", "warned", "ignored":
+		return "!"
+	case "info":
+		return "i"
+	case "changed":
+		return "●"
+	case "skipped":
+		return "–"
+	}
+	return "?"
+}
+
+// clip keeps both ends of a long text: the start has the settings, the end the error.
+func clip(text string, limit int) string {
+	text = strings.TrimRight(text, "\r\n")
+	if len(text) <= limit {
+		return text
+	}
+	start, end := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
+	return fmt.Sprintf("%s\n[%s left out: see %s]\n%s", start, report.ByteSize(int64(len(text)-limit)), report.JSONFile, end)
+}

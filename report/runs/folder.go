@@ -1,0 +1,140 @@
+// Package runs keeps the folder of runs: it saves and reads reports, and maintains
+// their history, index and retention.
+package runs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/report"
+	"rdmarun/report/page"
+)
+
+const (
+	latestName = "latest"
+	indexName  = "index.html"
+)
+
+// runFolder is a folder of runs. Several processes may use one at once.
+type runFolder struct{ dir string }
+
+// openFolder creates dir if need be, and proves that a report can be saved there.
+func openFolder(dir string) (*runFolder, error) {
+	if err := prepare(dir); err != nil {
+		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathError.Err
+		}
+		return nil, fmt.Errorf("cannot write reports to %q: %w", dir, err)
+	}
+	return &runFolder{dir}, nil
+}
+
+func prepare(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(filepath.Join(dir, latestName)); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+		return fmt.Errorf("its %q is not a symbolic link; move it away", latestName)
+	}
+	probe, err := os.MkdirTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(probe)
+	if err := os.Symlink(".", filepath.Join(probe, latestName)); err != nil {
+		return fmt.Errorf("it cannot hold a symbolic link: %w", errors.Unwrap(err))
+	}
+	return writeAtomically(filepath.Join(probe, report.JSONFile), []byte("{}"))
+}
+
+// begin reserves a run's id, which is its start in UTC and, if another run has
+// that second, a number. Ids sort by time.
+func (f *runFolder) begin(started time.Time) (string, error) {
+	stamp := started.UTC().Format("2006-01-02T150405Z")
+	for id, attempt := stamp, 2; ; id, attempt = fmt.Sprintf("%s-%03d", stamp, attempt), attempt+1 {
+		err := os.Mkdir(filepath.Join(f.dir, id), 0o777)
+		if err == nil {
+			return id, nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", fmt.Errorf("cannot create the run's folder: %w", err)
+		}
+	}
+}
+
+// save writes the record under its run's id, points latest at it and lists it in
+// the index. A reader never sees part of a file. The path is set if the page was written.
+func (f *runFolder) save(rec *record.Record) (htmlPath string, err error) {
+	id := rec.Run.ID
+	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." || id == latestName {
+		return "", fmt.Errorf("cannot save the report: %q is not a run id", id)
+	}
+	dir := filepath.Join(f.dir, id)
+	if err := writeForms(dir, rec); err != nil {
+		return "", fmt.Errorf("cannot save the report: %w", err)
+	}
+	defer f.lock()()
+	if err = f.pointLatestAt(id); err != nil {
+		err = fmt.Errorf("cannot point %s at the report: %w", latestName, err)
+	}
+	return filepath.Join(dir, report.HTMLFile), errors.Join(err, f.writeIndex())
+}
+
+// writeForms writes the JSON first, because the page can be drawn from it again.
+func writeForms(dir string, rec *record.Record) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	text, err := report.JSON(rec)
+	if err != nil {
+		return err
+	}
+	if err := writeAtomically(filepath.Join(dir, report.JSONFile), []byte(text)); err != nil {
+		return err
+	}
+	html, err := page.Render(rec)
+	if err != nil {
+		return err
+	}
+	return writeAtomically(filepath.Join(dir, report.HTMLFile), []byte(html))
+}
+
+func (f *runFolder) pointLatestAt(id string) error {
+	staged := stagedBeside(filepath.Join(f.dir, id, latestName)) // a relative target is right once the link has moved up
+	if err := os.Symlink(id, staged); err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	return os.Rename(staged, filepath.Join(f.dir, latestName))
+}
+
+// indexMark ends the index, and tells it from a page of the user's that has its name.
+const indexMark = "<!-- rdmarun rewrites this index after every run -->\n"
+
+func (f *runFolder) writeIndex() (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write the index of runs: %w", err)
+		}
+	}()
+	path := filepath.Join(f.dir, indexName)
+	if present, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) && !bytes.HasSuffix(present, []byte(indexMark)) {
+		return nil
+	}
+	runs, err := f.summaries()
+	if err != nil {
+		return err
+	}
+	html, err := page.RenderIndex(lists.Map(runs, func(s summary) page.RunSummary { return s.RunSummary }))
+	if err != nil {
+		return err
+	}
+	return writeAtomically(path, []byte(html+indexMark))
+}

@@ -1,0 +1,63 @@
+package terminal
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/report"
+)
+
+func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
+	if r == nil {
+		return
+	}
+	p.blank()
+	p.heading(bold, "Recheck", "of run "+r.Of.ID)
+	for i, outcome := range report.OutcomesByGravity {
+		label, colour := report.OutcomeWords(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
+		ports := lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
+		shown, _ := report.Head(ports, t.limit())
+		for _, port := range shown {
+			p.item(colour, label, report.RecheckedName(port))
+			if port.Port != "" {
+				p.detail("before:", conditionText(port.Before))
+			}
+			if port.Port != "" && outcome != record.OutcomeNotMeasured {
+				p.detail("after: ", conditionText(port.After))
+			}
+			for _, note := range port.Notes {
+				p.detail("note:  ", note)
+			}
+		}
+		if rest := ports[len(shown):]; len(rest) > 0 {
+			p.item(colour, label, "and "+report.Thousands(len(rest))+" more in the report: "+hostlist.Fold(lists.Map(rest, report.RecheckedName)))
+		}
+	}
+	if len(r.Open) > 0 {
+		p.item(yellow, "still open, and left out by --limit:", hostlist.Fold(lists.Map(r.Open, report.RecheckedName)))
+	}
+	if len(r.Overrides) > 0 {
+		p.item(yellow, "not the report's settings:", strings.Join(r.Overrides, ", "))
+	}
+}
+
+func conditionText(c record.Condition) string {
+	var figures []string
+	add := func(before string, number *float64, unit string) {
+		if number != nil {
+			figures = append(figures, before+report.Figure(*number)+unit)
+		}
+	}
+	add("sends ", c.SendGbps, " Gb/s")
+	add("receives ", c.ReceiveGbps, " Gb/s")
+	add("latency ", c.LatencyUs, " µs")
+	parts := []string{strings.Join(c.Codes, ", "), cmp.Or(strings.Join(figures, ", "), "no figure")}
+	if !c.Failing && len(c.Codes) > 0 {
+		parts[0] = "warned of " + parts[0]
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}

@@ -1,0 +1,112 @@
+package webhook
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/report"
+)
+
+// jsonPayload is a webhook's plain form. Its fields are promised like those of report.json.
+type jsonPayload struct {
+	Schema  int           `json:"schema"`
+	Text    string        `json:"text"`
+	Run     record.Run    `json:"run"`
+	Counts  record.Counts `json:"counts"`
+	Changed bool          `json:"changed"`
+	// Each list is cut to its first mostListed entries.
+	Findings    record.List[record.Finding]    `json:"findings"`
+	Mended      record.List[record.Finding]    `json:"mended"`
+	Changes     record.List[record.Change]     `json:"changes"`
+	Slurm       record.List[record.NodeAction] `json:"slurm"`
+	Failed      string                         `json:"failed_hosts"`
+	Unreachable string                         `json:"unreachable_hosts"`
+	Report      string                         `json:"report"`
+}
+
+const mostListed = 100
+
+func jsonBody(rec *record.Record, htmlPath string) ([]byte, error) {
+	n := jsonPayload{
+		Schema: record.Schema, Text: report.OneLine(report.VerdictLine(rec)), Run: rec.Run, Counts: rec.Counts, Changed: hasChanged(rec),
+		Failed:      hostlist.Fold(report.HostsWith(rec, record.HostFailed)),
+		Unreachable: hostlist.Fold(report.HostsWith(rec, record.HostUnreachable)),
+		Report:      htmlPath,
+	}
+	n.Findings, _ = report.Head(rec.Findings, mostListed)
+	n.Slurm, _ = report.Head(rec.Slurm, mostListed)
+	if c := rec.Comparison; c != nil {
+		n.Mended, _ = report.Head(c.Mended, mostListed)
+		n.Changes, _ = report.Head(c.Changes, mostListed)
+	}
+	return json.Marshal(n)
+}
+
+// Slack reads <…> as a link or a mention, even with its markup off.
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+func slackBody(rec *record.Record, htmlPath string) ([]byte, error) {
+	const mostLines, longestLine = 10, 300
+	lines := []string{"rdmarun " + report.VerdictLine(rec)}
+	for _, section := range slackSections(rec) {
+		shown, left := report.Head(section, mostLines)
+		for _, line := range shown {
+			lines = append(lines, "• "+line)
+		}
+		if left > 0 {
+			lines = append(lines, "• and "+report.Thousands(left)+" more in the report")
+		}
+	}
+	if htmlPath != "" {
+		lines = append(lines, "Report: "+htmlPath)
+	}
+	for i, line := range lines {
+		shown, left := report.Head([]rune(report.OneLine(line)), longestLine)
+		if lines[i] = slackEscaper.Replace(string(shown)); left > 0 {
+			lines[i] += "…"
+		}
+	}
+	return json.Marshal(struct {
+		Text   string `json:"text"`
+		Markup bool   `json:"mrkdwn"`
+		Unfurl bool   `json:"unfurl_links"`
+	}{Text: strings.Join(lines, "\n")})
+}
+
+// slackSections returns the lines that a chat message has, the most pressing first.
+func slackSections(rec *record.Record) [][]string {
+	grave := lists.Filter(rec.Findings, report.IsGrave)
+	fresh := lists.Filter(grave, func(f record.Finding) bool { return f.New })
+	known := lists.Filter(grave, func(f record.Finding) bool { return !f.New })
+	labelled := func(label string, findings []record.Finding) []string {
+		return lists.Map(report.FoldFindings(findings), func(f record.Finding) string {
+			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, f.Code, report.CulpritText(f), f.Summary)
+		})
+	}
+	var stopped []string
+	if rec.Run.Error != "" {
+		stopped = []string{rec.Run.Error}
+	}
+	sections := [][]string{
+		stopped, labelled("new ", fresh), labelled("", known),
+		lists.Map(report.TroubledHosts(rec), func(o report.ResultGroup) string {
+			return fmt.Sprintf("%s: %s: %s", o.Status, hostlist.Fold(o.Hosts), o.Message)
+		}),
+		lists.Map(report.FoldNodeActions(rec.Slurm), report.Remark.Line),
+	}
+	if c := rec.Comparison; c != nil {
+		sections = append(sections,
+			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "mended " + f.Code + ": " + report.CulpritText(f) }),
+			lists.Map(report.FoldChanges(c.Changes), report.Remark.Line))
+	}
+	if rec.Recheck != nil {
+		sections = append(sections, lists.Map(report.FoldRemarks(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) report.Remark {
+			return report.Remark{Names: []string{report.RecheckedName(p)}, Text: report.OutcomeWords(p.Outcome)}
+		})), report.Remark.Line))
+	}
+	return sections
+}

@@ -1,0 +1,141 @@
+// Package webhook posts a run's outcome to a URL, as JSON or as a Slack message.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"rdmarun/internal/record"
+	"rdmarun/report"
+)
+
+// Webhook posts a run's outcome to a URL. The URL is a secret, and no error shows it.
+type Webhook struct {
+	address   *url.URL
+	body      func(rec *record.Record, htmlPath string) ([]byte, error)
+	occasions []string
+	// pauses stand between the attempts.
+	pauses []time.Duration
+}
+
+const (
+	onFailure = "failure"
+	onChange  = "change"
+	onAlways  = "always"
+
+	attemptTimeout    = 10 * time.Second
+	longestRetryAfter = time.Minute
+)
+
+// New checks a webhook's settings. format is json or slack, and on is
+// failure, change or always, or several of them with commas.
+func New(address, format, on string) (*Webhook, error) {
+	w := &Webhook{pauses: []time.Duration{time.Second, 4 * time.Second, 15 * time.Second}}
+	var err error
+	w.address, err = url.Parse(strings.TrimSpace(address))
+	if err != nil || w.address.Hostname() == "" || w.address.Scheme != "http" && w.address.Scheme != "https" {
+		return nil, errors.New("the webhook must be a URL that starts with https:// or http://")
+	}
+	switch format {
+	case "json":
+		w.body = jsonBody
+	case "slack":
+		w.body = slackBody
+	default:
+		return nil, fmt.Errorf("a webhook's format is json or slack, not %q", format)
+	}
+	for occasion := range strings.SplitSeq(on, ",") {
+		occasion = strings.TrimSpace(occasion)
+		if occasion != onFailure && occasion != onChange && occasion != onAlways {
+			return nil, fmt.Errorf("a webhook is sent on failure, change or always, not on %q", occasion)
+		}
+		w.occasions = append(w.occasions, occasion)
+	}
+	return w, nil
+}
+
+// Notify posts the outcome if the run calls for it, and tries again after a fault that may pass.
+func (w *Webhook) Notify(ctx context.Context, rec *record.Record, htmlPath string) error {
+	if !w.isDue(rec) {
+		return nil
+	}
+	body, err := w.body(rec, htmlPath)
+	if err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		answer := w.post(ctx, body)
+		if answer.err == nil {
+			return nil
+		}
+		failure := fmt.Errorf("the webhook at %s failed after %s: %w", w.address.Hostname(), report.Count(attempt, "attempt"), answer.err)
+		if answer.final || attempt > len(w.pauses) {
+			return failure
+		}
+		select {
+		case <-time.After(max(w.pauses[attempt-1], answer.retryAfter)):
+		case <-ctx.Done():
+			return failure
+		}
+	}
+}
+
+func (w *Webhook) isDue(rec *record.Record) bool {
+	return slices.Contains(w.occasions, onAlways) ||
+		slices.Contains(w.occasions, onFailure) && !rec.Run.Status.Passed() ||
+		slices.Contains(w.occasions, onChange) && hasChanged(rec)
+}
+
+// hasChanged takes a run with nothing before it to follow one that passed.
+func hasChanged(rec *record.Record) bool {
+	c := rec.Comparison
+	if c == nil {
+		return rec.Run.Status != record.VerdictPass || rec.Recheck != nil
+	}
+	return c.Previous.Status != rec.Run.Status || len(c.Mended)+len(c.Changes) > 0 ||
+		slices.ContainsFunc(rec.Findings, func(f record.Finding) bool { return f.New && report.IsGrave(f) })
+}
+
+type answer struct {
+	err error
+	// final marks a refusal that another attempt would meet too.
+	final      bool
+	retryAfter time.Duration
+}
+
+func (w *Webhook) post(ctx context.Context, body []byte) answer {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.address.String(), bytes.NewReader(body))
+	if err != nil {
+		return answer{err: errors.New("the URL is not valid"), final: true}
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "rdmarun")
+	// A redirect would turn the POST into a GET, whose success means nothing.
+	client := http.Client{Timeout: attemptTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if err != nil {
+		return answer{err: err}
+	}
+	defer response.Body.Close()
+	status := response.StatusCode
+	if status/100 == 2 {
+		return answer{}
+	}
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return answer{
+		err:        fmt.Errorf("it answered %d %s", status, http.StatusText(status)),
+		final:      status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout,
+		retryAfter: time.Duration(min(seconds, int(longestRetryAfter.Seconds()))) * time.Second,
+	}
+}

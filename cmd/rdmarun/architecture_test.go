@@ -17,12 +17,12 @@ var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "list
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
-	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "adhoc", "ansiblecfg", "slurm"},
+	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "exec", "ansiblecfg", "slurm"},
 	"playbooks": {"module", "jinja", "inventory", "transport", "ansiblecfg", "slurm"},
 	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "inventory"},
 	"module":    {"jinja", "transport", "slurm", "inventory"},
 	"slurm":     {"transport"},
-	"adhoc":     {"module", "transport"},
+	"exec":      {"module", "transport"},
 	"manual":    {"module"},
 	"inventory": {"jinja", "slurm"},
 	"report":    {"rdma"},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/cli/adhoc"
+	"rdmarun/internal/cli/exec"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/load"
@@ -50,14 +50,14 @@ func runExec(c *cli.Context) error {
 	}
 	ctx, abort := context.WithCancel(c.Context)
 	defer abort()
-	command := adhoc.New(words, c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
+	command := exec.New(words, c.Bool("lines"), c.App.Writer, c.App.ErrWriter, abort)
 	loadPlan := func(settings load.Settings) (*load.Plan, source.Problems) {
 		return load.Single(pattern, command.Module(), settings)
 	}
 	return withPlan(c, loadPlan, func(plan *load.Plan) error { return runCommand(ctx, plan, command, deadline, c.App.ErrWriter) })
 }
 
-func runCommand(ctx context.Context, plan *load.Plan, command *adhoc.Command, deadline time.Time, stderr io.Writer) error {
+func runCommand(ctx context.Context, plan *load.Plan, command *exec.Command, deadline time.Time, stderr io.Writer) error {
 	ctx, stop := interruptible(ctx, func() {})
 	defer stop()
 	limited, release := limitTime(ctx, deadline, func() {})

@@ -102,15 +102,15 @@ func OutputOf(doing string, result transport.Result, err error) (string, error) 
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", doing, err)
 	case result.Status != 0:
-		return "", fmt.Errorf("%s: %s", doing, Complaint(result))
+		return "", fmt.Errorf("%s: %s", doing, ErrorOutput(result))
 	case result.Truncated:
 		return "", fmt.Errorf("%s: the output is too large", doing)
 	}
 	return string(result.Stdout), nil
 }
 
-// Complaint returns the last words of a failed command.
-func Complaint(result transport.Result) string {
+// ErrorOutput returns the end of what a failed command printed, or its exit status.
+func ErrorOutput(result transport.Result) string {
 	const mostLines, mostBytes = 5, 2000
 	text := strings.TrimSpace(string(result.Stderr))
 	if text == "" {

@@ -55,7 +55,7 @@ func (j asyncJob) call(ctx context.Context, input []byte, words ...string) (tran
 	text := "job=" + script.Path(j.folder) + "\n" + asyncScript + transport.Quote(words...)
 	ran, err := j.host.Run(ctx, transport.Command{Script: text, Stdin: input})
 	if err == nil && ran.Status != 0 {
-		err = fmt.Errorf("async job %s: %s", j.id, module.Complaint(ran))
+		err = fmt.Errorf("async job %s: %s", j.id, module.ErrorOutput(ran))
 	}
 	return ran, err
 }

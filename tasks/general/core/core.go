@@ -33,7 +33,7 @@ func pingModule() *module.Module {
 		case err != nil:
 			return plan, err
 		case result.Status != 0:
-			return plan, errors.New(module.Complaint(result))
+			return plan, errors.New(module.ErrorOutput(result))
 		case args.Data == "crash":
 			return plan, errors.New("crashed on request")
 		}

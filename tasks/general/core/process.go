@@ -188,9 +188,9 @@ func (p process) notStarted(state string, ran transport.Result, result *module.R
 		result.Set("rc", eacces)
 		return fmt.Errorf("cannot run %q: Permission denied", p.program)
 	case "chdir":
-		return fmt.Errorf("cannot change to the folder %q: %s", p.Chdir, module.Complaint(ran))
+		return fmt.Errorf("cannot change to the folder %q: %s", p.Chdir, module.ErrorOutput(ran))
 	}
-	return fmt.Errorf("cannot run %q: %s", p.program, module.Complaint(ran))
+	return fmt.Errorf("cannot run %q: %s", p.program, module.ErrorOutput(ran))
 }
 
 func setTimes(result *module.Result, start, end time.Time) {

@@ -161,7 +161,7 @@ func (s *search) each(ctx context.Context, program string, files []hostfile.Entr
 	ran, err := s.host.Run(ctx, transport.Command{Script: text.String(), Stdout: &stdout})
 	parts := strings.Split(stdout.String(), "\x00")
 	if err == nil && len(parts) != len(files)+1 {
-		err = fmt.Errorf("reading files: %s", module.Complaint(ran))
+		err = fmt.Errorf("reading files: %s", module.ErrorOutput(ran))
 	}
 	if err != nil {
 		return nil, err

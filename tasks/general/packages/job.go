@@ -184,7 +184,7 @@ func (j job) run(ctx context.Context, launch launcher, chosen manager, commands 
 		case err != nil || ran.Status == 0:
 			return err
 		case !chosen.isLocked(ran) || time.Now().After(deadline):
-			return errors.New(module.Complaint(ran))
+			return errors.New(module.ErrorOutput(ran))
 		}
 		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
@@ -207,7 +207,7 @@ func outcome(sections map[string]string, name string) (output string, status int
 }
 
 func complaint(output string, status int) string {
-	return module.Complaint(transport.Result{Stdout: []byte(output), Status: status})
+	return module.ErrorOutput(transport.Result{Stdout: []byte(output), Status: status})
 }
 
 func hasWildcard(name string) bool { return strings.ContainsAny(name, "*?[") }

@@ -71,7 +71,7 @@ func (a rebootArgs) announce(ctx context.Context, host *module.Host, result *mod
 			return err
 		}
 		if ran.Status != 0 {
-			result.Warnings = append(result.Warnings, "msg was not shown: "+module.Complaint(ran))
+			result.Warnings = append(result.Warnings, "msg was not shown: "+module.ErrorOutput(ran))
 		}
 	}
 	return clock.Sleep(ctx, clock.Seconds(a.Before))

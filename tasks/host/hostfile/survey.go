@@ -158,7 +158,7 @@ func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View,
 		return nil, err
 	}
 	if result.Status != 0 {
-		return nil, errors.New(module.Complaint(result))
+		return nil, errors.New(module.ErrorOutput(result))
 	}
 	_, complaints, _ := strings.Cut(string(result.Stderr), "\x00\x00")
 	for line := range strings.Lines(complaints) {

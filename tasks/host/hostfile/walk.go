@@ -42,7 +42,7 @@ func (w Walk) Run(ctx context.Context, host *module.Host) (entries []Entry, comp
 	case ran.Status == noFolder:
 		return nil, nil, ErrNoFolder
 	case ran.Status > 1:
-		return nil, nil, errors.New(module.Complaint(ran))
+		return nil, nil, errors.New(module.ErrorOutput(ran))
 	}
 	entries, err = parseEntries(stdout.String())
 	return entries, script.Lines(string(ran.Stderr)), err

@@ -63,7 +63,7 @@ func Run(ctx context.Context, host *module.Host, options Options) error {
 	case err != nil:
 		return fmt.Errorf("rebooting: %w", err)
 	case result.Status > 0 && result.Status < signalled:
-		return fmt.Errorf("rebooting: %s", module.Complaint(result))
+		return fmt.Errorf("rebooting: %s", module.ErrorOutput(result))
 	}
 	return wait(ctx, host, before, options)
 }

@@ -80,7 +80,7 @@ func environmentOf(ctx context.Context, host *module.Host) (map[string]string, e
 	if known.variables == nil {
 		result, err := host.Run(ctx, transport.Command{Script: "exec env -0"})
 		if err == nil && result.Status != 0 {
-			err = errors.New(module.Complaint(result))
+			err = errors.New(module.ErrorOutput(result))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reading the environment: %w", err)

@@ -65,7 +65,7 @@ func (g *gathering) collect(ctx context.Context, host *module.Host, p probe) err
 		remark = fmt.Sprintf("exit status %d", result.Status)
 	}
 	if len(bytes.TrimSpace(result.Stderr)) > 0 && result.Status != notFound {
-		remark += "; it said: " + strings.ReplaceAll(module.Complaint(result), "\n", " | ")
+		remark += "; it said: " + strings.ReplaceAll(module.ErrorOutput(result), "\n", " | ")
 	}
 	if output.content.Len() > 0 {
 		g.archive.add(output.content.Bytes(), remark, "hosts", host.Name, p.file)

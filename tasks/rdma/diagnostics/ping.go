@@ -59,7 +59,7 @@ func (g *gathering) ping(ctx context.Context, host *module.Host, port *rdma.Port
 	server.Go(func() {
 		result, err := host.Run(serving, transport.Command{Script: script.SystemPath + perftest.Through(port, "ibping", "-S"), Timeout: clock.Seconds(2 * g.Timeout)})
 		if err == nil {
-			g.archive.note("hosts/"+safeName(host.Name), "ibping's server ended early, so unanswered pings prove nothing: "+module.Complaint(result))
+			g.archive.note("hosts/"+safeName(host.Name), "ibping's server ended early, so unanswered pings prove nothing: "+module.ErrorOutput(result))
 		}
 	})
 	// The server says nothing when it is ready. If the client is lost, the index says so.

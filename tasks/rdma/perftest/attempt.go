@@ -70,7 +70,7 @@ func (h *host) run(ctx context.Context, calls string, timeout time.Duration, pro
 		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Stdout: &reader{processes: processes},
 	})
 	if err == nil {
-		err = errors.New(module.Complaint(result))
+		err = errors.New(module.ErrorOutput(result))
 	}
 	for _, p := range processes {
 		p.finish(err)

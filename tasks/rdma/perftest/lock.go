@@ -58,7 +58,7 @@ func (h *host) tryLock(ctx context.Context, who string) {
 		result, err := h.Run(ctx, transport.Command{
 			Script: script.SystemPath + assign("root", h.root) + assign("who", who) + lockScript, Environment: []string{"LC_ALL=C"}, Stdout: c,
 		})
-		ended = cmp.Or(err, errors.New(module.Complaint(result)))
+		ended = cmp.Or(err, errors.New(module.ErrorOutput(result)))
 	}()
 	select {
 	case <-c.answered:

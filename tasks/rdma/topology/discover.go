@@ -56,7 +56,7 @@ func (s scout) output(ctx context.Context, tool string, words ...string) (string
 }
 
 func failure(result transport.Result) error {
-	return errors.New("failed: " + module.Complaint(result))
+	return errors.New("failed: " + module.ErrorOutput(result))
 }
 
 // scouts lists the linked InfiniBand ports of hosts with the tools, the likeliest to succeed first.

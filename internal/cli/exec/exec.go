@@ -1,5 +1,5 @@
-// Package adhoc runs one command on many hosts and shows what they said.
-package adhoc
+// Package exec is rdmarun exec: it runs one command on many hosts and shows what they said.
+package exec
 
 import (
 	"context"

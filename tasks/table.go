@@ -17,15 +17,20 @@ import (
 	"rdmarun/tasks/general/repository"
 	"rdmarun/tasks/general/system"
 	"rdmarun/tasks/general/waiting"
-	"rdmarun/tasks/rdma/bringup"
 	"rdmarun/tasks/rdma/check"
 	"rdmarun/tasks/rdma/diagnostics"
-	"rdmarun/tasks/rdma/hostsetup"
-	"rdmarun/tasks/rdma/network"
+	"rdmarun/tasks/rdma/facts"
+	"rdmarun/tasks/rdma/firmware"
+	"rdmarun/tasks/rdma/inbox"
+	"rdmarun/tasks/rdma/ipoib"
 	"rdmarun/tasks/rdma/nvconfig"
+	"rdmarun/tasks/rdma/ofed"
+	"rdmarun/tasks/rdma/opensm"
 	"rdmarun/tasks/rdma/perftest"
-	"rdmarun/tasks/rdma/subnet"
+	"rdmarun/tasks/rdma/port"
+	"rdmarun/tasks/rdma/roce"
 	"rdmarun/tasks/rdma/topology"
+	"rdmarun/tasks/rdma/tune"
 )
 
 // Modules returns every module.
@@ -43,11 +48,9 @@ func Modules() module.Table {
 		repository.Modules(),
 		pip.Modules(),
 		git.Modules(),
-		hostsetup.Modules(),
-		bringup.Modules(),
-		network.Modules(),
+		module.Table{inbox.Module(), tune.Module(), ofed.Module(), firmware.Module(), ipoib.Module(), roce.Module()},
 		nvconfig.Modules(),
-		subnet.Modules(),
+		module.Table{opensm.Module(), port.Module(), facts.Module()},
 		perftest.Modules(),
 		check.Modules(),
 		topology.Modules(),

@@ -70,7 +70,7 @@ type example struct {
 func newExample(t *testing.T, group, variables string, card hardware.Card, setup string) example {
 	t.Helper()
 	t.Parallel()
-	standIns, err := os.ReadFile("../../tasks/rdma/network/testdata/standins.sh")
+	standIns, err := os.ReadFile("../../tasks/host/network/testdata/standins.sh")
 	if err != nil {
 		t.Fatal(err)
 	}

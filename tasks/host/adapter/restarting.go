@@ -90,3 +90,6 @@ func countActivePorts(ctx context.Context, host *module.Host) (int, error) {
 	states, err := sysroot.Output(ctx, host, "reading the ports' states", `cat "$root"/sys/class/infiniband/*/ports/*/state 2>/dev/null || :`)
 	return strings.Count(states, "ACTIVE"), err
 }
+
+// ToolPath also finds openibd, which is an init script.
+const ToolPath = script.SystemPath + "PATH=$PATH:/etc/init.d\n"

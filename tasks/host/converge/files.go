@@ -146,3 +146,6 @@ func Words(line string) []string {
 	line, _, _ = strings.Cut(line, "#")
 	return strings.Fields(line)
 }
+
+// Banner heads a file that a module owns.
+const Banner = "# Written by rdmarun, which replaces any edits.\n"

@@ -12,7 +12,9 @@ import (
 
 // PlanStock plans to send files ahead of the jobs that will need them, so that
 // those jobs send nothing. A job takes its files out of the stock.
-func (w *Workspace) PlanStock(ctx context.Context, files []File) (plan module.Plan, err error) {
+func (w *Workspace) PlanStock(ctx context.Context, files []File, observed module.Result) (module.Plan, error) {
+	plan := module.Plan{Result: observed}
+	plan.Result.Message = ""
 	if len(files) == 0 {
 		return plan, nil
 	}

@@ -3,6 +3,7 @@ package script
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
@@ -93,4 +94,13 @@ func SetStreams(result *module.Result, stdout, stderr string) {
 	result.Set("stderr", stderr)
 	result.Set("stdout_lines", Lines(stdout))
 	result.Set("stderr_lines", Lines(stderr))
+}
+
+// Assign returns sh that sets variables, given names and values in turn.
+func Assign(pairs ...string) string {
+	var out strings.Builder
+	for pair := range slices.Chunk(pairs, 2) {
+		out.WriteString(pair[0] + "=" + transport.Quote(pair[1]) + "\n")
+	}
+	return out.String()
 }

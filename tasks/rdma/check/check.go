@@ -17,6 +17,7 @@ import (
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/tasks/rdma/perftest"
 	"rdmarun/transport"
 )
@@ -105,7 +106,7 @@ func inspect(ctx context.Context, member module.Member[arguments]) (*check.Host,
 	if err != nil {
 		return nil, err
 	}
-	candidate, output, err := perftest.Inspect(ctx, member.Host, "lock="+transport.Quote(lock)+"\n"+checkScript)
+	candidate, output, err := facts.Inspect(ctx, member.Host, "lock="+transport.Quote(lock)+"\n"+checkScript)
 	if err != nil {
 		return nil, err
 	}

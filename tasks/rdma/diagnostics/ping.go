@@ -10,7 +10,7 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
-	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/transport"
 )
 
@@ -24,7 +24,7 @@ type peer struct {
 func (g *gathering) findPeers(ctx context.Context, targets []*target) []peer {
 	found := make([][]*rdma.Port, len(g.members))
 	module.InParallel(g.members, func(host *module.Host) {
-		if facts, _, err := perftest.Inspect(ctx, host, ""); err == nil {
+		if facts, _, err := facts.Inspect(ctx, host, ""); err == nil {
 			found[slices.Index(g.members, host)] = facts.Ports
 		}
 	})
@@ -57,7 +57,7 @@ func (g *gathering) ping(ctx context.Context, host *module.Host, port *rdma.Port
 	serving, stop := context.WithCancel(ctx)
 	var server sync.WaitGroup
 	server.Go(func() {
-		result, err := host.Run(serving, transport.Command{Script: script.SystemPath + perftest.Through(port, "ibping", "-S"), Timeout: clock.Seconds(2 * g.Timeout)})
+		result, err := host.Run(serving, transport.Command{Script: script.SystemPath + facts.Through(port, "ibping", "-S"), Timeout: clock.Seconds(2 * g.Timeout)})
 		if err == nil {
 			g.archive.note("hosts/"+safeName(host.Name), "ibping's server ended early, so unanswered pings prove nothing: "+module.ErrorOutput(result))
 		}
@@ -65,7 +65,7 @@ func (g *gathering) ping(ctx context.Context, host *module.Host, port *rdma.Port
 	// The server says nothing when it is ready. If the client is lost, the index says so.
 	_ = g.collect(ctx, peers[i].host, probe{
 		file:   portFile("ibping-to-"+host.Name, port, "txt"),
-		script: "command -v ibping >/dev/null || exit 127\nsleep 1\n" + perftest.Through(peers[i].port, "ibping", "-c", "3", "-L", strconv.Itoa(port.LID)),
+		script: "command -v ibping >/dev/null || exit 127\nsleep 1\n" + facts.Through(peers[i].port, "ibping", "-c", "3", "-L", strconv.Itoa(port.LID)),
 	})
 	stop()
 	server.Wait()

@@ -12,7 +12,7 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/tasks/host/clock"
-	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/transport"
 )
 
@@ -37,13 +37,13 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 	if t.err != nil {
 		return
 	}
-	facts, sysfs, err := perftest.Inspect(ctx, t.host, "")
+	found, sysfs, err := facts.Inspect(ctx, t.host, "")
 	if err != nil {
 		g.archive.note("hosts/"+safeName(t.name)+"/sysfs.txt", "no port was examined: "+err.Error())
 		return
 	}
 	g.archive.add([]byte(sysfs), "what rdma_facts reads", "hosts", t.name, "sysfs.txt")
-	for _, port := range facts.Ports {
+	for _, port := range found.Ports {
 		if !t.concerns(port) {
 			continue
 		}
@@ -58,7 +58,7 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 			continue
 		}
 		if g.includes("routes") {
-			collect(probe{file: portFile("switch-routes", port, "txt"), script: perftest.Through(port, "dump_fts")})
+			collect(probe{file: portFile("switch-routes", port, "txt"), script: facts.Through(port, "dump_fts")})
 		}
 		if g.includes("ibdiagnet") && t.err == nil {
 			t.err = g.diagnoseSubnet(ctx, t.host, port)

@@ -66,7 +66,7 @@ func (r *runner) serverTimeout() time.Duration { return r.wait.listen + r.timeou
 // run runs calls to the functions of round.sh, whose numbers are indexes into processes.
 func (h *host) run(ctx context.Context, calls string, timeout time.Duration, processes []*process) {
 	result, err := h.Run(ctx, transport.Command{
-		Script:      script.SystemPath + assign("root", h.root) + roundScript + calls + "wait\n",
+		Script:      script.SystemPath + script.Assign("root", h.root) + roundScript + calls + "wait\n",
 		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Stdout: &reader{processes: processes},
 	})
 	if err == nil {

@@ -35,7 +35,7 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout tim
 		return nil
 	}
 	var text strings.Builder
-	text.WriteString(assign("names", strings.Join(rdma.CounterFiles(), " ")) + countersScript)
+	text.WriteString(script.Assign("names", strings.Join(rdma.CounterFiles(), " ")) + countersScript)
 	for _, port := range ports {
 		folder := fmt.Sprintf("%s/sys/class/infiniband/%s/ports/%d", h.root, port.Device, port.Number)
 		text.WriteString("counters " + transport.Quote(port.Name(), folder, strings.TrimLeft(port.QoS.Netdev, "-")) + "\n")

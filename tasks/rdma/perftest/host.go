@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
+	"rdmarun/tasks/rdma/facts"
 )
 
 // host is one member of an rdma_perftest task.
@@ -61,31 +61,12 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {
 		return fmt.Errorf("rdma_control_address: %q is not an address or a host name", h.controlAddress)
 	}
-	candidate, output, err := Inspect(ctx, h.Host, shared.placementQuery())
+	candidate, output, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
 	h.facts, h.labels, h.placement = candidate.Host, candidate.Labels, rdma.ParseDump(output)
 	maps.DeleteFunc(h.placement, func(key string, _ []string) bool {
 		return key != "gpu" && !strings.HasPrefix(key, "bind/") && !strings.HasSuffix(key, "/device")
 	})
 	return err
-}
-
-func fabricLabels(h *module.Host) (map[string]string, error) {
-	v, defined, err := h.Variables.Lookup("rdma_fabric")
-	if err != nil || !defined || v == nil {
-		return nil, err
-	}
-	byDevice, ok := v.(*value.Dict)
-	if !ok {
-		byDevice = value.NewDict("", v)
-	}
-	labels := map[string]string{}
-	for device, label := range byDevice.All() {
-		if label == nil || !value.CanBeKey(label) {
-			return nil, fmt.Errorf("rdma_fabric must be a label, or a mapping from devices to labels, not %s", value.Repr(v))
-		}
-		labels[value.Text(device)] = value.Text(label)
-	}
-	return labels, nil
 }
 
 // controlAddresses lists where a client might reach a server on port, likeliest first.
@@ -144,4 +125,9 @@ func (h *host) sharedNetwork() string {
 		return "localhost"
 	}
 	return cmp.Or(target.Address, h.Name)
+}
+
+// Expected returns the host's rdma_check_expect, whose Gbps is the reference for bandwidth.
+func Expected(host *module.Host) (check.Expect, error) {
+	return module.Variable[check.Expect](host, "rdma_check_expect")
 }

@@ -19,6 +19,7 @@ import (
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/transport"
 )
 
@@ -56,14 +57,14 @@ func (h *host) tryLock(ctx context.Context, who string) {
 	go func() {
 		defer close(c.done)
 		result, err := h.Run(ctx, transport.Command{
-			Script: script.SystemPath + assign("root", h.root) + assign("who", who) + lockScript, Environment: []string{"LC_ALL=C"}, Stdout: c,
+			Script: script.SystemPath + script.Assign("root", h.root) + script.Assign("who", who) + lockScript, Environment: []string{"LC_ALL=C"}, Stdout: c,
 		})
 		ended = cmp.Or(err, errors.New(module.ErrorOutput(result)))
 	}()
 	select {
 	case <-c.answered:
 	case <-c.done:
-	case <-time.After(factsTimeout):
+	case <-time.After(facts.Timeout):
 		c.release()
 	}
 	if isClosed(c.answered) {

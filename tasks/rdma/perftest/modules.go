@@ -1,4 +1,4 @@
-// Package perftest holds the modules that look at the RDMA fabric and measure it.
+// Package perftest is rdma_perftest, which measures the fabric.
 // It only talks to hosts: internal/rdma reads and judges what they say.
 package perftest
 
@@ -6,5 +6,5 @@ import "rdmarun/internal/module"
 
 // Modules returns the modules of this family.
 func Modules() module.Table {
-	return module.Table{factsModule(), perftestModule(defaultPatience())}
+	return module.Table{perftestModule(defaultPatience())}
 }

@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
+	"rdmarun/tasks/host/script"
 )
 
 //go:embed placement.sh
@@ -22,7 +23,7 @@ func (a Shared) placementQuery() string {
 			vendor = id
 		}
 	}
-	return assign("gpu_vendor", vendor) + placementScript
+	return script.Assign("gpu_vendor", vendor) + placementScript
 }
 
 // launcher returns the words that go before a program on the port.

@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/tasks/rdma/perftest"
 )
 
@@ -76,7 +77,7 @@ func (t *turn) inspect(ctx context.Context, host *module.Host) (rdma.Candidate, 
 	if err != nil {
 		return rdma.Candidate{}, err
 	}
-	facts, _, err := perftest.Inspect(ctx, host, "")
+	facts, _, err := facts.Inspect(ctx, host, "")
 	return facts, err
 }
 

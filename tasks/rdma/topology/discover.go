@@ -11,7 +11,7 @@ import (
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
-	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/facts"
 	"rdmarun/transport"
 )
 
@@ -25,7 +25,7 @@ type scout struct {
 }
 
 func (s scout) command(tool string, words ...string) string {
-	return perftest.Through(s.port, tool, words...) + "\n"
+	return facts.Through(s.port, tool, words...) + "\n"
 }
 
 var errNotInstalled = errors.New("is not installed")

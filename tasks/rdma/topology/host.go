@@ -13,7 +13,7 @@ import (
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
-	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/facts"
 )
 
 //go:embed host.sh
@@ -31,7 +31,7 @@ type host struct {
 }
 
 func (h *host) inspect(ctx context.Context) error {
-	candidate, output, err := perftest.Inspect(ctx, h.Host, hostScript)
+	candidate, output, err := facts.Inspect(ctx, h.Host, hostScript)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,152 @@
+// Package sysfs reads a host's RDMA ports.
+package sysfs
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/text/hostlist"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysroot"
+)
+
+//go:embed ports.sh
+var Script string
+
+// Port is one RDMA port as sysfs shows it. What cannot be read is empty.
+type Port struct {
+	Device, Number                  string
+	State, PhysicalState, LinkLayer string
+	GUID                            string
+	Virtual                         bool
+	Netdev                          string
+	netdevDown                      bool
+}
+
+func (p Port) String() string { return p.Device + "/" + p.Number }
+
+func (p Port) InfiniBand() bool { return p.LinkLayer == rdma.InfiniBand }
+
+func (p Port) Active() bool { return p.State == "ACTIVE" && !p.Disabled() }
+
+func (p Port) Linked() bool { return p.PhysicalState == "LinkUp" }
+
+// Disabled goes by the interface for RoCE, where Disabled also means no carrier.
+func (p Port) Disabled() bool {
+	if p.InfiniBand() {
+		return p.PhysicalState == "Disabled"
+	}
+	return p.netdevDown
+}
+
+// Obstacle says why a port is not active.
+func (p Port) Obstacle() string {
+	switch {
+	case p.State == "":
+		return fmt.Sprintf("the state of %s cannot be read", p)
+	case p.Disabled():
+		return fmt.Sprintf("%s is disabled: rdma_port with state: enabled brings it up", p)
+	case !p.InfiniBand():
+		return fmt.Sprintf("%s has no carrier on %s: no cable, or the switch's port is off or set to another speed", p, cmp.Or(p.Netdev, "its interface"))
+	case p.PhysicalState == "Polling" || p.PhysicalState == "Sleep":
+		return fmt.Sprintf("%s has no link (%s): no cable, or the switch's port is off", p, p.PhysicalState)
+	case !p.Linked():
+		return fmt.Sprintf("the link of %s does not finish training (%s): suspect the cable, or the speed of either end", p, p.PhysicalState)
+	case p.State == "INIT":
+		return fmt.Sprintf("%s has a link but no subnet manager (INIT)", p)
+	}
+	return fmt.Sprintf("%s has a link, but the subnet manager has not made it active (%s)", p, p.State)
+}
+
+// Diagnostic returns the words that run one of infiniband-diags through the port.
+func (p Port) Diagnostic(program string, arguments ...string) []string {
+	return append([]string{program, "-C", p.Device, "-P", p.Number}, arguments...)
+}
+
+func Ports(ctx context.Context, host *module.Host) ([]Port, error) {
+	output, err := sysroot.Output(ctx, host, "reading the ports", Script)
+	return ParsePorts(script.Sections(output)), err
+}
+
+func ParsePorts(sections map[string]string) []Port {
+	afterCode := func(text string) string {
+		_, name, _ := strings.Cut(text, ": ")
+		return name
+	}
+	var ports []Port
+	for heading, text := range sections {
+		name, isPort := strings.CutPrefix(heading, "port ")
+		if !isPort {
+			continue
+		}
+		facts := properties(text)
+		p := Port{
+			State: afterCode(facts["state"]), PhysicalState: afterCode(facts["phys_state"]), LinkLayer: facts["link_layer"],
+			Virtual: facts["virtual"] != "", Netdev: facts["netdev"],
+		}
+		p.Device, p.Number, _ = strings.Cut(name, "/")
+		if gid, err := netip.ParseAddr(facts["gids/0"]); err == nil && gid.Is6() {
+			p.GUID = fmt.Sprintf("0x%x", gid.AsSlice()[8:])
+		}
+		if flags, err := strconv.ParseUint(facts["flags"], 0, 32); err == nil {
+			const up = 1
+			p.netdevDown = flags&up == 0
+		}
+		ports = append(ports, p)
+	}
+	slices.SortFunc(ports, func(a, b Port) int { return hostlist.Compare(a.String(), b.String()) })
+	return ports
+}
+
+// Select returns the ports that "device" or "device/port" names select.
+func Select(ports []Port, names []string) ([]Port, error) {
+	matches := func(p Port, name string) bool { return name == p.Device || name == p.String() }
+	for _, name := range names {
+		if !slices.ContainsFunc(ports, func(p Port) bool { return matches(p, name) }) {
+			return nil, fmt.Errorf("devices: the host has no %q, only %s", name, Names(ports))
+		}
+	}
+	return lists.Filter(ports, func(p Port) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return matches(p, name) })
+	}), nil
+}
+
+// Refresh returns what is now known of a port.
+func Refresh(p Port, now []Port) Port {
+	if i := slices.IndexFunc(now, func(other Port) bool { return other.String() == p.String() }); i >= 0 {
+		return now[i]
+	}
+	return Port{Device: p.Device, Number: p.Number}
+}
+
+func Names(ports []Port) string {
+	names := make([]string, len(ports))
+	for i, p := range ports {
+		names[i] = p.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// properties reads lines of "name=text".
+func properties(text string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, text, ok := strings.Cut(line, "="); ok {
+			found[name] = strings.TrimSpace(text)
+		}
+	}
+	return found
+}
+
+// LoadUMAD loads what OpenSM and the diagnostics reach a port through. If that
+// fails, they say so themselves.
+const LoadUMAD = `{ [ -d "$root/sys/class/infiniband_mad" ] || modprobe ib_umad 2>/dev/null || :; }`

@@ -1,0 +1,78 @@
+package firmware
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/adapter"
+)
+
+//go:embed cards.sh
+var cardsScript string
+
+// card is an adapter and its firmware.
+type card struct {
+	adapter.Card
+	psid string
+	// flash is what the card will run after a reset. It is unknown without flint.
+	flash, running firmwareVersion
+}
+
+func (c card) awaitsReset() bool { return c.flash.known() && c.flash != c.running }
+
+// adapters is a host's cards, and the tool that it has for them.
+type adapters struct {
+	// flint is "flint", "mstflint" or "".
+	flint string
+	cards []card
+}
+
+func observeAdapters(ctx context.Context, host *module.Host, images catalogue) (adapters, error) {
+	listing, err := adapter.List(ctx, host, cardsScript)
+	found := adapters{flint: fields(listing.Preamble)["flint"]}
+	for _, listed := range listing.Cards {
+		c, err := parseCard(fields(listed.Description), found.flint, images)
+		if err != nil {
+			return found, fmt.Errorf("card %s: %w", listed.Address(), err)
+		}
+		c.Card = listed
+		found.cards = append(found.cards, c)
+	}
+	return found, err
+}
+
+func parseCard(facts map[string]string, flint string, images catalogue) (card, error) {
+	fromDriver := parseFirmwareVersion(facts["fw_ver"])
+	complaint, failed := facts["error"]
+	// A card that is too old for this flint must not hold up the others.
+	_, wanted := images[facts["board_id"]]
+	if flint == "" || failed && facts["board_id"] != "" && !wanted {
+		return card{psid: facts["board_id"], running: fromDriver}, nil
+	}
+	if failed {
+		return card{}, fmt.Errorf("%s cannot query it: %s", flint, complaint)
+	}
+	found := card{psid: facts["PSID"], flash: parseFirmwareVersion(facts["FW Version"])}
+	if !found.flash.known() {
+		return card{}, fmt.Errorf("%s gives its firmware version as %q", flint, facts["FW Version"])
+	}
+	// flint names the running version only if it differs, and only if it can tell.
+	found.running = cmp.Or(parseFirmwareVersion(facts["FW Version(Running)"]), fromDriver, found.flash)
+	return found, nil
+}
+
+// fields reads lines of "name: text". The first of a name counts.
+func fields(text string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, text, ok := strings.Cut(line, ":")
+		if _, seen := found[name]; ok && !seen {
+			found[name] = strings.TrimSpace(text)
+		}
+	}
+	return found
+}

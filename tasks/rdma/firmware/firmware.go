@@ -1,0 +1,225 @@
+// Package firmware is rdma_firmware, which burns NVIDIA's cards.
+package firmware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/adapter"
+	"rdmarun/tasks/host/job"
+)
+
+type firmwareArgs struct {
+	Images         []string `arg:"images,required" doc:"Images on the control machine: .bin or .zip files, folders of them, or globs. Each card gets the newest for its PSID."`
+	AllowDowngrade bool     `arg:"allow_downgrade" doc:"Burn an image that is older than a card's firmware."`
+	Activate       string   `arg:"activate" default:"none" choices:"none,reset,reboot" doc:"How new firmware is put to use: not yet, by resetting the card and its driver, or by rebooting the host."`
+	BackupDir      string   `arg:"backup_dir" doc:"A folder on the control machine that gets a copy of each flash before it is burned, where the card allows it to be read."`
+	StageOnly      bool     `arg:"stage_only" doc:"Only send the images that the host needs, so that a later task burns them without a transfer."`
+	adapter.Restarting
+}
+
+func (a firmwareArgs) Inputs() []module.Input {
+	inputs := make([]module.Input, len(a.Images))
+	for i, path := range a.Images {
+		inputs[i] = module.Input{Argument: "images", Path: path, Folder: "files", Glob: true}
+	}
+	return inputs
+}
+
+func (a firmwareArgs) Validate() error {
+	if len(a.Images) == 0 || slices.Contains(a.Images, "") {
+		return errors.New("images needs at least one path, and no empty one")
+	}
+	return nil
+}
+
+func Module() *module.Module {
+	return module.New(module.Info{
+		Name:    "rdma_firmware",
+		Summary: "Burn firmware on NVIDIA (Mellanox) adapters, matching images to cards by PSID.",
+		Details: `The host needs flint or mstflint, and the task needs root. An image is sent only to a host with a card that needs it, and the host's flint verifies it before anything is burned. A dual-port card is burned once, and virtual functions are left alone.
+
+A card runs its old firmware until it is reset. A card that awaits a reset is not burned again, one with newer firmware is not downgraded without allow_downgrade, and one without an image is never forced: each gets a warning.
+
+A burn is never cut short. It goes on through Ctrl-C, a timeout or a lost connection, and the next run waits for it.
+
+The result has cards, a list with pci_address, devices, psid, flash_version, running_version, image_version and backup; and reset_required.`,
+		Example: `- name: Update the firmware and load it
+  become: true
+  rdma_firmware:
+    images: [firmware/]
+    backup_dir: flash-backups
+    activate: reset`,
+	}, planFirmware)
+}
+
+// firmwareTask is rdma_firmware on one host.
+type firmwareTask struct {
+	firmwareArgs
+	host      *module.Host
+	workspace *job.Workspace
+	images    catalogue
+	adapters
+	// backups holds the path of each flash's copy, by PCI address.
+	backups map[string]string
+	// warnings are those that the cards earned when last seen.
+	warnings []string
+}
+
+func planFirmware(ctx context.Context, host *module.Host, args firmwareArgs) (module.Plan, error) {
+	images, err := loadCatalogue(host, args.Inputs())
+	if err != nil {
+		return module.Plan{}, err
+	}
+	return job.Plan(ctx, host, func(ctx context.Context, workspace *job.Workspace) (module.Plan, error) {
+		task := &firmwareTask{firmwareArgs: args, host: host, workspace: workspace, images: images, backups: map[string]string{}}
+		return task.plan(ctx)
+	})
+}
+
+// verdict is what is to become of one card.
+type verdict struct {
+	burn, activate bool
+	// warning says why the card will not run its image, and blocked that
+	// activation was asked for and cannot bring that about.
+	warning string
+	blocked bool
+}
+
+func (t *firmwareTask) judge(c card) verdict {
+	image, matched := t.images[c.psid]
+	warn := func(format string, args ...any) verdict {
+		return verdict{warning: fmt.Sprintf("card %s ", c) + fmt.Sprintf(format, args...)}
+	}
+	activating := t.Activate != adapter.None
+	switch {
+	case c.psid == "":
+		return warn("tells no PSID, so no image can be matched to it")
+	case !matched:
+		return warn("has no image for its PSID %s, and keeps firmware %s", c.psid, c.running)
+	case !c.flash.known() && c.running == image.version:
+		return warn("runs firmware %s, but without flint or mstflint its flash cannot be checked", c.running)
+	case c.flash == image.version && !c.awaitsReset():
+		return verdict{}
+	case c.flash == image.version && !activating:
+		return warn("has firmware %s on its flash and runs %s until it is reset or the host reboots", c.flash, c.running)
+	case !t.AllowDowngrade && (image.version.before(c.flash) || image.version.before(c.running)):
+		return warn("runs firmware %s with %s on its flash, and is left alone: %s would be a downgrade (see allow_downgrade)", c.running, c.flash, image.version)
+	case c.flash == image.version:
+		return verdict{activate: true}
+	case c.awaitsReset():
+		pending := warn("awaits a reset into firmware %s, and is not burned with %s until it has had one", c.flash, image.version)
+		pending.blocked = activating
+		return pending
+	}
+	return verdict{burn: true, activate: activating}
+}
+
+func (t *firmwareTask) plan(ctx context.Context) (plan module.Plan, err error) {
+	if t.adapters, err = observeAdapters(ctx, t.host, t.images); err != nil {
+		return plan, err
+	}
+	t.describe(&plan.Result)
+	if t.StageOnly {
+		return t.planStaging(ctx, plan.Result)
+	}
+	var burns, activations []card
+	var changes []string
+	for _, c := range t.cards {
+		verdict, target := t.judge(c), t.images[c.psid].version
+		if verdict.blocked {
+			return plan, errors.New(verdict.warning)
+		}
+		after := c
+		if verdict.burn {
+			burns, after.flash = append(burns, c), target
+		}
+		if verdict.activate {
+			activations, after.running = append(activations, c), target
+		}
+		if verdict.burn || verdict.activate {
+			changes = append(changes, fmt.Sprintf("%s: %s to %s", c, c.running, target))
+			plan.Result.Diffs = append(plan.Result.Diffs, module.Diff{Name: "card " + c.String(), Before: c.versions(), After: after.versions()})
+		}
+	}
+	// Without its driver, a card tells its PSID only to flint.
+	if len(changes) > 0 || slices.ContainsFunc(t.cards, func(c card) bool { return c.psid == "" }) {
+		err = t.requireFlint(&plan.Result)
+	}
+	if err != nil || len(changes) == 0 {
+		return plan, err
+	}
+	if err := t.preflight(ctx, activations); err != nil {
+		return plan, err
+	}
+	plan.Result.Message = strings.Join(changes, "; ")
+	plan.Apply = func(ctx context.Context, result *module.Result) error {
+		return t.apply(ctx, burns, activations, result)
+	}
+	return plan, nil
+}
+
+func (c card) versions() string { return fmt.Sprintf("flash: %s\nrunning: %s\n", c.flash, c.running) }
+
+func (t *firmwareTask) requireFlint(result *module.Result) error {
+	const lack = "the host has neither flint nor mstflint: install MFT or the driver with rdma_ofed, or the package mstflint"
+	switch {
+	case t.flint != "":
+	case t.host.CheckMode:
+		// An earlier task of the same check may be about to install it.
+		result.Warnings = append(result.Warnings, lack)
+	default:
+		return errors.New(lack)
+	}
+	return nil
+}
+
+func (t *firmwareTask) preflight(ctx context.Context, activations []card) error {
+	if err := t.workspace.Writable(); err != nil {
+		return err
+	}
+	return t.activation(activations).Check(ctx, t.host)
+}
+
+// describe puts the cards into the result as last seen, in place of what it said before.
+func (t *firmwareTask) describe(result *module.Result) {
+	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool { return slices.Contains(t.warnings, warning) })
+	t.warnings = nil
+	if len(t.cards) == 0 {
+		t.warnings = []string{"the host has no NVIDIA (Mellanox) adapter, or only virtual functions"}
+	}
+	shown := func(v firmwareVersion) any {
+		if !v.known() {
+			return nil
+		}
+		return v.String()
+	}
+	cards, pending := []any{}, false
+	for _, c := range t.cards {
+		if verdict := t.judge(c); verdict.warning != "" && !verdict.blocked {
+			t.warnings = append(t.warnings, verdict.warning)
+		}
+		pending = pending || c.awaitsReset()
+		cards = append(cards, value.NewDict(
+			"pci_address", c.Address(), "devices", value.Strings(c.Devices), "psid", c.psid,
+			"flash_version", shown(c.flash), "running_version", shown(c.running),
+			"image_version", shown(t.images[c.psid].version), "backup", t.backups[c.Address()],
+		))
+	}
+	result.Warnings = append(result.Warnings, t.warnings...)
+	result.Set("cards", cards)
+	result.Set("reset_required", pending)
+}
+
+func (t *firmwareTask) planStaging(ctx context.Context, observed module.Result) (module.Plan, error) {
+	files, err := t.imageFiles(slices.DeleteFunc(slices.Clone(t.cards), func(c card) bool { return !t.judge(c).burn }))
+	if err != nil {
+		return module.Plan{Result: observed}, err
+	}
+	return t.workspace.PlanStock(ctx, files, observed)
+}

@@ -1,0 +1,89 @@
+package firmware
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"rdmarun/internal/sim/mellanox"
+)
+
+const psid, newFirmware = "MT_0000000223", "20.39.1002"
+
+// sampleImages returns an image of each layout, all with the same label. They are
+// made up, and hold no code.
+func sampleImages(t *testing.T) map[string][]byte {
+	t.Helper()
+	fs4, err := mellanox.Image{PSID: psid, Version: newFirmware}.Bytes()
+	must(t, err)
+
+	encrypted := bytes.Clone(fs4)
+	clear(encrypted[0x2000:0x3000])
+	withoutPointer := bytes.Clone(fs4)
+	binary.BigEndian.PutUint32(withoutPointer[0x68:], 0xffffffff)
+
+	return map[string][]byte{
+		"FS2": sample(t, "fs2.bin"), "FS3": sample(t, "fs3.bin"), "FS4": fs4,
+		"encrypted": encrypted, "FS4 without the pointer": withoutPointer,
+		"second slot": append(make([]byte, 0x400000), fs4...),
+	}
+}
+
+func TestEveryImageLayoutIsRead(t *testing.T) {
+	for layout, data := range sampleImages(t) {
+		if got, err := readLabel(data); err != nil || got.psid != psid || got.version.String() != newFirmware {
+			t.Errorf("%s: got %v, %v", layout, got, err)
+		}
+	}
+}
+
+func TestDamagedImageGivesAnErrorOrASafeLabel(t *testing.T) {
+	for layout, data := range sampleImages(t) {
+		if layout == "second slot" {
+			continue
+		}
+		for _, variant := range damaged(data, len(olderMagic), min(len(data), 0x3100)) {
+			if got, err := readLabel(variant); err == nil && (!filepath.IsLocal(got.psid) || !got.version.known()) {
+				t.Errorf("%s: got %v", layout, got)
+			}
+		}
+	}
+}
+
+// damaged returns copies of data, cut short or with bytes changed in [from, to).
+func damaged(data []byte, from, to int) [][]byte {
+	random := rand.New(rand.NewPCG(1, 2))
+	var copies [][]byte
+	for range 100 {
+		changed := bytes.Clone(data)
+		for range 1 + (to-from)/16 {
+			changed[from+random.IntN(to-from)] = byte(random.Uint32())
+		}
+		copies = append(copies, changed, data[:random.IntN(len(data))])
+	}
+	return copies
+}
+
+func sample(t *testing.T, name string) []byte {
+	t.Helper()
+	file, err := os.Open("testdata/" + name + ".gz")
+	must(t, err)
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	must(t, err)
+	data, err := io.ReadAll(unzipped)
+	must(t, err)
+	return data
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,156 @@
+package ofed
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/adapter"
+	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysroot"
+)
+
+//go:embed stack.sh
+var stackScript string
+
+// The answer of ofed_info -s is MLNX_OFED_LINUX-5.0-2.1.8.0: or OFED-internal-25.10-1.7.1:.
+var ofedVersion = regexp.MustCompile(`\d+\.\d+-[\d.]*\d`)
+
+// stack is a host's system and the driver that it has.
+type stack struct {
+	// id, like and release are ID, ID_LIKE and VERSION_ID of os-release.
+	id, release         string
+	like                []string
+	arch                string
+	kernel, kernelBuild string
+
+	// ofed and mft are the installed versions. An install that began and did not
+	// succeed leaves them incomplete, whatever version they claim.
+	ofed, mft                 string
+	incomplete, mftIncomplete bool
+	docaHost, docaOFED        string
+	// loaded and onDisk are the versions of the running module and of the vendor's
+	// module for this kernel. lacksModules is set if there is known to be none.
+	loaded, onDisk             string
+	vendorLoaded, lacksModules bool
+
+	headers, compiler, secureBoot bool
+	// workFree and usrFree are in bytes, and negative if df does not tell.
+	workFree, usrFree int64
+}
+
+func observeStack(ctx context.Context, host *module.Host, workspace *job.Workspace) (stack, error) {
+	output, err := sysroot.Output(ctx, host, "looking at the driver", script.Assign("work", workspace.Folder)+stackScript)
+	facts := fields(output)
+	has := func(name string) bool { return facts[name] != "" }
+	space := func(name string) int64 {
+		kibibytes, err := strconv.ParseInt(facts[name], 10, 64)
+		if err != nil {
+			return -1
+		}
+		return kibibytes << 10
+	}
+	return stack{
+		id: facts["id"], release: facts["release"], like: strings.Fields(facts["like"]),
+		arch: facts["arch"], kernel: facts["kernel"], kernelBuild: facts["kernel_build"],
+		ofed: ofedVersion.FindString(facts["ofed"]), mft: facts["mft"],
+		incomplete: has("incomplete"), mftIncomplete: has("mft_incomplete"),
+		docaHost: facts["doca-host"], docaOFED: facts["doca-ofed"],
+		loaded: facts["loaded"], onDisk: facts["on_disk"], vendorLoaded: has("vendor_loaded"), lacksModules: has("lacks_modules"),
+		headers: has("headers"), compiler: has("compiler"), secureBoot: facts["secure_boot"] == "1",
+		workFree: space("work_free"), usrFree: space("usr_free"),
+	}, err
+}
+
+func (s stack) is(family string) bool { return s.id == family || slices.Contains(s.like, family) }
+
+func (s stack) canCompile() bool { return s.headers && s.compiler }
+
+func (s stack) packaging() string {
+	if s.is("debian") || s.is("ubuntu") {
+		return "deb"
+	}
+	return "rpm"
+}
+
+// distro names the system as bundles do.
+func (s stack) distro() string {
+	if slices.Contains([]string{"rocky", "almalinux", "centos"}, s.id) {
+		return "rhel" + s.release
+	}
+	return s.id + s.release
+}
+
+// has reports whether the bundle's release is installed, and whole.
+func (s stack) has(b bundle) bool {
+	switch {
+	case b.isMFT:
+		return !s.mftIncomplete && s.mft == b.version
+	case b.isDOCA():
+		release, _, _ := strings.Cut(b.docaRelease, "-")
+		return !s.incomplete && strings.HasPrefix(s.docaHost, b.docaRelease) && strings.HasPrefix(s.docaOFED, release+"-") &&
+			strings.HasPrefix(s.ofed, b.version+"-")
+	}
+	return !s.incomplete && s.ofed == b.version
+}
+
+// isLoaded reports whether the running module is the installed one. Its version
+// is the release's without the last number, unless the release reused a module.
+func (s stack) isLoaded() bool {
+	const numbersInModule = 5
+	loaded := adapter.ParseVersion(s.loaded)
+	return s.ofed != "" && (len(loaded) >= numbersInModule && adapter.ParseVersion(s.ofed).HasPrefix(loaded) || s.loaded != "" && s.loaded == s.onDisk)
+}
+
+func (s stack) running() string {
+	return cmp.Or(s.loaded, "the distribution's driver or none")
+}
+
+// fits reports whether a bundle is for this system, if it is taken for distro.
+func (s stack) fits(b bundle, distro string, anyDistro bool) bool {
+	if archName(b.arch) != archName(s.arch) {
+		return false
+	}
+	switch b.format {
+	case docaDeb, docaRPM:
+		if string(b.format) != s.packaging() {
+			return false
+		}
+	default:
+	}
+	if b.isMFT {
+		return b.distro == s.packaging()
+	}
+	major, _, hasMinor := strings.Cut(distro, ".")
+	offered := distroKey(b.distro)
+	// Debian and CentOS 7 tell only a major release, and later DOCA is made for one.
+	return anyDistro || b.distro == "skip-distro-check" || offered == distroKey(distro) || offered == major ||
+		!hasMinor && major != "" && strings.HasPrefix(offered, major)
+}
+
+// distroKey makes one of "ubuntu22.04" and "ubuntu2204", or "sles15sp5" and "sles15.5".
+func distroKey(name string) string {
+	return strings.NewReplacer(".", "", "sp", "").Replace(strings.ToLower(name))
+}
+
+func archName(name string) string {
+	return cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}[name], name)
+}
+
+// fields reads lines of "name: text". The first of a name counts.
+func fields(text string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, text, ok := strings.Cut(line, ":")
+		if _, seen := found[name]; ok && !seen {
+			found[name] = strings.TrimSpace(text)
+		}
+	}
+	return found
+}

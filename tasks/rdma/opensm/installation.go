@@ -1,0 +1,146 @@
+package opensm
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/module"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysfs"
+	"rdmarun/tasks/host/sysroot"
+	"rdmarun/transport"
+)
+
+//go:embed installation.sh
+var installationScript string
+
+// installation is all that a host has of OpenSM.
+type installation struct {
+	ports []sysfs.Port
+	// program is OpenSM's path, or "".
+	program               string
+	root, systemd, sminfo bool
+	// siteFiles configure the distribution's own service.
+	siteFiles []string
+	files     map[string]string
+	units     map[string]unit
+	// unmanaged are the OpenSM processes that are not rdma_opensm's.
+	unmanaged []process
+}
+
+// unit holds systemd's properties.
+type unit map[string]string
+
+func (u unit) running() bool { return u["ActiveState"] == "active" }
+
+// stopped is false of a unit that is waiting to be started over.
+func (u unit) stopped() bool {
+	return slices.Contains([]string{"", "inactive", "failed"}, u["ActiveState"])
+}
+
+func (u unit) enabled() bool { return u["UnitFileState"] == "enabled" }
+
+type process struct{ pid, command string }
+
+var (
+	guidFlag  = regexp.MustCompile(` (?:-g ?|--guid[ =])(?:0x)?([0-9a-fA-F]+)\b`)
+	debugFlag = regexp.MustCompile(` -(dd+|d ?0)\b`)
+	ownConfig = regexp.MustCompile(`^0x[0-9a-f]{16}\.conf$`)
+)
+
+// mayBind is true unless the command line names some other port.
+func (p process) mayBind(ports []sysfs.Port) bool {
+	match := guidFlag.FindStringSubmatch(p.command)
+	if match == nil {
+		return true
+	}
+	guid, _ := number("0x" + match[1])
+	return guid == 0 || slices.ContainsFunc(ports, func(own sysfs.Port) bool { return own.GUID == fmt.Sprintf("0x%016x", guid) })
+}
+
+func (p process) inTheWay() error {
+	note := ""
+	if debugFlag.MatchString(p.command) {
+		note = " (its -d flag is read as debug option 0: it ignores every other subnet manager)"
+	}
+	return fmt.Errorf("an OpenSM that no known service started is running, as pid %s: %s%s. End it first", p.pid, p.command, note)
+}
+
+func observeInstallation(ctx context.Context, host *module.Host) (installation, error) {
+	paths := "folder=" + transport.Quote(configFolder) + " template=" + transport.Quote(unitTemplate) + "\n"
+	output, err := sysroot.Output(ctx, host, "looking at OpenSM", paths+sysfs.Script+installationScript)
+	return parseInstallation(script.Sections(output)), err
+}
+
+func parseInstallation(sections map[string]string) installation {
+	facts := properties(sections["host"])
+	found := installation{
+		ports: sysfs.ParsePorts(sections), program: facts["opensm"], siteFiles: strings.Fields(sections["site"]),
+		root: facts["uid"] == "0", systemd: facts["systemd"] != "", sminfo: facts["sminfo"] != "",
+		files: map[string]string{}, units: map[string]unit{},
+	}
+	for _, heading := range slices.Sorted(maps.Keys(sections)) {
+		switch kind, name, _ := strings.Cut(heading, " "); kind {
+		case "file":
+			found.files[name] = sections[heading]
+		case "unit":
+			found.units[name] = properties(sections[heading])
+		case "process":
+			// A process that has ended has no command line.
+			command := strings.TrimSpace(sections[heading])
+			if command != "" && !strings.Contains(command, " --config "+configFolder+"/") && !strings.Contains(command, " /dev/stdin ") {
+				found.unmanaged = append(found.unmanaged, process{name, command})
+			}
+		}
+	}
+	return found
+}
+
+// instances returns the GUIDs that have been configured.
+func (i installation) instances() []string {
+	var guids []string
+	for _, file := range slices.Sorted(maps.Keys(i.files)) {
+		if name := path.Base(file); ownConfig.MatchString(name) {
+			guids = append(guids, strings.TrimSuffix(name, ".conf"))
+		}
+	}
+	return guids
+}
+
+// packagedUnits names the services of Debian, RHEL and OFED.
+func (i installation) packagedUnits() []string {
+	return lists.Filter(slices.Sorted(maps.Keys(i.units)), func(name string) bool { return strings.HasPrefix(name, "opensm") })
+}
+
+func (i installation) packagedRuns() bool {
+	return slices.ContainsFunc(i.packagedUnits(), func(name string) bool { return !i.units[name].stopped() })
+}
+
+func (i installation) missingPackages() []string {
+	var names []string
+	if i.program == "" {
+		names = append(names, "opensm")
+	}
+	if !i.sminfo {
+		names = append(names, "infiniband-diags")
+	}
+	return names
+}
+
+// properties reads lines of "name=text".
+func properties(text string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, text, ok := strings.Cut(line, "="); ok {
+			found[name] = strings.TrimSpace(text)
+		}
+	}
+	return found
+}

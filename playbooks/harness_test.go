@@ -219,10 +219,10 @@ func survey(_ context.Context, fleet module.Fleet, members []module.Member[surve
 		result.Hosts = append(result.Hosts, module.HostOutcome{Result: module.Result{Message: fmt.Sprintf("%s/round%d", seen, fleet.FirstRound)}})
 	}
 	if len(members) > 0 {
-		result.Fabric.Tests = []record.Test{{Round: fleet.FirstRound}}
+		result.Update.Tests = []record.Test{{Round: fleet.FirstRound}}
 	}
 	for _, absent := range fleet.Absent {
-		result.Fabric.Untested = append(result.Fabric.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
+		result.Update.Untested = append(result.Update.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
 	}
 	return result, nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/text/source"
 	"rdmarun/report"
 	"rdmarun/report/runs"
@@ -40,7 +40,7 @@ func diffReports(c *cli.Context) error {
 	if after.Run.Started.Before(before.Run.Started) {
 		warn(c.App.ErrWriter, fmt.Errorf("%s is the later run, and was given as the old one", c.Args().First()))
 	}
-	difference := compare.Diff(before, after)
+	difference := history.Diff(before, after)
 	var text string
 	if c.Bool("json") {
 		text, err = report.JSON(difference)
@@ -53,9 +53,9 @@ func diffReports(c *cli.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case difference.Result == compare.Regressed:
+	case difference.Result == history.Regressed:
 		return exitFault
-	case difference.Result == compare.Incomplete:
+	case difference.Result == history.Incomplete:
 		return exitIncomplete
 	}
 	return nil

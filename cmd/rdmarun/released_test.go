@@ -15,7 +15,7 @@ import (
 	"rdmarun/internal/record"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
-	"rdmarun/report"
+	"rdmarun/report/runs"
 )
 
 // The release 3d536d5 wrote testdata/3d536d5 on seven simulated hosts: three healthy
@@ -66,9 +66,9 @@ func openReleased(t *testing.T) workshop {
 
 func (w workshop) latest() *record.Record {
 	w.Helper()
-	saved, err := report.Read(filepath.Join(w.dir, "reports/latest"))
+	saved, err := runs.Read(filepath.Join(w.dir, "reports/latest"))
 	w.do(err)
-	return recordOf(saved)
+	return saved
 }
 
 func codesAndCulprits(findings []record.Finding) []string {

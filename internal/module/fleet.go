@@ -43,7 +43,7 @@ type Member[A any] struct {
 type FleetResult struct {
 	// Hosts has one entry for each member, in order.
 	Hosts  []HostOutcome
-	Fabric record.Fabric
+	Update record.Update
 	// References are the Gb/s that soft ports were judged by.
 	References map[string]float64
 }
@@ -55,7 +55,7 @@ type HostOutcome struct {
 }
 
 // NewFleet returns a module that sees all the hosts of a batch at once, and
-// heeds their CheckMode itself. An error fails every member; the Fabric that
+// heeds their CheckMode itself. An error fails every member; the Update that
 // comes with it is still recorded. Members may be empty if hosts are absent.
 func NewFleet[A any](info Info, run func(ctx context.Context, fleet Fleet, members []Member[A]) (FleetResult, error)) *Module {
 	return &Module{
@@ -94,7 +94,7 @@ func (m *Module) RunFleet(ctx context.Context, fleet Fleet, calls []Call) FleetR
 	if m.RestsOn != nil && len(calls) > 0 {
 		settings := m.settingsOf(fleet, calls)
 		settings.ReferenceGbps = result.References
-		result.Fabric.Settings = append(result.Fabric.Settings, settings)
+		result.Update.Settings = append(result.Update.Settings, settings)
 	}
 	return result
 }

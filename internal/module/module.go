@@ -85,8 +85,8 @@ type Result struct {
 	Included *value.Dict
 	// Addition changes the inventory. The runner sets Changed if it is news.
 	Addition *inventory.Addition
-	// Fabric goes into the record.
-	Fabric record.Fabric
+	// Update goes into the record.
+	Update record.Update
 }
 
 // Set stores one of the values that register sees.

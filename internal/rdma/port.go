@@ -128,7 +128,7 @@ func (h *Host) manages(port *Port) bool {
 func (p *Port) kind() string { return p.PSID + " " + p.Model + " " + p.LinkLayer }
 
 // Enter adds the host's ports and software to what a task has learnt.
-func (h *Host) Enter(learnt *record.Fabric) {
+func (h *Host) Enter(learnt *record.Update) {
 	if learnt.Systems == nil {
 		learnt.Ports, learnt.Systems = map[string][]record.Port{}, map[string]*record.System{}
 	}

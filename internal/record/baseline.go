@@ -17,8 +17,8 @@ type Baseline struct {
 	Figure float64
 	// Run is the id of the run that measured it.
 	Run string
-	// Par is the share of that performance below which noise is ruled out.
-	Par float64
+	// MinShare is the share of that performance below which noise is ruled out.
+	MinShare float64
 	// Despite lists the codes of the warnings that the port had then.
 	Despite []string
 }
@@ -39,8 +39,8 @@ type PortBaseline struct {
 	Figure  float64 `json:"figure"`
 	// Run is the id of the run that measured it.
 	Run string `json:"run"`
-	// Par is the share of that performance below which noise is ruled out.
-	Par float64 `json:"par"`
+	// MinShare is the share of that performance below which noise is ruled out.
+	MinShare float64 `json:"par"`
 	// Despite lists the codes of the warnings that the port had then.
 	Despite List[string] `json:"despite,omitempty"`
 }
@@ -53,7 +53,7 @@ func (b Baselines) With(sets []BaselineSet) Baselines {
 		gauges := map[Gauge]Baseline{}
 		maps.Copy(gauges, all[set.Settings])
 		for _, p := range set.Ports {
-			gauges[Gauge{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.Par, p.Despite}
+			gauges[Gauge{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.MinShare, p.Despite}
 		}
 		all[set.Settings] = gauges
 	}
@@ -93,5 +93,5 @@ func (b Baselines) Moved(from, to string) (sets []BaselineSet) {
 }
 
 func (b Baseline) of(g Gauge) PortBaseline {
-	return PortBaseline{g.Port, g.Measure, b.Figure, b.Run, b.Par, b.Despite}
+	return PortBaseline{g.Port, g.Measure, b.Figure, b.Run, b.MinShare, b.Despite}
 }

@@ -11,21 +11,21 @@ func TestVerdictIsTheWorstThatApplies(t *testing.T) {
 	warning, fault := Finding{Severity: SeverityWarn}, Finding{Severity: SeverityFail}
 	for _, test := range []struct {
 		host        HostStatus
-		fabric      Fabric
+		fabric      Update
 		interrupted bool
 		want        Verdict
 	}{
-		{HostOK, Fabric{Findings: []Finding{{Severity: SeverityInfo}}}, false, VerdictPass},
-		{HostOK, Fabric{Findings: []Finding{warning}}, false, VerdictWarn},
-		{HostOK, Fabric{Findings: []Finding{warning}, CoverageShort: true}, false, VerdictIncomplete},
-		{HostUnreachable, Fabric{}, false, VerdictIncomplete},
-		{HostUnreachable, Fabric{Findings: []Finding{warning, fault}}, false, VerdictFail},
-		{HostFailed, Fabric{}, false, VerdictFail},
-		{HostFailed, Fabric{}, true, VerdictInterrupted},
+		{HostOK, Update{Findings: []Finding{{Severity: SeverityInfo}}}, false, VerdictPass},
+		{HostOK, Update{Findings: []Finding{warning}}, false, VerdictWarn},
+		{HostOK, Update{Findings: []Finding{warning}, CoverageShort: true}, false, VerdictIncomplete},
+		{HostUnreachable, Update{}, false, VerdictIncomplete},
+		{HostUnreachable, Update{Findings: []Finding{warning, fault}}, false, VerdictFail},
+		{HostFailed, Update{}, false, VerdictFail},
+		{HostFailed, Update{}, true, VerdictInterrupted},
 	} {
 		rec := Record{Hosts: []Host{{Name: "n1", Status: test.host}}}
 		rec.Learn(test.fabric)
-		rec.Learn(Fabric{})
+		rec.Learn(Update{})
 		if rec.Conclude(time.Now(), test.interrupted); rec.Run.Status != test.want {
 			t.Errorf("%+v: got %s", test, rec.Run.Status)
 		}
@@ -34,7 +34,7 @@ func TestVerdictIsTheWorstThatApplies(t *testing.T) {
 
 func TestOnlyAFigureCountsAsAMeasurement(t *testing.T) {
 	rec := Record{Hosts: []Host{{Name: "a"}, {Name: "b"}}}
-	rec.Learn(Fabric{
+	rec.Learn(Update{
 		Ports: map[string][]Port{"a": {{ID: "a/1"}, {ID: "a/2"}}, "b": {{ID: "b/1"}, {ID: "b/2"}}},
 		Tests: []Test{{Client: "a/1", Server: "b/1", Gbps: new(9.0)}, {Client: "b/1", Server: "a/1", Gbps: new(9.0)}, {Client: "a/2", Server: "b/2"}},
 	})
@@ -49,8 +49,8 @@ func TestOneFaultStaysOneFinding(t *testing.T) {
 		return Finding{Severity: severity, Code: "link_degraded", Ports: []string{port}, Summary: string(severity), Evidence: evidence}
 	}
 	var rec Record
-	rec.Learn(Fabric{Findings: []Finding{on("a/1", SeverityFail, "1X"), {Code: "inconclusive", Summary: "one"}}})
-	rec.Learn(Fabric{Findings: []Finding{on("a/1", SeverityWarn, "1X", "slow"), on("b/1", SeverityWarn), {Code: "inconclusive", Summary: "two"}}})
+	rec.Learn(Update{Findings: []Finding{on("a/1", SeverityFail, "1X"), {Code: "inconclusive", Summary: "one"}}})
+	rec.Learn(Update{Findings: []Finding{on("a/1", SeverityWarn, "1X", "slow"), on("b/1", SeverityWarn), {Code: "inconclusive", Summary: "two"}}})
 	if diff := cmp.Diff(on("a/1", SeverityFail, "1X", "slow"), rec.Findings[0]); diff != "" || len(rec.Findings) != 4 {
 		t.Errorf("%d findings; the first differs by %s", len(rec.Findings), diff)
 	}

@@ -8,16 +8,16 @@ import (
 )
 
 // Learn adds what a task learnt of the fabric.
-func (r *Record) Learn(fabric Fabric) {
-	r.learnPorts(fabric.Ports, fabric.Systems)
-	r.learnFindings(fabric.Findings)
-	r.Tests = append(r.Tests, fabric.Tests...)
-	r.Untested = append(r.Untested, fabric.Untested...)
-	r.Diagnostics = append(r.Diagnostics, fabric.Diagnostics...)
-	r.Settings = append(r.Settings, fabric.Settings...)
-	r.Recheck = cmp.Or(fabric.Recheck, r.Recheck)
-	r.Topology = cmp.Or(fabric.Topology, r.Topology)
-	r.Run.CoverageShort = r.Run.CoverageShort || fabric.CoverageShort
+func (r *Record) Learn(learnt Update) {
+	r.learnPorts(learnt.Ports, learnt.Systems)
+	r.learnFindings(learnt.Findings)
+	r.Tests = append(r.Tests, learnt.Tests...)
+	r.Untested = append(r.Untested, learnt.Untested...)
+	r.Diagnostics = append(r.Diagnostics, learnt.Diagnostics...)
+	r.Settings = append(r.Settings, learnt.Settings...)
+	r.Recheck = cmp.Or(learnt.Recheck, r.Recheck)
+	r.Topology = cmp.Or(learnt.Topology, r.Topology)
+	r.Run.CoverageShort = r.Run.CoverageShort || learnt.CoverageShort
 }
 
 // learnPorts adds any host that is in the run only as a test's partner.

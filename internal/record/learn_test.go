@@ -16,8 +16,8 @@ func TestAFaultOfHostsIsNotRepeatedForTheirPorts(t *testing.T) {
 		"only a warning so far": {SeverityWarn, []string{"a", "b"}, 3},
 	} {
 		var rec Record
-		rec.Learn(Fabric{Findings: []Finding{{Severity: c.severity, Code: "memlock_low", Hosts: c.hosts}}})
-		rec.Learn(Fabric{Findings: []Finding{onPortOf("a"), onPortOf("b")}})
+		rec.Learn(Update{Findings: []Finding{{Severity: c.severity, Code: "memlock_low", Hosts: c.hosts}}})
+		rec.Learn(Update{Findings: []Finding{onPortOf("a"), onPortOf("b")}})
 		if len(rec.Findings) != c.want {
 			t.Errorf("%s: %+v", name, rec.Findings)
 		}

@@ -115,7 +115,7 @@ func (t *turn) callFleet(ctx context.Context, group []arrival, absent []module.A
 	fleet := module.Fleet{Absent: absent, FirstRound: t.lastRound + 1, Progress: t.progress, Slurm: t.slurm, Known: t.record, Reach: t.reach}
 	var result module.FleetResult
 	expired := withTimeout(ctx, timeout, func(ctx context.Context) { result = t.task.Module.RunFleet(ctx, fleet, calls) })
-	t.learn(result.Fabric)
+	t.learn(result.Update)
 	for i, member := range group {
 		answer := result.Hosts[i]
 		answer.Err = cmp.Or(ctx.Err(), expired, answer.Err)

@@ -39,7 +39,7 @@ type outcome struct {
 	warnings   []string
 	diffs      []module.Diff
 	learnt     scope.Learnt
-	fabric     record.Fabric
+	fabric     record.Update
 	notify     []*load.Task
 	inclusions []inclusion
 	additions  []inventory.Addition
@@ -69,7 +69,7 @@ func skippedOutcome(pairs ...any) *outcome {
 func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	o := &outcome{
 		state: succeeded, changed: result.Changed, result: result.Values.Clone(), message: result.Message,
-		warnings: result.Warnings, diffs: result.Diffs, fabric: result.Fabric,
+		warnings: result.Warnings, diffs: result.Diffs, fabric: result.Update,
 		learnt: scope.Learnt{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
 	}
 	if result.Addition != nil && err == nil {

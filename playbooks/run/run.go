@@ -91,9 +91,9 @@ func (r *runner) stop(format string, args ...any) {
 }
 
 // learn adds to the record what a task learnt of the fabric.
-func (r *runner) learn(fabric record.Fabric) {
-	for _, test := range fabric.Tests {
+func (r *runner) learn(learnt record.Update) {
+	for _, test := range learnt.Tests {
 		r.lastRound = max(r.lastRound, test.Round)
 	}
-	r.record.Learn(r.secrets.hideInFabric(fabric))
+	r.record.Learn(r.secrets.hideInUpdate(learnt))
 }

@@ -44,21 +44,21 @@ func (s *secrets) hideInTests(tests []record.Test) []record.Test {
 	return tests
 }
 
-func (s *secrets) hideInFabric(fabric record.Fabric) record.Fabric {
-	fabric.Tests, fabric.Findings, fabric.Untested = s.hideInTests(fabric.Tests), slices.Clone(fabric.Findings), slices.Clone(fabric.Untested)
-	for i := range fabric.Findings {
-		finding := &fabric.Findings[i]
+func (s *secrets) hideInUpdate(learnt record.Update) record.Update {
+	learnt.Tests, learnt.Findings, learnt.Untested = s.hideInTests(learnt.Tests), slices.Clone(learnt.Findings), slices.Clone(learnt.Untested)
+	for i := range learnt.Findings {
+		finding := &learnt.Findings[i]
 		finding.Summary, finding.Fix = s.hideDistinct(finding.Summary), s.hideDistinct(finding.Fix)
 		finding.Evidence = slices.Clone(finding.Evidence)
 		for k, line := range finding.Evidence {
 			finding.Evidence[k] = s.hide(line)
 		}
 	}
-	for i := range fabric.Untested {
-		fabric.Untested[i].Reason = s.hide(fabric.Untested[i].Reason)
+	for i := range learnt.Untested {
+		learnt.Untested[i].Reason = s.hide(learnt.Untested[i].Reason)
 	}
-	s.hideInSettings(&fabric)
-	return fabric
+	s.hideInSettings(&learnt)
+	return learnt
 }
 
 // discreetProgress masks passwords in the events that modules send themselves.
@@ -78,18 +78,18 @@ func (p discreetProgress) RoundFinished(round record.Round, tests []record.Test)
 }
 
 // hideInSettings withholds whole each setting that holds a secret.
-func (s *secrets) hideInSettings(fabric *record.Fabric) {
-	fabric.Settings = slices.Clone(fabric.Settings)
-	for i := range fabric.Settings {
-		groups := slices.Clone(fabric.Settings[i].Groups)
+func (s *secrets) hideInSettings(learnt *record.Update) {
+	learnt.Settings = slices.Clone(learnt.Settings)
+	for i := range learnt.Settings {
+		groups := slices.Clone(learnt.Settings[i].Groups)
 		for k := range groups {
 			groups[k].Arguments, groups[k].Variables = s.withhold(groups[k].Arguments), s.withhold(groups[k].Variables)
 		}
-		fabric.Settings[i].Groups = groups
+		learnt.Settings[i].Groups = groups
 	}
-	if fabric.Recheck != nil {
-		for i, override := range fabric.Recheck.Overrides {
-			fabric.Recheck.Overrides[i] = s.hide(override)
+	if learnt.Recheck != nil {
+		for i, override := range learnt.Recheck.Overrides {
+			learnt.Recheck.Overrides[i] = s.hide(override)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type turn struct {
 	results  []record.TaskResult
 	// audience share the outcome of a run_once task.
 	audience []*host
-	fabric   record.Fabric
+	fabric   record.Update
 	added    []inventory.Addition
 }
 
@@ -202,7 +202,7 @@ func (t *turn) judge(h *host, o *outcome, result record.TaskResult) (f failure, 
 	return f, true
 }
 
-func mergeFabric(into *record.Fabric, more record.Fabric) {
+func mergeFabric(into *record.Update, more record.Update) {
 	for name, ports := range more.Ports {
 		if into.Ports == nil {
 			into.Ports, into.Systems = map[string][]record.Port{}, map[string]*record.System{}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/report"
 )
@@ -26,7 +26,7 @@ const (
 // portRow is one port as the exports list it. A host with no known port has one row, with no ID.
 type portRow struct {
 	record.Port
-	compare.Figures
+	history.Figures
 	host     record.Host
 	result   portResult
 	cabledTo record.Attachment
@@ -50,7 +50,7 @@ func portRows(rec *record.Record) []portRow {
 		name := cmp.Or(entry.Port, entry.Host)
 		reasons[name] = append(reasons[name], entry.Reason)
 	}
-	passed, figures, attached := portsPassed(rec.Tests), compare.PortFigures(rec), rec.Topology.ByPort()
+	passed, figures, attached := portsPassed(rec.Tests), history.PortFigures(rec), rec.Topology.ByPort()
 	rechecked := map[string]record.Outcome{}
 	if rec.Recheck != nil {
 		for _, port := range rec.Recheck.Ports {

@@ -11,17 +11,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/report"
 )
 
 // digestName is the file that saves reading every report again. It may be removed
-// at any time. Its number changes with the form of compare.History, and with its rules.
+// at any time. Its number changes with the form of history.History, and with its rules.
 const digestName = ".history-1"
 
 // digest is the history of a folder, and the reports that it was made from.
 type digest struct {
-	History compare.History
+	History history.History
 	Read    map[string]fileStamp
 	// Latest is the id of the last run that entered the history.
 	Latest string
@@ -32,7 +32,7 @@ type fileStamp struct{ Size, Modified int64 }
 
 // history returns what the folder's runs have to say to the next one. The
 // warnings name the reports that were passed over.
-func (f *runFolder) history() (history *compare.History, warnings []string, err error) {
+func (f *runFolder) history() (history *history.History, warnings []string, err error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot list the earlier runs: %w", err)
@@ -76,7 +76,7 @@ func (f *runFolder) catchUp(d *digest, ids []string, stamps map[string]fileStamp
 			// It is not noted as read, so it counts as soon as it can be.
 			warnings = append(warnings, "an earlier run is left out of the history: "+err.Error())
 			continue
-		case !compare.Validates(rec):
+		case !history.Validates(rec):
 		case id < d.Latest:
 			return nil, false
 		default:

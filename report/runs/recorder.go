@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/internal/waivers"
 	"rdmarun/report/terminal"
@@ -30,7 +30,7 @@ type Options struct {
 type Recorder struct {
 	record   *record.Record
 	folder   *runFolder
-	past     compare.Past
+	past     history.Past
 	terminal *terminal.Terminal
 }
 
@@ -56,8 +56,8 @@ func Begin(rec *record.Record, out io.Writer, options Options) (*Recorder, error
 }
 
 // readPast also notes in run which report is pinned.
-func readPast(folder *runFolder, options Options, run *record.Run) (compare.Past, error) {
-	past := compare.Past{Rechecked: options.Rechecked}
+func readPast(folder *runFolder, options Options, run *record.Run) (history.Past, error) {
+	past := history.Past{Rechecked: options.Rechecked}
 	if options.Acknowledged != "" {
 		current, expired, problems := waivers.Read(options.Acknowledged, time.Now())
 		if problems.Err() != nil {
@@ -70,7 +70,7 @@ func readPast(folder *runFolder, options Options, run *record.Run) (compare.Past
 		if err != nil {
 			return past, err
 		}
-		past.Pinned, run.Baseline = compare.Pin(pinned), pinned.Run.ID
+		past.Pinned, run.Baseline = history.Pin(pinned), pinned.Run.ID
 	}
 	history, warnings, err := folder.history()
 	if options.Warn != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/report"
@@ -18,7 +18,7 @@ import (
 const changesShown = 4
 
 // DiffText writes all of a difference between two runs, as plain text.
-func DiffText(d compare.Difference) string {
+func DiffText(d history.Difference) string {
 	p := &printer{}
 	p.heading(plain, "Old:", fmt.Sprintf("%s (%s)", d.Previous.ID, d.Previous.Status))
 	p.heading(plain, "New:", fmt.Sprintf("%s (%s)", d.Run.ID, d.Run.Status))
@@ -26,15 +26,15 @@ func DiffText(d compare.Difference) string {
 	if printChanges(p, d, math.MaxInt, true) {
 		p.blank()
 	}
-	summary := map[compare.Result]string{
-		compare.Regressed: "something is worse", compare.Incomplete: "the runs cannot be compared in full",
-		compare.Changed: "no regression", compare.Unchanged: "no change beyond noise",
+	summary := map[history.Result]string{
+		history.Regressed: "something is worse", history.Incomplete: "the runs cannot be compared in full",
+		history.Changed: "no regression", history.Unchanged: "no change beyond noise",
 	}[d.Result]
 	p.heading(plain, strings.ToUpper(string(d.Result))+":", summary+"; "+comparedPorts(d))
 	return p.String()
 }
 
-func comparedPorts(d compare.Difference) string {
+func comparedPorts(d history.Difference) string {
 	if d.Compared == 0 {
 		return "no figures were compared"
 	}
@@ -45,7 +45,7 @@ func (t *Terminal) printComparison(p *printer, rec *record.Record) {
 	if rec.Comparison == nil {
 		return
 	}
-	d, limit, title := compare.Summarize(rec), changesShown, "Since the previous run"
+	d, limit, title := history.Summarize(rec), changesShown, "Since the previous run"
 	if t.verbosity > 0 {
 		limit = t.limit()
 	}
@@ -60,7 +60,7 @@ func (t *Terminal) printComparison(p *printer, rec *record.Record) {
 }
 
 // printChanges writes at most limit lines of each kind, and reports whether it wrote any.
-func printChanges(p *printer, d compare.Difference, limit int, summaries bool) bool {
+func printChanges(p *printer, d history.Difference, limit int, summaries bool) bool {
 	before := p.Len()
 	section := func(s style, label string, lines []string) {
 		shown, left := report.Head(lines, limit)

@@ -13,7 +13,7 @@ import (
 
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 	"rdmarun/report/runs"
 )
@@ -93,9 +93,9 @@ func saveData(recorder *runs.Recorder) (size int64, err error) {
 }
 
 func surveyData(rec *record.Record, hosts int, slow []string) {
-	known := survey.Background{Attachments: map[string]record.Attachment{}, Baselines: rec.Baselines}
+	known := perftest.Known{Attachments: map[string]record.Attachment{}, Baselines: rec.Baselines}
 	var candidates []rdma.Candidate
-	var read record.Fabric
+	var read record.Update
 	for i := range hosts {
 		host := dataHost(i)
 		for rail, port := range host.Ports {
@@ -107,16 +107,16 @@ func surveyData(rec *record.Record, hosts int, slow []string) {
 	}
 	rec.Learn(read)
 
-	settings := perftest.Settings{Tool: "ib_write_bw", Size: 1 << 20, Seconds: 5, QueuePairs: 2}
-	var ledger survey.Ledger
+	settings := tool.Settings{Tool: "ib_write_bw", Size: 1 << 20, Seconds: 5, QueuePairs: 2}
+	var ledger perftest.Task
 	ledger.Open(rdma.Select(candidates, settings.Tool), known)
-	s, _ := ledger.Survey(survey.Rules{Pattern: survey.Auto, Settings: settings})
+	s, _ := ledger.Start(perftest.Rules{Pattern: perftest.Auto, Settings: settings})
 	noise, number := rand.New(rand.NewPCG(1, uint64(len(slow)))), 0
 	for round, more := s.Next(); more; round, more = s.Next() {
-		outcomes := make([]survey.Outcome, len(round.Pairs))
+		outcomes := make([]perftest.Outcome, len(round.Pairs))
 		for i, pair := range round.Pairs {
 			const command = "ib_write_bw -d %s -i 1 -s 1048576 -D 5 -q 2 -F --report_gbits -p 18515"
-			outcomes[i] = survey.Outcome{
+			outcomes[i] = perftest.Outcome{
 				Pair: pair, Figure: float64(19600+noise.IntN(100)) / 100,
 				ClientCommand: fmt.Sprintf(command+" %s", pair.Client.Device, pair.Server.Host), ServerCommand: fmt.Sprintf(command, pair.Server.Device),
 			}
@@ -128,7 +128,7 @@ func surveyData(rec *record.Record, hosts int, slow []string) {
 		s.Record(number, outcomes)
 	}
 	ledger.Enter(s)
-	rec.Learn(ledger.Fabric(100))
+	rec.Learn(ledger.Update(100))
 }
 
 func dataHost(index int) *rdma.Host {

@@ -27,7 +27,7 @@ func (f function) String() string {
 
 // checkCards finds the cards on the bus that should have an RDMA device and
 // lack it, and the hosts with fewer ports than expected.
-func (q *inquiry) checkCards() {
+func (q *checker) checkCards() {
 	inUse := map[string]int{}
 	for _, host := range q.hosts {
 		for _, card := range q.cardsOf(host) {
@@ -65,7 +65,7 @@ func (q *inquiry) checkCards() {
 }
 
 // cardsOf returns the functions of a host's selected ports.
-func (q *inquiry) cardsOf(host *Host) []function {
+func (q *checker) cardsOf(host *Host) []function {
 	return lists.Filter(host.System.functions, func(f function) bool {
 		return slices.ContainsFunc(q.portsOf[host.Name], func(port *rdma.Port) bool { return port.PCI.Address == f.address })
 	})
@@ -94,7 +94,7 @@ func idleFunctions(host *Host, usedByPeers func(function) bool) []function {
 	})
 }
 
-func (q *inquiry) checkSoftware() {
+func (q *checker) checkSoftware() {
 	for _, host := range q.equipped() {
 		switch modules := host.System.modules; {
 		case slices.Contains(modules, "ib_uverbs"):

@@ -20,8 +20,8 @@ type Host struct {
 	Ignore Ignore
 }
 
-// Verdict is what the checks found.
-type Verdict struct {
+// Result is what the checks found.
+type Result struct {
 	Findings []record.Finding
 	// Unchecked lists the hosts and ports of which too little is known to pass them.
 	Unchecked []record.Untested
@@ -29,8 +29,8 @@ type Verdict struct {
 	Mistakes map[string]error
 }
 
-// inquiry is one run of all the checks.
-type inquiry struct {
+// checker is one run of all the checks.
+type checker struct {
 	hosts  []*Host
 	byName map[string]*Host
 	// selected are the ports to judge, active those of them that are up, and
@@ -48,8 +48,8 @@ type inquiry struct {
 type culprit struct{ code, name string }
 
 // Judge runs every check on the hosts.
-func Judge(hosts []*Host) Verdict {
-	q := &inquiry{hosts: hosts, byName: map[string]*Host{}, portsOf: map[string][]*rdma.Port{}, sharedAt: map[culprit]int{}}
+func Judge(hosts []*Host) Result {
+	q := &checker{hosts: hosts, byName: map[string]*Host{}, portsOf: map[string][]*rdma.Port{}, sharedAt: map[culprit]int{}}
 	candidates := make([]rdma.Candidate, len(hosts))
 	for i, host := range hosts {
 		candidates[i], q.byName[host.Name] = host.Candidate, host
@@ -84,10 +84,10 @@ func Judge(hosts []*Host) Verdict {
 		return false
 	})
 	findings = slices.Concat(findings, fold(complaints), gapFinding(q.gaps), IgnoredFinding(ignored))
-	return Verdict{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
+	return Result{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
 }
 
-func (q *inquiry) open(selection rdma.Selection) {
+func (q *checker) open(selection rdma.Selection) {
 	q.selected, q.shared = selection.Selected, selection.Findings
 	for _, port := range q.selected {
 		q.portsOf[port.Host] = append(q.portsOf[port.Host], port)
@@ -103,21 +103,21 @@ func (q *inquiry) open(selection rdma.Selection) {
 }
 
 // sharedFinding returns the shared finding that names a host or a port, or nil.
-func (q *inquiry) sharedFinding(code, name string) *record.Finding {
+func (q *checker) sharedFinding(code, name string) *record.Finding {
 	if i, found := q.sharedAt[culprit{code, name}]; found {
 		return &q.shared[i]
 	}
 	return nil
 }
 
-func (q *inquiry) hostOf(port *rdma.Port) *Host { return q.byName[port.Host] }
+func (q *checker) hostOf(port *rdma.Port) *Host { return q.byName[port.Host] }
 
 // equipped returns the hosts that have a port to judge.
-func (q *inquiry) equipped() []*Host {
+func (q *checker) equipped() []*Host {
 	return lists.Filter(q.hosts, func(host *Host) bool { return len(q.portsOf[host.Name]) > 0 })
 }
 
-func (q *inquiry) unchecked(mistakes map[string]error, findings []record.Finding) []record.Untested {
+func (q *checker) unchecked(mistakes map[string]error, findings []record.Finding) []record.Untested {
 	explained := map[string]bool{}
 	for _, finding := range findings {
 		for _, host := range finding.Hosts {

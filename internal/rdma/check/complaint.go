@@ -35,15 +35,15 @@ type wording struct {
 	code, summary, fix string
 }
 
-func (q *inquiry) blamePort(port *rdma.Port, w wording, evidence ...string) {
+func (q *checker) blamePort(port *rdma.Port, w wording, evidence ...string) {
 	q.complaints = append(q.complaints, complaint{wording: w, port: port, host: port.Host, evidence: evidence})
 }
 
-func (q *inquiry) blameHost(host *Host, w wording, evidence ...string) {
+func (q *checker) blameHost(host *Host, w wording, evidence ...string) {
 	q.complaints = append(q.complaints, complaint{wording: w, host: host.Name, evidence: evidence})
 }
 
-func (q *inquiry) blameNobody(w wording, evidence ...string) {
+func (q *checker) blameNobody(w wording, evidence ...string) {
 	q.complaints = append(q.complaints, complaint{wording: w, evidence: evidence})
 }
 
@@ -81,7 +81,7 @@ func abridge(lines []string) []string {
 // A gap is something that could not be read on a host, and so was not judged.
 type gap struct{ host, what, why string }
 
-func (q *inquiry) unknown(host, what, why string) { q.gaps = append(q.gaps, gap{host, what, why}) }
+func (q *checker) unknown(host, what, why string) { q.gaps = append(q.gaps, gap{host, what, why}) }
 
 func gapFinding(gaps []gap) []record.Finding {
 	if len(gaps) == 0 {

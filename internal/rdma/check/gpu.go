@@ -17,7 +17,7 @@ func (f function) gpu() bool {
 
 // checkGPUs looks at what direct traffic between cards and GPUs needs. None of it
 // harms traffic from host memory, and guests need ACS and the IOMMU, so it only warns.
-func (q *inquiry) checkGPUs() {
+func (q *checker) checkGPUs() {
 	for _, host := range q.equipped() {
 		system := host.System
 		gpus := lists.Filter(system.functions, func(f function) bool { return f.gpu() && !strings.Contains(f.driver, "vfio") })
@@ -54,7 +54,7 @@ func bridgesBetween(cards, gpus []function) []string {
 	return lists.Distinct(bridges)
 }
 
-func (q *inquiry) checkACS(host *Host, bridges []string) {
+func (q *checker) checkACS(host *Host, bridges []string) {
 	if len(bridges) > 0 && host.System.redirects == nil {
 		q.unknown(host.Name, "ACS", host.System.acsGap)
 	}
@@ -66,7 +66,7 @@ func (q *inquiry) checkACS(host *Host, bridges []string) {
 	}
 }
 
-func (q *inquiry) checkPeerMemory(host *Host) {
+func (q *checker) checkPeerMemory(host *Host) {
 	loaded := func(module string) bool { return slices.Contains(host.System.modules, module) }
 	if !loaded("nvidia") || loaded("nvidia_peermem") || loaded("nv_peer_mem") {
 		return

@@ -8,7 +8,7 @@ import (
 	"rdmarun/internal/lists"
 )
 
-func (q *inquiry) checkMemlock() {
+func (q *checker) checkMemlock() {
 	// The kernel's default of 8 MiB carries a test. Real jobs need far more, but
 	// often take their limit from a scheduler rather than from a login.
 	const forTests, forJobs = 8 << 10, 1 << 20
@@ -36,7 +36,7 @@ func (q *inquiry) checkMemlock() {
 }
 
 // checkGovernors passes over hosts without cpufreq, where firmware or a hypervisor sets the clock.
-func (q *inquiry) checkGovernors() {
+func (q *checker) checkGovernors() {
 	const best = "performance"
 	governor := func(host *Host) string {
 		if others := lists.Filter(host.System.governors, func(name string) bool { return name != best }); len(others) > 0 {

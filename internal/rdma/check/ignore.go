@@ -97,7 +97,7 @@ func allIgnore(byHost map[string]Ignore, code string) bool {
 	return len(byHost) > 0
 }
 
-func (q *inquiry) ignores(c complaint) bool {
+func (q *checker) ignores(c complaint) bool {
 	switch {
 	case c.port != nil:
 		return q.hostOf(c.port).Ignore.covers(c.code, c.port.ID())

@@ -14,7 +14,7 @@ const worstErrorRate = 1e-12
 
 const cableFix = "Clean and reseat the cable at both ends, or replace it, and check the switch port."
 
-func (q *inquiry) checkLinks() {
+func (q *checker) checkLinks() {
 	for _, port := range q.selected {
 		known := cmp.Or(q.sharedFinding("port_down", port.ID()), q.sharedFinding("link_degraded", port.ID()))
 		signs := q.linkSigns(port)
@@ -52,7 +52,7 @@ func behindItsCard(port *rdma.Port) bool {
 }
 
 // linkSigns returns what mlxlink holds against a link.
-func (q *inquiry) linkSigns(port *rdma.Port) []string {
+func (q *checker) linkSigns(port *rdma.Port) []string {
 	if port.PSID == "" || port.Virtual {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (q *inquiry) linkSigns(port *rdma.Port) []string {
 	return signs
 }
 
-func (q *inquiry) checkSlots() {
+func (q *checker) checkSlots() {
 	cards := lists.Filter(q.active, func(port *rdma.Port) bool { return !port.Soft && !port.Virtual })
 	for _, port := range cards {
 		expect, trained := q.hostOf(port).Expect, port.PCI.Trained
@@ -95,7 +95,7 @@ func (q *inquiry) checkSlots() {
 	q.checkNUMA(cards)
 }
 
-func (q *inquiry) checkNUMA(cards []*rdma.Port) {
+func (q *checker) checkNUMA(cards []*rdma.Port) {
 	node := func(port *rdma.Port) string {
 		if port.PCI.NUMANode == nil {
 			return ""

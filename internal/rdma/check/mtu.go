@@ -19,7 +19,7 @@ func number(n int) string {
 	return strconv.Itoa(n)
 }
 
-func (q *inquiry) checkMTU(fabrics [][]*rdma.Port) {
+func (q *checker) checkMTU(fabrics [][]*rdma.Port) {
 	for _, fabric := range fabrics {
 		if roce(fabric[0]) {
 			q.checkEthernetMTU(fabric)
@@ -29,7 +29,7 @@ func (q *inquiry) checkMTU(fabrics [][]*rdma.Port) {
 	}
 }
 
-func (q *inquiry) checkEthernetMTU(fabric []*rdma.Port) {
+func (q *checker) checkEthernetMTU(fabric []*rdma.Port) {
 	mtus := countPorts(fabric, func(port *rdma.Port) string { return number(port.MTU) })
 	usual, _ := strconv.Atoi(mtus.usual())
 	whoHasWhat := mtus.lines("MTU ", portHost)
@@ -71,7 +71,7 @@ func (q *inquiry) checkEthernetMTU(fabric []*rdma.Port) {
 }
 
 // checkInfiniBandMTU compares cards of one make only, since old ones end at 2048.
-func (q *inquiry) checkInfiniBandMTU(fabric []*rdma.Port) {
+func (q *checker) checkInfiniBandMTU(fabric []*rdma.Port) {
 	const fix = "Check the MTU that the switch port and the subnet manager allow; smpquery portinfo shows both ends."
 	active := func(port *rdma.Port) int { return q.hostOf(port).System.devices[port.Device].activeMTU[port.Number] }
 	for _, alike := range lists.GroupBy(fabric, model) {

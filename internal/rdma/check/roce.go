@@ -22,7 +22,7 @@ func routableGID(port *rdma.Port) string {
 
 // checkGIDs compares a port with its counterparts rather than with its fabric,
 // which a port without an address is no part of.
-func (q *inquiry) checkGIDs() {
+func (q *checker) checkGIDs() {
 	for _, alike := range lists.GroupBy(lists.Filter(q.active, roce), func(port *rdma.Port) string { return model(port) + port.Name() }) {
 		indexes := count(alike, routableGID)
 		usual := indexes.usual()
@@ -111,7 +111,7 @@ func qosSettings() []qosSetting {
 
 const qosFix = "Give the hosts the settings that the switches have: rdma_roce does, and keeps them over a reboot."
 
-func (q *inquiry) checkQoS(fabrics [][]*rdma.Port) {
+func (q *checker) checkQoS(fabrics [][]*rdma.Port) {
 	for _, fabric := range fabrics {
 		ports := lists.Filter(fabric, func(port *rdma.Port) bool { return roce(port) && !port.Soft && !port.Virtual })
 		lossless := slices.ContainsFunc(ports, func(port *rdma.Port) bool {
@@ -140,7 +140,7 @@ func (q *inquiry) checkQoS(fabrics [][]*rdma.Port) {
 	}
 }
 
-func (q *inquiry) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bool) []complaint {
+func (q *checker) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bool) []complaint {
 	has := func(port *rdma.Port) string { return setting.has(port.QoS) }
 	votes := countPorts(ports, has)
 	usual, whoHasWhat := votes.usual(), votes.lines(setting.name+" is ", portHost)
@@ -173,7 +173,7 @@ func (q *inquiry) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bo
 }
 
 // checkLosslessToS leaves a ToS of 0 alone: it is the default, and jobs often set their own.
-func (q *inquiry) checkLosslessToS(port *rdma.Port) {
+func (q *checker) checkLosslessToS(port *rdma.Port) {
 	qos := port.QoS
 	if qos.Trust != "dscp" || qos.ToS == nil || *qos.ToS == 0 || qos.PFC == nil || *qos.PFC == 0 {
 		return

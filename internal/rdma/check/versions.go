@@ -38,7 +38,7 @@ type holder struct {
 }
 
 // compareVersions judges holders by what is expected of them, and the rest by their majority.
-func (q *inquiry) compareVersions(holders []holder, code, name, fix string) {
+func (q *checker) compareVersions(holders []holder, code, name, fix string) {
 	blame := func(h holder, summary string, evidence []string) {
 		q.complaints = append(q.complaints, complaint{wording: wording{warn, code, summary, fix}, port: h.port, host: h.host.Name, evidence: evidence})
 	}
@@ -68,7 +68,7 @@ func (q *inquiry) compareVersions(holders []holder, code, name, fix string) {
 	}
 }
 
-func (q *inquiry) checkFirmware() {
+func (q *checker) checkFirmware() {
 	var cards []holder
 	present := map[string]bool{}
 	for _, port := range lists.Filter(q.selected, func(port *rdma.Port) bool { return !port.Soft }) {
@@ -96,7 +96,7 @@ func (q *inquiry) checkFirmware() {
 }
 
 // checkReset returns the firmware that awaits a reset, or "".
-func (q *inquiry) checkReset(port *rdma.Port, running string) string {
+func (q *checker) checkReset(port *rdma.Port, running string) string {
 	if port.PSID == "" || port.Virtual {
 		return ""
 	}
@@ -120,7 +120,7 @@ func (q *inquiry) checkReset(port *rdma.Port, running string) string {
 	return ""
 }
 
-func (q *inquiry) checkVersions() {
+func (q *checker) checkVersions() {
 	type driver struct {
 		holder
 		module string

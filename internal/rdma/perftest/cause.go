@@ -1,122 +1,163 @@
 package perftest
 
 import (
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/record"
 )
 
-// Kind says what a message proves.
-type Kind int
+// symptom is how a test can fall short.
+type symptom int
 
-// The kinds of message.
 const (
-	// Unexplained is the kind of the zero Cause.
-	Unexplained Kind = iota
-	// Local is a fault of the host that printed it.
-	Local
-	// Path is a failure between two ports, which either may have caused.
-	Path
-	// Setup means that the programs could not agree on a test, which says nothing of the ports.
-	Setup
-	// NoConnection means that the client did not reach the server's control port.
-	NoConnection
-	// PortTaken means that another program had the control port.
-	PortTaken
-	// Clock means that perftest could not time its host's processor, so that no figure of the run counts.
-	Clock
-	// Echo only follows from an earlier failure, most often the other end's.
-	Echo
+	slowness symptom = 1 << iota
+	breakage
 )
 
-// Cause is a known message of perftest, and what it means.
-type Cause struct {
-	Kind Kind
-	// Message is the line as printed.
-	Message      string
-	Meaning, Fix string
-	// Code is the finding for a Local cause.
-	Code string
-}
-
-// causes is in order of precedence, since one failure prints several lines.
+// causes lists the findings that can account for failed tests, likeliest first.
 var causes = []struct {
-	pattern *regexp.Regexp
-	Cause
+	code     string
+	explains symptom
 }{
-	{regexp.MustCompile(`Did not detect devices|No IB devices found|IB device \S+ not found`), Cause{
-		Kind: Local, Code: "device_missing", Meaning: "the verbs library does not see the device",
-		Fix: "Load ib_uverbs and install the card's provider library (ibverbs-providers or libibverbs); ibv_devinfo must list the device.",
-	}},
-	{regexp.MustCompile(`Port number \d+ state is Down`), Cause{
-		Kind: Local, Code: "port_down", Meaning: "the link went down during the run",
-		Fix: "Check the cable and the switch port, and look in dmesg for a flapping link.",
-	}},
-	{regexp.MustCompile(`Port number \d+ state is (Init|Armed)`), Cause{
-		Kind: Local, Code: "no_subnet_manager", Meaning: "the link came up anew, and no subnet manager activated it",
-		Fix: "Check the subnet manager with sminfo, and look in dmesg for a flapping link.",
-	}},
-	{regexp.MustCompile(`Couldn't allocate MR`), Cause{
-		Kind: Local, Code: "memlock_low", Meaning: "memory cannot be registered, most likely for a low memlock limit",
-		Fix: "Set memlock to unlimited for this user in /etc/security/limits.d, and check `ulimit -l` over SSH.",
-	}},
-	{regexp.MustCompile(`Couldn't listen to port`), Cause{
-		Kind: PortTaken, Meaning: "another program took the control port", Fix: "Stop other perftest runs on the host.",
-	}},
-	{regexp.MustCompile(`Couldn't connect to|Unable to open file descriptor for socket connection`), Cause{
-		Kind: NoConnection, Meaning: "the server's TCP control port cannot be reached",
-		Fix: "Allow the TCP ports of control_ports (from 18515 up unless set) between the hosts, or set rdma_control_address to an address that the other hosts reach.",
-	}},
-	{regexp.MustCompile(`Found Incompatibility issue with GID types`), Cause{
-		Kind: Setup, Meaning: "one end has an IPv4 GID and the other an IPv6 one", Fix: "Give both ports addresses of one family, and leave -x out of extra_args.",
-	}},
-	{regexp.MustCompile(`Unsupported memory type|cuInit\(0\) returned|no available device|No such device ID|Failed to init memory`), Cause{
-		Kind: Setup, Meaning: "perftest cannot use the GPU", Fix: "Install a perftest that was built with CUDA or ROCm, and check the GPU's driver and the argument gpus.",
-	}},
-	{regexp.MustCompile(`mismatch: local=|not compatible with|unrecognized option|invalid option|Parser function exited with Error`), Cause{
-		Kind: Setup, Meaning: "perftest refused the settings, or the other end's version", Fix: "Check extra_args, and install one perftest release on all hosts.",
-	}},
-	{regexp.MustCompile(`Failed to modify QP.* to RTR`), Cause{
-		Kind: Path, Meaning: "the peer's GID cannot be reached", Fix: "Check the ports' addresses, VLANs and routes: each must be able to ping the other.",
-	}},
-	{regexp.MustCompile(`Failed status(?: 12:|.*\(12\))`), Cause{
-		Kind: Path, Meaning: "packets were not acknowledged", Fix: "Check that the MTU is the same along the whole path, and that the ports share a subnet or partition.",
-	}},
-	{regexp.MustCompile(`Unexpected CM event`), Cause{
-		Kind: Path, Meaning: "rdma_cm could not connect", Fix: "Check that each port's own IP address answers a ping from the other.",
-	}},
-	{regexp.MustCompile(`Failed status`), Cause{
-		Kind: Path, Meaning: "a transfer ended in an error", Fix: "Look in dmesg on both hosts for errors of the card or the IOMMU.",
-	}},
-	{regexp.MustCompile(`Correlation coefficient r\^2|Can't produce a report|couldn't acquire cpu frequency`), Cause{
-		Kind: Clock, Meaning: "perftest could not calibrate its clock",
-		Fix: "Run again when the host's processors are idle. On a virtual machine, give it processors of its own.",
-	}},
-	{regexp.MustCompile(`Completion with error|Failed to complete run_iter|Couldn't read remote address|Failed to exchange data|Couldn't create IB resources`), Cause{
-		Kind: Echo, Meaning: "the test broke off",
-	}},
+	{"pcie_degraded", slowness}, {"link_degraded", slowness}, {"link_errors", slowness | breakage},
+	{"memlock_low", breakage}, {"device_missing", breakage},
+	{"gid_missing", breakage}, {"gid_mismatch", breakage},
+	{"mtu_mismatch", slowness | breakage}, {"mtu_low", slowness},
+	{"pfc_mismatch", slowness}, {"trust_mismatch", slowness}, {"tos_lossy", slowness}, {"tos_mismatch", slowness},
+	{"test_error", slowness | breakage}, {"low_bandwidth", slowness | breakage}, {"high_latency", slowness}, {regressionCode, slowness},
 }
 
-// Explain is the function Explain, for a test under s.
-func (s Settings) Explain(output string) Cause {
-	cause := Explain(output)
-	if cause.Code == "memlock_low" && s.Memory != "" {
-		cause.Code, cause.Meaning = "peer_memory_missing", "GPU memory cannot be registered; missing peer memory support is suspected"
-		cause.Fix = "Load nvidia-peermem, or set dmabuf. Then check that memlock is unlimited."
+// measuredCodes are those of findings that rest on tests alone.
+var measuredCodes = []string{"test_error", "low_bandwidth", "high_latency", regressionCode}
+
+// AsCauses returns a run's findings as a Background needs them. An acknowledged
+// failure still accounts for its tests. An acknowledged warning stays a note, since
+// a new fault that was put down to it would be acknowledged too.
+func AsCauses(findings []record.Finding) []record.Finding {
+	findings = slices.Clone(findings)
+	for i, finding := range findings {
+		if finding.Gravity() == record.SeverityFail {
+			findings[i].Severity = record.SeverityFail
+		}
+		findings[i].Acknowledged = nil
 	}
-	return cause
+	return findings
 }
 
-// Explain returns the most telling known message in the output of one end.
-func Explain(output string) Cause {
-	lines := strings.Split(output, "\n")
-	for _, known := range causes {
-		for _, line := range lines {
-			if known.pattern.MatchString(line) {
-				cause := known.Cause
-				cause.Message = squeeze(line)
-				return cause
+func (t *trial) symptom() symptom {
+	if t.Error != "" {
+		return breakage
+	}
+	return slowness
+}
+
+func (b Known) ignores(code string, n *node) bool {
+	if len(b.Ignore[n.Host]) == 0 {
+		return false
+	}
+	kept, _ := check.Sift([]record.Finding{rdma.Accuse(record.SeverityWarn, code, n.Port)}, b.Ignore)
+	return len(kept) == 0
+}
+
+// attribute puts failed trials, and the guilty ports among their ends, under the
+// findings that were known before. It returns the ports and trials that are left.
+func (s *Tester) attribute(guilty []*node, failed []*trial) (findings []record.Finding, _ []*node, _ []*trial) {
+	if len(guilty)+len(failed) == 0 {
+		return nil, nil, nil
+	}
+	known := slices.Concat(s.known.Findings, s.lowMTUs())
+	for _, cause := range causes {
+		for _, finding := range known {
+			if finding.Code != cause.code || finding.Severity == record.SeverityInfo ||
+				finding.Severity == record.SeverityWarn && slices.Contains(measuredCodes, finding.Code) {
+				continue
+			}
+			named := s.nodesNamedBy(finding)
+			fits := func(t *trial) bool { return t.failed() && t.symptom()&cause.explains != 0 }
+			var trials []*trial
+			guilty = lists.Filter(guilty, func(n *node) bool {
+				own := lists.Filter(n.trials(), fits)
+				if named[n] && 2*len(own) >= len(lists.Filter(n.trials(), (*trial).failed)) {
+					trials = append(trials, own...)
+					return false
+				}
+				return true
+			})
+			failed = lists.Filter(failed, func(t *trial) bool {
+				if fits(t) && (named[t.nodes[asClient]] || named[t.nodes[asServer]]) && !s.failedOnPath(t) {
+					trials = append(trials, t)
+					return false
+				}
+				return true
+			})
+			if len(trials) > 0 {
+				findings = append(findings, s.asCauseOf(finding, trials))
 			}
 		}
 	}
-	return Cause{}
+	return findings, guilty, failed
+}
+
+// nodesNamedBy returns the ports that a finding names, unless one of them passed both
+// ways: then its subject is not what holds the others back, and it must not fail them all.
+func (s *Tester) nodesNamedBy(finding record.Finding) map[*node]bool {
+	names, named := map[string]bool{}, map[*node]bool{}
+	for _, name := range slices.Concat(finding.Ports, finding.Hosts) {
+		names[name] = true
+	}
+	oneHost := finding.Severity == record.SeverityFail && len(finding.Hosts) == 1
+	for _, n := range s.nodes {
+		if !names[n.id] && (len(finding.Ports) > 0 || !names[n.Host]) {
+			continue
+		}
+		if !oneHost && !n.guilty && !n.faulty && n.ends[asClient].cleared && n.ends[asServer].cleared {
+			return nil
+		}
+		named[n] = true
+	}
+	return named
+}
+
+// asCauseOf returns a known finding as a failure, with the trials that it accounts for.
+func (s *Tester) asCauseOf(finding record.Finding, trials []*trial) record.Finding {
+	slices.SortStableFunc(trials, inRoundOrder)
+	if !slices.Contains(measuredCodes, finding.Code) && !strings.Contains(finding.Summary, suspectedCause) {
+		typical := medianTrial(trials)
+		finding.Summary += suspectedCause + countTests(trials) + " that failed (" + s.result(typical) + ")"
+	}
+	finding.Severity, finding.Evidence = record.SeverityFail, slices.Concat(finding.Evidence, s.describeAll(trials))
+	return finding
+}
+
+const suspectedCause = "; the suspected cause of "
+
+// lowMTUs returns a finding for the RoCE ports with small packets, unless one is known.
+func (s *Tester) lowMTUs() []record.Finding {
+	if slices.ContainsFunc(s.known.Findings, func(f record.Finding) bool { return f.Code == "mtu_low" }) {
+		return nil
+	}
+	var findings []record.Finding
+	for _, rails := range lists.GroupBy(s.rails, func(r *rail) string { return r.fabric }) {
+		var ports []*rdma.Port
+		for _, r := range rails {
+			for _, n := range r.nodes {
+				if n.PathMTU() < tool.LargestPacket && !n.Soft && !n.IWARP && !s.known.ignores("mtu_low", n) {
+					ports = append(ports, n.Port)
+				}
+			}
+		}
+		for _, alike := range lists.GroupBy(ports, (*rdma.Port).PathMTU) {
+			finding := rdma.Accuse(record.SeverityWarn, "mtu_low", alike...)
+			finding.Summary = fmt.Sprintf("%s: MTU %d gives a path MTU of only %d", rdma.Describe(alike), alike[0].MTU, alike[0].PathMTU())
+			finding.Fix = "Set the MTU to 4200 or more on the hosts and the switches (4092 gives a path MTU of only 2048)."
+			findings = append(findings, finding)
+		}
+	}
+	return findings
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 )
 
@@ -25,7 +25,7 @@ func (p *Plan) Successors(r *record.Recheck, host string, now []record.Port) map
 		}
 	}
 	successors := map[string]string{}
-	for i, was := range compare.Predecessors(earlier, now) {
+	for i, was := range history.Predecessors(earlier, now) {
 		if was >= 0 {
 			successors[earlier[was].ID] = now[i].ID
 		}
@@ -34,24 +34,24 @@ func (p *Plan) Successors(r *record.Recheck, host string, now []record.Port) map
 }
 
 // judgement compares a recheck's own record with the earlier one.
-type judgement struct {
+type judge struct {
 	*Plan
 	now      *view
 	targets  map[string]bool
 	suspects map[string]bool
 	// doubts says, by place, why a pass would prove nothing.
 	doubts map[place]string
-	// standing tells the ports that reached their baselines from those that did not.
-	standing map[string]bool
+	// reached tells the ports that reached their baselines from those that did not.
+	reached map[string]bool
 }
 
 // Judge returns the recheck that now holds, with each port's outcome. now has
 // the result of Begin, and all that was learnt of the targets since.
 func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
-	j := judgement{Plan: p, now: newView(now), targets: lists.Set(targets), doubts: map[place]string{}}
+	j := judge{Plan: p, now: newView(now), targets: lists.Set(targets), doubts: map[place]string{}}
 	suspects, _ := j.now.unexplained()
 	j.suspects = lists.Set(suspects)
-	j.standing = compare.Standing(now, p.followed(now, targets))
+	j.reached = history.ReachedBaselines(now, p.followed(now, targets))
 	for _, path := range j.now.unsolved() {
 		for i, port := range path {
 			j.doubts[placeOf(port)] = "it failed with " + path[1-i] + ", and neither was proved at fault"
@@ -90,7 +90,7 @@ func (p *Plan) followed(now *record.Record, targets []string) record.Baselines {
 }
 
 // host judges a host's open ports, and of the others those that are not well.
-func (j judgement) host(name string) (judged []record.RecheckedPort) {
+func (j judge) host(name string) (judged []record.RecheckedPort) {
 	open := map[string]record.Condition{}
 	var earlier []string
 	for _, port := range j.now.Recheck.Ports {
@@ -139,7 +139,7 @@ func (j judgement) host(name string) (judged []record.RecheckedPort) {
 }
 
 // port judges the port that was called was, and now is. Either may be "".
-func (j judgement) port(host, was, is string, before record.Condition) record.RecheckedPort {
+func (j judge) port(host, was, is string, before record.Condition) record.RecheckedPort {
 	port := record.RecheckedPort{Host: host, Port: cmp.Or(is, was), Before: before, After: j.after(host, was, is, before)}
 	port.Notes = changes(was, is, before, port.After)
 	vanished := was != "" && is == "" && j.doubts[place{host: host}] == ""
@@ -168,7 +168,7 @@ func (j judgement) port(host, was, is string, before record.Condition) record.Re
 	return port
 }
 
-func (j judgement) after(host, was, is string, before record.Condition) record.Condition {
+func (j judge) after(host, was, is string, before record.Condition) record.Condition {
 	after := j.now.condition(place{host, is})
 	for _, finding := range j.now.Findings {
 		if len(culprits(finding)) == 0 && j.concerns(finding, is, before) {
@@ -186,8 +186,8 @@ func (j judgement) after(host, was, is string, before record.Condition) record.C
 }
 
 // concerns reports whether a finding without a culprit counts against a port.
-func (j judgement) concerns(finding record.Finding, port string, before record.Condition) bool {
-	if reached, held := j.standing[port]; finding.Code == regression && held {
+func (j judge) concerns(finding record.Finding, port string, before record.Condition) bool {
+	if reached, held := j.reached[port]; finding.Code == regression && held {
 		return !reached
 	}
 	return fails(finding) && j.suspects[port] && ofTests(finding) || slices.Contains(before.Codes, finding.Code)
@@ -221,7 +221,7 @@ func changes(was, is string, before, after record.Condition) (notes []string) {
 }
 
 // doubt says why a port without a failure has not been proved well, or "".
-func (j judgement) doubt(port record.RecheckedPort, is string) string {
+func (j judge) doubt(port record.RecheckedPort, is string) string {
 	if reason := cmp.Or(j.doubts[place{port.Host, is}], j.doubts[place{host: port.Host}]); reason != "" {
 		return reason
 	}
@@ -244,15 +244,15 @@ func (j judgement) doubt(port record.RecheckedPort, is string) string {
 }
 
 // floorGiven reports whether the user gave a setting by which floors differ.
-func (j judgement) floorGiven() bool {
+func (j judge) floorGiven() bool {
 	return slices.ContainsFunc([]string{"min_gbps", "tool", "size", "sizes", "bidirectional", "pattern", "variants", "connection", "mtu", "extra_args"},
 		func(argument string) bool { return slices.Contains(j.Given, Perftest+"_"+argument) }) || slices.Contains(j.Given, Check+"_expect")
 }
 
 // unproved says which of a port's earlier findings could not have shown again, or "".
-func (j judgement) unproved(port record.RecheckedPort, is string) string {
+func (j judge) unproved(port record.RecheckedPort, is string) string {
 	if slices.Contains(port.Before.Codes, regression) && !slices.Contains(port.After.Codes, regression) {
-		switch reached, held := j.standing[is]; {
+		switch reached, held := j.reached[is]; {
 		case !held:
 			return "it has no baseline under these settings, so its regression could not be judged"
 		case !reached && len(port.After.Codes) == 0:
@@ -276,7 +276,7 @@ func (j judgement) unproved(port record.RecheckedPort, is string) string {
 }
 
 // outnumbered reports whether the hosts that had a fault could now pass for the usual ones.
-func (j judgement) outnumbered(code, host string) bool {
+func (j judge) outnumbered(code, host string) bool {
 	sharers, build := sharersOf(j.now.Recheck, j.targets)[code], j.now.build(host)
 	faulty, sound := 0, 0
 	for _, other := range j.now.Hosts {
@@ -299,7 +299,7 @@ func (j judgement) outnumbered(code, host string) bool {
 }
 
 // unseenCode returns a port's earlier code that only the switches show, if they were not seen now.
-func (j judgement) unseenCode(port record.RecheckedPort) string {
+func (j judge) unseenCode(port record.RecheckedPort) string {
 	if port.Before.SwitchPort == "" || port.After.SwitchPort != "" {
 		return ""
 	}
@@ -312,7 +312,7 @@ func (j judgement) unseenCode(port record.RecheckedPort) string {
 }
 
 // JudgePath keeps the tests of a path that was tested alone, and if one failed, its earlier finding.
-func JudgePath(path record.Path, learnt record.Fabric) (kept record.Fabric, passed bool) {
+func JudgePath(path record.Path, learnt record.Update) (kept record.Update, passed bool) {
 	kept.Tests = learnt.Tests
 	for _, finding := range learnt.Findings {
 		if fails(finding) && len(culprits(finding)) == 0 {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 )
 
 // Repeats reports whether a variable only gives again what the earlier run had, on all its hosts.
@@ -17,7 +17,7 @@ func (p *Plan) Repeats(name string, given any) (repeats bool) {
 			if own {
 				settings, key = object(group.Arguments), argument
 			}
-			latency := perftest.Settings{Tool: text(settings, "tool")}.Latency()
+			latency := tool.Settings{Tool: text(settings, "tool")}.Latency()
 			switch was, had := settings.Get(key); {
 			case own && (task.Recounts() || latency && slices.Contains(ofBandwidth, argument)), !own && !had:
 			case !had || !sameSetting(was, given):

@@ -167,7 +167,7 @@ func (p *Plan) toleratedBefore(host string) bool {
 }
 
 // Doubted reports whether other partners might settle what a task left open of the targets.
-func Doubted(learnt record.Fabric, targets []string) bool {
+func Doubted(learnt record.Update, targets []string) bool {
 	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), lists.Set(targets)
 	return v.suspectsAny(ours) ||
 		slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && strings.Contains(u.Reason, "partner") })
@@ -183,15 +183,15 @@ func (v *view) suspectsAny(hosts map[string]bool) bool {
 }
 
 // Proved returns what must outlast a test that is run again: a fault that comes and goes may not show twice.
-func Proved(learnt record.Fabric, targets []string) record.Fabric {
-	return record.Fabric{Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
+func Proved(learnt record.Update, targets []string) record.Update {
+	return record.Update{Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
 		return !fails(f) || !slices.ContainsFunc(f.Hosts, func(host string) bool { return slices.Contains(targets, host) })
 	})}
 }
 
 // Excuse keeps a task's failures to those of the targets: what is wrong with a
 // partner, or elsewhere in the fabric, stays as a warning.
-func Excuse(learnt *record.Fabric, r *record.Recheck, targets []string) {
+func Excuse(learnt *record.Update, r *record.Recheck, targets []string) {
 	ours := lists.Set(targets)
 	suspected := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).suspectsAny(ours)
 	excuse := func(f *record.Finding, why string) {

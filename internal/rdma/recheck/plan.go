@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 )
 
@@ -22,27 +22,27 @@ type Plan struct {
 	Given   []string
 
 	before *view
-	// wanting has the ports that are open, each with only its Before. A Port of "" stands for all of the host's.
-	wanting []record.RecheckedPort
-	paths   []record.Path
+	// open has the ports that are open, each with only its Before. A Port of "" stands for all of the host's.
+	open  []record.RecheckedPort
+	paths []record.Path
 }
 
 // New finds what a record leaves open.
 func New(earlier *record.Record, limited bool) *Plan {
 	p := &Plan{Earlier: earlier, Limited: limited, before: newView(earlier)}
-	w := wants{view: p.before, index: map[place]int{}}
+	w := openPorts{view: p.before, index: map[place]int{}}
 	if last := earlier.Recheck; last != nil {
 		w.inherit(last)
 	}
 	w.addCulprits()
 	w.addUntested()
-	p.wanting, p.paths = w.ports, w.paths
+	p.open, p.paths = w.ports, w.paths
 	return p
 }
 
 // Hosts returns the hosts that have something open.
 func (p *Plan) Hosts() (hosts []string) {
-	for _, port := range p.wanting {
+	for _, port := range p.open {
 		hosts = append(hosts, port.Host)
 	}
 	slices.Sort(hosts)
@@ -60,7 +60,7 @@ func (p *Plan) Begin(hosts []string) *record.Recheck {
 	r := &record.Recheck{Of: p.Earlier.Run.Ref(), Paths: p.paths}
 	const unjudged = "the recheck ended before it was judged"
 	chosen, known, open := lists.Set(hosts), lists.Set(p.Inventory), map[string]bool{}
-	for _, port := range p.wanting {
+	for _, port := range p.open {
 		open[port.Host] = true
 		port.Outcome, port.Notes = record.OutcomeNotMeasured, []string{unjudged}
 		switch {
@@ -96,15 +96,15 @@ func (p *Plan) Begin(hosts []string) *record.Recheck {
 	return r
 }
 
-// wants gathers the open ports, each once.
-type wants struct {
+// openPorts gathers the open ports, each once.
+type openPorts struct {
 	*view
 	ports []record.RecheckedPort
 	index map[place]int
 	paths []record.Path
 }
 
-func (w *wants) add(at place, before record.Condition) *record.Condition {
+func (w *openPorts) add(at place, before record.Condition) *record.Condition {
 	if _, listed := w.index[at]; !listed {
 		w.index[at] = len(w.ports)
 		w.ports = append(w.ports, record.RecheckedPort{Host: at.host, Port: at.port, Before: before})
@@ -113,7 +113,7 @@ func (w *wants) add(at place, before record.Condition) *record.Condition {
 }
 
 // inherit keeps what a recheck did not close.
-func (w *wants) inherit(last *record.Recheck) {
+func (w *openPorts) inherit(last *record.Recheck) {
 	w.paths = slices.Clone(last.Paths)
 	for _, port := range slices.Concat(last.Ports, last.Open) {
 		at := place{port.Host, port.Port}
@@ -131,7 +131,7 @@ func (w *wants) inherit(last *record.Recheck) {
 	}
 }
 
-func (w *wants) addCulprits() {
+func (w *openPorts) addCulprits() {
 	warned := map[string]map[string]bool{}
 	for _, finding := range w.Findings {
 		for _, at := range culprits(finding) {
@@ -155,7 +155,7 @@ func (w *wants) addCulprits() {
 }
 
 // addWitnesses takes the ports that can show whether a failure without a culprit is gone.
-func (w *wants) addWitnesses(finding record.Finding) {
+func (w *openPorts) addWitnesses(finding record.Finding) {
 	var ports []string
 	if ofTests(finding) {
 		var paths [][2]string
@@ -168,15 +168,15 @@ func (w *wants) addWitnesses(finding record.Finding) {
 		}
 	}
 	if finding.Code == regression {
-		standing := compare.Standing(w.Record, record.Baselines{}.With(w.HeldTo))
-		for _, port := range slices.Sorted(maps.Keys(standing)) {
-			if !standing[port] {
+		reached := history.ReachedBaselines(w.Record, record.Baselines{}.With(w.HeldTo))
+		for _, port := range slices.Sorted(maps.Keys(reached)) {
+			if !reached[port] {
 				ports = append(ports, port)
 			}
 		}
 	}
 	if len(ports) == 0 {
-		ports = w.onlookers(finding)
+		ports = w.portsBeside(finding)
 	}
 	for _, port := range ports {
 		at := placeOf(port)
@@ -187,8 +187,8 @@ func (w *wants) addWitnesses(finding record.Finding) {
 // MostPaths bounds a recheck's time, since each path is tested alone. The others stay open.
 const MostPaths = 8
 
-// onlookers returns a port on each switch that a finding names, or else any one port.
-func (v *view) onlookers(finding record.Finding) (ports []string) {
+// portsBeside returns a port on each switch that a finding names, or else any one port.
+func (v *view) portsBeside(finding record.Finding) (ports []string) {
 	var attachments []record.Attachment
 	if v.Topology != nil {
 		attachments = v.Topology.Attachments
@@ -212,7 +212,7 @@ func (v *view) onlookers(finding record.Finding) (ports []string) {
 	return nil
 }
 
-func (w *wants) addUntested() {
+func (w *openPorts) addUntested() {
 	for _, untested := range w.Untested {
 		at := place{untested.Host, untested.Port}
 		w.add(at, w.condition(at))

@@ -71,7 +71,7 @@ func judged(t *testing.T, earlier, now *record.Record, given ...string) record.R
 	plan := New(earlier, false)
 	plan.Inventory, plan.Given = []string{"a", "b", "c", "d"}, given
 	now.Recheck = plan.Begin([]string{"a"})
-	learnt := record.Fabric{Tests: now.Tests, Findings: now.Findings}
+	learnt := record.Update{Tests: now.Tests, Findings: now.Findings}
 	Excuse(&learnt, now.Recheck, []string{"a"})
 	ports := plan.Judge(now, []string{"a"}).Ports
 	if len(ports) != 1 {
@@ -105,7 +105,7 @@ func TestAWarningThatLastsIsNeitherWellNorMended(t *testing.T) {
 }
 
 func TestARegressionIsMendedOnlyByReachingTheBaseline(t *testing.T) {
-	baselines := record.Baselines{"usual": {{Port: "a/m/1", Measure: record.MeasureSend}: {Figure: 196, Par: 0.95}}}
+	baselines := record.Baselines{"usual": {{Port: "a/m/1", Measure: record.MeasureSend}: {Figure: 196, MinShare: 0.95}}}
 	measured := func(gbps float64, settings string, findings ...record.Finding) *record.Record {
 		rec := with(sound(180), findings...)
 		for i := range rec.Tests {
@@ -151,14 +151,14 @@ func TestTheFaultsOfPartnersAreOpenHoweverMany(t *testing.T) {
 	now := with(sound(180), record.Finding{Severity: record.SeverityFail, Code: "pfc_mismatch", Hosts: []string{"b", "c", "d"}})
 	judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
 	now.Recheck.Ports = nil
-	if next := New(now, false); now.Findings[0].Severity != record.SeverityWarn || len(next.wanting) != 3 || !next.wanting[0].Before.Failing {
-		t.Errorf("got %+v, which leaves open %+v", now.Findings, next.wanting)
+	if next := New(now, false); now.Findings[0].Severity != record.SeverityWarn || len(next.open) != 3 || !next.open[0].Before.Failing {
+		t.Errorf("got %+v, which leaves open %+v", now.Findings, next.open)
 	}
 }
 
 func TestOnlyTheTargetsFailuresOutlastARetry(t *testing.T) {
 	flapped := against(record.SeverityFail, "link_errors")
-	learnt := record.Fabric{Findings: []record.Finding{
+	learnt := record.Update{Findings: []record.Finding{
 		{Severity: record.SeverityFail, Code: "inconclusive"}, flapped, {Severity: record.SeverityFail, Code: "port_down", Hosts: []string{"b"}},
 	}}
 	if got := Proved(learnt, []string{"a"}).Findings; len(got) != 1 || got[0].Code != flapped.Code {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 )
 
@@ -159,7 +159,7 @@ func (p *Plan) Settings(t Task, host string, lookup Lookup) (arguments, variable
 			}
 		}
 	}
-	latency := perftest.Settings{Tool: text(arguments, "tool")}.Latency()
+	latency := tool.Settings{Tool: text(arguments, "tool")}.Latency()
 	for _, name := range slices.Concat(fresh, p.Given) {
 		if !Steers(name) {
 			continue

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 )
 
@@ -49,7 +49,7 @@ func (p *Plan) vetArguments(arguments *value.Dict) error {
 	if extra == nil || extra == record.Withheld || slices.Contains(p.Given, Perftest+"_extra_args") {
 		return nil
 	}
-	options, err := perftest.DecodeOptions(extra)
+	options, err := tool.DecodeOptions(extra)
 	if err != nil {
 		return fmt.Errorf("extra_args: %w", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"rdmarun/internal/rdma/compare"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 )
 
@@ -15,13 +15,13 @@ type view struct {
 	ports    map[string]record.Port
 	tests    map[string][]record.Test
 	named    map[place][]record.Finding
-	figures  map[string]compare.Figures
+	figures  map[string]history.Figures
 	attached map[string]record.Attachment
 }
 
 func newView(rec *record.Record) *view {
 	v := &view{
-		Record: rec, figures: compare.PortFigures(rec), hosts: map[string]record.Host{}, ports: map[string]record.Port{},
+		Record: rec, figures: history.PortFigures(rec), hosts: map[string]record.Host{}, ports: map[string]record.Port{},
 		tests: map[string][]record.Test{}, named: map[place][]record.Finding{}, attached: rec.Topology.ByPort(),
 	}
 	for _, host := range rec.Hosts {

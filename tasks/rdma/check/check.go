@@ -61,7 +61,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(host *check.Host) bool { return host == nil })
 	candidates := make([]rdma.Candidate, len(answered))
-	learnt, ignores := &result.Fabric, map[string]check.Ignore{}
+	learnt, ignores := &result.Update, map[string]check.Ignore{}
 	for i, host := range answered {
 		candidates[i], ignores[host.Name] = host.Candidate, host.Ignore
 		host.Enter(learnt)
@@ -121,7 +121,7 @@ type share struct {
 }
 
 // sortByHost files what names no host under "".
-func sortByHost(verdict check.Verdict) map[string]share {
+func sortByHost(verdict check.Result) map[string]share {
 	shares := map[string]share{}
 	for _, finding := range verdict.Findings {
 		hosts := finding.Hosts

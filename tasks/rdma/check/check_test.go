@@ -206,7 +206,7 @@ func TestSubnetsThatTheTopologyToldApartAreNotCompared(t *testing.T) {
 	r.known.Topology = &record.Topology{Subnets: []record.Subnet{
 		{ID: "0xa", Ports: []string{"node01/mlx5_0/1"}}, {ID: "0xb", Ports: []string{"node02/mlx5_0/1"}},
 	}}
-	for _, finding := range r.check("").Fabric.Findings {
+	for _, finding := range r.check("").Update.Findings {
 		if finding.Code == "link_degraded" && len(finding.Ports) > 0 {
 			t.Error(finding.Summary)
 		}

@@ -75,7 +75,7 @@ func (r *rig) sh(host, script string) {
 func expect(t *testing.T, result module.FleetResult, want string) {
 	t.Helper()
 	var lines []string
-	for _, f := range result.Fabric.Findings {
+	for _, f := range result.Update.Findings {
 		if f.Code == "memlock_low" {
 			continue
 		}
@@ -89,20 +89,20 @@ func expect(t *testing.T, result module.FleetResult, want string) {
 			t.Errorf("%s lacks its evidence or its fix", f.Code)
 		}
 	}
-	for _, u := range result.Fabric.Untested {
+	for _, u := range result.Update.Untested {
 		lines = append(lines, "unchecked "+u.Host)
 	}
 	if got := strings.Join(lines, "; "); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
-	if short := result.Fabric.CoverageShort; short != strings.Contains(want, "unchecked") {
+	if short := result.Update.CoverageShort; short != strings.Contains(want, "unchecked") {
 		t.Errorf("short coverage is %t", short)
 	}
 }
 
 func mentions(t *testing.T, result module.FleetResult, code, want string) {
 	t.Helper()
-	for _, f := range result.Fabric.Findings {
+	for _, f := range result.Update.Findings {
 		if f.Code == code && strings.Contains(f.Summary+strings.Join(f.Evidence, "\n")+f.Fix, want) {
 			return
 		}

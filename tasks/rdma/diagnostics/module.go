@@ -77,7 +77,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		outcome.Set("path", path)
 		outcome.Set("hosts", gathered)
 		outcome.Message = fmt.Sprintf("gathered from %s into %s", cmp.Or(hostlist.Fold(gathered), "no host"), path)
-		result.Fabric.Diagnostics = []string{path}
+		result.Update.Diagnostics = []string{path}
 	}
 	for range members {
 		own := outcome

@@ -13,7 +13,7 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -40,12 +40,12 @@ func Module() *module.Module {
 		if err != nil {
 			return module.Plan{}, err
 		}
-		var learnt record.Fabric
+		var learnt record.Update
 		facts.Enter(&learnt)
 		return module.Plan{Result: module.Result{
 			Facts:    value.NewDict("rdma", factValue(facts)),
 			Warnings: unreadable(facts),
-			Fabric:   learnt,
+			Update:   learnt,
 		}}, nil
 	})
 }
@@ -76,7 +76,7 @@ func runFacts(ctx context.Context, host *module.Host, more string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	text := script.SystemPath + script.Assign("root", root) + script.Assign("tools", strings.Join(perftest.Tools(), " ")) +
+	text := script.SystemPath + script.Assign("root", root) + script.Assign("tools", strings.Join(tool.Tools(), " ")) +
 		script.Assign("counters", strings.Join(rdma.StandingCounters(), " ")) + factsScript + more + "wait\nprintf 'end\\t\\n'\n"
 	result, err := host.Run(ctx, transport.Command{Script: text, Timeout: Timeout, Environment: []string{"LC_ALL=C"}})
 	return module.OutputOf("reading the RDMA devices", result, err)

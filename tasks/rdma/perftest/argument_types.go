@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 )
 
 // byteSize is a message size, with perftest's suffixes K and M.
@@ -30,16 +30,16 @@ func (s *byteSize) Decode(v any) error {
 }
 
 // extraArgs are flags given as one string, or as a list of words.
-type extraArgs perftest.Options
+type extraArgs tool.Options
 
 func (*extraArgs) TypeName() string { return "string or list" }
 
 func (e extraArgs) String() string {
-	return strconv.Quote(strings.Join(perftest.Options(e).Words(), " "))
+	return strconv.Quote(strings.Join(tool.Options(e).Words(), " "))
 }
 
 func (e *extraArgs) Decode(v any) error {
-	options, err := perftest.DecodeOptions(v)
+	options, err := tool.DecodeOptions(v)
 	*e = extraArgs(options)
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 )
 
 type perftestArguments struct {
@@ -64,7 +64,7 @@ type variant struct {
 
 // Validate implements module.Validator.
 func (a Shared) Validate() error {
-	extra := perftest.Options(a.ExtraArgs)
+	extra := tool.Options(a.ExtraArgs)
 	if text := extra.Value("-s"); text != "" {
 		if err := new(byteSize).Decode(text); err != nil {
 			return fmt.Errorf("extra_args: -s: %w", err)

@@ -7,18 +7,18 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 )
 
 // background gathers what the inventory and the run's earlier tasks know of the hosts.
-func background(fleet module.Fleet, hosts []*host) survey.Background {
-	known := survey.Background{
+func background(fleet module.Fleet, hosts []*host) perftest.Known {
+	known := perftest.Known{
 		Attachments: topologyOf(fleet).ByPort(), References: map[string]float64{},
-		Versions: map[string]perftest.Version{}, Ignore: map[string]check.Ignore{},
+		Versions: map[string]tool.Version{}, Ignore: map[string]check.Ignore{},
 	}
 	if fleet.Known != nil {
-		known.Findings, known.Tests, known.Baselines = survey.AsCauses(fleet.Known.Findings), fleet.Known.Tests, fleet.Known.Baselines
+		known.Findings, known.Tests, known.Baselines = perftest.AsCauses(fleet.Known.Findings), fleet.Known.Tests, fleet.Known.Baselines
 	}
 	for _, h := range hosts {
 		if h.err != nil {

@@ -6,17 +6,17 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest"
 )
 
 func TestAHostWithAJobIsLeftAloneUnlessAllowed(t *testing.T) {
 	t.Parallel()
 	fixtures := roceHosts(t, 3)
 	fixtures[2].write("proc/77", "comm", "slurmstepd", "cmdline", "slurmstepd: [12.0]")
-	fabric := runPerftest(t, fixtures, "{}").Fabric
+	fabric := runPerftest(t, fixtures, "{}").Update
 	expect(t, fabric, "untested n3; short")
 	contains(t, fabric.Untested, "it runs the Slurm job 12")
-	if fabric = runPerftest(t, fixtures, "allow_busy: true").Fabric; len(fabric.Untested) > 0 {
+	if fabric = runPerftest(t, fixtures, "allow_busy: true").Update; len(fabric.Untested) > 0 {
 		t.Errorf("untested: %v", fabric.Untested)
 	}
 }
@@ -25,7 +25,7 @@ func TestAJobThatBeginsVoidsItsHostsTests(t *testing.T) {
 	t.Parallel()
 	fixtures := roceHosts(t, 3)
 	fixtures[2].write("proc/76", "comm", "slurmd")
-	r := &runner{hosts: map[string]*host{}, wait: defaultPatience()}
+	r := &runner{hosts: map[string]*host{}, wait: defaultTimeouts()}
 	r.wait.answer = r.wait.exit
 	for _, f := range fixtures {
 		r.hosts[f.Name] = &host{Member: module.Member[perftestArguments]{Host: f.Host}}
@@ -34,10 +34,10 @@ func TestAJobThatBeginsVoidsItsHostsTests(t *testing.T) {
 		}
 	}
 	fixtures[2].write("proc/77", "comm", "slurmstepd", "cmdline", "slurmstepd: [12.0]")
-	with := func(server string) survey.Outcome {
-		return survey.Outcome{Pair: survey.Pair{Client: &rdma.Port{Host: "n1"}, Server: &rdma.Port{Host: server}}}
+	with := func(server string) perftest.Outcome {
+		return perftest.Outcome{Pair: perftest.Pair{Client: &rdma.Port{Host: "n1"}, Server: &rdma.Port{Host: server}}}
 	}
-	outcomes := []survey.Outcome{with("n2"), with("n3")}
+	outcomes := []perftest.Outcome{with("n2"), with("n3")}
 	r.yieldToJobs(t.Context(), outcomes)
 	if !slices.Equal([]bool{outcomes[0].Void, outcomes[1].Void}, []bool{false, true}) || r.hosts["n3"].whyOut() == "" {
 		t.Errorf("the outcomes are %+v", outcomes)

@@ -8,7 +8,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
 )
 
@@ -40,16 +40,16 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 	for _, h := range c.hosts {
 		h.err = cmp.Or(c.Mistakes[h.Name], h.err)
 	}
-	switch pattern := survey.Pattern(shared.Pattern); {
+	switch pattern := perftest.Pattern(shared.Pattern); {
 	case len(shared.Pairs) > 0:
 		names := make([][2]string, len(shared.Pairs))
 		for i, pair := range shared.Pairs {
 			names[i] = pair
 		}
 		c.pairs, err = c.KeepPairs(names)
-	case pattern == survey.Loopback:
+	case pattern == perftest.Loopback:
 		c.Loop()
-	case shared.Hub != "" && (pattern == survey.Incast || pattern == survey.OneToAll):
+	case shared.Hub != "" && (pattern == perftest.Incast || pattern == perftest.OneToAll):
 		if !slices.ContainsFunc(members, func(h *host) bool { return h.Name == shared.Hub && h.err == nil }) {
 			err = fmt.Errorf("hub: %q is not among the hosts that can be tested", shared.Hub)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -54,7 +54,7 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout tim
 }
 
 // runCounted runs a round between two readings of its ports' counters.
-func (r *runner) runCounted(ctx context.Context, pairs []survey.Pair, s series) []survey.Outcome {
+func (r *runner) runCounted(ctx context.Context, pairs []perftest.Pair, s series) []perftest.Outcome {
 	type meter struct {
 		ports         []*rdma.Port
 		before, after map[*rdma.Port]rdma.Counters

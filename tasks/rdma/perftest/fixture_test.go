@@ -91,12 +91,12 @@ type task struct {
 	arguments string
 	fleet     module.Fleet
 	// adjust may shorten the waits.
-	adjust func(*patience)
+	adjust func(*timeouts)
 }
 
 func (k task) run(ctx context.Context, t *testing.T, hosts []*module.Host) module.FleetResult {
 	t.Helper()
-	wait := defaultPatience()
+	wait := defaultTimeouts()
 	wait.linger = 500 * time.Millisecond
 	if k.adjust != nil {
 		k.adjust(&wait)
@@ -122,7 +122,7 @@ func runPerftest(t *testing.T, fixtures []*fixture, arguments string) module.Fle
 }
 
 // expect compares the findings, what is untested and the coverage with want.
-func expect(t *testing.T, fabric record.Fabric, want string) {
+func expect(t *testing.T, fabric record.Update, want string) {
 	t.Helper()
 	var lines []string
 	for _, f := range fabric.Findings {

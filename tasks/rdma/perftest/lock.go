@@ -112,7 +112,7 @@ func lockOwner(fleet module.Fleet) string {
 
 // lockTraffic takes the locks of the hosts that will be tested, and bars those
 // whose lock it cannot get in time. It waits with empty hands, so no two runs can wait for each other.
-func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, patience time.Duration) (unlock func()) {
+func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, timeouts time.Duration) (unlock func()) {
 	tested := map[string]bool{}
 	for _, rail := range chosen.Rails {
 		for _, port := range rail.Ports {
@@ -128,19 +128,19 @@ func lockTraffic(ctx context.Context, fleet module.Fleet, chosen choice, patienc
 	release := func(some []*host) { module.InParallel(some, func(h *host) { h.claim.release() }) }
 	worthWaiting := func(blocked []*host) bool {
 		waited := time.Since(began)
-		return ctx.Err() == nil && waited < patience && slices.ContainsFunc(blocked, func(h *host) bool {
+		return ctx.Err() == nil && waited < timeouts && slices.ContainsFunc(blocked, func(h *host) bool {
 			return h.claim.err == nil && (!h.claim.foreign() || waited < foreignWait)
 		})
 	}
 	var announce sync.Once
 	for blocked := try(hosts); worthWaiting(blocked); blocked = try(hosts) {
 		announce.Do(func() {
-			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: waiting up to %v for %s; %s: %s", patience, hostlist.Fold(namesOf(blocked)), blocked[0].Name, blocked[0].barred))
+			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: waiting up to %v for %s; %s: %s", timeouts, hostlist.Fold(namesOf(blocked)), blocked[0].Name, blocked[0].barred))
 		})
 		release(hosts)
 		for worthWaiting(blocked) {
 			// Chance parts two runs that began together.
-			_ = clock.Sleep(ctx, min(500*time.Millisecond+rand.N(2*time.Second), patience-time.Since(began))) // worthWaiting looks at ctx.
+			_ = clock.Sleep(ctx, min(500*time.Millisecond+rand.N(2*time.Second), timeouts-time.Since(began))) // worthWaiting looks at ctx.
 			watched := blocked
 			blocked = try(watched)
 			release(watched)

@@ -61,7 +61,7 @@ func TestMeasuringWithTwoSessions(t *testing.T) {
 		f.Host = moduletest.HostAt(t, f.Name, labTarget(cluster, 0, "root"))
 		f.Variables, f.Environment = moduletest.Variables(f.variables), []string{"ROOT=" + root, "PATH=" + root + "/bin:/usr/bin:/bin"}
 	}
-	expect(t, runPerftest(t, fixtures, "duration: 1").Fabric, "")
+	expect(t, runPerftest(t, fixtures, "duration: 1").Update, "")
 }
 
 func filesOf(t *testing.T, folder string) map[string]string {

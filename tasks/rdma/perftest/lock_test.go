@@ -28,8 +28,8 @@ func TestARunWaitsForAnotherOrLeavesItsHostsOut(t *testing.T) {
 	defer other.claim.release()
 
 	result := runPerftest(t, fixtures, "{duration: 1, lock_wait: 0}")
-	expect(t, result.Fabric, "untested n3; short")
-	contains(t, result.Fabric.Untested, "another run is measuring on it: the other run")
+	expect(t, result.Update, "untested n3; short")
+	contains(t, result.Update.Untested, "another run is measuring on it: the other run")
 
 	var waited string
 	progress := warnings{heard: func(message string) {
@@ -37,7 +37,7 @@ func TestARunWaitsForAnotherOrLeavesItsHostsOut(t *testing.T) {
 		other.claim.release()
 	}}
 	result = task{arguments: "duration: 1", fleet: module.Fleet{Progress: progress}}.run(t.Context(), t, hostsOf(fixtures))
-	expect(t, result.Fabric, "")
+	expect(t, result.Update, "")
 	contains(t, waited, "the other run")
 }
 
@@ -49,10 +49,10 @@ func TestAForeignPerftestIsNoticed(t *testing.T) {
 	}
 	fixtures[1].write("proc/net", "tcp", fmt.Sprintf("0: 00000000:%04X 00000000:0000 0A", 9000))
 	result := runPerftest(t, fixtures, "{duration: 1, lock_wait: 0}")
-	expect(t, result.Fabric, "untested n3; short")
-	contains(t, result.Fabric.Untested, "process 77, ib_send_bw -p 9000")
+	expect(t, result.Update, "untested n3; short")
+	contains(t, result.Update.Untested, "process 77, ib_send_bw -p 9000")
 	contains(t, result.Hosts[1].Result.Warnings, "waits for a client")
-	if slices.ContainsFunc(result.Fabric.Tests, func(test record.Test) bool { return strings.Contains(test.Client+test.Server, "n3/") }) {
-		t.Errorf("n3 was measured: %v", result.Fabric.Tests)
+	if slices.ContainsFunc(result.Update.Tests, func(test record.Test) bool { return strings.Contains(test.Client+test.Server, "n3/") }) {
+		t.Errorf("n3 was measured: %v", result.Update.Tests)
 	}
 }

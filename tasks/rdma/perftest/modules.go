@@ -6,5 +6,5 @@ import "rdmarun/internal/module"
 
 // Modules returns the modules of this family.
 func Modules() module.Table {
-	return module.Table{perftestModule(defaultPatience())}
+	return module.Table{perftestModule(defaultTimeouts())}
 }

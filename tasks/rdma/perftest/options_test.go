@@ -32,7 +32,7 @@ func TestArgumentsBecomeFlags(t *testing.T) {
 			t.Parallel()
 			hosts := quickPair(t)
 			hosts[0].write("sys/kernel/config/rdma_cm/mlx5_0/ports/1", "default_roce_tos", "106")
-			test := runPerftest(t, hosts, arguments).Fabric.Tests[0]
+			test := runPerftest(t, hosts, arguments).Update.Tests[0]
 			if contains(t, test.ClientCommand, want); test.Status != record.TestPass {
 				t.Errorf("%+v", test)
 			}
@@ -51,7 +51,7 @@ func TestWhatCannotBeRunSaysWhy(t *testing.T) {
 		for _, f := range hosts {
 			f.write("proc/net", "tcp6", "   0: 00000000000000000000000000000000:4853 00000000000000000000000000000000:0000 0A 0")
 		}
-		fabric := runPerftest(t, hosts, arguments).Fabric
+		fabric := runPerftest(t, hosts, arguments).Update
 		expect(t, fabric, "warn test_error; untested n1; untested n2; short")
 		contains(t, fabric.Findings[0].Summary, want)
 	}
@@ -68,7 +68,7 @@ func TestBindingIsNeverAReasonToFail(t *testing.T) {
 		hosts := quickPair(t)
 		hosts[0].write("", "bin/numactl", tools[0], "bin/taskset", tools[1])
 		hosts[0].write("sys/class/infiniband/mlx5_0/device", "numa_node", "1", "local_cpulist", "8-15")
-		fabric := runPerftest(t, hosts, "").Fabric
+		fabric := runPerftest(t, hosts, "").Update
 		if expect(t, fabric, ""); !strings.HasPrefix(strings.ReplaceAll(fabric.Tests[0].ClientCommand, "'", ""), want) {
 			t.Errorf("got %s, want %s", fabric.Tests[0].ClientCommand, want)
 		}
@@ -84,7 +84,7 @@ func TestRelaxedOrderingOnAnOldPair(t *testing.T) {
 		f.write("", "client.sh", `unit=MiB figure=3004.76; case $(tail -n 1 "$ROOT/commands") in *relaxed*) figure=2625.05 ;; esac
 			echo 'Conflicting CPU frequency values detected: 1200.0 != 3400.0. CPU Frequency is not max.' >&2`)
 	}
-	fabric := runPerftest(t, hosts, "variants: [{relaxed_ordering: true}, {relaxed_ordering: false}]").Fabric
+	fabric := runPerftest(t, hosts, "variants: [{relaxed_ordering: true}, {relaxed_ordering: false}]").Update
 	expect(t, fabric, "info pcie_limited n1/mlx5_0/1 n2/mlx5_0/1; warn comparison")
 	contains(t, fabric.Findings[1].Summary, "relaxed_ordering=false is 12.6% slower than relaxed_ordering=true (22.0 Gb/s against 25.2 Gb/s")
 	if tests := fabric.Tests; len(tests) != 4 || tests[2].Variant != "relaxed_ordering=false" || tests[2].Client != tests[0].Client {
@@ -96,7 +96,7 @@ func TestAnUnreliableSendIsJudgedByWhatArrived(t *testing.T) {
 	t.Parallel()
 	hosts := quickPair(t)
 	hosts[1].write("", "server.sh", "figure=40")
-	expect(t, runPerftest(t, hosts, "{tool: ib_send_bw, connection: UC}").Fabric, "fail inconclusive")
+	expect(t, runPerftest(t, hosts, "{tool: ib_send_bw, connection: UC}").Update, "fail inconclusive")
 }
 
 func TestCountersAreReadAroundEachTest(t *testing.T) {
@@ -106,7 +106,7 @@ func TestCountersAreReadAroundEachTest(t *testing.T) {
 	hosts[0].write(counters, "symbol_error", "40000")
 	hosts[1].write(counters, "symbol_error", "7")
 	hosts[1].write("", "server.sh", `echo 507 >"$ROOT/`+counters+`/symbol_error"`)
-	fabric := runPerftest(t, hosts, "").Fabric
+	fabric := runPerftest(t, hosts, "").Update
 	expect(t, fabric, "fail link_errors n2/mlx5_0/1")
 	if first := fabric.Tests[0]; first.ServerCounters["symbol_error"] != 500 || first.ClientCounters != nil {
 		t.Errorf("%+v", first)
@@ -118,19 +118,19 @@ func TestIgnoredFindings(t *testing.T) {
 	hosts := roceHosts(t, 3)
 	hosts[2].write("sys/class/infiniband/mlx5_0/ports/1", "state", "1: DOWN")
 	hosts[2].variables.Set("rdma_check_ignore", []any{"port_down"})
-	expect(t, runPerftest(t, hosts, "").Fabric, "")
+	expect(t, runPerftest(t, hosts, "").Update, "")
 }
 
 func TestExplicitPairsAndLoopback(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 3)
-	fabric := runPerftest(t, hosts, "pairs: [[n3/mlx5_0, n1]]").Fabric
+	fabric := runPerftest(t, hosts, "pairs: [[n3/mlx5_0, n1]]").Update
 	if expect(t, fabric, ""); len(fabric.Tests) != 1 || fabric.Tests[0].Client != "n3/mlx5_0/1" || fabric.Tests[0].Server != "n1/mlx5_0/1" {
 		t.Errorf("%+v", fabric.Tests)
 	}
 	contains(t, runPerftest(t, hosts, "pairs: [[n1, n2/mlx5_7]]").Hosts[0].Err, `"n2/mlx5_7" is no selected port`)
 	contains(t, runPerftest(t, hosts, "{pattern: incast, hub: n9}").Hosts[0].Err, `"n9" is not among`)
-	expect(t, runPerftest(t, hosts[:1], "pattern: loopback").Fabric, "info not_judged")
+	expect(t, runPerftest(t, hosts[:1], "pattern: loopback").Update, "info not_judged")
 }
 
 func TestEachCardGetsItsNearestGPU(t *testing.T) {

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/transport"
 )
 
 // outcome reads the latest attempt. Only a test that got as far as the RDMA
 // path may count against its ports.
-func (t *test) outcome(timeout time.Duration) survey.Outcome {
-	o := survey.Outcome{Pair: t.Pair, ClientOutput: t.client.output(), ServerOutput: t.server.output()}
+func (t *test) outcome(timeout time.Duration) perftest.Outcome {
+	o := perftest.Outcome{Pair: t.Pair, ClientOutput: t.client.output(), ServerOutput: t.server.output()}
 	if t.server.port > 0 {
 		o.ServerCommand = transport.Quote(slices.Concat(t.server.words, []string{"-p", strconv.Itoa(t.server.port)})...)
 	}
@@ -29,8 +29,8 @@ func (t *test) outcome(timeout time.Duration) survey.Outcome {
 		}
 	}
 	client, server := t.settings.Explain(o.ClientOutput), t.settings.Explain(o.ServerOutput)
-	for _, fault := range []survey.Fault{{Port: t.Client, Cause: client}, {Port: t.Server, Cause: server}} {
-		if fault.Cause.Kind == perftest.Local {
+	for _, fault := range []perftest.Fault{{Port: t.Client, Cause: client}, {Port: t.Server, Cause: server}} {
+		if fault.Cause.Kind == tool.Local {
 			o.Faults, o.Cause, o.Error = append(o.Faults, fault), fault.Cause, said(fault.Port.Host, fault.Cause)
 		}
 	}
@@ -46,9 +46,9 @@ func (t *test) outcome(timeout time.Duration) survey.Outcome {
 		return o
 	}
 	if o.Error, o.Cause = t.whyFailed(client, server, timeout); o.Error != "" {
-		if ours, theirs := t.clientEnd.Version, t.serverEnd.Version; o.Cause.Kind != perftest.Path && ours.Clashes(theirs) {
-			o.Cause = perftest.Cause{
-				Kind: perftest.Setup, Meaning: fmt.Sprintf("perftest %s does not work with %s", max(ours, theirs), min(ours, theirs)),
+		if ours, theirs := t.clientEnd.Version, t.serverEnd.Version; o.Cause.Kind != tool.Path && ours.Clashes(theirs) {
+			o.Cause = tool.Cause{
+				Kind: tool.Setup, Meaning: fmt.Sprintf("perftest %s does not work with %s", max(ours, theirs), min(ours, theirs)),
 				Fix: "Install one perftest release on all hosts.",
 			}
 			o.Error, o.Void = o.Cause.Meaning+": "+o.Error, true
@@ -64,7 +64,7 @@ func (t *test) outcome(timeout time.Duration) survey.Outcome {
 }
 
 // result is the client's, unless only the server knows how much arrived.
-func (t *test) result() (perftest.Row, error) {
+func (t *test) result() (tool.Row, error) {
 	sent, err := t.settings.Result(t.client.stdout.String())
 	if err != nil || t.settings.Acknowledged() || !t.settings.ServerCounts() {
 		return sent, err
@@ -77,22 +77,22 @@ func (t *test) result() (perftest.Row, error) {
 	return sent, nil
 }
 
-func said(host string, cause perftest.Cause) string {
+func said(host string, cause tool.Cause) string {
 	return fmt.Sprintf("%s (%s: %s)", cause.Meaning, host, cause.Message)
 }
 
 // whyNotRun returns "" if both programs started and the client reached the server.
-func (t *test) whyNotRun(client, server perftest.Cause) (string, perftest.Cause) {
+func (t *test) whyNotRun(client, server tool.Cause) (string, tool.Cause) {
 	const cannotExecute, notFound = 126, 127
-	var none perftest.Cause
-	unconnected := client.Kind == perftest.NoConnection || t.dialing && !t.client.ended()
+	var none tool.Cause
+	unconnected := client.Kind == tool.NoConnection || t.dialing && !t.client.ended()
 	switch {
 	case t.server.crowdedOut:
-		cause := perftest.Cause{Meaning: "no TCP port of control_ports is free", Fix: "Give control_ports a port for each server that a host runs at once."}
+		cause := tool.Cause{Meaning: "no TCP port of control_ports is free", Fix: "Give control_ports a port for each server that a host runs at once."}
 		return cause.Meaning + " on " + t.Server.Host, cause
-	case server.Kind == perftest.PortTaken || server.Kind == perftest.Setup:
+	case server.Kind == tool.PortTaken || server.Kind == tool.Setup:
 		return said(t.Server.Host, server), server
-	case client.Kind == perftest.Setup:
+	case client.Kind == tool.Setup:
 		return said(t.Client.Host, client), client
 	case (!t.started || unconnected) && t.server.ended() && t.server.status != 0:
 		return fmt.Sprintf("the server on %s %s", t.Server.Host, t.server.lastWords()), none
@@ -101,7 +101,7 @@ func (t *test) whyNotRun(client, server perftest.Cause) (string, perftest.Cause)
 	case !t.started || t.server.unseen && (unconnected || !t.client.ended()):
 		return fmt.Sprintf("the server on %s was not seen to listen in /proc/net/tcp", t.Server.Host), none
 	case unconnected:
-		cause := perftest.Explain(fmt.Sprintf("Couldn't connect to %s:%d", t.addresses[0], t.server.port))
+		cause := tool.Explain(fmt.Sprintf("Couldn't connect to %s:%d", t.addresses[0], t.server.port))
 		return said(t.Client.Host, cause), cause
 	case t.client.err != nil && (t.client.pid == 0 || !errors.Is(t.client.err, transport.ErrTimeout)):
 		return fmt.Sprintf("the client on %s could not be run: %v", t.Client.Host, t.client.err), none
@@ -114,33 +114,33 @@ func (t *test) whyNotRun(client, server perftest.Cause) (string, perftest.Cause)
 }
 
 // whyUntimed returns "" unless an end's clock failed, in a test whose traffic did not.
-func (t *test) whyUntimed(client, server perftest.Cause) (string, perftest.Cause) {
+func (t *test) whyUntimed(client, server tool.Cause) (string, tool.Cause) {
 	switch {
-	case !t.client.ended() || client.Kind == perftest.Path || server.Kind == perftest.Path:
-	case client.Kind == perftest.Clock:
+	case !t.client.ended() || client.Kind == tool.Path || server.Kind == tool.Path:
+	case client.Kind == tool.Clock:
 		return said(t.Client.Host, client), client
-	case server.Kind == perftest.Clock:
+	case server.Kind == tool.Clock:
 		return said(t.Server.Host, server), server
 	}
-	return "", perftest.Cause{}
+	return "", tool.Cause{}
 }
 
 // whyFailed returns "" if both programs ran without complaint.
-func (t *test) whyFailed(client, server perftest.Cause, timeout time.Duration) (string, perftest.Cause) {
-	var none perftest.Cause
+func (t *test) whyFailed(client, server tool.Cause, timeout time.Duration) (string, tool.Cause) {
+	var none tool.Cause
 	serverFailed := t.server.ended() && t.server.status != 0
 	switch {
-	case client.Kind == perftest.Path:
+	case client.Kind == tool.Path:
 		return said(t.Client.Host, client), client
-	case server.Kind == perftest.Path:
+	case server.Kind == tool.Path:
 		return said(t.Server.Host, server), server
 	case !t.client.ended():
-		return fmt.Sprintf("timed out after %g s", timeout.Seconds()), perftest.Cause{Meaning: "the test hung until its timeout"}
-	case t.client.status != 0 && (client.Kind != perftest.Echo || !serverFailed):
+		return fmt.Sprintf("timed out after %g s", timeout.Seconds()), tool.Cause{Meaning: "the test hung until its timeout"}
+	case t.client.status != 0 && (client.Kind != tool.Echo || !serverFailed):
 		return fmt.Sprintf("the client on %s %s", t.Client.Host, t.client.lastWords()), none
 	case serverFailed:
 		return fmt.Sprintf("the server on %s %s", t.Server.Host, t.server.lastWords()), none
-	case client.Kind == perftest.Echo:
+	case client.Kind == tool.Echo:
 		return said(t.Client.Host, client), client
 	}
 	return "", none

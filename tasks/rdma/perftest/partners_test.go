@@ -38,14 +38,14 @@ func TestPartners(t *testing.T) {
 				return nil, errors.New("not in the inventory")
 			}
 			result := task{arguments: "{duration: 1, fatal: true, partners: " + c.partners + "}", fleet: module.Fleet{Reach: reach}}.run(t.Context(), t, hosts[:2])
-			expect(t, result.Fabric, c.want)
+			expect(t, result.Update, c.want)
 			var failed []string
 			for i, outcome := range result.Hosts {
 				if outcome.Err != nil {
 					failed = append(failed, hosts[i].Name)
 				}
 			}
-			took := slices.Sorted(maps.Keys(result.Fabric.Ports))[2:]
+			took := slices.Sorted(maps.Keys(result.Update.Ports))[2:]
 			if strings.Join(took, " ") != c.took || strings.Join(failed, " ") != c.failed {
 				t.Errorf("took %v, and %v failed", took, failed)
 			}
@@ -59,5 +59,5 @@ func TestABusyPartnerIsLeftAlone(t *testing.T) {
 	fixtures[1].write("proc/77", "comm", "slurmstepd", "cmdline", "slurmstepd: [12.0]")
 	reach := func(string) (*module.Host, error) { return fixtures[1].Host, nil }
 	result := task{arguments: "partners: [n2]", fleet: module.Fleet{Reach: reach}}.run(t.Context(), t, hostsOf(fixtures[:1]))
-	expect(t, result.Fabric, "untested n1; short")
+	expect(t, result.Update, "untested n1; short")
 }

@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/rdma/recheck"
-	"rdmarun/internal/rdma/survey"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/clock"
 )
 
-func perftestModule(wait patience) *module.Module {
+func perftestModule(wait timeouts) *module.Module {
 	return module.NewFleet(module.Info{
 		Name:    "rdma_perftest",
 		Summary: "Measure every RDMA port in both directions, and name the ones at fault.",
@@ -34,7 +34,7 @@ func perftestModule(wait patience) *module.Module {
 	})
 }
 
-func measure(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments], wait patience) (module.FleetResult, error) {
+func measure(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments], wait timeouts) (module.FleetResult, error) {
 	hosts := make([]*host, len(members))
 	var acting []module.Member[perftestArguments]
 	var present []*host
@@ -45,16 +45,16 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 		}
 	}
 	if len(acting) == 0 && len(members) > 0 {
-		return outcomes(hosts, record.Fabric{}, nil), nil
+		return outcomes(hosts, record.Update{}, nil), nil
 	}
 	if len(acting) == 0 {
-		var ledger survey.Ledger
+		var account perftest.Task
 		for _, absent := range fleet.Absent {
-			ledger.Miss(absent.Name, absent.Reason)
+			account.Miss(absent.Name, absent.Reason)
 		}
-		fabric := ledger.Fabric(100)
-		fabric.Untested = notYetListed(fleet, fabric.Untested)
-		return module.FleetResult{Fabric: fabric}, nil
+		learnt := account.Update(100)
+		learnt.Untested = notYetListed(fleet, learnt.Untested)
+		return module.FleetResult{Update: learnt}, nil
 	}
 	shared, err := sharedArguments(acting)
 	if err != nil {
@@ -78,15 +78,15 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	if err != nil {
 		return module.FleetResult{}, err
 	}
-	var read record.Fabric
+	var read record.Update
 	for _, h := range chosen.hosts {
 		if h.facts != nil {
 			h.facts.Enter(&read)
 		}
 	}
-	var ledger survey.Ledger
+	var account perftest.Task
 	known := background(fleet, chosen.hosts)
-	ledger.Open(chosen.Selection, known)
+	account.Open(chosen.Selection, known)
 	r := newRunner(chosen.hosts, fleet, shared.ControlPorts, wait)
 	if shared.Lock {
 		defer lockTraffic(ctx, fleet, chosen, clock.Seconds(shared.LockWait))()
@@ -94,13 +94,13 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	}
 	for _, variants := range shared.plan() {
 		variants[0].Pairs = chosen.pairs
-		r.runSize(ctx, &ledger, variants)
+		r.runSize(ctx, &account, variants)
 	}
-	fabric := ledger.Fabric(shared.MinCoverage)
-	fabric.Ports, fabric.Systems = read.Ports, read.Systems
-	fabric.Findings = fleet.Known.Acknowledge(Recall(fleet, fabric, known.Ignore))
-	result := outcomes(hosts, fabric, chosen.Partners)
-	result.Fabric.Untested = notYetListed(fleet, fabric.Untested)
-	result.References = softReferences(chosen.hosts, shared, fabric.Tests)
+	learnt := account.Update(shared.MinCoverage)
+	learnt.Ports, learnt.Systems = read.Ports, read.Systems
+	learnt.Findings = fleet.Known.Acknowledge(Recall(fleet, learnt, known.Ignore))
+	result := outcomes(hosts, learnt, chosen.Partners)
+	result.Update.Untested = notYetListed(fleet, learnt.Untested)
+	result.References = softReferences(chosen.hosts, shared, learnt.Tests)
 	return result, cmp.Or(fleet.Slurm.Lost(), ctx.Err())
 }

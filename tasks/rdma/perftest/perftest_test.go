@@ -22,8 +22,8 @@ func TestASoundPair(t *testing.T) {
 	hosts := roceHosts(t, 2)
 	hosts[1].write("proc/net", "tcp6", "   0: 00000000000000000000000000000000:4854 00000000000000000000000000000000:0000 0A 0")
 	result := task{arguments: "extra_args: -F --qp=3 -u 20", fleet: module.Fleet{FirstRound: 7}}.run(t.Context(), t, hostsOf(hosts))
-	expect(t, result.Fabric, "")
-	first, second := result.Fabric.Tests[0], result.Fabric.Tests[1]
+	expect(t, result.Update, "")
+	first, second := result.Update.Tests[0], result.Update.Tests[1]
 	if *first.Gbps != 97.5 || first.Round != 7 || second.Round != 8 || second.Client != first.Server || first.ClientOutput != "" {
 		t.Errorf("%+v\n%+v", first, second)
 	}
@@ -55,8 +55,8 @@ func TestWhatGoesWrongBetweenTwoHosts(t *testing.T) {
 			t.Parallel()
 			hosts := roceHosts(t, 2)
 			hosts[0].write("", c.file, c.script)
-			quick := task{adjust: func(wait *patience) { wait.linger = 50 * time.Millisecond }}
-			fabric := quick.run(t.Context(), t, hostsOf(hosts)).Fabric
+			quick := task{adjust: func(wait *timeouts) { wait.linger = 50 * time.Millisecond }}
+			fabric := quick.run(t.Context(), t, hostsOf(hosts)).Update
 			expect(t, fabric, c.want)
 			contains(t, fabric.Findings[0].Evidence, c.says)
 		})
@@ -67,7 +67,7 @@ func TestAPortTakenInARaceIsRetried(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[1].write("", "server.sh", `[ "$port" != 18516 ] || { echo "Couldn't listen to port $port" >&2; exit 1; }`)
-	fabric := runPerftest(t, hosts, "").Fabric
+	fabric := runPerftest(t, hosts, "").Update
 	expect(t, fabric, "")
 	contains(t, fabric.Tests[0].ClientCommand, "-p 18517 ")
 }
@@ -82,7 +82,7 @@ func TestTheNextAddressIsTried(t *testing.T) {
 			t.Parallel()
 			hosts := roceHosts(t, 2)
 			hosts[0].write("", "client.sh", `if [ "$address" = 192.0.2.2 ]; then `+script+"; fi")
-			fabric := runPerftest(t, hosts, "{duration: 1, sizes: [64K, 1M]}").Fabric
+			fabric := runPerftest(t, hosts, "{duration: 1, sizes: [64K, 1M]}").Update
 			expect(t, fabric, "")
 			if tries := strings.Count(hosts[0].read("commands"), "192.0.2.2"); tries != 1 || len(fabric.Tests) != 4 {
 				t.Errorf("%d tries of the bad address, %d tests", tries, len(fabric.Tests))
@@ -95,7 +95,7 @@ func TestTheControlAddressVariable(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[1].variables.Set("rdma_control_address", "n2.example")
-	contains(t, runPerftest(t, hosts, "").Fabric.Tests[0].ClientCommand, " n2.example")
+	contains(t, runPerftest(t, hosts, "").Update.Tests[0].ClientCommand, " n2.example")
 	hosts[1].variables.Set("rdma_control_address", "--run_infinitely")
 	contains(t, runPerftest(t, hosts, "").Hosts[1].Err, "is not an address")
 }
@@ -117,7 +117,7 @@ func TestAHangEndsInATimeout(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[0].write("", "client.sh", "trap '' TERM; exec sleep 600")
-	fabric := runPerftest(t, hosts, "{duration: 1, timeout: 2}").Fabric
+	fabric := runPerftest(t, hosts, "{duration: 1, timeout: 2}").Update
 	expect(t, fabric, "fail inconclusive; untested n1; untested n2; short")
 	contains(t, fabric.Tests[0].Error, "timed out after 2 s")
 	expectNothingLeft(t, hosts)
@@ -135,8 +135,8 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 		cancel()
 	}()
 	result := task{}.run(ctx, t, hostsOf(hosts))
-	expect(t, result.Fabric, "untested n1; untested n2; short")
-	contains(t, result.Fabric.Untested[0].Reason, "interrupted")
+	expect(t, result.Update, "untested n1; untested n2; short")
+	contains(t, result.Update.Untested[0].Reason, "interrupted")
 	if !errors.Is(result.Hosts[0].Err, context.Canceled) {
 		t.Error(result.Hosts[0].Err)
 	}
@@ -149,32 +149,32 @@ func TestAServerThatNeverListens(t *testing.T) {
 	for _, f := range hosts {
 		f.write("", "server.sh", "exec sleep 600", "client.sh", `echo "Couldn't connect to $address:$port"; exit 1`)
 	}
-	impatient := task{adjust: func(wait *patience) { wait.listen, wait.linger = 200*time.Millisecond, 0 }}
-	expect(t, impatient.run(t.Context(), t, hostsOf(hosts)).Fabric, "warn test_error; untested n1; untested n2; short")
+	impatient := task{adjust: func(wait *timeouts) { wait.listen, wait.linger = 200*time.Millisecond, 0 }}
+	expect(t, impatient.run(t.Context(), t, hostsOf(hosts)).Update, "warn test_error; untested n1; untested n2; short")
 	expectNothingLeft(t, hosts)
 }
 
 func TestHostsThatCannotTakePart(t *testing.T) {
 	t.Parallel()
-	expect(t, runPerftest(t, roceHosts(t, 1), "").Fabric, "untested n1; short")
-	expect(t, runPerftest(t, newFixtures(t, 2), "min_coverage: 0").Fabric, "untested n1; untested n2; short")
+	expect(t, runPerftest(t, roceHosts(t, 1), "").Update, "untested n1; short")
+	expect(t, runPerftest(t, newFixtures(t, 2), "min_coverage: 0").Update, "untested n1; untested n2; short")
 
 	absent := module.Fleet{Absent: []module.Absent{{Name: "n3", Reason: "unreachable"}}}
-	expect(t, task{fleet: absent}.run(t.Context(), t, nil).Fabric, "untested n3; short")
-	expect(t, task{fleet: absent}.run(t.Context(), t, hostsOf(roceHosts(t, 2))).Fabric, "untested n3; short")
-	expect(t, task{fleet: absent, arguments: "min_coverage: 60"}.run(t.Context(), t, hostsOf(roceHosts(t, 2))).Fabric, "untested n3")
+	expect(t, task{fleet: absent}.run(t.Context(), t, nil).Update, "untested n3; short")
+	expect(t, task{fleet: absent}.run(t.Context(), t, hostsOf(roceHosts(t, 2))).Update, "untested n3; short")
+	expect(t, task{fleet: absent, arguments: "min_coverage: 60"}.run(t.Context(), t, hostsOf(roceHosts(t, 2))).Update, "untested n3")
 }
 
 func TestASweepIsJudgedFrom64KiB(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[0].write("", "client.sh", `[ "$size" -ge 65536 ] || figure=3`)
-	fabric := runPerftest(t, hosts, "sizes: [512, 64K]").Fabric
+	fabric := runPerftest(t, hosts, "sizes: [512, 64K]").Update
 	expect(t, fabric, "")
 	if small := fabric.Tests[2]; small.SizeBytes != 512 || *small.Gbps != 3 || small.MinGbps != nil {
 		t.Errorf("%+v", small)
 	}
-	expect(t, runPerftest(t, hosts, "size: 512").Fabric, "untested n1; untested n2; short")
+	expect(t, runPerftest(t, hosts, "size: 512").Update, "untested n1; untested n2; short")
 }
 
 func TestFatalFailsOnlyTheCulprit(t *testing.T) {
@@ -183,7 +183,7 @@ func TestFatalFailsOnlyTheCulprit(t *testing.T) {
 	hosts[1].write("", "client.sh", "figure=40")
 	for arguments, fails := range map[string]bool{"fatal: true": true, "": false} {
 		result := runPerftest(t, hosts, arguments)
-		expect(t, result.Fabric, "fail low_bandwidth n2/mlx5_0/1")
+		expect(t, result.Update, "fail low_bandwidth n2/mlx5_0/1")
 		if result.Hosts[0].Err != nil || (result.Hosts[1].Err != nil) != fails || result.Hosts[2].Err != nil {
 			t.Errorf("%q: %+v", arguments, result.Hosts)
 		}
@@ -194,10 +194,10 @@ func TestPortsWithoutACeilingSaySo(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[0].write("sys/class/infiniband/mlx5_0", "ports/1/rate", "")
-	expect(t, runPerftest(t, hosts, "").Fabric, "warn not_judged")
-	expect(t, runPerftest(t, hosts, "min_gbps: 90").Fabric, "")
+	expect(t, runPerftest(t, hosts, "").Update, "warn not_judged")
+	expect(t, runPerftest(t, hosts, "min_gbps: 90").Update, "")
 	hosts[0].write("sys/class/infiniband/mlx5_0", "parent", "eth0")
-	expect(t, runPerftest(t, hosts, "").Fabric, "info not_judged")
+	expect(t, runPerftest(t, hosts, "").Update, "info not_judged")
 }
 
 func TestCheckModeRunsNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/tasks/host/script"
 )
 
@@ -27,7 +27,7 @@ func (a Shared) placementQuery() string {
 }
 
 // launcher returns the words that go before a program on the port.
-func (h *host) launcher(port *rdma.Port, settings perftest.Settings) []string {
+func (h *host) launcher(port *rdma.Port, settings tool.Settings) []string {
 	var words []string
 	if settings.Memory == "cuda" {
 		words = []string{"env", "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
@@ -36,18 +36,18 @@ func (h *host) launcher(port *rdma.Port, settings perftest.Settings) []string {
 		return words
 	}
 	node := strconv.Itoa(*port.PCI.NUMANode)
-	switch tool := h.placement.Text("bind/" + node); {
-	case tool == "numactl":
-		return append(words, tool, "--cpunodebind="+node, "--preferred="+node)
-	case tool == "taskset" && port.PCI.CPUs != "":
-		return append(words, tool, "-c", port.PCI.CPUs)
+	switch binder := h.placement.Text("bind/" + node); {
+	case binder == "numactl":
+		return append(words, binder, "--cpunodebind="+node, "--preferred="+node)
+	case binder == "taskset" && port.PCI.CPUs != "":
+		return append(words, binder, "-c", port.PCI.CPUs)
 	}
 	return words
 }
 
 // end returns the host's side of a test on the port, but for its GID.
-func (h *host) end(port *rdma.Port, s series) (end perftest.End, err error) {
-	end = perftest.End{Version: h.version(), Device: port.Device, Port: port.Number, GID: perftest.NoGID, TrafficClass: port.QoS.TrafficClass()}
+func (h *host) end(port *rdma.Port, s series) (end tool.End, err error) {
+	end = tool.End{Version: h.version(), Device: port.Device, Port: port.Number, GID: tool.NoGID, TrafficClass: port.QoS.TrafficClass()}
 	if priority, known := port.QoS.Priority(); known && port.QoS.Trust == "pcp" {
 		end.ServiceLevel = priority
 	}
@@ -63,7 +63,7 @@ func (h *host) end(port *rdma.Port, s series) (end perftest.End, err error) {
 	return end, err
 }
 
-func (h *host) version() perftest.Version { return perftest.ParseVersion(h.facts.PerftestVersion) }
+func (h *host) version() tool.Version { return tool.ParseVersion(h.facts.PerftestVersion) }
 
 // gpu returns the index, in PCI order, of the GPU that shares most of its path with
 // the port. Cards that are equally near to several take one each.

@@ -12,20 +12,20 @@ import (
 )
 
 // outcomes gives each host its own part of what was learnt.
-func outcomes(hosts []*host, fabric record.Fabric, partners map[string]bool) module.FleetResult {
+func outcomes(hosts []*host, learnt record.Update, partners map[string]bool) module.FleetResult {
 	owners := map[string]string{}
-	for name, ports := range fabric.Ports {
+	for name, ports := range learnt.Ports {
 		for _, port := range ports {
 			owners[port.ID] = name
 		}
 	}
 	tests := map[string][]record.Test{}
-	for _, test := range fabric.Tests {
+	for _, test := range learnt.Tests {
 		for _, port := range []string{test.Client, test.Server} {
 			tests[owners[port]] = append(tests[owners[port]], test)
 		}
 	}
-	result := module.FleetResult{Fabric: fabric, Hosts: make([]module.HostOutcome, len(hosts))}
+	result := module.FleetResult{Update: learnt, Hosts: make([]module.HostOutcome, len(hosts))}
 	for i, h := range hosts {
 		outcome := &result.Hosts[i]
 		if h.CheckMode {
@@ -33,7 +33,7 @@ func outcomes(hosts []*host, fabric record.Fabric, partners map[string]bool) mod
 			continue
 		}
 		var findings []record.Finding
-		for _, finding := range fabric.Findings {
+		for _, finding := range learnt.Findings {
 			if slices.Contains(finding.Hosts, h.Name) {
 				findings = append(findings, finding)
 			}
@@ -42,7 +42,7 @@ func outcomes(hosts []*host, fabric record.Fabric, partners map[string]bool) mod
 		outcome.Result.Set("findings", lists.Map(findings, FindingValue))
 		outcome.Result.Warnings, outcome.Err = h.warnings, h.err
 		if h.err == nil && h.Args.Fatal {
-			outcome.Err = fatalError(h.Name, fabric, passedWith(tests[h.Name], func(port string) bool { return partners[owners[port]] }))
+			outcome.Err = fatalError(h.Name, learnt, passedWith(tests[h.Name], func(port string) bool { return partners[owners[port]] }))
 		}
 	}
 	return result
@@ -69,15 +69,15 @@ func passedWith(tests []record.Test, isPartner func(port string) bool) bool {
 }
 
 // fatalError spares a vouched-for host the failures that have no culprit.
-func fatalError(name string, fabric record.Fabric, vouched bool) error {
+func fatalError(name string, learnt record.Update, vouched bool) error {
 	var reasons []string
-	for _, finding := range fabric.Findings {
+	for _, finding := range learnt.Findings {
 		if finding.Severity == record.SeverityFail && (len(finding.Hosts) == 0 && !vouched || slices.Contains(finding.Hosts, name)) {
 			reasons = append(reasons, finding.Summary)
 		}
 	}
-	for _, untested := range fabric.Untested {
-		if fabric.CoverageShort && untested.Host == name {
+	for _, untested := range learnt.Untested {
+		if learnt.CoverageShort && untested.Host == name {
 			reasons = append(reasons, fmt.Sprintf("not tested: %s", untested.Reason))
 		}
 	}

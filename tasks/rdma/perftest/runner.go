@@ -11,7 +11,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 )
 
@@ -24,8 +24,8 @@ const clockAttempts = 3
 // roundTick is the unit in which round.sh waits.
 const roundTick = 50 * time.Millisecond
 
-// patience holds the waits that no argument sets.
-type patience struct {
+// timeouts holds the waits that no argument sets.
+type timeouts struct {
 	// listen is for a server to start, and answer for a host to show that it is alive.
 	listen, answer time.Duration
 	// socket is how long a server's socket is looked for before its client tries anyway.
@@ -36,8 +36,8 @@ type patience struct {
 	exit time.Duration
 }
 
-func defaultPatience() patience {
-	return patience{listen: 20 * time.Second, answer: 15 * time.Second, socket: 10 * time.Second, linger: 2 * time.Second, exit: time.Minute}
+func defaultTimeouts() timeouts {
+	return timeouts{listen: 20 * time.Second, answer: 15 * time.Second, socket: 10 * time.Second, linger: 2 * time.Second, exit: time.Minute}
 }
 
 // runner runs the rounds of one task.
@@ -47,12 +47,12 @@ type runner struct {
 	// round is the number of the next round.
 	round int
 	ports portRange
-	wait  patience
+	wait  timeouts
 	// timeout is that of the series under way.
 	timeout time.Duration
 }
 
-func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait patience) *runner {
+func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait timeouts) *runner {
 	r := &runner{hosts: map[string]*host{}, progress: fleet.Progress, round: max(fleet.FirstRound, 1), ports: ports, wait: wait}
 	// Hosts that share TCP ports would all pick the same one, and a client could reach the wrong server.
 	taken := map[string]int{}
@@ -66,24 +66,24 @@ func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait patience
 	return r
 }
 
-// runSize surveys one message size under its first variant, and compares the others with that.
-func (r *runner) runSize(ctx context.Context, ledger *survey.Ledger, variants []series) {
-	base, worthwhile := ledger.Survey(variants[0].Rules)
+// runSize tests one message size under its first variant, and compares the others with that.
+func (r *runner) runSize(ctx context.Context, account *perftest.Task, variants []series) {
+	base, worthwhile := account.Start(variants[0].Rules)
 	if !worthwhile || ctx.Err() != nil {
 		return
 	}
 	r.complete(ctx, base, variants[0])
-	ledger.Enter(base)
+	account.Enter(base)
 	for _, variant := range variants[1:] {
-		if s, worthwhile := ledger.Variant(base, variant.Rules); worthwhile && ctx.Err() == nil {
+		if s, worthwhile := account.Variant(base, variant.Rules); worthwhile && ctx.Err() == nil {
 			r.complete(ctx, s, variant)
-			ledger.Compare(base, s)
+			account.Compare(base, s)
 		}
 	}
 }
 
-// complete runs a survey's rounds until it wants no more, or ctx ends.
-func (r *runner) complete(ctx context.Context, s *survey.Survey, series series) {
+// complete runs a series' rounds until it wants no more, or ctx ends.
+func (r *runner) complete(ctx context.Context, s *perftest.Tester, series series) {
 	withdrawn := map[*host]bool{}
 	withdraw := func() {
 		for _, h := range r.hosts {
@@ -128,10 +128,10 @@ func (h *host) whyOut() string {
 
 // test is one pair's part of a round, over all the attempts to start it.
 type test struct {
-	survey.Pair
-	settings               perftest.Settings
+	perftest.Pair
+	settings               tool.Settings
 	clientHost, serverHost *host
-	clientEnd, serverEnd   perftest.End
+	clientEnd, serverEnd   tool.End
 	// addresses are those still to try, and lowestPort is past any port that was taken.
 	addresses  []string
 	lowestPort int
@@ -143,14 +143,14 @@ type test struct {
 	started, dialing bool
 }
 
-func (r *runner) runRound(ctx context.Context, pairs []survey.Pair, s series) []survey.Outcome {
-	outcomes := make([]survey.Outcome, len(pairs))
+func (r *runner) runRound(ctx context.Context, pairs []perftest.Pair, s series) []perftest.Outcome {
+	outcomes := make([]perftest.Outcome, len(pairs))
 	index := map[*test]int{}
 	var pending []*test
 	for i, pair := range pairs {
 		t, err := r.newTest(pair, s)
 		if err != nil {
-			outcomes[i] = survey.Outcome{Pair: pair, Error: err.Error(), Void: true, Cause: perftest.Cause{Fix: "Mend what the message names, or change the test's settings."}}
+			outcomes[i] = perftest.Outcome{Pair: pair, Error: err.Error(), Void: true, Cause: tool.Cause{Fix: "Mend what the message names, or change the test's settings."}}
 			continue
 		}
 		index[t], pending = i, append(pending, t)
@@ -165,7 +165,7 @@ func (r *runner) runRound(ctx context.Context, pairs []survey.Pair, s series) []
 	return outcomes
 }
 
-func (r *runner) newTest(pair survey.Pair, s series) (t *test, err error) {
+func (r *runner) newTest(pair perftest.Pair, s series) (t *test, err error) {
 	t = &test{Pair: pair, clientHost: r.hosts[pair.Client.Host], serverHost: r.hosts[pair.Server.Host]}
 	if t.clientEnd, err = t.clientHost.end(pair.Client, s); err != nil {
 		return nil, err
@@ -226,22 +226,22 @@ func (t *test) versionsLack(address string) error {
 }
 
 // prepareRetry reports whether the test failed to start in a way that another attempt may mend.
-func (t *test) prepareRetry(outcome survey.Outcome) bool {
+func (t *test) prepareRetry(outcome perftest.Outcome) bool {
 	t.attempts++
 	switch {
 	case t.attempts == mostAttempts || t.clientHost.whyOut() != "" || t.serverHost.whyOut() != "":
 		return false
-	case outcome.Cause.Kind == perftest.PortTaken:
+	case outcome.Cause.Kind == tool.PortTaken:
 		t.lowestPort = t.server.port + 1
 		return true
-	case outcome.Cause.Kind == perftest.Clock:
+	case outcome.Cause.Kind == tool.Clock:
 		return t.attempts < clockAttempts
-	case outcome.Cause.Kind == perftest.NoConnection:
+	case outcome.Cause.Kind == tool.NoConnection:
 		t.serverHost.unanswered[t.addresses[0]] = true
 		t.addresses = t.addresses[1:]
 		return len(t.addresses) > 0
 	default:
 		// Nothing shows when an rdma_cm server is ready, so the client may have come too soon.
-		return t.attempts == 1 && !t.settings.ListensOnTCP() && outcome.Cause.Kind == perftest.Path && t.client.ended()
+		return t.attempts == 1 && !t.settings.ListensOnTCP() && outcome.Cause.Kind == tool.Path && t.client.ended()
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest/tool"
 )
 
 const (
@@ -20,18 +20,18 @@ const (
 	udSize = 1024
 )
 
-// series is one survey: a message size under one variant.
+// series is a message size under one variant.
 type series struct {
-	survey.Rules
+	perftest.Rules
 	tuning  Tuning
 	timeout time.Duration
 }
 
-func (a Shared) latency() bool { return perftest.Settings{Tool: a.Tool}.Latency() }
+func (a Shared) latency() bool { return tool.Settings{Tool: a.Tool}.Latency() }
 
 // extra returns the flags that apply, since one variable serves every task.
-func (a Shared) extra() perftest.Options {
-	extra := perftest.Options(a.ExtraArgs)
+func (a Shared) extra() tool.Options {
+	extra := tool.Options(a.ExtraArgs)
 	if !a.latency() {
 		return extra
 	}
@@ -60,7 +60,7 @@ func (a Shared) plan() [][]series {
 			switch {
 			case a.latency() && i == 0:
 				one.MaxLatencyUs = a.MaxLatencyUs
-			case !a.latency() && (i == 0 || size >= survey.SmallestJudged):
+			case !a.latency() && (i == 0 || size >= perftest.SmallestJudged):
 				// A floor that replaces the ceiling's must do so at every size that has one.
 				one.MinGbps = a.MinGbps
 			}
@@ -81,8 +81,8 @@ func (a Shared) sizes() []byteSize {
 	size := a.Size
 	switch {
 	case size > 0 || size.Decode(a.extra().Value("-s")) == nil:
-	case perftest.Settings{Tool: a.Tool}.Atomic():
-		size = perftest.AtomicSize
+	case tool.Settings{Tool: a.Tool}.Atomic():
+		size = tool.AtomicSize
 	case a.latency():
 		size = 2
 	case slices.ContainsFunc(a.variants(), func(v variant) bool { return v.Connection == "UD" }):
@@ -123,7 +123,7 @@ func (a Shared) series(v variant, size int) series {
 		n, _ := strconv.Atoi(extra.Value(flag))
 		return n
 	}
-	settings := perftest.Settings{
+	settings := tool.Settings{
 		Tool: a.Tool, Seconds: cmp.Or(number("-D"), a.Duration), Iterations: a.Iterations, Size: size, Bidirectional: a.Bidirectional, Extra: extra,
 		QueuePairs: v.QueuePairs, TxDepth: v.TxDepth, Connection: cmp.Or(extra.Value("-c"), v.Connection), MTU: cmp.Or(number("-m"), v.MTU),
 		ConnectionManager: v.RDMACM != nil && *v.RDMACM, RelaxedOrdering: v.RelaxedOrdering, Unbound: v.NUMA != nil && !*v.NUMA,
@@ -135,13 +135,13 @@ func (a Shared) series(v variant, size int) series {
 		// Only a counted test gives the median and the tail.
 		settings.Seconds, settings.Iterations = 0, cmp.Or(a.Iterations, latencyIterations)
 	}
-	rules := survey.Rules{Pattern: survey.Pattern(a.Pattern), Variant: v.Name, ServiceLevel: v.ServiceLevel, TrafficClass: v.TrafficClass}
+	rules := perftest.Rules{Pattern: perftest.Pattern(a.Pattern), Variant: v.Name, ServiceLevel: v.ServiceLevel, TrafficClass: v.TrafficClass}
 	switch {
 	case len(a.Pairs) > 0:
-		rules.Pattern = survey.Explicit
-	case rules.Pattern == survey.Incast || rules.Pattern == survey.OneToAll:
+		rules.Pattern = perftest.Explicit
+	case rules.Pattern == perftest.Incast || rules.Pattern == perftest.OneToAll:
 		rules.Hub = a.Hub
-	case rules.Pattern == survey.Soak:
+	case rules.Pattern == perftest.Soak:
 		if !extra.Has("-D") {
 			settings.Seconds = max(min(soakSeconds, a.Duration/2), (a.Duration+mostSoakRounds-1)/mostSoakRounds)
 		}

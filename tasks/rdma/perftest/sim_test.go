@@ -52,10 +52,10 @@ func TestFaultsOfASimulatedCluster(t *testing.T) {
 		hardware.Fault{Kind: hardware.Dead, At: "node05/mlx5_1/1"},
 		hardware.Fault{Kind: hardware.Unreachable, At: "node07"})
 	result := task{arguments: "duration: 1"}.run(t.Context(), t, hosts)
-	expect(t, result.Fabric, "fail port_down node01/mlx5_1/1; fail pcie_degraded node02/mlx5_0/1; "+
+	expect(t, result.Update, "fail port_down node01/mlx5_1/1; fail pcie_degraded node02/mlx5_0/1; "+
 		"fail low_bandwidth node03/mlx5_0/1; fail test_error node05/mlx5_1/1; untested node07; short")
-	contains(t, result.Fabric.Findings[1].Evidence, "node02/mlx5_0/1 to ")
-	contains(t, result.Fabric.Findings[1].Summary, "where similar ports get 19")
+	contains(t, result.Update.Findings[1].Evidence, "node02/mlx5_0/1 to ")
+	contains(t, result.Update.Findings[1].Summary, "where similar ports get 19")
 	if !errors.Is(result.Hosts[6].Err, transport.ErrUnreachable) {
 		t.Error(result.Hosts[6].Err)
 	}
@@ -65,7 +65,7 @@ func TestFaultsThatBlameNoLink(t *testing.T) {
 	t.Parallel()
 	hosts := simulate(t, hardware.Alike(5, hardware.RoCE100()),
 		hardware.Fault{Kind: hardware.HighLatency, At: "node01"}, hardware.Fault{Kind: hardware.Firewalled, At: "node05"})
-	fabric := task{arguments: "{tool: ib_write_lat, max_latency_us: 5}", adjust: func(wait *patience) { wait.linger = 200 * time.Millisecond }}.run(t.Context(), t, hosts).Fabric
+	fabric := task{arguments: "{tool: ib_write_lat, max_latency_us: 5}", adjust: func(wait *timeouts) { wait.linger = 200 * time.Millisecond }}.run(t.Context(), t, hosts).Update
 	expect(t, fabric, "fail high_latency node01/mlx5_0/1; warn test_error; untested node05; short")
 	contains(t, fabric.Findings[1].Summary, "TCP control port cannot be reached")
 }
@@ -80,7 +80,7 @@ func TestOtherToolsAndRDMACM(t *testing.T) {
 		"{duration: 1, tool: ib_send_lat}":                       "",
 		"{duration: 1, tool: ib_write_lat, max_latency_us: 0.1}": "fail inconclusive",
 	} {
-		expect(t, task{arguments: arguments}.run(t.Context(), t, hosts).Fabric, want)
+		expect(t, task{arguments: arguments}.run(t.Context(), t, hosts).Update, want)
 	}
 }
 
@@ -137,9 +137,9 @@ func TestAHostThatFreezesIsNotBlamed(t *testing.T) {
 			midTest := atFirstRound{act: sync.OnceFunc(func() { time.AfterFunc(300*time.Millisecond, freeze) })}
 			result := task{
 				arguments: "{duration: 1, timeout: 8}", fleet: module.Fleet{Progress: midTest},
-				adjust: func(wait *patience) { wait.listen, wait.answer = 8*time.Second, 5*time.Second },
+				adjust: func(wait *timeouts) { wait.listen, wait.answer = 8*time.Second, 5*time.Second },
 			}.run(t.Context(), t, hosts)
-			expect(t, result.Fabric, "untested "+name+"; short")
+			expect(t, result.Update, "untested "+name+"; short")
 			if !errors.Is(result.Hosts[index].Err, transport.ErrUnreachable) {
 				t.Error(result.Hosts[index].Err)
 			}
@@ -153,7 +153,7 @@ func TestAHostLostDuringTheRun(t *testing.T) {
 	gone := simulate(t, hardware.Alike(1, hardware.HDR()), hardware.Fault{Kind: hardware.Unreachable, At: "node01"})[0]
 	lose := atFirstRound{act: sync.OnceFunc(func() { hosts[0].Conn = gone.Conn })}
 	result := task{arguments: "duration: 1", fleet: module.Fleet{Progress: lose}}.run(t.Context(), t, hosts)
-	expect(t, result.Fabric, "untested node01; short")
+	expect(t, result.Update, "untested node01; short")
 	if !errors.Is(result.Hosts[0].Err, transport.ErrUnreachable) || result.Hosts[1].Err != nil {
 		t.Errorf("%+v", result.Hosts)
 	}

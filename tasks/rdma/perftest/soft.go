@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"rdmarun/internal/rdma/survey"
+	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
 )
 
@@ -35,7 +35,7 @@ func softReferences(hosts []*host, shared Shared, tests []record.Test) map[strin
 
 // keepReferences holds soft ports to an earlier run's references, unless the user gave others.
 // A port with a baseline is left to that, which knows its noise.
-func keepReferences(known *survey.Background, hosts []*host, earlier map[string]float64) {
+func keepReferences(known *perftest.Known, hosts []*host, earlier map[string]float64) {
 	all := slices.Sorted(maps.Values(earlier))
 	if len(all) == 0 {
 		return

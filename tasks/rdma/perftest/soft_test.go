@@ -22,7 +22,7 @@ func TestSoftPortsAreHeldToAnEarlierRunsReferences(t *testing.T) {
 		f.write("", "client.sh", "figure=40.00")
 	}
 	again := task{arguments: "duration: 1", fleet: module.Fleet{References: first.References}}.run(t.Context(), t, hostsOf(fixtures))
-	if tests := again.Fabric.Tests; len(tests) == 0 || tests[0].Status != record.TestFail {
+	if tests := again.Update.Tests; len(tests) == 0 || tests[0].Status != record.TestFail {
 		t.Errorf("got %+v", tests)
 	}
 }

@@ -71,7 +71,7 @@ func newTurn(s *session, fleet module.Fleet, members []module.Member[arguments])
 	t := &turn{session: s, fleet: fleet, known: *fleet.Known}
 	t.known.Hosts, t.known.Findings = slices.Clone(t.known.Hosts), slices.Clone(t.known.Findings)
 	t.known.Tests, t.known.Untested = slices.Clip(t.known.Tests), slices.Clip(t.known.Untested)
-	t.result = module.FleetResult{Hosts: make([]module.HostOutcome, len(members)), Fabric: record.Fabric{Ports: map[string][]record.Port{}, Systems: map[string]*record.System{}}}
+	t.result = module.FleetResult{Hosts: make([]module.HostOutcome, len(members)), Update: record.Update{Ports: map[string][]record.Port{}, Systems: map[string]*record.System{}}}
 	for _, member := range members {
 		t.members = append(t.members, member.Host)
 	}
@@ -83,10 +83,10 @@ func (t *turn) begin() error {
 		t.targets = append(t.targets, host.Name)
 	}
 	begun := t.plan.Begin(t.targets)
-	t.result.Fabric.Recheck = begun
+	t.result.Update.Recheck = begun
 	for _, task := range t.plan.Tasks() {
 		if !task.Assumed {
-			t.result.Fabric.Settings = append(t.result.Fabric.Settings, task.TaskSettings)
+			t.result.Update.Settings = append(t.result.Update.Settings, task.TaskSettings)
 		} else if task.Module == recheck.Perftest {
 			t.fleet.Progress.Warn("the report has no settings for rdma_perftest, so the inventory's are used")
 		}
@@ -109,7 +109,7 @@ func (t *turn) judge() {
 	if t.known.Recheck == nil {
 		return
 	}
-	learnt := &t.result.Fabric
+	learnt := &t.result.Update
 	listed := func(host, port string) bool {
 		return slices.ContainsFunc(slices.Concat(t.known.Untested, learnt.Untested), func(u record.Untested) bool {
 			return u.Host == host && (u.Port == port || u.Port == "")

@@ -97,7 +97,7 @@ func (t *turn) cast(task recheck.Task) (hosts []*module.Host) {
 }
 
 // call runs a task's module on the hosts; with a path, on that pair alone.
-func (t *turn) call(ctx context.Context, task recheck.Task, hosts []*module.Host, path []any) (record.Fabric, error) {
+func (t *turn) call(ctx context.Context, task recheck.Task, hosts []*module.Host, path []any) (record.Update, error) {
 	mod := t.modules.Find(task.Module)
 	var names []string
 	for _, host := range hosts {
@@ -113,13 +113,13 @@ func (t *turn) call(ctx context.Context, task recheck.Task, hosts []*module.Host
 			calls[i], err = mod.Bind(host, arguments)
 		}
 		if err != nil {
-			return record.Fabric{}, fmt.Errorf("the settings of %s: %w", task.Module, err)
+			return record.Update{}, fmt.Errorf("the settings of %s: %w", task.Module, err)
 		}
 	}
 	fleet := t.fleet
 	fleet.Known, fleet.Absent, fleet.References = &t.known, nil, task.ReferenceGbps
 	result := mod.RunFleet(ctx, fleet, calls)
-	for _, test := range result.Fabric.Tests {
+	for _, test := range result.Update.Tests {
 		t.fleet.FirstRound = max(t.fleet.FirstRound, test.Round+1)
 	}
 	for i, outcome := range result.Hosts {
@@ -130,9 +130,9 @@ func (t *turn) call(ctx context.Context, task recheck.Task, hosts []*module.Host
 	}
 	// The report keeps the earlier settings, so that a recheck of it is held to them too.
 	if !task.Assumed || path != nil {
-		result.Fabric.Settings = nil
+		result.Update.Settings = nil
 	}
-	return result.Fabric, ctx.Err()
+	return result.Update, ctx.Err()
 }
 
 func paired(host *module.Host, arguments *value.Dict, hosts []string, path []any) (*value.Dict, error) {
@@ -174,7 +174,7 @@ func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
 			if err != nil {
 				return err
 			}
-			var verdict record.Fabric
+			var verdict record.Update
 			verdict, passed = recheck.JudgePath(path, learnt)
 			t.learn(verdict)
 		}
@@ -182,17 +182,17 @@ func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
 			updated.Paths = append(updated.Paths, path)
 		}
 	}
-	t.result.Fabric.Recheck = &updated
+	t.result.Update.Recheck = &updated
 	return nil
 }
 
 // learn adds to what the step knows, and to what it will return.
-func (t *turn) learn(learnt record.Fabric) {
+func (t *turn) learn(learnt record.Update) {
 	t.known.Learn(learnt)
-	all := &t.result.Fabric
+	all := &t.result.Update
 	var merged record.Record
-	merged.Learn(record.Fabric{Findings: all.Findings})
-	merged.Learn(record.Fabric{Findings: learnt.Findings})
+	merged.Learn(record.Update{Findings: all.Findings})
+	merged.Learn(record.Update{Findings: learnt.Findings})
 	maps.Copy(all.Ports, learnt.Ports)
 	maps.Copy(all.Systems, learnt.Systems)
 	all.Findings, all.Topology = merged.Findings, cmp.Or(learnt.Topology, all.Topology)

@@ -68,7 +68,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		hosts[i].spared, hosts[i].err = module.Variable[check.Ignore](member.Host, "rdma_check_ignore")
 	}
 	kept, _ := module.Once(members[0].Memo, "rdma_topology", func() (*memory, error) { return &memory{}, nil })
-	var learnt record.Fabric
+	var learnt record.Update
 	var err error
 	if shared.ErrorsOnly && kept.fabric != nil {
 		learnt.Findings = recount(ctx, hosts, kept)
@@ -87,13 +87,13 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		known = learnt.Topology
 	}
 	learnt.Findings = withoutIgnored(learnt.Findings, hosts)
-	return module.FleetResult{Fabric: learnt, Hosts: outcomes(hosts, known, fleet.Known.Acknowledge(learnt.Findings))}, nil
+	return module.FleetResult{Update: learnt, Hosts: outcomes(hosts, known, fleet.Known.Acknowledge(learnt.Findings))}, nil
 }
 
-func explore(ctx context.Context, hosts []*host, kept *memory) (record.Fabric, error) {
+func explore(ctx context.Context, hosts []*host, kept *memory) (record.Update, error) {
 	plan, err := readPlan(hosts)
 	if err != nil {
-		return record.Fabric{}, err
+		return record.Update{}, err
 	}
 	module.InParallel(hosts, func(h *host) {
 		if h.err == nil {
@@ -107,7 +107,7 @@ func explore(ctx context.Context, hosts []*host, kept *memory) (record.Fabric, e
 	var candidates []rdma.Candidate
 	var described []topology.Host
 	var found []*topology.Subnet
-	learnt := record.Fabric{Ports: map[string][]record.Port{}}
+	learnt := record.Update{Ports: map[string][]record.Port{}}
 	for _, h := range hosts {
 		candidates, described = append(candidates, h.candidate), append(described, h.described)
 		h.candidate.Enter(&learnt)

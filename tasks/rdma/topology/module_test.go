@@ -95,7 +95,7 @@ func runTopology(t *testing.T, nodes []*node, arguments string) module.FleetResu
 func expect(t *testing.T, result module.FleetResult, findings string, mentions ...string) {
 	t.Helper()
 	var got []string
-	for _, f := range result.Fabric.Findings {
+	for _, f := range result.Update.Findings {
 		got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Hosts), " "))
 	}
 	for _, host := range result.Hosts {
@@ -106,7 +106,7 @@ func expect(t *testing.T, result module.FleetResult, findings string, mentions .
 	if slices.Sort(got); strings.Join(got, "; ") != findings {
 		t.Errorf("got %q, want %q", got, findings)
 	}
-	all := fmt.Sprint(result.Fabric.Findings, result.Fabric.Topology)
+	all := fmt.Sprint(result.Update.Findings, result.Update.Topology)
 	for _, mention := range mentions {
 		if !strings.Contains(all, mention) {
 			t.Errorf("%q is not in %s", mention, all)
@@ -147,8 +147,8 @@ func TestWithoutRootTheTopologyIsUnknownOnce(t *testing.T) {
 	}
 	result := runTopology(t, nodes, "")
 	expect(t, result, "info topology_unknown", "node[1-4]/mlx5_0/1: ibnetdiscover on node1 failed: can't open UMAD port")
-	if calls := nodes[0].calls("ibnetdiscover"); len(calls) != mostAttempts || result.Fabric.Topology != nil {
-		t.Errorf("tried %q, and found %v", calls, result.Fabric.Topology)
+	if calls := nodes[0].calls("ibnetdiscover"); len(calls) != mostAttempts || result.Update.Topology != nil {
+		t.Errorf("tried %q, and found %v", calls, result.Update.Topology)
 	}
 	expect(t, runTopology(t, nodes, "errors_only: true"), "")
 

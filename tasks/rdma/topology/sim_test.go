@@ -36,7 +36,7 @@ func TestEachSimulatedFabricIsMapped(t *testing.T) {
 	result := runTopology(t, nodes, "")
 	expect(t, result, "fail link_degraded node03", "4X EDR where similar links have 4X HDR",
 		"{node02/mlx5_0/1 leaf1 2}", "{node17/mlx5_1/1 leaf2-f1 1}", "{node16/mlx5_2/1 roce-leaf1 swp16}", "leaf1-f1 master")
-	if found := result.Fabric.Topology; len(found.Subnets) != 2 || len(found.Links) != 8 || len(found.Attachments) != 50 {
+	if found := result.Update.Topology; len(found.Subnets) != 2 || len(found.Links) != 8 || len(found.Attachments) != 50 {
 		t.Errorf("found %+v", found)
 	}
 }

@@ -1,0 +1,92 @@
+package history
+
+import (
+	"slices"
+
+	"rdmarun/internal/record"
+)
+
+// Result is the outcome of a Diff.
+type Result string
+
+// The results. Runs are incomplete if nothing is worse, but something that matters could not be compared.
+const (
+	Regressed  Result = "regressed"
+	Incomplete Result = "incomplete"
+	Changed    Result = "changed"
+	Unchanged  Result = "unchanged"
+)
+
+// Difference is the JSON form of rdmarun diff.
+type Difference struct {
+	Schema int           `json:"schema"`
+	Result Result        `json:"result"`
+	Run    record.RunRef `json:"run"`
+	record.Comparison
+	// New and Lasting are the later run's warnings and failures.
+	New     record.List[record.Finding] `json:"new"`
+	Lasting record.List[record.Finding] `json:"lasting"`
+}
+
+// Diff compares two runs. It changes neither.
+func Diff(before, after *record.Record) Difference {
+	later := *after
+	later.Findings = slices.Clone(after.Findings)
+	later.Comparison = Pin(before).Compare(&later)
+	d := Summarize(&later)
+
+	run := newRun(after)
+	lost := slices.ContainsFunc(newRun(before).series, func(s *series) bool {
+		kept := slices.IndexFunc(run.series, func(other *series) bool { return other.settings == s.settings })
+		if !s.judged || kept < 0 {
+			return s.judged
+		}
+		for g := range s.samples {
+			if run.hosts[record.HostOf(g.Port)].Name != "" && run.series[kept].samples[g] == nil && len(run.faults(g.Port)) == 0 && after.Run.Kind != record.KindRecheck {
+				return true
+			}
+		}
+		return false
+	})
+	if lost && len(d.Notes) == 0 {
+		d.Notes = append(d.Notes, "the later run did not repeat all the tests of the earlier")
+	}
+	shared := slices.ContainsFunc(before.Hosts, func(host record.Host) bool { return wasRead(host) && wasRead(run.hosts[host.Name]) })
+	if !shared && d.Compared == 0 {
+		d.Notes = append(d.Notes, "the runs read no host in common")
+	}
+	if cutShort(after) {
+		d.Notes = append(d.Notes, "the later run was cut short")
+	}
+	if d.Result != Regressed && (lost || d.Compared == 0 && (!shared || len(before.Tests)+len(after.Tests) > 0) || cutShort(after)) {
+		d.Result = Incomplete
+	}
+	return d
+}
+
+// Summarize returns the difference that a record holds, which must have a Comparison.
+func Summarize(rec *record.Record) Difference {
+	d := Difference{Schema: record.Schema, Result: Unchanged, Run: rec.Run.Ref(), Comparison: *rec.Comparison}
+	for _, finding := range rec.Findings {
+		if finding.New {
+			d.New = append(d.New, finding)
+		} else if finding.Since != nil {
+			d.Lasting = append(d.Lasting, finding)
+		}
+	}
+	// A port that is acknowledged is known to be slow.
+	run := newRun(rec)
+	unknownLoss := func(c record.FigureChange) bool {
+		faults := run.faults(c.Port)
+		return c.Worse && (len(faults) == 0 || slices.ContainsFunc(faults, func(f *record.Finding) bool { return f.Acknowledged == nil }))
+	}
+	switch {
+	case slices.ContainsFunc(d.Figures, unknownLoss),
+		slices.ContainsFunc(d.New, func(f record.Finding) bool { return f.Severity == record.SeverityFail }),
+		slices.ContainsFunc(d.Changes, func(c record.Change) bool { return c.What == whatPort && c.After == "" }):
+		d.Result = Regressed
+	case len(d.Figures)+len(d.New)+len(d.Mended)+len(d.Changes)+len(d.Counters) > 0:
+		d.Result = Changed
+	}
+	return d
+}

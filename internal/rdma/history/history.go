@@ -1,0 +1,192 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"rdmarun/internal/record"
+)
+
+// memory is how long a host, a finding or a baseline is kept after a run last saw it.
+const memory = 180 * 24 * time.Hour
+
+// History is all that the runs so far have to say to the next. It follows from
+// their records alone, and does not grow with their number. Its fields are
+// exported only so that it can be stored. The zero value is empty and ready.
+type History struct {
+	// Previous is the latest run that validated anything.
+	Previous record.RunRef
+	// Courses are by the settings of their tests.
+	Courses map[string]*seriesHistory
+	Hosts   map[string]*knownHost
+	// Rosters has, by scope, the hosts of the latest run without a limit.
+	Rosters map[string][]string
+	Open    []openFinding
+	// Reached says of each host whether the latest run that tried it got through.
+	Reached map[string]bool
+
+	// pinned marks a history of one run, which the user named.
+	pinned bool
+}
+
+// knownHost is a host as it was last read.
+type knownHost struct {
+	Host record.Host
+	Seen time.Time
+	// Missing are the ports that it had earlier still.
+	Missing []record.Port
+	Cables  map[string]record.Attachment
+}
+
+// Pin returns the history of one run, which counts however it ended.
+func Pin(rec *record.Record) *History {
+	h := &History{pinned: true}
+	h.enter(rec)
+	return h
+}
+
+// Validates reports whether the run set out to examine the fabric.
+func Validates(rec *record.Record) bool {
+	return rec.Run.Kind != record.KindPlaybook || len(rec.Tests) > 0 ||
+		slices.ContainsFunc(rec.Tasks, func(task record.Task) bool { return task.Module == checkModule || task.Module == testModule })
+}
+
+// Enter adds a concluded run, which must be the latest.
+func (h *History) Enter(rec *record.Record) {
+	switch {
+	case !Validates(rec) || rec.Run.CheckMode:
+	case rec.Run.Kind == record.KindRecheck:
+		h.enterRecheck(rec)
+	case !cutShort(rec):
+		h.enter(rec)
+	}
+}
+
+func cutShort(rec *record.Record) bool {
+	return rec.Run.Status == record.VerdictInterrupted || rec.Run.TimedOut
+}
+
+func (h *History) enter(rec *record.Record) {
+	if h.Courses == nil {
+		h.Courses = map[string]*seriesHistory{}
+	}
+	if h.Hosts == nil {
+		h.Hosts = map[string]*knownHost{}
+	}
+	if h.Rosters == nil {
+		h.Rosters = map[string][]string{}
+	}
+	if h.Reached == nil {
+		h.Reached = map[string]bool{}
+	}
+	run := newRun(rec)
+	h.Open = h.review(run).open
+	h.enterFigures(run)
+	h.enterHosts(run)
+	h.Previous = rec.Run.Ref()
+}
+
+func (h *History) enterHosts(run *run) {
+	cables := run.Topology.ByPort()
+	for _, host := range run.Hosts {
+		earlier := h.Hosts[host.Name]
+		if reached, tried := wasReached(host); tried {
+			h.Reached[host.Name] = reached
+		}
+		if !wasRead(host) && (earlier != nil || len(host.Missing) == 0) {
+			continue
+		}
+		// The report's own list outlasts the runs that saw those ports.
+		known := &knownHost{Host: host, Seen: run.Run.Started, Missing: host.Missing, Cables: map[string]record.Attachment{}}
+		if earlier != nil && !run.Run.NewBaseline {
+			known.Missing = h.missing(host)
+			known.Missing = append(known.Missing, vanished(host.Missing, known.Missing)...)
+		}
+		for _, port := range host.Ports {
+			cable, seen := cables[port.ID]
+			if !seen && earlier != nil {
+				cable, seen = earlier.Cables[port.ID]
+			}
+			if seen {
+				known.Cables[port.ID] = cable
+			}
+		}
+		h.Hosts[host.Name] = known
+	}
+	maps.DeleteFunc(h.Hosts, func(_ string, known *knownHost) bool { return run.forgets(known.Seen) })
+	if whole(run.Record) {
+		h.Rosters[scope(run.Record)] = roster(run.Record)
+	}
+}
+
+// missing returns the ports that a host has had, and lacks. Virtual functions come and go.
+func (h *History) missing(host record.Host) []record.Port {
+	known := h.Hosts[host.Name]
+	if known == nil || !wasRead(host) {
+		return nil
+	}
+	return slices.DeleteFunc(vanished(slices.Concat(known.Host.Ports, known.Missing), host.Ports), func(port record.Port) bool { return port.Virtual })
+}
+
+// NoteMissing writes into the record the ports that its hosts lack.
+func (h *History) NoteMissing(rec *record.Record) {
+	for i, host := range rec.Hosts {
+		switch known := h.Hosts[host.Name]; {
+		case known == nil || rec.Run.NewBaseline:
+		case wasRead(host):
+			rec.Hosts[i].Missing = h.missing(host)
+		default:
+			rec.Hosts[i].Missing = known.Missing
+		}
+	}
+}
+
+// InUse returns the ids of the runs without which the history could not be built again.
+func (h *History) InUse() map[string]bool {
+	ids := map[string]bool{h.Previous.ID: true}
+	for _, c := range h.Courses {
+		for _, t := range c.Tracks {
+			ids[t.Anchor.Run], ids[t.Last.Run] = true, true
+		}
+	}
+	delete(ids, "")
+	return ids
+}
+
+// run is a record with the indexes that comparing needs.
+type run struct {
+	*record.Record
+	series []*series
+	hosts  map[string]record.Host
+	ports  map[string]record.Port
+	// against has the warnings and failures by culprit, acknowledged or not.
+	against map[string][]*record.Finding
+}
+
+func newRun(rec *record.Record) *run {
+	r := &run{Record: rec, series: seriesOf(rec), hosts: map[string]record.Host{}, ports: map[string]record.Port{}, against: map[string][]*record.Finding{}}
+	for _, host := range rec.Hosts {
+		r.hosts[host.Name] = host
+		for _, port := range host.Ports {
+			r.ports[port.ID] = port
+		}
+	}
+	for i, finding := range rec.Findings {
+		if finding.Gravity() != record.SeverityInfo {
+			for _, culprit := range finding.Culprits() {
+				r.against[culprit] = append(r.against[culprit], &rec.Findings[i])
+			}
+		}
+	}
+	return r
+}
+
+// findingsOn returns the findings that name a port or its whole host.
+func (r *run) findingsOn(port string) []*record.Finding {
+	return slices.Concat(r.against[port], r.against[record.HostOf(port)])
+}
+
+func failing(f *record.Finding) bool { return f.Gravity() == record.SeverityFail }
+
+func (r *run) forgets(seen time.Time) bool { return r.Run.Started.Sub(seen) > memory }

@@ -1,0 +1,220 @@
+package perftest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
+)
+
+const (
+	regressionCode = "regression"
+	acceptFix      = " If the new level is meant, run once with --accept-baseline."
+)
+
+// Key is equal for rules whose figures can be compared. Limits are no part of
+// it, as they change no figure. A baseline is found by it, so its form must not change.
+func (r Rules) Key() string {
+	s := r.Settings
+	words := []string{s.Tool}
+	add := func(name string, setting string) {
+		if setting != "" && setting != "0" && setting != "false" {
+			words = append(words, name+"="+setting)
+		}
+	}
+	add("size", fmt.Sprint(s.Size))
+	add("duration", fmt.Sprint(s.Seconds))
+	add("iterations", fmt.Sprint(s.Iterations))
+	if r.Pattern != Auto {
+		add("pattern", string(r.Pattern))
+	}
+	if !s.Latency() {
+		add("qps", fmt.Sprint(s.QueuePairs))
+		add("tx_depth", fmt.Sprint(s.TxDepth))
+	}
+	add("mtu", fmt.Sprint(s.MTU))
+	if s.Connection != "RC" {
+		add("connection", s.Connection)
+	}
+	add("rdma_cm", fmt.Sprint(s.ConnectionManager))
+	add("bidirectional", fmt.Sprint(s.Bidirectional))
+	add("strict_ordering", fmt.Sprint(s.RelaxedOrdering != nil && !*s.RelaxedOrdering))
+	add("memory", s.Memory)
+	add("dmabuf", fmt.Sprint(s.DMABuf))
+	add("unbound", fmt.Sprint(s.Unbound))
+	if r.ServiceLevel != nil {
+		words = append(words, fmt.Sprint("service_level=", *r.ServiceLevel))
+	}
+	if r.TrafficClass != nil {
+		words = append(words, fmt.Sprint("traffic_class=", *r.TrafficClass))
+	}
+	var extra []string
+	for _, option := range s.Extra.Without("-s", "-D", "-c", "-m") {
+		extra = append(extra, strings.TrimSuffix(option.Flag+"="+option.Value, "="))
+	}
+	slices.Sort(extra)
+	return strings.Join(append(words, extra...), " ")
+}
+
+// baselinesOf returns what the port is held to in each role. A Figure of 0 is none.
+func (s *Tester) baselinesOf(id string) (own [2]record.Baseline) {
+	if !s.rules.Judged() {
+		return own
+	}
+	known := s.known.Baselines[s.key]
+	if s.rules.Settings.Latency() {
+		latency := known[record.Gauge{Port: id, Measure: record.MeasureLatency}]
+		return [2]record.Baseline{latency, latency}
+	}
+	own[s.sender()] = known[record.Gauge{Port: id, Measure: record.MeasureSend}]
+	own[s.sender().opposite()] = known[record.Gauge{Port: id, Measure: record.MeasureReceive}]
+	return own
+}
+
+// pairBaseline is the lower of the two ports' baselines. A port without one is
+// held to its partner's, if they are alike. What the user expects comes first.
+func (s *Tester) pairBaseline(t *trial) record.Baseline {
+	client, server := t.nodes[asClient], t.nodes[asServer]
+	ours, theirs := client.baselines[asClient], server.baselines[asServer]
+	switch {
+	case s.expected(t) > 0:
+	case ours.Figure > 0 && theirs.Figure > 0:
+		if s.rules.score(theirs.Figure) < s.rules.score(ours.Figure) {
+			return theirs
+		}
+		return ours
+	case client.ceiling.Gbps != server.ceiling.Gbps:
+	case ours.Figure > 0:
+		return ours
+	default:
+		return theirs
+	}
+	return record.Baseline{}
+}
+
+// reaches reports whether the trial is within noise of a baseline, or there is none.
+func (s *Tester) reaches(t *trial, baseline record.Baseline) bool {
+	if baseline.Figure == 0 || s.unsteady(t) {
+		return true
+	}
+	minShare := baseline.MinShare
+	if s.peerGroup(t).far {
+		// The baseline is the port's best, which is mostly within its switch.
+		minShare = min(minShare, latencyShare)
+	}
+	return s.rules.score(t.Figure) >= minShare*s.rules.score(baseline.Figure)
+}
+
+// reachesOwnBaseline reports whether the trial shows the port as good as it was, which
+// one with a partner of a lower baseline may not.
+func (s *Tester) reachesOwnBaseline(n *node, r role, t *trial) bool {
+	return t.baseline.Figure == 0 || s.reaches(t, n.baselines[r])
+}
+
+// regressed reports whether the trial falls short only by its baseline's measure.
+func (s *Tester) regressed(t *trial) bool {
+	if t.Error != "" || s.reaches(t, t.baseline) {
+		return false
+	}
+	return t.passed || s.rules.byCeiling() && t.ceiling == 0 && t.Figure >= softFloor*t.median
+}
+
+// asRegression rewords the finding for a port that fell from a baseline of its own.
+func (s *Tester) asRegression(finding record.Finding, n *node, trials []*trial) record.Finding {
+	for _, t := range trials {
+		r := asClient
+		if t.nodes[asServer] == n {
+			r = asServer
+		}
+		if !s.regressed(t) || n.baselines[r].Figure == 0 {
+			return finding
+		}
+	}
+	finding.Code, finding.Fix = regressionCode, finding.Fix+acceptFix
+	return s.underNewCause(finding, []*node{n})
+}
+
+// underNewCause puts a regression under a finding that names all its ports and can
+// account for it. One that the ports had when they were faster cannot.
+func (s *Tester) underNewCause(finding record.Finding, nodes []*node) record.Finding {
+	for _, cause := range causes {
+		for _, known := range s.known.Findings {
+			if known.Code != cause.code || cause.explains&slowness == 0 || known.Severity == record.SeverityInfo {
+				continue
+			}
+			named := map[string]bool{}
+			for _, culprit := range known.Culprits() {
+				named[culprit] = true
+			}
+			if !slices.ContainsFunc(nodes, func(n *node) bool {
+				return !named[n.id] && !named[n.Host] || slices.Contains(n.baselines[asClient].Despite, known.Code)
+			}) {
+				known.Evidence = slices.Concat(known.Evidence, []string{finding.Summary})
+				if finding.Severity == record.SeverityFail {
+					known.Severity = record.SeverityFail
+				}
+				return known
+			}
+		}
+	}
+	return finding
+}
+
+// sharedRegression takes out of the loose ends those that fell from their baseline,
+// and returns one finding for them all. It names no culprit, since no port was proved one.
+func (s *Tester) sharedRegression(unexplained, uneven []*trial) (findings []record.Finding, _, _ []*trial) {
+	rest := func(t *trial) bool { return !s.regressed(t) }
+	fallen := lists.Filter(slices.Concat(unexplained, uneven), s.regressed)
+	unexplained, uneven = lists.Filter(unexplained, rest), lists.Filter(uneven, rest)
+	if !slices.ContainsFunc(fallen, (*trial).failed) {
+		// Where tests of the same ports failed outright, that finding tells the story.
+		failing := map[*node]bool{}
+		for _, t := range unexplained {
+			failing[t.nodes[asClient]], failing[t.nodes[asServer]] = true, true
+		}
+		fallen = lists.Filter(fallen, func(t *trial) bool { return !failing[t.nodes[asClient]] && !failing[t.nodes[asServer]] })
+	}
+	if len(fallen) == 0 {
+		return nil, unexplained, uneven
+	}
+	suspected := map[*node]bool{}
+	for _, t := range fallen {
+		for r, n := range t.nodes {
+			suspected[n] = suspected[n] || !n.ends[r].asExpected
+		}
+	}
+	var nodes []*node
+	var ports []*rdma.Port
+	for _, r := range s.rails {
+		for _, n := range lists.Filter(r.nodes, func(n *node) bool { return suspected[n] }) {
+			nodes, ports = append(nodes, n), append(ports, n.Port)
+		}
+	}
+	typical := medianTrial(fallen)
+	finding := record.Finding{
+		Severity: record.SeverityWarn, Code: regressionCode,
+		Summary: fmt.Sprintf("%d of %d ports are slower than their baseline, and none can be singled out: typically %s%s",
+			len(ports), len(s.nodes), s.figure(typical.Figure), s.against(typical)),
+		Evidence: append([]string{"suspects: " + cmp.Or(rdma.Describe(ports), "the paths between these ports")}, s.describeAll(fallen)...),
+		Fix:      "Look at what they share and what has changed: firmware, driver, kernel, BIOS, the switches' settings, or other traffic." + acceptFix,
+	}
+	if slices.ContainsFunc(fallen, (*trial).failed) {
+		finding.Severity = record.SeverityFail
+	}
+	if len(nodes) > 0 {
+		finding = s.underNewCause(finding, nodes)
+	}
+	return []record.Finding{finding}, unexplained, uneven
+}
+
+// against completes a figure with the trial's reference.
+func (s *Tester) against(t *trial) string {
+	if t.baseline.Figure > 0 {
+		return fmt.Sprintf(" where the baseline is %s (run %s)", s.figure(t.reference), t.baseline.Run)
+	}
+	return peersGet + s.figure(t.reference)
+}

@@ -1,0 +1,187 @@
+package perftest
+
+import (
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/record"
+)
+
+const reasonInterrupted = "the run was interrupted"
+
+// Conclusion is what a series found.
+type Conclusion struct {
+	Tests    []record.Test
+	Findings []record.Finding
+	// Untested lists the ports that were neither judged in both directions nor found at fault.
+	Untested []record.Untested
+}
+
+// Conclude judges all the tests, and accounts for every one that did not pass.
+func (s *Tester) Conclude() Conclusion {
+	s.assess()
+	c := Conclusion{Tests: s.tests(s.trials)}
+	var guilty []*node
+	var lagging []record.Finding
+	var stalled []*trial
+	for _, r := range s.rails {
+		for _, n := range r.nodes {
+			switch erring := len(s.linkErrors(n)) > 0; {
+			case n.faulty || n.guilty && erring:
+				continue
+			case n.guilty:
+				guilty = append(guilty, n)
+				continue
+			case !erring && (s.lags(n, asClient) || s.lags(n, asServer)):
+				lagging = append(lagging, s.laggingFinding(n))
+			}
+			if reason, void := s.whyUntested(n); reason != "" && !n.outside {
+				c.Untested = append(c.Untested, record.Untested{Host: n.Host, Port: n.id, Reason: reason})
+				if void != nil && !slices.Contains(stalled, void) {
+					stalled = append(stalled, void)
+				}
+			}
+		}
+	}
+	unexplained, passing, uneven := s.unattributedTrials()
+	known, guilty, unexplained := s.attribute(guilty, unexplained)
+	c.Findings = slices.Concat(s.localFindings(), s.linkFindings(), known)
+	for _, n := range guilty {
+		c.Findings = append(c.Findings, s.guiltyFinding(n))
+	}
+	links, unexplained := s.switchFindings(unexplained)
+	fallen, unexplained, uneven := s.sharedRegression(unexplained, uneven)
+	c.Findings = slices.Concat(c.Findings, links, s.fabricFindings(unexplained), fallen, lagging,
+		s.incastFindings(), s.unattributed(passing, uneven, stalled), s.saturatedFindings())
+	return c
+}
+
+// unattributedTrials sorts the trials that no port answers for: those that failed for good,
+// that failed in passing, and that passed short of their reference.
+func (s *Tester) unattributedTrials() (unexplained, passing, uneven []*trial) {
+	for _, t := range s.trials {
+		client, server := t.nodes[asClient], t.nodes[asServer]
+		switch {
+		case t.Void || t.incast != nil || s.explained(t):
+		case t.passed:
+			if !s.asExpected(t) && (client.mayLag(asClient) || server.mayLag(asServer)) && !s.lags(client, asClient) && !s.lags(server, asServer) {
+				uneven = append(uneven, t)
+			}
+		case t.meetings().passed > 0:
+			passing = append(passing, t)
+		case s.finished && s.rules.Pattern.retests() && t.meetings().failed == 1 && s.failedOnPath(t):
+			// It failed too late to be repeated.
+			passing = append(passing, t)
+		default:
+			unexplained = append(unexplained, t)
+		}
+	}
+	return unexplained, passing, uneven
+}
+
+func (s *Tester) linkFindings() (findings []record.Finding) {
+	for _, r := range s.rails {
+		for _, n := range r.nodes {
+			if len(s.linkErrors(n)) > 0 {
+				findings = append(findings, s.linkFinding(n))
+			}
+		}
+	}
+	return findings
+}
+
+// mayLag reports whether the port passed in role r, but never near its reference.
+func (n *node) mayLag(r role) bool { return n.ends[r].cleared && !n.ends[r].asExpected && !n.guilty }
+
+// lags reports whether that is proved to be the port's own doing.
+func (s *Tester) lags(n *node, r role) bool {
+	return n.mayLag(r) && (n.ends[r].laggedWith >= n.rail.witnesses || s.rules.Pattern == Loopback)
+}
+
+// whyUntested returns "" for a port that was judged in both roles. void is the
+// test that could not be started, if that is why.
+func (s *Tester) whyUntested(n *node) (reason string, void *trial) {
+	for r := range n.ends {
+		e := &n.ends[r]
+		if e.passed || n.excused[r] || slices.ContainsFunc(e.trials, func(t *trial) bool { return t.Error == "" && !s.explained(t) }) {
+			continue
+		}
+		if n.withdrawn != "" {
+			return n.withdrawn, nil
+		}
+		if s.interrupted {
+			return reasonInterrupted, nil
+		}
+		if len(e.trials) == 0 {
+			return s.whyAlone(), nil
+		}
+		last := e.trials[len(e.trials)-1]
+		switch partner := last.nodes[role(r).opposite()]; {
+		case s.explained(last) || partner.withdrawn != "":
+			return "it had no sound partner: " + s.describe(last), nil
+		case last.Void:
+			return s.describe(last), last
+		default:
+			return s.describe(last), nil
+		}
+	}
+	if !s.rules.limited() && !s.rules.smallByNature() {
+		return fmt.Sprintf("messages of %d bytes are too small to judge a port by: use %d or more, or set min_gbps", s.rules.Settings.Size, SmallestJudged), nil
+	}
+	return "", nil
+}
+
+func (s *Tester) whyAlone() string {
+	switch {
+	case s.rules.Pattern == CrossRail:
+		return "no other host has a port on another rail of its fabric"
+	case s.rules.Hub != "":
+		return "the hub, " + s.rules.Hub + ", has no port to test it with"
+	}
+	return "no partner was left to test it with"
+}
+
+// localFindings has one finding for each fault that a host reported of itself.
+func (s *Tester) localFindings() []record.Finding {
+	type key struct{ host, code string }
+	type report struct {
+		cause  tool.Cause
+		ports  []*rdma.Port
+		trials []*trial
+	}
+	var reports []*report
+	byKey := map[key]*report{}
+	for _, t := range s.trials {
+		for _, fault := range t.Faults {
+			k := key{fault.Port.Host, fault.Cause.Code}
+			if byKey[k] == nil {
+				byKey[k] = &report{cause: fault.Cause}
+				reports = append(reports, byKey[k])
+			}
+			r := byKey[k]
+			r.trials = append(r.trials, t)
+			if !slices.Contains(r.ports, fault.Port) {
+				r.ports = append(r.ports, fault.Port)
+			}
+		}
+	}
+	var findings []record.Finding
+	for _, r := range reports {
+		finding := rdma.Accuse(record.SeverityFail, r.cause.Code, r.ports...)
+		finding.Summary, finding.Fix = rdma.Describe(r.ports)+": "+r.cause.Meaning, r.cause.Fix
+		finding.Evidence = s.describeAll(r.trials)
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// trials returns the port's trials in the order they ran.
+func (n *node) trials() []*trial {
+	trials := slices.Concat(n.ends[asClient].trials, n.ends[asServer].trials)
+	slices.SortStableFunc(trials, inRoundOrder)
+	return trials
+}
+
+func inRoundOrder(a, b *trial) int { return a.round - b.round }

@@ -1,0 +1,178 @@
+package perftest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"rdmarun/internal/rdma/perftest/tool"
+)
+
+const (
+	// SmallestJudged is the least message size at which a port can be held to its ceiling.
+	SmallestJudged = tool.SmallestJudged
+	// softFloor is the share of the reference that a pair without a ceiling must reach.
+	softFloor = 0.70
+	// Below these shares of the reference a port gets a warning.
+	bandwidthShare, latencyShare = 0.95, 0.5
+	// clockSlack allows for perftest's timing of a short run.
+	clockSlack = 1.02
+)
+
+// Judged reports whether a test under these rules can prove a port sound.
+func (r Rules) Judged() bool {
+	return !r.compared && r.Pattern != Incast && r.limited()
+}
+
+// limited reports whether there is anything to hold a figure to.
+func (r Rules) limited() bool {
+	return r.Settings.Latency() || r.MinGbps > 0 || r.Settings.Size >= SmallestJudged
+}
+
+// smallByNature reports whether no message of this kind is large enough to be judged.
+func (r Rules) smallByNature() bool { return r.Settings.Atomic() || r.Settings.Connection == "UD" }
+
+// ways is the number of directions that a figure sums.
+func (r Rules) ways() float64 {
+	if r.Settings.Bidirectional {
+		return 2
+	}
+	return 1
+}
+
+// byCeiling reports whether floors depend on the pair.
+func (r Rules) byCeiling() bool { return !r.Settings.Latency() && r.MinGbps == 0 && r.Judged() }
+
+// ReferenceFor returns the reference, one way, that gives a pair without a ceiling
+// this floor, or 0 where the floor does not come from a reference.
+func (r Rules) ReferenceFor(floor float64) float64 {
+	if !r.byCeiling() {
+		return 0
+	}
+	return floor / softFloor / r.ways()
+}
+
+func (r Rules) minShare() float64 {
+	if r.Settings.Latency() {
+		return latencyShare
+	}
+	return bandwidthShare
+}
+
+// score turns a figure into one where more is better, and back.
+func (r Rules) score(figure float64) float64 {
+	if r.Settings.Latency() {
+		return 1 / figure
+	}
+	return figure
+}
+
+// admit settles what does not depend on other trials.
+func (s *Tester) admit(t *trial) {
+	line := 0.0
+	t.baseline = s.pairBaseline(t)
+	if s.rules.Judged() {
+		t.floor = s.rules.MinGbps
+	}
+	// What loops back inside a card never meets its link.
+	if !s.rules.Settings.Latency() && s.rules.Pattern != Loopback {
+		ceiling := t.nodes[asClient].ceiling.Lower(t.nodes[asServer].ceiling)
+		t.ceiling, line = ceiling.Gbps, s.rules.ways()*min(t.Client.LineGbps(), t.Server.LineGbps())
+		if s.rules.byCeiling() {
+			t.floor = s.rules.ways() * ceiling.Floor()
+		}
+	}
+	switch {
+	case t.Error != "":
+	case !(t.Figure > 0) || math.IsInf(t.Figure, 0):
+		t.Error = fmt.Sprintf("reported %g, which is no measurement", t.Figure)
+	case line > 0 && t.Figure > line*clockSlack:
+		t.Error = fmt.Sprintf("reported %s, more than the link's %s", gbps(t.Figure), gbps(line))
+	}
+}
+
+// peerGroup is equal for trials that should give the same figure.
+type peerGroup struct {
+	fabric  string
+	ceiling float64
+	// far marks a latency across switches, each of which adds to it.
+	far bool
+}
+
+func (s *Tester) peerGroup(t *trial) peerGroup {
+	client, server := t.nodes[asClient], t.nodes[asServer]
+	return peerGroup{client.rail.fabric, math.Round(client.ceiling.Lower(server.ceiling).Gbps), s.rules.Settings.Latency() && client.leaf != server.leaf}
+}
+
+func (t *trial) fabric() string { return t.nodes[asClient].rail.fabric }
+
+// expected is the lower of the references that the user gave for the two ports, or 0.
+func (s *Tester) expected(t *trial) float64 {
+	client, server := s.known.References[t.nodes[asClient].id], s.known.References[t.nodes[asServer].id]
+	if s.rules.Settings.Latency() || s.rules.Settings.Size < SmallestJudged || s.rules.Pattern == Loopback {
+		return 0
+	}
+	return s.rules.ways() * min(client, server)
+}
+
+func (s *Tester) noteBests(round []*trial) {
+	for _, t := range round {
+		if t.Error != "" {
+			continue
+		}
+		key := s.peerGroup(t)
+		if s.bests[key] == nil {
+			s.bests[key] = map[*end]float64{}
+		}
+		for r, n := range t.nodes {
+			s.bests[key][&n.ends[r]] = max(s.bests[key][&n.ends[r]], s.rules.score(t.Figure))
+		}
+	}
+}
+
+// judge holds trials to their floors. The reference is what the user expects,
+// else the baseline, else the median of each port's best figure in each role, so
+// that neither a bad partner nor the retests of a bad port drag it down.
+func (s *Tester) judge(trials []*trial) {
+	ranked := map[peerGroup][]float64{}
+	for key, best := range s.bests {
+		ranked[key] = slices.Sorted(maps.Values(best))
+	}
+	for _, t := range trials {
+		if scores := ranked[s.peerGroup(t)]; len(scores) > 0 {
+			t.median, t.best = s.rules.score(scores[len(scores)/2]), s.rules.score(scores[len(scores)-1])
+		}
+		t.reference = cmp.Or(s.expected(t), t.baseline.Figure, t.median)
+		if s.rules.byCeiling() && t.ceiling == 0 {
+			t.floor = softFloor * t.reference
+		}
+		tooLate := s.rules.MaxLatencyUs > 0 && t.Figure > s.rules.MaxLatencyUs
+		lopsided := t.Row.WeakerGbps > 0 && t.Row.WeakerGbps < t.floor/2
+		starved := t.incast != nil && t.incast.TotalGbps < t.incast.MinGbps
+		t.passed = t.Error == "" && t.Figure >= t.floor && !tooLate && !lopsided && !starved
+	}
+}
+
+// asExpected reports whether a trial passed and gives no reason for a warning.
+func (s *Tester) asExpected(t *trial) bool {
+	if t.baseline.Figure > 0 {
+		return t.passed && s.reaches(t, t.baseline)
+	}
+	return t.passed && (!s.rules.Judged() || s.unsteady(t) || s.rules.score(t.Figure) >= s.rules.minShare()*s.rules.score(t.reference))
+}
+
+// unsteady marks a soft device's latency, which is that of its host's scheduler.
+func (s *Tester) unsteady(t *trial) bool { return s.rules.Settings.Latency() && t.Client.Soft }
+
+// farBehindBest reports whether a pair without a ceiling lags far behind the best of
+// its like. In a small cluster one slow port touches most tests, and so sets
+// the median until its partners have met each other. Among
+// three hosts the same goes for a port that earns only a warning.
+func (s *Tester) farBehindBest(t *trial) bool {
+	if t.nodes[asClient].rail.witnesses == 2 && s.rules.Judged() && !t.Client.Soft && s.rules.score(t.Figure) < s.rules.minShare()*s.rules.score(t.best) {
+		return true
+	}
+	return s.rules.byCeiling() && t.ceiling == 0 && t.Figure < softFloor*t.best
+}

@@ -1,0 +1,223 @@
+package perftest
+
+import (
+	"cmp"
+	"slices"
+
+	"rdmarun/internal/lists"
+)
+
+const (
+	// retestRounds follow the two that open a series, which makes eight. Where ports
+	// take turns on a slot, both take as many times longer.
+	retestRounds = 6
+	// mostTurns is the most ports that a card has.
+	mostTurns = 4
+	// mostDoubtfulPartners is how often a port is tried with partners that are in doubt themselves.
+	mostDoubtfulPartners = 3
+	// mostVoids is how often a port's test may fail to start before it is given up.
+	mostVoids = 4
+)
+
+// Next returns the next round, or false when nothing more can be learnt.
+func (s *Tester) Next() (Round, bool) {
+	for len(s.waves) > 0 && !s.waves[0].trailing {
+		b := s.newBooking()
+		if purpose := s.bookWave(b); len(b.pairs) > 0 {
+			return Round{Purpose: purpose, Pairs: b.pairs}, true
+		}
+	}
+	s.assess()
+	b, purpose := s.newBooking(), ""
+	// named gives the round the purpose of the first step that books anything.
+	named := func(name string) {
+		if len(b.pairs) > 0 {
+			purpose = cmp.Or(purpose, name)
+		}
+	}
+	if len(s.waves) > 0 {
+		named(s.bookWave(b))
+	}
+	if s.retests++; s.retests <= s.retestLimit && s.rules.Pattern != Incast && len(s.rules.Pairs) == 0 {
+		// Taking turns keeps one rail from holding a shared slot round after round.
+		for i := range s.rails {
+			s.planRetests(s.rails[(i+s.retests)%len(s.rails)], b)
+		}
+		named("retest with other partners")
+		if s.rules.Pattern.retests() {
+			s.planRepeats(b)
+			named("repeat")
+			s.planCrossings(b)
+			named("across switches")
+		}
+	}
+	s.finished = len(b.pairs) == 0
+	return Round{Purpose: purpose, Pairs: b.pairs}, len(b.pairs) > 0
+}
+
+// bookWave books what it can of the next wave.
+func (s *Tester) bookWave(b *booking) (purpose string) {
+	next := &s.waves[0]
+	next.tests = slices.DeleteFunc(next.tests, func(test [2]*node) bool {
+		client, server := test[asClient], test[asServer]
+		switch {
+		case client.withdrawn != "" || server.withdrawn != "" || client.Host == server.Host && s.rules.Pattern != Loopback:
+		case s.rules.Pattern == Incast:
+			b.pairs = append(b.pairs, Pair{Client: client.Port, Server: server.Port})
+		default:
+			return b.book(client, asClient, server)
+		}
+		return true
+	})
+	next.rounds++
+	s.retestLimit = max(s.retestLimit, retestRounds*min(next.rounds, mostTurns))
+	if len(next.tests) == 0 {
+		s.waves = s.waves[1:]
+	}
+	return next.purpose
+}
+
+// planRetests finds partners for the ports in doubt: first those that leave no
+// doubt, and only then, for the ports still idle, any that might pass.
+func (s *Tester) planRetests(r *rail, b *booking) {
+	doubted := lists.Filter(r.nodes, func(n *node) bool { return s.inDoubt(n, asClient) || s.inDoubt(n, asServer) })
+	// A port with less against it is likelier to pass, and then serves as a partner.
+	slices.SortStableFunc(doubted, func(x, y *node) int { return x.failedPartners() - y.failedPartners() })
+	for _, wanted := range []partnerKind{proven, doubtful, met} {
+		for _, n := range doubted {
+			roles := []role{asClient, asServer}
+			if n.ends[asServer].failedWith > n.ends[asClient].failedWith {
+				slices.Reverse(roles)
+			}
+			for _, role := range roles {
+				if b.free(n) && s.inDoubt(n, role) && n.wants(role, wanted) {
+					s.bookNearest(n, role, wanted, b)
+				}
+			}
+		}
+	}
+}
+
+// partnerKind is a kind of partner.
+type partnerKind int
+
+const (
+	// A proven partner has passed beyond doubt, and a doubtful one has not.
+	proven partnerKind = iota
+	doubtful
+	// One that was met is proven, and confirms a failure where no other is left.
+	met
+)
+
+func (n *node) wants(r role, partner partnerKind) bool {
+	e := &n.ends[r]
+	switch partner {
+	case doubtful:
+		return n.doubtfulPartners(r) < mostDoubtfulPartners
+	case met:
+		return e.failedWith >= n.rail.witnesses
+	default:
+		return true
+	}
+}
+
+func (n *node) failedPartners() int { return n.ends[asClient].failedWith + n.ends[asServer].failedWith }
+
+// doubtfulPartners counts the trials of n in role r whose partner is still in doubt.
+func (n *node) doubtfulPartners(r role) int {
+	count := 0
+	for _, t := range n.ends[r].trials {
+		if partner := t.nodes[r.opposite()]; !t.Void && !partner.guilty && !partner.faulty && !partner.ends[r.opposite()].strong {
+			count++
+		}
+	}
+	return count
+}
+
+// inDoubt reports whether another test of n in role r could tell something.
+func (s *Tester) inDoubt(n *node, r role) bool {
+	e := &n.ends[r]
+	if e.strong || !n.usable() || n.guilty {
+		return false
+	}
+	tested := len(lists.Filter(e.trials, func(t *trial) bool { return !t.Void }))
+	switch {
+	case len(e.trials)-tested >= mostVoids || n.outside && tested == 0:
+		return false
+	case s.rules.Pattern == Loopback:
+		return !e.passed
+	case !s.rules.Pattern.retests():
+		// A fixed pattern only makes up for the tests that a partner spoilt.
+		return !e.cleared && !slices.ContainsFunc(e.trials, func(t *trial) bool { return t.failed() && !s.explained(t) })
+	case e.asExpected:
+		return tested < n.rail.witnesses
+	case e.cleared:
+		return e.laggedWith < n.rail.witnesses && tested < 2*n.rail.witnesses
+	default:
+		return true
+	}
+}
+
+// bookNearest tries the port's own switch first, and where that is unknown, its
+// neighbours in the inventory, as they tend to share one.
+func (s *Tester) bookNearest(n *node, r role, wanted partnerKind, b *booking) {
+	if s.rules.Pattern == Loopback {
+		b.book(n, r, n)
+		return
+	}
+	nodes := n.rail.nodes
+	for _, near := range []bool{true, false} {
+		for distance, more := 1, true; more; distance++ {
+			more = false
+			for _, i := range [2]int{n.index + distance, n.index - distance} {
+				if i < 0 || i >= len(nodes) || near && nodes[i].leaf != n.leaf {
+					continue
+				}
+				more = true
+				if partner := nodes[i]; near == (partner.leaf == n.leaf) && s.suits(n, r, partner, wanted) && b.book(n, r, partner) {
+					return
+				}
+			}
+		}
+		// A far witness adds nothing to a port that lacks only a near one.
+		if e := &n.ends[r]; n.leaf != "" && e.failedWith >= n.rail.witnesses && e.failedNear < nearFailures || !b.mayCross(n, r) {
+			return
+		}
+	}
+}
+
+func (s *Tester) suits(n *node, r role, partner *node, wanted partnerKind) bool {
+	theirs, anyPartner := &partner.ends[r.opposite()], wanted == doubtful
+	switch {
+	case !anyPartner && (!theirs.strong || partner.guilty), partner.guilty && !theirs.cleared:
+		return false
+	case !partner.usable() || partner.Host == n.Host || s.rules.Pattern == CrossRail && partner.lane == n.lane:
+		return false
+	case s.rules.Pattern == OneToAll && len(n.ends[r].trials) == 0:
+		return false
+	case len(s.known.partners) > 0 && !n.outside && !partner.outside && (anyPartner || !slices.ContainsFunc(n.ends[r].trials, (*trial).failed)):
+		// Members meet only to prove a failure with a partner.
+		return false
+	case (!anyPartner || n.ends[r].passed) && partner.ceiling.Gbps < sameCeiling*n.attainable:
+		return false
+	}
+	m := n.meetings(r, partner)
+	return (wanted == met || m.passed+m.failed == 0) && m.void < 2
+}
+
+// planRepeats runs again the failed tests whose ports both passed with others,
+// to tell a passing hiccup from a fault of the path between them.
+func (s *Tester) planRepeats(b *booking) {
+	for _, t := range s.trials {
+		if !s.failedOnPath(t) {
+			continue
+		}
+		most := s.confirmations()
+		if t.crosses() {
+			most = 2 // The next is run alone.
+		}
+		if m := t.meetings(); m.passed == 0 && m.failed+m.void < most && t.nodes[asClient].usable() && t.nodes[asServer].usable() {
+			b.book(t.nodes[asClient], asClient, t.nodes[asServer])
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package perftest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/record"
+)
+
+// Task gathers what a task learns, from the selection and from one series for
+// each message size, and accounts for every selected port. The zero value is ready.
+type Task struct {
+	selection rdma.Selection
+	known     Known
+	learnt    record.Update
+	series    int
+}
+
+// Miss notes a host whose ports are unknown.
+func (l *Task) Miss(host, reason string) {
+	l.learnt.Untested = append(l.learnt.Untested, record.Untested{Host: host, Reason: reason})
+}
+
+// Open enters what is known before any test.
+func (l *Task) Open(selection rdma.Selection, known Known) {
+	l.selection, l.known = selection, known
+	l.known.partners = selection.Partners
+	findings, _ := check.Sift(selection.Findings, known.Ignore)
+	for _, finding := range findings {
+		l.add(known.reworded(finding))
+	}
+	l.learnt.Untested = append(l.learnt.Untested, selection.Untested...)
+}
+
+// Start starts a series of the selected rails, or returns false if all the
+// tests so far ended in errors, which another size would only repeat.
+func (l *Task) Start(rules Rules) (*Tester, bool) {
+	if l.series > 0 && !slices.ContainsFunc(l.learnt.Tests, func(test record.Test) bool { return test.Status != record.TestError }) {
+		return nil, false
+	}
+	rules.later = l.series > 0
+	l.known.faulty = l.faulty()
+	switch {
+	case rules.later:
+		l.known.resting = neverCompleted(l.learnt.Tests)
+	case rules.Settings.Latency():
+		l.known.resting = neverCompleted(l.known.Tests)
+	}
+	return New(l.selection.Rails, l.known, rules), true
+}
+
+// hostAtFault reports whether a fault was found in the host itself, such as its memlock limit.
+func hostAtFault(findings []record.Finding, host string) bool {
+	return slices.ContainsFunc(findings, func(f record.Finding) bool {
+		return f.Severity == record.SeverityFail && len(f.Ports) == 0 && slices.Contains(f.Hosts, host)
+	})
+}
+
+// neverCompleted returns the ports whose every test in one role ended in an error.
+// Each further test of one might take until its timeout.
+func neverCompleted(tests []record.Test) map[string]bool {
+	completed := [2]map[string]bool{{}, {}}
+	for _, test := range tests {
+		for r, port := range [2]string{test.Client, test.Server} {
+			completed[r][port] = completed[r][port] || test.Status != record.TestError
+		}
+	}
+	ports := map[string]bool{}
+	for _, inRole := range completed {
+		for port, did := range inRole {
+			ports[port] = ports[port] || !did
+		}
+	}
+	return ports
+}
+
+func (l *Task) faulty() map[string]bool { return rdma.FaultyPorts(l.learnt.Findings) }
+
+// Enter adds a series' conclusion. A fault that an earlier one found stays one finding.
+func (l *Task) Enter(s *Tester) {
+	conclusion := s.Conclude()
+	l.series++
+	if l.series == 1 {
+		s.addFigures(l.learnt.Findings)
+	}
+	earlier := slices.Clone(l.learnt.Findings)
+	for _, finding := range conclusion.Findings {
+		if l.series > 1 && len(finding.Hosts) == 0 && slices.ContainsFunc(earlier, func(f record.Finding) bool {
+			return f.Code == finding.Code && f.Severity == finding.Severity && f.Code != "incast"
+		}) {
+			continue
+		}
+		if l.series > 1 {
+			finding.Summary += fmt.Sprintf(" (messages of %d bytes)", s.rules.Settings.Size)
+		}
+		l.add(finding)
+	}
+	l.learnt.Tests = append(l.learnt.Tests, conclusion.Tests...)
+	// The small sizes of a sweep draw its curve; coverage rests on the others.
+	if l.series == 1 || s.rules.Judged() {
+		l.learnt.Untested = append(l.learnt.Untested, conclusion.Untested...)
+	}
+	if l.series == 1 && len(conclusion.Tests) > 0 {
+		l.learnt.Findings = append(l.learnt.Findings, s.caveats()...)
+	}
+}
+
+// illustrate adds to the failures that sysfs showed what their ports then measured.
+func (s *Tester) addFigures(findings []record.Finding) {
+	byID := map[string]*node{}
+	for _, n := range s.nodes {
+		byID[n.id] = n
+	}
+	for i := range findings {
+		finding := &findings[i]
+		var nodes []*node
+		var trials []*trial
+		for _, port := range finding.Ports {
+			if n := byID[port]; n != nil && finding.Severity == record.SeverityFail {
+				nodes, trials = append(nodes, n), append(trials, lists.Filter(n.trials(), func(t *trial) bool { return !t.Void && len(t.Faults) == 0 })...)
+			}
+		}
+		if !strings.Contains(finding.Summary, peersGet) {
+			finding.Summary += s.loss(nodes)
+		}
+		finding.Evidence = slices.Concat(finding.Evidence, s.describeAll(trials))
+	}
+}
+
+// Update returns the whole account. minCoverage is a percentage.
+func (l *Task) Update(minCoverage float64) record.Update {
+	learnt, faulty := l.learnt, l.faulty()
+	for port := range rdma.FaultyPorts(l.known.Findings) {
+		faulty[port] = faulty[port] || l.known.resting[port]
+	}
+	for _, port := range l.selection.Selected {
+		if l.known.resting[port.ID()] && hostAtFault(l.known.Findings, port.Host) {
+			faulty[port.ID()] = true
+		}
+	}
+	learnt.Untested = nil
+	untested := l.learnt.Untested
+	if l.series == 0 {
+		for _, rail := range l.selection.Rails {
+			for _, port := range rail.Ports {
+				if !l.selection.Partners[port.Host] {
+					untested = append(untested, record.Untested{Host: port.Host, Port: port.ID(), Reason: reasonInterrupted})
+				}
+			}
+		}
+	}
+	hosts := map[string]bool{}
+	for _, port := range l.selection.Selected {
+		hosts[port.Host] = true
+	}
+	// A host whose ports are unknown counts for as many as the others have.
+	perHost := max(1, float64(len(l.selection.Selected))/float64(max(1, len(hosts))))
+	total, missed, listed := float64(len(l.selection.Selected)), 0.0, map[string]bool{}
+	for _, entry := range untested {
+		switch {
+		case entry.Port == "":
+			total, missed = total+perHost, missed+perHost
+		case faulty[entry.Port] || listed[entry.Port]:
+			continue
+		default:
+			missed++
+		}
+		listed[entry.Port], learnt.Untested = true, append(learnt.Untested, entry)
+	}
+	learnt.CoverageShort = missed >= total || 100*(total-missed) < minCoverage*total-1e-9
+	return learnt
+}

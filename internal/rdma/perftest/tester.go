@@ -1,0 +1,300 @@
+// Package perftest decides which ports to test against which, judges the results
+// and names the ports at fault. It runs nothing: its caller asks for a round,
+// runs it, and tells it the outcomes.
+package perftest
+
+import (
+	"cmp"
+	"slices"
+
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/record"
+)
+
+// Rules are the settings of one series, which is of one message size and variant.
+type Rules struct {
+	Pattern  Pattern
+	Settings tool.Settings
+	// MinGbps and MaxLatencyUs are the user's limits, or 0.
+	MinGbps, MaxLatencyUs float64
+	// Hub is the host in the middle of OneToAll and Incast; "" is the first of each rail.
+	Hub string
+	// Pairs, if any, are the only tests to run, each a client and a server.
+	Pairs [][2]*rdma.Port
+	// SoakRounds is the length of Soak.
+	SoakRounds int
+	Variant    string
+	// ServiceLevel and TrafficClass are the user's, or nil. They only enter the Key.
+	ServiceLevel, TrafficClass *int
+
+	// compared is set for a variant that is only compared with the first.
+	compared bool
+	// later is set once an earlier series has sampled the switches' links.
+	later bool
+}
+
+// Known is what is known before any test. Its maps may be nil.
+type Known struct {
+	// Attachments gives the switches of ports, and References their expected Gb/s, by port id.
+	Attachments map[string]record.Attachment
+	References  map[string]float64
+	Versions    map[string]tool.Version
+	Baselines   record.Baselines
+	// Findings and Tests are those of the run's earlier tasks.
+	Findings []record.Finding
+	Tests    []record.Test
+	// Ignore lists, by host, the finding codes and port ids whose local evidence is not to be reported.
+	Ignore map[string]check.Ignore
+
+	// partners names the hosts that the others are tested against, in place of the pattern's first rounds.
+	partners map[string]bool
+	// The faulty ports have a finding already: they are measured, and what fails
+	// with them is put down to them. The resting ones are not tested at all.
+	faulty, resting map[string]bool
+}
+
+// Pair is one test to run.
+type Pair struct {
+	Client, Server *rdma.Port
+}
+
+// Round is a set of tests that can run at once.
+type Round struct {
+	Purpose string
+	Pairs   []Pair
+}
+
+// Outcome is how one test ended.
+type Outcome struct {
+	Pair
+	// Figure is in Gb/s or microseconds, and Row has the rest. They count only without an Error.
+	Figure float64
+	Row    tool.Row
+	Error  string
+	Cause  tool.Cause
+	// Void marks an error that says nothing of the ports, such as a lost SSH connection.
+	Void bool
+	// Faults holds what either end's program reported of its own host.
+	Faults []Fault
+	// Readings are the client's and the server's.
+	Readings [2]Reading
+
+	ClientCommand, ServerCommand, ClientOutput, ServerOutput string
+}
+
+// Reading is what a port's counters did during a test.
+type Reading struct {
+	Rises     rdma.Counters
+	Saturated []string
+}
+
+// Fault is local evidence against a port.
+type Fault struct {
+	Port  *rdma.Port
+	Cause tool.Cause
+}
+
+// role is the part that a port plays in a test. Each is proved apart, since a
+// port can be at fault in one direction alone.
+type role int
+
+const (
+	asClient role = iota
+	asServer
+)
+
+func (r role) opposite() role { return 1 - r }
+
+// node is a port in a series.
+type node struct {
+	*rdma.Port
+	id, slot string
+	rail     *rail
+	index    int
+	// lane tells apart the rails that a pattern has merged.
+	lane int
+	// leaf is the port's switch, or "" if that is unknown.
+	leaf      string
+	ceiling   rdma.Ceiling
+	ends      [2]end
+	baselines [2]record.Baseline
+	// excused marks the roles that the pattern does not give it.
+	excused [2]bool
+	// faulty is set by local evidence, and guilty by failures against cleared partners.
+	faulty, guilty bool
+	// outside marks a port that takes part only as the others' partner.
+	outside bool
+	// withdrawn says why the port can take no further part.
+	withdrawn string
+	// attainable is the highest ceiling at which some partner can test it.
+	attainable float64
+	// rises sums its counters over its tests, and erring is set once those condemn its link.
+	rises  rdma.Counters
+	erring bool
+}
+
+type rail struct {
+	fabric string
+	// nodes are in order of their switches, and leaves splits them there.
+	nodes  []*node
+	leaves [][]*node
+	// witnesses is how many cleared partners it takes to blame a port.
+	witnesses int
+}
+
+// trial is a test that was run.
+type trial struct {
+	Outcome
+	round int
+	nodes [2]*node
+	// ceiling is the pair's, in Gb/s; 0 if it has none or none applies.
+	ceiling float64
+	// alone marks the only test of its round that crossed between its fabric's switches.
+	alone  bool
+	incast *record.Incast
+	// baseline is the reference, unless its Figure is 0.
+	baseline record.Baseline
+
+	// These follow from all trials so far, since the reference is a median.
+	passed                         bool
+	floor, reference, median, best float64
+}
+
+// Tester is the state of one series of rounds.
+type Tester struct {
+	rules  Rules
+	key    string
+	known  Known
+	rails  []*rail
+	nodes  map[*rdma.Port]*node
+	trials []*trial
+	// bests has the score of each port's best figure in each role, among the trials of each peer group.
+	bests map[peerGroup]map[*end]float64
+	// waves are the pattern's rounds that are still to run.
+	waves []wave
+	// retests counts the rounds after the opening waves, of which retestLimit are allowed.
+	retests, retestLimit int
+	// sampled counts, by switch, the tests that were sent into it from another.
+	sampled               map[string]int
+	finished, interrupted bool
+}
+
+// New starts a series.
+func New(rails []rdma.Rail, known Known, rules Rules) *Tester {
+	s := &Tester{rules: rules, key: rules.Key(), known: known, nodes: map[*rdma.Port]*node{}, bests: map[peerGroup]map[*end]float64{}, sampled: map[string]int{}}
+	merges := rules.Pattern == CrossRail || rules.Pattern == Explicit
+	for lane, given := range rails {
+		i := slices.IndexFunc(s.rails, func(r *rail) bool { return merges && r.fabric == given.Fabric })
+		if i < 0 {
+			i, s.rails = len(s.rails), append(s.rails, &rail{fabric: given.Fabric})
+		}
+		for _, port := range given.Ports {
+			s.enlist(port, s.rails[i]).lane = lane
+		}
+	}
+	for _, r := range s.rails {
+		s.arrange(r)
+	}
+	s.layOut()
+	return s
+}
+
+func (s *Tester) enlist(port *rdma.Port, r *rail) *node {
+	id := port.ID()
+	n := &node{
+		Port: port, id: id, slot: port.Slot(), rail: r, leaf: s.known.Attachments[id].Switch, rises: rdma.Counters{}, baselines: s.baselinesOf(id),
+		ceiling: port.CeilingAt(cmp.Or(s.rules.Settings.MTU, tool.LargestPacket)),
+		faulty:  s.known.faulty[id], outside: s.known.partners[port.Host],
+	}
+	if s.known.resting[id] {
+		n.withdrawn = "it completed no earlier test"
+	}
+	r.nodes, s.nodes[port] = append(r.nodes, n), n
+	return n
+}
+
+// arrange puts side by side the ports that test each other best: those of one
+// switch, whose programs agree, and that can show each other's full rate.
+func (s *Tester) arrange(r *rail) {
+	rank := map[string]int{}
+	for _, n := range r.nodes {
+		if _, seen := rank[n.leaf]; !seen {
+			rank[n.leaf] = len(rank)
+		}
+	}
+	slices.SortStableFunc(r.nodes, func(a, b *node) int {
+		return cmp.Or(rank[a.leaf]-rank[b.leaf], s.known.Versions[a.Host].Generation()-s.known.Versions[b.Host].Generation(),
+			cmp.Compare(b.ceiling.Gbps, a.ceiling.Gbps))
+	})
+	r.leaves = make([][]*node, len(rank))
+	for i, n := range r.nodes {
+		n.index, r.leaves[rank[n.leaf]] = i, append(r.leaves[rank[n.leaf]], n)
+	}
+}
+
+// Withdraw takes a host out of the rounds to come.
+func (s *Tester) Withdraw(host, reason string) {
+	for _, n := range s.nodes {
+		if n.Host == host {
+			n.withdrawn = reason
+		}
+	}
+}
+
+// Interrupt notes that no more rounds will run, though more were wanted.
+func (s *Tester) Interrupt() { s.interrupted = true }
+
+// Record takes the outcomes of a round, and returns them as judged so far.
+func (s *Tester) Record(round int, outcomes []Outcome) []record.Test {
+	first := len(s.trials)
+	for _, outcome := range outcomes {
+		t := &trial{Outcome: outcome, round: round, nodes: [2]*node{s.nodes[outcome.Client], s.nodes[outcome.Server]}}
+		s.admit(t)
+		s.trials = append(s.trials, t)
+		for r, n := range t.nodes {
+			n.ends[r].trials = append(n.ends[r].trials, t)
+		}
+		for _, fault := range outcome.Faults {
+			s.nodes[fault.Port].faulty = true
+		}
+	}
+	trials := s.trials[first:]
+	s.readCounters(trials)
+	markAlone(trials)
+	if s.rules.Pattern == Incast {
+		s.total(trials)
+	}
+	s.noteBests(trials)
+	s.judge(trials)
+	return s.tests(trials)
+}
+
+func (s *Tester) tests(trials []*trial) []record.Test {
+	tests := make([]record.Test, len(trials))
+	for i, t := range trials {
+		test := record.Test{
+			Tool: s.rules.Settings.Tool, Round: t.round, Client: t.nodes[asClient].id, Server: t.nodes[asServer].id, Status: record.TestPass,
+			SizeBytes: s.rules.Settings.Size, Error: t.Error, ClientCommand: t.ClientCommand, ServerCommand: t.ServerCommand,
+			Pattern: string(s.rules.Pattern), Variant: s.rules.Variant, Settings: s.key, Bidirectional: s.rules.Settings.Bidirectional, Incast: t.incast,
+			ClientCounters: t.Readings[asClient].Rises.Risen(), ServerCounters: t.Readings[asServer].Rises.Risen(),
+		}
+		if !t.passed {
+			test.Status, test.ClientOutput, test.ServerOutput = record.TestFail, t.ClientOutput, t.ServerOutput
+		}
+		switch {
+		case t.Error != "":
+			test.Status = record.TestError
+		case s.rules.Settings.Latency():
+			test.LatencyUs, test.LatencyP99Us, test.LatencyP999Us, test.LatencyMaxUs = new(t.Figure), t.Row.P99Us, t.Row.P999Us, t.Row.MaxUs
+		default:
+			test.Gbps = new(t.Figure)
+		}
+		if t.floor > 0 {
+			test.MinGbps = new(t.floor)
+		}
+		tests[i] = test
+	}
+	return tests
+}

@@ -1,0 +1,122 @@
+package tool
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Kind says what a message proves.
+type Kind int
+
+// The kinds of message.
+const (
+	// Unexplained is the kind of the zero Cause.
+	Unexplained Kind = iota
+	// Local is a fault of the host that printed it.
+	Local
+	// Path is a failure between two ports, which either may have caused.
+	Path
+	// Setup means that the programs could not agree on a test, which says nothing of the ports.
+	Setup
+	// NoConnection means that the client did not reach the server's control port.
+	NoConnection
+	// PortTaken means that another program had the control port.
+	PortTaken
+	// Clock means that perftest could not time its host's processor, so that no figure of the run counts.
+	Clock
+	// Echo only follows from an earlier failure, most often the other end's.
+	Echo
+)
+
+// Cause is a known message of perftest, and what it means.
+type Cause struct {
+	Kind Kind
+	// Message is the line as printed.
+	Message      string
+	Meaning, Fix string
+	// Code is the finding for a Local cause.
+	Code string
+}
+
+// causes is in order of precedence, since one failure prints several lines.
+var causes = []struct {
+	pattern *regexp.Regexp
+	Cause
+}{
+	{regexp.MustCompile(`Did not detect devices|No IB devices found|IB device \S+ not found`), Cause{
+		Kind: Local, Code: "device_missing", Meaning: "the verbs library does not see the device",
+		Fix: "Load ib_uverbs and install the card's provider library (ibverbs-providers or libibverbs); ibv_devinfo must list the device.",
+	}},
+	{regexp.MustCompile(`Port number \d+ state is Down`), Cause{
+		Kind: Local, Code: "port_down", Meaning: "the link went down during the run",
+		Fix: "Check the cable and the switch port, and look in dmesg for a flapping link.",
+	}},
+	{regexp.MustCompile(`Port number \d+ state is (Init|Armed)`), Cause{
+		Kind: Local, Code: "no_subnet_manager", Meaning: "the link came up anew, and no subnet manager activated it",
+		Fix: "Check the subnet manager with sminfo, and look in dmesg for a flapping link.",
+	}},
+	{regexp.MustCompile(`Couldn't allocate MR`), Cause{
+		Kind: Local, Code: "memlock_low", Meaning: "memory cannot be registered, most likely for a low memlock limit",
+		Fix: "Set memlock to unlimited for this user in /etc/security/limits.d, and check `ulimit -l` over SSH.",
+	}},
+	{regexp.MustCompile(`Couldn't listen to port`), Cause{
+		Kind: PortTaken, Meaning: "another program took the control port", Fix: "Stop other perftest runs on the host.",
+	}},
+	{regexp.MustCompile(`Couldn't connect to|Unable to open file descriptor for socket connection`), Cause{
+		Kind: NoConnection, Meaning: "the server's TCP control port cannot be reached",
+		Fix: "Allow the TCP ports of control_ports (from 18515 up unless set) between the hosts, or set rdma_control_address to an address that the other hosts reach.",
+	}},
+	{regexp.MustCompile(`Found Incompatibility issue with GID types`), Cause{
+		Kind: Setup, Meaning: "one end has an IPv4 GID and the other an IPv6 one", Fix: "Give both ports addresses of one family, and leave -x out of extra_args.",
+	}},
+	{regexp.MustCompile(`Unsupported memory type|cuInit\(0\) returned|no available device|No such device ID|Failed to init memory`), Cause{
+		Kind: Setup, Meaning: "perftest cannot use the GPU", Fix: "Install a perftest that was built with CUDA or ROCm, and check the GPU's driver and the argument gpus.",
+	}},
+	{regexp.MustCompile(`mismatch: local=|not compatible with|unrecognized option|invalid option|Parser function exited with Error`), Cause{
+		Kind: Setup, Meaning: "perftest refused the settings, or the other end's version", Fix: "Check extra_args, and install one perftest release on all hosts.",
+	}},
+	{regexp.MustCompile(`Failed to modify QP.* to RTR`), Cause{
+		Kind: Path, Meaning: "the peer's GID cannot be reached", Fix: "Check the ports' addresses, VLANs and routes: each must be able to ping the other.",
+	}},
+	{regexp.MustCompile(`Failed status(?: 12:|.*\(12\))`), Cause{
+		Kind: Path, Meaning: "packets were not acknowledged", Fix: "Check that the MTU is the same along the whole path, and that the ports share a subnet or partition.",
+	}},
+	{regexp.MustCompile(`Unexpected CM event`), Cause{
+		Kind: Path, Meaning: "rdma_cm could not connect", Fix: "Check that each port's own IP address answers a ping from the other.",
+	}},
+	{regexp.MustCompile(`Failed status`), Cause{
+		Kind: Path, Meaning: "a transfer ended in an error", Fix: "Look in dmesg on both hosts for errors of the card or the IOMMU.",
+	}},
+	{regexp.MustCompile(`Correlation coefficient r\^2|Can't produce a report|couldn't acquire cpu frequency`), Cause{
+		Kind: Clock, Meaning: "perftest could not calibrate its clock",
+		Fix: "Run again when the host's processors are idle. On a virtual machine, give it processors of its own.",
+	}},
+	{regexp.MustCompile(`Completion with error|Failed to complete run_iter|Couldn't read remote address|Failed to exchange data|Couldn't create IB resources`), Cause{
+		Kind: Echo, Meaning: "the test broke off",
+	}},
+}
+
+// Explain is the function Explain, for a test under s.
+func (s Settings) Explain(output string) Cause {
+	cause := Explain(output)
+	if cause.Code == "memlock_low" && s.Memory != "" {
+		cause.Code, cause.Meaning = "peer_memory_missing", "GPU memory cannot be registered; missing peer memory support is suspected"
+		cause.Fix = "Load nvidia-peermem, or set dmabuf. Then check that memlock is unlimited."
+	}
+	return cause
+}
+
+// Explain returns the most telling known message in the output of one end.
+func Explain(output string) Cause {
+	lines := strings.Split(output, "\n")
+	for _, known := range causes {
+		for _, line := range lines {
+			if known.pattern.MatchString(line) {
+				cause := known.Cause
+				cause.Message = squeeze(line)
+				return cause
+			}
+		}
+	}
+	return Cause{}
+}

@@ -1,0 +1,192 @@
+package perftest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rdmarun/internal/lists"
+)
+
+const (
+	mostEvidence = 12
+	peersGet     = " where similar ports get "
+	slowFix      = "Check the port's error counters, cable and switch port, and any rate limit or other load on the host. " +
+		"If the fault stays behind when the cable moves to another switch port, it is in the host."
+	deadFix = "Check that the port, its switch port and its peers have the same MTU, VLAN or partition, then check the cable."
+)
+
+func gbps(figure float64) string {
+	switch {
+	case figure >= 100:
+		return fmt.Sprintf("%.0f Gb/s", figure)
+	case figure >= 10:
+		return fmt.Sprintf("%.1f Gb/s", figure)
+	}
+	return fmt.Sprintf("%.3g Gb/s", figure)
+}
+
+func (s *Tester) figure(figure float64) string {
+	if s.rules.Settings.Latency() {
+		return fmt.Sprintf("%.2f µs", figure)
+	}
+	return gbps(figure)
+}
+
+func (s *Tester) sender() role {
+	if s.rules.Settings.ServerSends() {
+		return asServer
+	}
+	return asClient
+}
+
+func (s *Tester) result(t *trial) string {
+	switch {
+	case t.Error != "":
+		return t.Error
+	case t.passed || t.incast != nil:
+		return s.figure(t.Figure)
+	case s.rules.Settings.Latency():
+		return s.figure(t.Figure) + ", above the limit of " + s.figure(s.rules.MaxLatencyUs)
+	case t.Figure >= t.floor:
+		return s.figure(t.Row.WeakerGbps) + " in one direction, below the floor of " + s.figure(t.floor/2)
+	default:
+		return s.figure(t.Figure) + ", below the floor of " + s.figure(t.floor)
+	}
+}
+
+// describe puts a trial on one line, in the direction of its payload.
+func (s *Tester) describe(t *trial) string {
+	parts := []string{fmt.Sprintf("round %d, %s to %s: %s", t.round, t.nodes[s.sender()].id, t.nodes[s.sender().opposite()].id, s.result(t))}
+	if t.Error == "" && !s.reaches(t, t.baseline) {
+		parts = append(parts, "the baseline is "+s.figure(t.baseline.Figure))
+	}
+	for r, n := range t.nodes {
+		if rises := t.Readings[r].Rises.String(); rises != "" && (r == 0 || n != t.nodes[0]) {
+			parts = append(parts, "on "+n.Host+" "+rises)
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (s *Tester) worstFirst(a, b *trial) int {
+	return cmp.Compare(s.rules.score(a.Figure), s.rules.score(b.Figure))
+}
+
+// medianTrial returns the trial with the median figure.
+func medianTrial(trials []*trial) *trial {
+	return slices.SortedFunc(slices.Values(trials), func(a, b *trial) int { return cmp.Compare(a.Figure, b.Figure) })[len(trials)/2]
+}
+
+// cost completes a summary with what the ports got, if that is short of what sound ones do.
+func (s *Tester) loss(nodes []*node) string {
+	var own []*trial
+	for _, n := range nodes {
+		own = append(own, lists.Filter(n.trials(), func(t *trial) bool { return t.Error == "" })...)
+	}
+	if len(own) == 0 || !s.rules.Judged() {
+		return ""
+	}
+	worst := slices.MinFunc(own, s.worstFirst)
+	others := lists.Filter(s.trials, func(t *trial) bool {
+		return t.passed && t.nodes[asClient].rail == nodes[0].rail && !t.nodes[asClient].faulty && !t.nodes[asServer].faulty
+	})
+	if len(others) > 0 && s.rules.score(worst.Figure) < s.rules.minShare()*s.rules.score(medianTrial(others).Figure) {
+		return ", " + s.figure(worst.Figure) + peersGet + s.figure(medianTrial(others).Figure)
+	}
+	return ""
+}
+
+func (s *Tester) describeAll(trials []*trial) []string {
+	var lines []string
+	for _, t := range trials[:min(len(trials), mostEvidence)] {
+		lines = append(lines, s.describe(t))
+	}
+	if len(trials) > mostEvidence {
+		lines = append(lines, fmt.Sprintf("and %d more tests", len(trials)-mostEvidence))
+	}
+	return lines
+}
+
+// code is the finding for trials that fell short for no known reason.
+func (s *Tester) code(trials []*trial) string {
+	switch {
+	case !slices.ContainsFunc(trials, func(t *trial) bool { return t.Error == "" }):
+		return "test_error"
+	case s.rules.Settings.Latency():
+		return "high_latency"
+	default:
+		return "low_bandwidth"
+	}
+}
+
+// fix prefers what perftest's own messages suggest.
+func (s *Tester) fix(trials []*trial) string {
+	for _, t := range trials {
+		if t.Cause.Fix != "" {
+			return t.Cause.Fix
+		}
+	}
+	switch {
+	case s.code(trials) == "test_error":
+		return deadFix
+	case mostlyLossy(trials):
+		return cableFix + " On RoCE, check that port's PFC too."
+	case s.rules.Settings.Latency():
+		return "Check the host's CPU governor, power saving and other load, and then the path to it."
+	}
+	return slowFix
+}
+
+// shortfall says how a port fell short in the roles that count against it.
+func (s *Tester) shortfall(n *node, counts func(role) bool) (summary string, trials []*trial) {
+	var directions []string
+	for i, r := range []role{s.sender(), s.sender().opposite()} {
+		if counts(r) {
+			directions = append(directions, [...]string{"sending", "receiving"}[i])
+			trials = append(trials, n.ends[r].trials...)
+		}
+	}
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.Void || s.asExpected(t) })
+	slices.SortStableFunc(trials, inRoundOrder)
+	when, subject := "when "+strings.Join(directions, " and "), "the port or its path"
+	if s.rules.Settings.Bidirectional || s.rules.Settings.Latency() || s.rules.Pattern == Loopback {
+		when = "in tests that run both ways"
+	}
+	if n.leaf != "" || s.rules.Pattern == Loopback {
+		subject = "the port"
+	}
+	var best *trial
+	for _, t := range trials {
+		if t.Error == "" && (best == nil || s.rules.score(t.Figure) > s.rules.score(best.Figure)) {
+			best = t
+		}
+	}
+	if best == nil {
+		return fmt.Sprintf("%s: %s completes no test %s: %s", n.id, subject, when, commonestError(trials)), trials
+	}
+	summary = fmt.Sprintf("%s: %s is slow %s: %s at best", n.id, subject, when, s.figure(best.Figure))
+	if s.rules.Pattern == Soak && (n.ends[asClient].passed && counts(asClient) || n.ends[asServer].passed && counts(asServer)) {
+		summary = fmt.Sprintf("%s: %s is slow at times %s: %s", n.id, subject, when, s.figure(best.Figure))
+	}
+	if s.rules.score(best.reference) > s.rules.score(best.Figure) {
+		summary += s.against(best)
+	}
+	if mostlyLossy(trials) {
+		summary += "; retransmissions rose, so packet loss on its link is suspected"
+	}
+	return summary, trials
+}
+
+func commonestError(trials []*trial) string {
+	meaning := func(t *trial) string { return cmp.Or(t.Cause.Meaning, t.Error) }
+	return meaning(slices.MaxFunc(lists.GroupBy(trials, meaning), func(a, b []*trial) int { return len(a) - len(b) })[0])
+}
+
+func countTests(trials []*trial) string {
+	if len(trials) == 1 {
+		return "1 test"
+	}
+	return fmt.Sprintf("%d tests", len(trials))
+}

@@ -17,7 +17,6 @@ const deepestLiteral = 200
 var (
 	numberToken = regexp.MustCompile(`(?i)^(0x(_?[0-9a-f])+|0o(_?[0-7])+|0b(_?[01])+|(\d(_?\d)*(\.(\d(_?\d)*)?)?|\.\d(_?\d)*)(e[-+]?\d(_?\d)*)?)`)
 	stringToken = regexp.MustCompile(`(?is)^(r?b?|br|u)("""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*')`)
-	escapeToken = regexp.MustCompile(`\\([0-7]{1,3}|x..|u....|U........|.)`)
 )
 
 // typed gives an INI value its type: what reads as a Python literal is one, and all else is text.
@@ -157,27 +156,11 @@ func (p *literalParser) text() (v any, ok bool) {
 			body = body[2 : len(body)-2]
 		}
 		if !strings.ContainsAny(parts[1], "rR") {
-			body = escapeToken.ReplaceAllStringFunc(body, func(escape string) string {
-				text, valid := unescape(escape)
-				ok = ok && valid
-				return text
-			})
+			var err error
+			body, err = value.Unescape(body, "N")
+			ok = ok && err == nil
 		}
 		joined.WriteString(body)
 	}
 	return value.Authored(joined.String(), p.at), ok
-}
-
-func unescape(escape string) (text string, ok bool) {
-	switch letter := escape[1]; {
-	case '0' <= letter && letter <= '7':
-		code, _ := strconv.ParseInt(escape[1:], 8, 32)
-		return string(rune(code)), true
-	case letter == '\'' || letter == '"':
-		return escape[1:], true
-	case strings.ContainsRune(`abfnrtvxuU\`, rune(letter)):
-		r, _, _, err := strconv.UnquoteChar(escape, 0)
-		return string(r), err == nil
-	}
-	return escape, true
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"strconv"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
@@ -77,21 +76,7 @@ func assignment(text string) (name, v string, ok bool) {
 	if !ok || name == "" || strings.ContainsAny(name, `"'\`) {
 		return "", "", false
 	}
-	return name, unescape(value.Unquoted(v)), true
-}
-
-func unescape(text string) string {
-	var out strings.Builder
-	for text != "" {
-		if len(text) > 1 && text[0] == '\\' && strings.IndexByte(`\'"abfnrtvxuU`, text[1]) >= 0 {
-			if r, _, rest, err := strconv.UnquoteChar(text, text[1]); err == nil {
-				out.WriteRune(r)
-				text = rest
-				continue
-			}
-		}
-		out.WriteByte(text[0])
-		text = text[1:]
-	}
-	return out.String()
+	// Digits stay, as in replace=\1, and so does an escape that is bad.
+	v, _ = value.Unescape(value.Unquoted(v), "01234567N\n")
+	return name, v, true
 }

@@ -61,48 +61,10 @@ func (l *lexer) stringLiteral(raw bool) {
 	failf(l.offset, "this string is never closed")
 }
 
-// unescape reads backslashes as Python does: an unknown escape stands for itself.
 func unescape(offset int, text string) string {
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(text, `\`)
-		out.WriteString(before)
-		if !found {
-			return out.String()
-		}
-		if after == "" {
-			failf(offset, "this string ends in a lone backslash")
-		}
-		decoded, size := escape(offset, after)
-		out.WriteString(decoded)
-		text = after[size:]
+	text, err := value.Unescape(text, "")
+	if err != nil {
+		failf(offset, "%v", err)
 	}
-}
-
-// escape decodes what follows a backslash and says how many bytes it took.
-func escape(offset int, text string) (string, int) {
-	if i := strings.IndexByte(`abfnrtv\'"`, text[0]); i >= 0 {
-		return "\a\b\f\n\r\t\v\\'\""[i : i+1], 1
-	}
-	switch text[0] {
-	case '\n':
-		return "", 1
-	case 'N':
-		failf(offset, `the escape \N{name} is not supported`)
-	case 'x', 'u', 'U':
-		size := 1 + 2<<strings.IndexByte("xuU", text[0])
-		code, err := strconv.ParseUint(text[1:min(size, len(text))], 16, 31)
-		if err != nil || len(text) < size || !utf8.ValidRune(rune(code)) {
-			failf(offset, `this string has a bad \%c escape`, text[0])
-		}
-		return string(rune(code)), size
-	}
-	code, size := rune(0), 0
-	for ; size < min(3, len(text)) && text[size] >= '0' && text[size] <= '7'; size++ {
-		code = code*8 + rune(text[size]-'0')
-	}
-	if size == 0 {
-		return `\`, 0
-	}
-	return string(code), size
+	return text
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // JSON returns v as JSON with its keys in order, on one line if indent is "".
-// A Template is written as its text.
+// A Template is written as its text. Unlike Python's, it is always valid JSON.
 func JSON(v any, indent string) string {
 	var compact bytes.Buffer
 	writeJSON(&compact, v)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
@@ -118,7 +119,7 @@ func (a uriArgs) encodedBody() ([]byte, error) {
 	case isText:
 		return []byte(text), nil
 	case a.Format == "json":
-		return []byte(script.JSON(a.Body)), nil
+		return []byte(builtin.JSON(a.Body)), nil
 	case a.Format == "form-urlencoded":
 		return encodeForm(a.Body)
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
@@ -170,5 +171,5 @@ func contentText(content any) string {
 	default:
 		return value.Text(content)
 	}
-	return script.JSON(content)
+	return builtin.JSON(content)
 }

@@ -25,6 +25,13 @@ type jsonWriter struct {
 	indent, comma, colon     string
 }
 
+// JSON writes evaluated data byte for byte as json.dumps does by default.
+func JSON(v any) string {
+	w := &jsonWriter{ascii: true, comma: ", ", colon: ": "}
+	w.write(python.Data(v), 0)
+	return w.String()
+}
+
 func toJSON(c *Call, indent any, sorted bool) string {
 	w := &jsonWriter{sorted: c.Flag("sort_keys", sorted), ascii: c.Flag("ensure_ascii", true), comma: ", ", colon: ": "}
 	if indent = c.Or("indent", indent); indent != nil {

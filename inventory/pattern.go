@@ -61,6 +61,9 @@ func termsOf(pattern string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if problem, found := source.NotText(file); found {
+			return nil, problem
+		}
 		before := len(terms)
 		for line := range strings.Lines(file.Text) {
 			line, _, _ = strings.Cut(line, "#")

@@ -66,7 +66,11 @@ func (l *loader) askScript(path string, args ...string) (*yamlfile.Node, source.
 		problems.Warnf(source.Whole(path), "the script says: %s", complaint)
 	}
 	call := path + " " + strings.Join(args, " ")
-	output = bytes.TrimSpace([]byte(source.NewFile(call, output).Text))
+	text, err := source.Decode("the output of "+call, output)
+	if problems.Add(source.Position{}, err); err != nil {
+		return nil, problems
+	}
+	output = []byte(strings.TrimSpace(text))
 	// Indented, so that a message can quote one line of it.
 	var indented bytes.Buffer
 	switch err := json.Indent(&indented, output, "", "  "); {

@@ -24,7 +24,11 @@ func Read(path string) (*record.Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the report %s: %w", path, errors.Unwrap(err))
 	}
-	rec, problem := decode(data)
+	text, err := source.Decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	rec, problem := decode([]byte(text))
 	if problem != nil {
 		problem.Message = path + ": " + problem.Message
 		return nil, *problem
@@ -33,7 +37,6 @@ func Read(path string) (*record.Record, error) {
 }
 
 func decode(data []byte) (*record.Record, *source.Problem) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var rec record.Record
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&rec)

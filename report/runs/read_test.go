@@ -53,7 +53,10 @@ func TestAReportOpensByItsFolderAndWithFieldsOfLaterReleases(t *testing.T) {
 		t.Errorf("got %+v", rec.Counts)
 	}
 	later := "\ufeff" + strings.Replace(string(reporttest.Must(os.ReadFile(filepath.Join(dir, report.JSONFile)))), `"schema"`, `"added": [1], "schema"`, 1)
-	if _, problem := decode([]byte(later)); problem != nil {
-		t.Error(problem)
+	if err := os.WriteFile(filepath.Join(dir, report.JSONFile), []byte(later), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Read(dir); err != nil {
+		t.Error(err)
 	}
 }

@@ -30,7 +30,8 @@ var errDamaged = errors.New("the vault text is damaged or cut short")
 
 // IsEncrypted reports whether data starts as vault text does, however an editor saved it.
 func IsEncrypted(data []byte) bool {
-	return strings.HasPrefix(strings.TrimSpace(source.NewFile("", data[:min(len(data), headSize)]).Text), header)
+	head, _ := source.Decode("", data[:min(len(data), headSize)]) // the cut may split a character
+	return strings.HasPrefix(strings.TrimSpace(head), header)
 }
 
 // IsEncryptedFile is IsEncrypted for a file, which may be too large to read whole.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"rdmarun/internal/text/secret"
@@ -75,7 +76,11 @@ func (k *Keyring) tryPasswords(text string) ([]byte, error) {
 }
 
 func (k *Keyring) decryptFile(path string, data []byte) ([]byte, error) {
-	plain, err := k.decrypt(source.NewFile(path, data).Text)
+	file, err := source.NewFile(path, data)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := k.decrypt(file.Text)
 	var problems source.Problems
 	if problems.Add(source.Whole(path), err); err != nil {
 		return nil, problems[0]
@@ -94,9 +99,9 @@ func (k *Keyring) ReadText(path string) (*source.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file = source.NewFile(path, plain)
+	file, err = source.NewFile(path, plain)
 	file.Secret = true
-	return file, nil
+	return file, err
 }
 
 // ReadContent reads a file byte for byte. One that is encrypted is decrypted,
@@ -116,13 +121,14 @@ func (k *Keyring) ReadContent(path string) (*source.File, error) {
 // ReadTemplate is ReadContent for a template. In UTF-16 its markup would go unseen, so that is decoded.
 func (k *Keyring) ReadTemplate(path string) (*source.File, error) {
 	file, err := k.ReadContent(path)
-	if err != nil {
-		return nil, err
+	// Ansible writes a UTF-8 mark out again, so a file that it made is unchanged.
+	if err != nil || strings.HasPrefix(file.Text, "\ufeff") {
+		return file, err
 	}
-	if file.Text = source.FromUTF16(file.Text); file.Secret {
+	if file.Text, err = source.Decode(path, []byte(file.Text)); file.Secret {
 		k.secrets.AddContent(file.Text)
 	}
-	return file, nil
+	return file, err
 }
 
 // Value is an inline encrypted value.

@@ -35,10 +35,10 @@ func (r Reader) Read(path string) (*Node, source.Problems) {
 
 // Parse parses a file of one document. The node is nil for an empty document or a syntax error.
 func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
-	text := strings.ReplaceAll(strings.TrimPrefix(file.Text, "\ufeff"), "\r\n", "\n")
 	if problem, found := source.NotText(file); found {
 		return nil, source.Problems{problem}
 	}
+	text := file.Text
 	isJSON := json.Valid([]byte(text))
 	if isJSON {
 		text = jsonAsYAML(text)

@@ -38,6 +38,7 @@ func TestBadPlansGetPlaceAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"# none":                            "plan.csv: the plan lists no cable",
 		"\nnode1 mlx5_0 leaf1 1":            "plan.csv:2: found 1 column:",
+		"node1,mlx5_0,caf\xe9,1":            "plan.csv:1:17: the byte 0xe9 is not UTF-8",
 		"node1,,leaf1,1":                    "plan.csv:1: column 2 is empty",
 		"node[1-4],mlx5_0,leaf1,[1-3]":      "plan.csv:1: the range in column 4 has 3 entries, and another has 4",
 		"node[1-4],mlx5_0,leaf1,1":          "plan.csv:1: port 1 of leaf1 already has a cable, on line 1",

@@ -61,7 +61,11 @@ func mapOf(hosts []Host, subnets ...*Subnet) *Map {
 
 func planOf(tb testing.TB, text string) []Cable {
 	tb.Helper()
-	plan, err := ParsePlan(&source.File{Path: "plan.csv", Text: text})
+	file, err := source.NewFile("plan.csv", []byte(text))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	plan, err := ParsePlan(file)
 	if err != nil {
 		tb.Fatal(err)
 	}

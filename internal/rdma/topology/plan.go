@@ -24,10 +24,13 @@ const planRow = "a row is host,device,switch,port or switch,port,switch,port"
 // ParsePlan reads rows of comma-separated values. Ranges in one row, as in
 // "node[01-16],mlx5_0,leaf1,[1-16]", advance together.
 func ParsePlan(file *source.File) ([]Cable, error) {
+	if problem, found := source.NotText(file); found {
+		return nil, source.Problems{problem}
+	}
 	var plan []Cable
 	var problems source.Problems
 	taken := map[[2]string]Cable{}
-	for i, line := range strings.Split(strings.TrimPrefix(file.Text, "\ufeff"), "\n") {
+	for i, line := range strings.Split(file.Text, "\n") {
 		at := source.Position{File: file, Line: i + 1}
 		line = strings.TrimSpace(line)
 		heading := len(plan) == 0 && (strings.HasPrefix(strings.ToLower(line), "host,") || strings.HasPrefix(strings.ToLower(line), "from,"))

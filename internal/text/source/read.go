@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ReadText reads a text file as NewFile does.
@@ -18,23 +19,36 @@ func ReadText(path string) (*File, error) {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, pathError.Err)
 	}
-	return NewFile(path, data), err
+	return NewFile(path, data)
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// NewFile drops a byte order mark, decodes UTF-16 and ends all lines with LF.
-func NewFile(path string, data []byte) *File {
-	return &File{Path: path, Text: lineEnds.Replace(strings.TrimPrefix(FromUTF16(string(data)), "\ufeff"))}
+// NewFile decodes data, and ends all lines with LF.
+func NewFile(path string, data []byte) (*File, error) {
+	text, err := Decode(path, data)
+	return &File{Path: path, Text: lineEnds.Replace(text)}, err
 }
 
-// FromUTF16 decodes text that starts with UTF-16's byte order mark, and returns any other as it is.
-func FromUTF16(text string) string {
-	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		// With the mark there, it cannot fail: what is malformed becomes U+FFFD.
-		text, _ = encoding.UTF16(encoding.LittleEndian, encoding.ExpectBOM).NewDecoder().String(text)
+// Decode is where bytes become text: a byte order mark names the encoding, and is
+// dropped. Bytes that are not UTF-8 stay as they are, for NotText to find.
+// The text comes even with an error.
+func Decode(path string, data []byte) (string, error) {
+	text, _, err := transform.String(encoding.BOMOverride(transform.Nop), string(data))
+	// The decoder makes U+FFFD of broken UTF-16, and says nothing.
+	if offset := strings.Index(text, "\ufffd"); offset >= 0 && utf8.ValidString(text) && !utf8.Valid(data) {
+		// The file has no text, so that no line of it is quoted: it may be a password.
+		at := positionAfter(&File{Path: path}, text[:offset])
+		return text, Problem{At: at, Message: "the UTF-16 text is damaged here", Hint: saveAsUTF8}
 	}
-	return text
+	return text, err
+}
+
+const saveAsUTF8 = "save the file as plain UTF-8 text"
+
+func positionAfter(file *File, text string) Position {
+	line := text[strings.LastIndexByte(text, '\n')+1:]
+	return Position{File: file, Line: strings.Count(text, "\n") + 1, Column: utf8.RuneCountInString(line) + 1}
 }
 
 // Whole returns the place of a problem with a whole file.
@@ -55,9 +69,7 @@ func NotText(file *File) (Problem, bool) {
 		default:
 			continue
 		}
-		start := strings.LastIndexByte(file.Text[:offset], '\n') + 1
-		at := Position{File: file, Line: strings.Count(file.Text[:start], "\n") + 1, Column: utf8.RuneCountInString(file.Text[start:offset]) + 1}
-		return Problem{At: at, Message: message, Hint: "save the file as plain UTF-8 text"}, true
+		return Problem{At: positionAfter(file, file.Text[:offset]), Message: message, Hint: saveAsUTF8}, true
 	}
 	return Problem{}, false
 }

@@ -53,28 +53,31 @@ func (planFormat) Check(path string) error {
 }
 
 func loadPlan(path string) ([]topology.Cable, error) {
-	text, err := readBounded(path)
+	file, err := readBounded(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
 	}
-	plan, err := topology.ParsePlan(&source.File{Path: path, Text: text})
+	plan, err := topology.ParsePlan(file)
 	if problems, ok := errors.AsType[source.Problems](err); ok {
 		return nil, problems[:min(len(problems), mostMistakes)]
 	}
 	return plan, err
 }
 
-func readBounded(path string) (string, error) {
+func readBounded(path string) (*source.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, largestPlan+1))
-	if len(text) > largestPlan {
-		return "", fmt.Errorf("%s is larger than %d MiB", path, largestPlan>>20)
+	if err != nil {
+		return nil, err
 	}
-	return string(text), err
+	if len(text) > largestPlan {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, largestPlan>>20)
+	}
+	return source.NewFile(path, text)
 }
 
 func absentHosts(members []*host) (map[string]bool, error) {

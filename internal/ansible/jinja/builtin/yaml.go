@@ -41,7 +41,7 @@ func fromYAML(v any) any {
 	if !ok {
 		return v
 	}
-	node, problems := yamlfile.Parse(&source.File{Path: "the text", Text: text})
+	node, problems := yamlfile.Parse(python.Must(source.NewFile("the text", []byte(text))))
 	python.Succeed(problems.Err())
 	return python.Data(node.Value())
 }

@@ -86,7 +86,7 @@ func (s flagSet) spellOut(word string) (long []string, needsValue bool, err erro
 	}
 	// Read letter by letter, -check would be -c with the value "heck".
 	if _, _, err := s.find(word[1:], word); err == nil && len(word) > 2 {
-		return nil, false, source.Problem{Message: "unknown flag " + word, Hint: fmt.Sprintf("did you mean %q?", "-"+word)}
+		return nil, false, source.Problem{Message: "unknown flag " + word, Hint: source.DidYouMean("-" + word)}
 	}
 	for i := 1; i < len(word); i++ {
 		flag, takesValue, err := s.find(word[i:i+1], "-"+word[i:i+1])

@@ -56,6 +56,8 @@ type decoding struct {
 	given    map[string]string
 	partial  bool
 	mistakes []Mistake
+	// meant holds the arguments that were misspelt, which are not also reported as missing.
+	meant []string
 }
 
 // isGiven treats null as Ansible does: as an argument left out.
@@ -75,7 +77,7 @@ func (d *decoding) run(args *value.Dict) reflect.Value {
 		case given:
 		case argument.Default != "":
 			d.set(argument, argument.Name, argument.Default)
-		case argument.Required && !d.open && !d.suggested(argument):
+		case argument.Required && !d.open && !slices.Contains(d.meant, argument.Name):
 			d.addf("", "%s needs the argument %q", d.owner, argument.Name)
 		}
 	}
@@ -85,13 +87,6 @@ func (d *decoding) run(args *value.Dict) reflect.Value {
 		}
 	}
 	return d.target
-}
-
-// suggested keeps one misspelling from being reported as two mistakes.
-func (d *decoding) suggested(argument Argument) bool {
-	return slices.ContainsFunc(d.mistakes, func(mistake Mistake) bool {
-		return mistake.Hint != "" && mistake.Hint == source.Suggest(mistake.Argument, []string{argument.Name})
-	})
 }
 
 func (d *decoding) set(argument Argument, spelt string, v any) {
@@ -144,10 +139,12 @@ func (d *decoding) unknown(key, v any) {
 	for _, argument := range d.arguments {
 		known = append(append(known, argument.Name), argument.Aliases...)
 	}
+	meant := source.Nearest(name, known)
+	d.meant = append(d.meant, meant)
 	d.mistakes = append(d.mistakes, Mistake{
 		Argument: name,
 		Message:  fmt.Sprintf("%s has no argument %q", d.owner, name),
-		Hint:     cmp.Or(source.Suggest(name, known), "rdmarun doc lists the arguments of each module"),
+		Hint:     cmp.Or(source.DidYouMean(meant), "rdmarun doc lists the arguments of each module"),
 	})
 }
 

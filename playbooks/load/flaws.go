@@ -139,15 +139,14 @@ func isExcused(task *Task, sight *foresight) bool {
 	return false
 }
 
-// withoutEchoes drops the warnings about places that also have an error.
-func withoutEchoes(problems source.Problems) source.Problems {
-	errors := map[string][]string{}
-	for _, problem := range problems {
-		if !problem.Warning {
-			errors[problem.At.String()] = append(errors[problem.At.String()], problem.Message)
+// withoutEchoes returns the problems, less the warnings that repeat an error.
+func (l *loader) withoutEchoes() source.Problems {
+	isError := map[[2]string]bool{}
+	for _, p := range l.problems {
+		if !p.Warning {
+			isError[[2]string{p.At.String(), p.Message}] = true
+			isError[[2]string{p.At.String(), l.withoutHost[p.Message]}] = true
 		}
 	}
-	return slices.DeleteFunc(problems, func(p source.Problem) bool {
-		return p.Warning && slices.ContainsFunc(errors[p.At.String()], func(message string) bool { return strings.HasPrefix(message, p.Message) })
-	})
+	return slices.DeleteFunc(l.problems, func(p source.Problem) bool { return p.Warning && isError[[2]string{p.At.String(), p.Message}] })
 }

@@ -17,6 +17,8 @@ const maxSteps = 50_000
 type loader struct {
 	*Plan
 	problems source.Problems
+	// withoutHost gives for a message that names a host the same one that does not.
+	withoutHost map[string]string
 	// limit is nil where every host is allowed.
 	limit       map[string]bool
 	inventories map[string]*inventory.Inventory
@@ -53,7 +55,7 @@ func newLoader(settings Settings) *loader {
 		inventories: map[string]*inventory.Inventory{"": settings.Inventory},
 		documents:   map[string]*yamlfile.Node{}, checked: map[any]bool{},
 		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
-		families: moduleFamilies(settings.Modules),
+		families: moduleFamilies(settings.Modules), withoutHost: map[string]string{},
 	}
 	if settings.Forks < 0 {
 		l.problems.Addf(source.Position{}, "the number of forks must not be negative")
@@ -72,7 +74,7 @@ func (l *loader) finish() (*Plan, source.Problems) {
 	l.judgeFlaws()
 	l.checkInventory()
 	l.rehearse()
-	problems := l.Settings.Vault().Secrets().HideInProblems(withoutEchoes(l.problems)).Sorted()
+	problems := l.Settings.Vault().Secrets().HideInProblems(l.withoutEchoes()).Sorted()
 	if problems.Err() != nil {
 		return nil, problems
 	}

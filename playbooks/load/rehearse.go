@@ -202,7 +202,9 @@ func (r *rehearsal) report(host, subject string, at source.Position, err error, 
 		}
 		problem.Warning = problem.Warning || warning
 		if host != "" {
+			general := problem.Message
 			problem.Message += " (on " + host + ")"
+			r.withoutHost[problem.Message] = general
 		}
 		r.problems = append(r.problems, problem)
 	}

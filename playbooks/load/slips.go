@@ -59,10 +59,13 @@ func (l *loader) checkName(name string) {
 			continue
 		}
 		// A name that is near no setting may be one that the user's own playbook reads.
-		hint := strings.Replace(source.Suggest(setting, f.settings), `"`, `"`+f.prefix, 1)
-		if hint != "" || l.onlyBuiltin {
+		meant := source.Nearest(setting, f.settings)
+		if meant != "" {
+			meant = f.prefix + meant
+		}
+		if meant != "" || l.onlyBuiltin {
 			l.problems = append(l.problems, source.Problem{
-				Message: "the variable " + name + " is no setting of " + f.owner, Hint: hint, Warning: !f.disruptive || hint == "",
+				Message: "the variable " + name + " is no setting of " + f.owner, Hint: source.DidYouMean(meant), Warning: !f.disruptive || meant == "",
 			})
 		}
 		return

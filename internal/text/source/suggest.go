@@ -9,7 +9,18 @@ import (
 
 // Suggest returns a hint that names the known word nearest to a misspelt one,
 // or "" if none is near.
-func Suggest(name string, known []string) string {
+func Suggest(name string, known []string) string { return DidYouMean(Nearest(name, known)) }
+
+// DidYouMean returns a hint that names word, or "" for none.
+func DidYouMean(word string) string {
+	if word == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean %q?", word)
+}
+
+// Nearest returns the known word nearest to a misspelt one, or "" if none is near.
+func Nearest(name string, known []string) string {
 	best, bestDistance := "", len(name)/4+2
 	for _, candidate := range known {
 		distance := editDistance(strings.ToLower(name), strings.ToLower(candidate))
@@ -17,10 +28,7 @@ func Suggest(name string, known []string) string {
 			best, bestDistance = candidate, distance
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("did you mean %q?", best)
+	return best
 }
 
 // editDistance counts two swapped neighbours as one slip, as a typist would.

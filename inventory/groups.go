@@ -82,7 +82,7 @@ func (h *host) join(g *group) {
 func (l *loader) adopt(parent, child *group, at source.Position) {
 	if child.name == allGroup {
 		l.problems.Addf(at, `the group "all" holds every other group, so it cannot be a child of %q`, parent.name)
-	} else if cycle := descent(child, parent, map[*group]bool{}); cycle != nil {
+	} else if cycle := pathDown(child, parent, map[*group]bool{}); cycle != nil {
 		l.problems.Addf(at, "the group %q contains itself: %s > %s", child.name, strings.Join(cycle, " > "), child.name)
 	} else if !slices.Contains(child.parents, parent) {
 		child.parents = append(child.parents, parent)
@@ -90,8 +90,8 @@ func (l *loader) adopt(parent, child *group, at source.Position) {
 	}
 }
 
-// descent names the groups on a way down from top to bottom, or is nil if there is none.
-func descent(top, bottom *group, seen map[*group]bool) []string {
+// pathDown names the groups on a way down from top to bottom, or is nil if there is none.
+func pathDown(top, bottom *group, seen map[*group]bool) []string {
 	if top == bottom {
 		return []string{top.name}
 	}
@@ -100,7 +100,7 @@ func descent(top, bottom *group, seen map[*group]bool) []string {
 		if seen[parent] {
 			continue
 		}
-		if way := descent(top, parent, seen); way != nil {
+		if way := pathDown(top, parent, seen); way != nil {
 			return append(way, bottom.name)
 		}
 	}

@@ -172,7 +172,7 @@ func (r *iniReader) variable(name, text string, at source.Position) any {
 		r.warn(at, "", "the variable %q is repeated: this value replaces the one on line %d", name, line)
 	}
 	r.assigned[name] = at.Line
-	v := typed(text, at)
+	v := iniValue(text, at)
 	if yamlfile.LooksLikeVersion(text) {
 		r.warn(at, `if it is a version, write "'VERSION'" after a host, and "VERSION" under :vars`, "%s is read as the number %s", text, value.Text(v))
 	}

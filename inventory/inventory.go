@@ -25,7 +25,7 @@ type Inventory struct {
 	groupOrder []*group
 	members    *value.Dict
 	// places says where the variables were set that are Ansible's own or were encrypted.
-	places map[slot]source.Position
+	places map[variableKey]source.Position
 	origin Origin
 	// inventoryDirs and playbookDirs hold group_vars and host_vars, weakest first.
 	inventoryDirs, playbookDirs []varsDir

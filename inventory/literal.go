@@ -19,8 +19,8 @@ var (
 	stringToken = regexp.MustCompile(`(?is)^(r?b?|br|u)("""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*')`)
 )
 
-// typed gives an INI value its type: what reads as a Python literal is one, and all else is text.
-func typed(text string, at source.Position) any {
+// iniValue gives an INI value its type: what reads as a Python literal is one, and all else is text.
+func iniValue(text string, at source.Position) any {
 	p := literalParser{rest: text, at: at}
 	items, hadComma, ok := p.items("", 0)
 	switch {

@@ -53,7 +53,7 @@ type loader struct {
 // inventory is never nil; despite errors it holds what could be read.
 func Read(origin Origin) (*Inventory, source.Problems) {
 	sources := origin.Sources
-	l := loader{Inventory: &Inventory{origin: origin, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[slot]source.Position{}}}
+	l := loader{Inventory: &Inventory{origin: origin, hosts: map[string]*host{}, groups: map[string]*group{}, places: map[variableKey]source.Position{}}}
 	l.adopt(l.group(allGroup), l.group(ungroupedGroup), source.Position{})
 	var dirs []string
 	for _, name := range sources {

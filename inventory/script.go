@@ -33,15 +33,15 @@ func (l *loader) readScript(path string) {
 	if root.Get("_meta").Get("hostvars") != nil {
 		return
 	}
-	answers, complaints := make([]*yamlfile.Node, len(mentioned)), make([]source.Problems, len(mentioned))
+	answers, hostProblems := make([]*yamlfile.Node, len(mentioned)), make([]source.Problems, len(mentioned))
 	calls, failed := errgroup.WithContext(context.Background())
 	calls.SetLimit(scriptsAtOnce)
 	for i, h := range mentioned {
 		calls.Go(func() error {
 			if failed.Err() == nil {
-				answers[i], complaints[i] = l.askScript(path, "--host", h.name)
+				answers[i], hostProblems[i] = l.askScript(path, "--host", h.name)
 			}
-			return complaints[i].Err()
+			return hostProblems[i].Err()
 		})
 	}
 	if err := calls.Wait(); err != nil {
@@ -49,7 +49,7 @@ func (l *loader) readScript(path string) {
 		return
 	}
 	for i, h := range mentioned {
-		l.problems = append(l.problems, complaints[i]...)
+		l.problems = append(l.problems, hostProblems[i]...)
 		h.vars = append(h.vars, l.variables(answers[i], "the variables of "+h.name))
 	}
 }
@@ -57,13 +57,13 @@ func (l *loader) readScript(path string) {
 // askScript returns the JSON object that a script prints, or nil.
 func (l *loader) askScript(path string, args ...string) (*yamlfile.Node, source.Problems) {
 	var problems source.Problems
-	output, complaint, err := program.Run(path, cmp.Or(l.origin.ScriptTimeout, defaultScriptTimeout), args...)
+	output, stderr, err := program.Run(path, cmp.Or(l.origin.ScriptTimeout, defaultScriptTimeout), args...)
 	if err != nil {
 		problems.Addf(source.Position{}, "the inventory script %v", err)
 		return nil, problems
 	}
-	if complaint != "" {
-		problems.Warnf(source.Whole(path), "the script says: %s", complaint)
+	if stderr != "" {
+		problems.Warnf(source.Whole(path), "the script says: %s", stderr)
 	}
 	call := path + " " + strings.Join(args, " ")
 	text, err := source.Decode("the output of "+call, output)

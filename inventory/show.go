@@ -57,7 +57,7 @@ func (inv *Inventory) Graph(name string, withVariables bool) (string, error) {
 	if !ok {
 		return "", source.Problem{Message: fmt.Sprintf("the inventory has no group %q", name), Hint: source.Suggest(name, inv.members.Names())}
 	}
-	d := drawing{Inventory: inv, withVariables: withVariables}
+	d := graphWriter{Inventory: inv, withVariables: withVariables}
 	d.group(top, 0)
 	if d.out.Len() > largestGraph {
 		return "", fmt.Errorf("the graph is larger than %d MiB; name a smaller group", largestGraph>>20)
@@ -68,20 +68,20 @@ func (inv *Inventory) Graph(name string, withVariables bool) (string, error) {
 // largestGraph stops groups that share children, level after level, from doubling it without end.
 const largestGraph = 256 << 20
 
-type drawing struct {
+type graphWriter struct {
 	*Inventory
 	withVariables bool
 	out           strings.Builder
 }
 
-func (d *drawing) line(depth int, text string) {
+func (d *graphWriter) line(depth int, text string) {
 	if depth > 0 {
 		d.out.WriteString(strings.Repeat("  |", depth) + "--")
 	}
 	d.out.WriteString(text + "\n")
 }
 
-func (d *drawing) group(g *group, depth int) {
+func (d *graphWriter) group(g *group, depth int) {
 	if d.out.Len() > largestGraph {
 		return
 	}
@@ -100,9 +100,9 @@ func (d *drawing) group(g *group, depth int) {
 		return
 	}
 	vars := value.NewDict()
-	d.reveal(vars, g.vars)
+	d.copyShown(vars, g.vars)
 	for _, dir := range d.inventoryDirs {
-		d.reveal(vars, dir.groups[g.name])
+		d.copyShown(vars, dir.groups[g.name])
 	}
 	if g.priority != defaultPriority {
 		vars.Set(priorityVariable, g.priority)
@@ -110,7 +110,7 @@ func (d *drawing) group(g *group, depth int) {
 	d.variables(depth+1, vars)
 }
 
-func (d *drawing) variables(depth int, vars *value.Dict) {
+func (d *graphWriter) variables(depth int, vars *value.Dict) {
 	for _, name := range slices.Sorted(slices.Values(vars.Names())) {
 		v, _ := vars.Get(name)
 		d.line(depth, fmt.Sprintf("{%s = %s}", name, value.Text(v)))
@@ -119,16 +119,16 @@ func (d *drawing) variables(depth int, vars *value.Dict) {
 
 func (inv *Inventory) shownVariables(host string) *value.Dict {
 	vars := value.NewDict()
-	inv.eachLayer(host, func(layer *value.Dict) { inv.reveal(vars, layer) })
+	inv.eachLayer(host, func(layer *value.Dict) { inv.copyShown(vars, layer) })
 	vars.Delete(fileVariable)
 	vars.Delete(dirVariable)
 	return vars
 }
 
-// reveal copies what may be shown of a layer.
-func (inv *Inventory) reveal(shown, layer *value.Dict) {
+// copyShown copies what may be shown of a layer.
+func (inv *Inventory) copyShown(shown, layer *value.Dict) {
 	for name, v := range layer.All() {
-		if at := inv.places[slot{layer, value.Text(name)}]; at.File != nil && at.File.Secret {
+		if at := inv.places[variableKey{layer, value.Text(name)}]; at.File != nil && at.File.Secret {
 			v = secret.Mask
 		}
 		shown.Set(name, withVaultText(v))

@@ -52,7 +52,7 @@ func (l *loader) addNode(node *slurm.Node) {
 	join("partition", node.Partitions...)
 	join("feature", node.Features...)
 	join("state", node.State)
-	if node.Silent() {
+	if node.NotResponding() {
 		join("state", "not_responding")
 	}
 	if node.PoweredDown() {

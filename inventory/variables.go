@@ -22,8 +22,8 @@ const (
 
 var loginVariables = strings.Fields("ansible_host ansible_port ansible_user ansible_password ansible_connection ansible_become")
 
-// slot is one variable of one mapping.
-type slot struct {
+// variableKey is one variable of one mapping.
+type variableKey struct {
 	layer *value.Dict
 	name  string
 }
@@ -35,9 +35,9 @@ func (l *loader) set(vars *value.Dict, key, v any, at source.Position) {
 		l.warn(at, "write "+lower, "%s has no effect on connections, because case matters", name)
 	}
 	if at.File.Secret || strings.HasPrefix(name, "ansible_") {
-		l.places[slot{vars, name}] = at
+		l.places[variableKey{vars, name}] = at
 	} else {
-		delete(l.places, slot{vars, name})
+		delete(l.places, variableKey{vars, name})
 	}
 }
 
@@ -56,7 +56,7 @@ func (l *loader) setGroupVariable(g *group, key, v any, at source.Position) {
 func (inv *Inventory) Place(host, name string) (at source.Position) {
 	inv.eachLayer(host, func(layer *value.Dict) {
 		if layer.Has(name) {
-			at = inv.places[slot{layer, name}]
+			at = inv.places[variableKey{layer, name}]
 		}
 	})
 	return at

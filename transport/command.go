@@ -67,13 +67,13 @@ var (
 	ErrNoStatus = errors.New("the command gave no exit status")
 )
 
-// marked is an error that matches mark and keeps its own words.
-type marked struct {
+// markedError is an error that matches mark and keeps its own words.
+type markedError struct {
 	error
 	mark error
 }
 
-func (m marked) Unwrap() []error { return []error{m.error, m.mark} }
+func (m markedError) Unwrap() []error { return []error{m.error, m.mark} }
 
 // Quote returns words as sh text that means exactly those words.
 func Quote(words ...string) string { return shell.Quote(words...) }
@@ -109,28 +109,28 @@ func (c Command) fullScript() (string, error) {
 func (c Command) runOn(ctx context.Context, sh *shell.Shell) (Result, error) {
 	script, err := c.fullScript()
 	if err != nil {
-		return Result{Status: -1}, marked{err, ErrNoStatus}
+		return Result{Status: -1}, markedError{err, ErrNoStatus}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stdout, stderr := &shell.Capture{Limit: longestOutput}, &shell.Capture{Limit: longestOutput}
-	job := shell.Job{Script: script, Stdin: c.Stdin, Brief: c.Brief, Stdout: stdout, Stderr: stderr}
+	command := shell.Command{Script: script, Stdin: c.Stdin, Brief: c.Brief, Stdout: stdout, Stderr: stderr}
 	stream := &abortingWriter{to: c.Stdout, abort: cancel}
 	if c.Stdout != nil {
-		job.Stdout = stream
+		command.Stdout = stream
 	}
 	errStream := &abortingWriter{to: c.Stderr, abort: cancel}
 	if c.Stderr != nil {
-		job.Stderr = errStream
+		command.Stderr = errStream
 	}
 	if c.Timeout > 0 {
-		job.Backstop = c.Timeout + backstopDelay
+		command.Backstop = c.Timeout + backstopDelay
 		timer := time.AfterFunc(c.Timeout, func() { cancel(fmt.Errorf("%w after %v", ErrTimeout, c.Timeout)) })
 		defer timer.Stop()
 	}
-	status, err := sh.Run(ctx, job)
+	status, err := sh.Run(ctx, command)
 	if errors.Is(err, shell.ErrEnded) {
-		err = marked{err, ErrNoStatus}
+		err = markedError{err, ErrNoStatus}
 	}
 	result := Result{Stdout: stdout.Data, Stderr: stderr.Data, Status: status, Truncated: stdout.Truncated || stderr.Truncated}
 	return result, cmp.Or(stream.err, errStream.err, err)

@@ -79,7 +79,7 @@ func explain(ctx context.Context, over link, err error) error {
 		return ctx.Err()
 	}
 	if lost := over.Ping(ctx); lost != nil {
-		return marked{lost, ErrUnreachable}
+		return markedError{lost, ErrUnreachable}
 	}
 	return err
 }
@@ -150,17 +150,17 @@ func (c *Conn) startAs(ctx context.Context, over link, as Become) (*shell.Shell,
 
 func startShell(ctx context.Context, over link, as Become, terminal bool) (*shell.Shell, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, shellStartLimit,
-		marked{fmt.Errorf("no shell started within %v", shellStartLimit), ErrUnreachable})
+		markedError{fmt.Errorf("no shell started within %v", shellStartLimit), ErrUnreachable})
 	defer cancel()
 	process, err := over.Spawn(ctx)
 	if err != nil {
-		return nil, marked{err, ErrNoStatus}
+		return nil, markedError{err, ErrNoStatus}
 	}
 	sh, err := shell.Start(ctx, process, shell.Sudo(as), terminal)
 	if _, denied := errors.AsType[*shell.StartError](err); denied {
-		return nil, marked{err, ErrUnreachable}
+		return nil, markedError{err, ErrUnreachable}
 	} else if err != nil {
-		return nil, marked{err, ErrNoStatus}
+		return nil, markedError{err, ErrNoStatus}
 	}
 	return sh, nil
 }
@@ -178,7 +178,7 @@ func (c *Conn) connect(ctx context.Context) (link, error) {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, marked{err, ErrUnreachable}
+		return nil, markedError{err, ErrUnreachable}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -57,8 +57,8 @@ func (c *Conn) download(ctx context.Context, fetch Fetch, to *os.File) error {
 	if strings.HasSuffix(said, hex.EncodeToString(hash.Sum(nil))) {
 		return nil
 	}
-	if complaint, _, more := strings.Cut(said, "\n"); more {
-		return errors.New(complaint)
+	if message, _, more := strings.Cut(said, "\n"); more {
+		return errors.New(message)
 	}
 	return errors.New("the copy's SHA-256 differs from the host's: it was damaged on its way")
 }

@@ -63,7 +63,7 @@ func (c *Conn) Push(ctx context.Context, push Push) (sent bool, err error) {
 	}
 	return c.withStaging(ctx, push, func(s *staging) (bool, error) {
 		if !push.Differs {
-			if present, _, err := s.survey(ctx, ""); present || err != nil {
+			if present, _, err := s.probe(ctx, ""); present || err != nil {
 				return false, err
 			}
 		}
@@ -76,18 +76,18 @@ func (c *Conn) Push(ctx context.Context, push Push) (sent bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		return true, s.landInline(ctx, data)
+		return true, s.commitInline(ctx, data)
 	})
 }
 
-func (s *staging) landInline(ctx context.Context, data []byte) error {
+func (s *staging) commitInline(ctx context.Context, data []byte) error {
 	switch {
 	case len(data) > printedLimit || s.Prepare != "" && !s.BriefPrepare:
-		return s.land(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`+"\n"+checkSum, data)
+		return s.commit(ctx, `(umask 077; set -C; exec cat >"$staged") || exit 1`+"\n"+checkSum, data)
 	case len(data) > rereadLimit || !isPlainText(data) || BytesSource(data).sum != s.Source.sum:
-		return s.land(ctx, "put() { printf %b "+shell.QuoteBytes(data)+"; }\n"+writePrinted+"\n"+checkSum, nil)
+		return s.commit(ctx, "put() { printf %b "+shell.QuoteBytes(data)+"; }\n"+writePrinted+"\n"+checkSum, nil)
 	default:
-		return s.land(ctx, "text="+Quote(string(data))+`; put() { printf %s "$text"; }`+"\n"+writePrinted+"\n"+checkText, nil)
+		return s.commit(ctx, "text="+Quote(string(data))+`; put() { printf %s "$text"; }`+"\n"+writePrinted+"\n"+checkText, nil)
 	}
 }
 
@@ -98,7 +98,7 @@ func isPlainText(data []byte) bool {
 
 func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 	return c.withStaging(ctx, push, func(s *staging) (bool, error) {
-		present, space, err := s.survey(ctx, `df -Pk -- "${staged%/*}/" 2>/dev/null; (umask 077; set -C; : >"$staged")`)
+		present, space, err := s.probe(ctx, `df -Pk -- "${staged%/*}/" 2>/dev/null; (umask 077; set -C; : >"$staged")`)
 		if present || err != nil {
 			return false, err
 		}
@@ -106,7 +106,7 @@ func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 			return false, fmt.Errorf("not enough space: the file needs %d MiB and %d MiB are free", push.Source.size>>20+1, free>>20)
 		}
 		if push.Shortcut != nil && push.Shortcut(ctx, s.staged) {
-			return true, s.land(ctx, checkSum, nil)
+			return true, s.commit(ctx, checkSum, nil)
 		}
 		if err := c.dialer.uploads.Acquire(ctx, 1); err != nil {
 			return false, err
@@ -116,7 +116,7 @@ func (c *Conn) pushLarge(ctx context.Context, push Push) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		return true, s.land(ctx, checkSum, nil)
+		return true, s.commit(ctx, checkSum, nil)
 	})
 }
 
@@ -167,8 +167,8 @@ func (s *staging) run(ctx context.Context, script string, stdin []byte) (Result,
 	return result, err
 }
 
-// survey finds out whether the host has the file, and if not runs a script.
-func (s *staging) survey(ctx context.Context, otherwise string) (present bool, output string, err error) {
+// probe finds out whether the host has the file, and if not runs a script.
+func (s *staging) probe(ctx context.Context, otherwise string) (present bool, output string, err error) {
 	script := otherwise
 	if !s.Differs {
 		const compare = `if [ -f "$path" ] && [ $(($(wc -c <"$path"))) = $size ] && [ "$(checksum "$path" $size)" = $sum ]; then exit %d; fi` + "\n"
@@ -181,8 +181,8 @@ func (s *staging) survey(ctx context.Context, otherwise string) (present bool, o
 	return false, string(result.Stdout), result.failure()
 }
 
-// land runs check, which may first write the staged file, then prepares and renames that.
-func (s *staging) land(ctx context.Context, check string, stdin []byte) error {
+// commit runs check, which may first write the staged file, then prepares and renames that.
+func (s *staging) commit(ctx context.Context, check string, stdin []byte) error {
 	script := fmt.Sprintf("%s || exit %d\n", check, statusDamaged)
 	switch {
 	case s.Prepare == "":

@@ -53,7 +53,7 @@ func (r rules) judge(n *Node, c *Cluster) (refusal string, wanted bool) {
 		return "it is not in the Slurm reservation", false
 	case !r.free(n):
 		return "it is " + n.condition(), false
-	case len(r.ways(n, c)) == 0:
+	case len(r.partitionsFor(n, c)) == 0:
 		return "it is in no Slurm partition that is up and may be used", false
 	}
 	return "", true
@@ -66,9 +66,9 @@ func (r rules) free(n *Node) bool {
 	return n.is("idle") && n.marks == ""
 }
 
-// ways lists the partitions in which a node can be asked for, best first: the
+// partitionsFor lists the partitions in which a node can be asked for, best first: the
 // user's order, or else the default partition, which is the least likely to preempt.
-func (r rules) ways(n *Node, c *Cluster) []*Partition {
+func (r rules) partitionsFor(n *Node, c *Cluster) []*Partition {
 	names := n.Partitions
 	if len(r.partitions) > 0 {
 		names = r.partitions
@@ -100,8 +100,8 @@ func Busy(jobs []string) string {
 	return "it runs the Slurm jobs " + strings.Join(jobs, ", ")
 }
 
-// order is one job to ask for.
-type order struct {
+// jobSpec is one job to ask for.
+type jobSpec struct {
 	partition *Partition
 	nodes     []string
 }
@@ -109,22 +109,22 @@ type order struct {
 // longestOrder keeps a list of nodes within the size of a command.
 const longestOrder = 1024
 
-// attempt is a node in a partition.
-type attempt struct{ node, partition string }
+// placement is a node in a partition.
+type placement struct{ node, partition string }
 
-// orders divides nodes among jobs, leaving out the attempts that have failed.
-func (r rules) orders(nodes []*Node, c *Cluster, failed map[attempt]bool) []*order {
-	var orders []*order
-	open := map[*Partition]*order{}
+// jobSpecs divides nodes among jobs, leaving out the attempts that have failed.
+func (r rules) jobSpecs(nodes []*Node, c *Cluster, failed map[placement]bool) []*jobSpec {
+	var orders []*jobSpec
+	open := map[*Partition]*jobSpec{}
 	for _, n := range nodes {
-		ways := r.ways(n, c)
-		i := slices.IndexFunc(ways, func(p *Partition) bool { return !failed[attempt{n.Name, p.Name}] })
+		ways := r.partitionsFor(n, c)
+		i := slices.IndexFunc(ways, func(p *Partition) bool { return !failed[placement{n.Name, p.Name}] })
 		if i < 0 {
 			continue
 		}
 		p := ways[i]
 		if open[p] == nil || len(open[p].nodes) == min(longestOrder, cmp.Or(p.mostNodes, longestOrder)) {
-			open[p] = &order{partition: p}
+			open[p] = &jobSpec{partition: p}
 			orders = append(orders, open[p])
 		}
 		open[p].nodes = append(open[p].nodes, n.Name)

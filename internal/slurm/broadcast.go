@@ -55,7 +55,7 @@ echo "` + rowMark + `"
 while :; do sleep 60 & wait; done`
 
 // remove does not leave it to folderScript, which has only a second once it is ended.
-func remove(ctx context.Context, run Runner, keeper *vigil, folder string) {
+func remove(ctx context.Context, run Runner, keeper *heldCommand, folder string) {
 	defer keeper.end()
 	_, _ = run(ctx, transport.Command{Script: transport.Quote("rm", "-rf", folder), Timeout: commandTimeout})
 }
@@ -73,7 +73,7 @@ func (s *Session) Shortcut(host string, run Runner, source *transport.Source) fu
 		if err != nil {
 			return false
 		}
-		folder, err := begin(ctx, run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(b.folder), transport.Quote(owner)))
+		folder, err := holdCommand(ctx, run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(b.folder), transport.Quote(owner)))
 		if err == nil {
 			defer remove(ctx, run, folder, b.folder)
 			s.broadcasts.mutex.Lock()
@@ -175,7 +175,7 @@ func (c *Client) sbcast(ctx context.Context, source *transport.Source, to string
 	from := source.Path()
 	if c.Push != nil {
 		place := scratchFolder()
-		folder, err := begin(ctx, c.Run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(place), "$(id -u)"))
+		folder, err := holdCommand(ctx, c.Run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(place), "$(id -u)"))
 		if err != nil {
 			return err
 		}

@@ -49,8 +49,8 @@ type Partition struct {
 	mostMinutes, mostNodes int
 }
 
-// Silent reports whether the node does not answer its controller.
-func (n *Node) Silent() bool { return strings.Contains(n.marks, "*") }
+// NotResponding reports whether the node does not answer its controller.
+func (n *Node) NotResponding() bool { return strings.Contains(n.marks, "*") }
 
 // PoweredDown reports whether the node is off, or on its way down or up.
 func (n *Node) PoweredDown() bool { return strings.ContainsAny(n.marks, "~#%") }
@@ -70,7 +70,7 @@ func (n *Node) outOfService() bool {
 func (n *Node) condition() string {
 	text := n.State
 	switch {
-	case n.Silent():
+	case n.NotResponding():
 		text += " and not responding"
 	case n.PoweredDown():
 		text += " and powered down"

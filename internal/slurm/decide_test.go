@@ -162,7 +162,7 @@ func TestOnlyIdleNodesAreAskedFor(t *testing.T) {
 	}, refused); diff != "" {
 		t.Error(diff)
 	}
-	orders := r.orders(wanted, cluster, nil)
+	orders := r.jobSpecs(wanted, cluster, nil)
 	got := strings.Join(Request{Minutes: 9999, Account: "a b", QOS: "q"}.command(orders[0]), " ")
 	if want := "--time=1563 --partition=main --nodes=2 --nodelist=n1,n2 --account=a b --qos=q"; len(orders) != 2 || !strings.HasSuffix(got, want) {
 		t.Errorf("%d jobs, the first by %s", len(orders), got)

@@ -23,8 +23,8 @@ type Request struct {
 	Wait time.Duration
 }
 
-// vigil is a command that lasts until it is ended, or until this process does.
-type vigil struct {
+// heldCommand is a command that lasts until it is ended, or until this process does.
+type heldCommand struct {
 	// said is its first line of output.
 	said string
 	// ended is closed once it is over.
@@ -32,10 +32,10 @@ type vigil struct {
 	cancel context.CancelFunc
 }
 
-// begin starts a vigil and waits for its first line. Only that wait ends with ctx.
-func begin(ctx context.Context, run Runner, program, script string) (*vigil, error) {
+// holdCommand starts a heldCommand and waits for its first line. Only that wait ends with ctx.
+func holdCommand(ctx context.Context, run Runner, program, script string) (*heldCommand, error) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	v := &vigil{ended: make(chan struct{}), cancel: cancel}
+	v := &heldCommand{ended: make(chan struct{}), cancel: cancel}
 	first := &firstLine{line: make(chan string, 1)}
 	var err error
 	go func() {
@@ -55,7 +55,7 @@ func begin(ctx context.Context, run Runner, program, script string) (*vigil, err
 	}
 }
 
-func (v *vigil) end() {
+func (v *heldCommand) end() {
 	v.cancel()
 	<-v.ended
 }
@@ -81,7 +81,7 @@ func (f *firstLine) Write(data []byte) (int, error) {
 
 // job is an allocation that this run holds.
 type job struct {
-	*vigil
+	*heldCommand
 	id    string
 	nodes []string
 }
@@ -90,7 +90,7 @@ type job struct {
 // closes and salloc gives the nodes back; in its own session, it has the time to.
 const holdScript = `while echo; do sleep 1; done 2>/dev/null | setsid %s sh -c 'echo "` + rowMark + `$SLURM_JOB_ID"; exec cat >/dev/null'`
 
-func (r Request) command(o *order) []string {
+func (r Request) command(o *jobSpec) []string {
 	words := []string{
 		"salloc", "--job-name=rdmarun", "--exclusive", "--no-kill", "--kill-command=TERM", "--no-bell",
 		"--immediate=" + strconv.Itoa(int(r.Wait.Seconds())),
@@ -105,12 +105,12 @@ func (r Request) command(o *order) []string {
 	return words
 }
 
-func (c *Client) allocate(ctx context.Context, request Request, o *order) (*job, error) {
+func (c *Client) allocate(ctx context.Context, request Request, o *jobSpec) (*job, error) {
 	// A prolog runs between the grant and the command.
 	const prologTime = 10 * time.Minute
 	ctx, cancel := context.WithTimeout(ctx, request.Wait+prologTime)
 	defer cancel()
-	v, err := begin(ctx, c.Run, "salloc", plainEnvironment+fmt.Sprintf(holdScript, transport.Quote(request.command(o)...)))
+	v, err := holdCommand(ctx, c.Run, "salloc", plainEnvironment+fmt.Sprintf(holdScript, transport.Quote(request.command(o)...)))
 	if err != nil {
 		return nil, err
 	}
@@ -118,13 +118,13 @@ func (c *Client) allocate(ctx context.Context, request Request, o *order) (*job,
 		v.end()
 		return nil, fmt.Errorf("salloc: %q is not a job's id", v.said)
 	}
-	return &job{vigil: v, id: v.said, nodes: o.nodes}, nil
+	return &job{heldCommand: v, id: v.said, nodes: o.nodes}, nil
 }
 
 // release returns once the controller has heard of it.
 func (c *Client) release(ctx context.Context, j *job) error {
-	const patience = 20 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	const timeout = 20 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	defer j.end()
 	_, err := c.output(ctx, "scancel", "--quiet", j.id)

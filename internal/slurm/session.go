@@ -32,9 +32,9 @@ type Session struct {
 	settings Settings
 	reserved map[string]bool
 	warn     func(string)
-	// standing ends, with the reason as its cause, when an allocation is lost.
-	standing context.Context //nolint:containedctx // it is an event, and bounds no call
-	lose     context.CancelCauseFunc
+	// allocated ends, with the reason as its cause, when an allocation is lost.
+	allocated context.Context //nolint:containedctx // it is an event, and bounds no call
+	lose      context.CancelCauseFunc
 
 	mutex sync.Mutex
 	jobs  []*job
@@ -61,7 +61,7 @@ func Open(ctx context.Context, client *Client, settings Settings, warn func(stri
 			return nil, err
 		}
 	}
-	s.standing, s.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.allocated, s.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	return s, nil
 }
 
@@ -161,8 +161,8 @@ func (r rules) sort(hosts []string, cluster *Cluster) (refused Refusals, wanted 
 // The cluster that it returns shows the new jobs.
 func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted func(*job)) (Refusals, *Cluster, error) {
 	const mostRounds = 6
-	failed, complaints := map[attempt]bool{}, map[string]error{}
-	var denied []*order
+	failed, denials := map[placement]bool{}, map[string]error{}
+	var denied []*jobSpec
 	for round := 0; ; round++ {
 		cluster, err := s.look(ctx)
 		if err != nil {
@@ -170,11 +170,11 @@ func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted fu
 		}
 		refused, wanted := r.sort(hosts, cluster)
 		r.noteFailures(denied, cluster, failed)
-		orders := r.orders(wanted, cluster, failed)
+		orders := r.jobSpecs(wanted, cluster, failed)
 		if len(orders) == 0 || round == mostRounds {
 			for _, host := range hosts {
 				if _, needed := r.judge(cluster.node(host), cluster); needed {
-					refused[host] = fmt.Sprint("it could not be allocated: ", cmp.Or(complaints[cluster.node(host).Name], errors.New("its state keeps changing")))
+					refused[host] = fmt.Sprint("it could not be allocated: ", cmp.Or(denials[cluster.node(host).Name], errors.New("its state keeps changing")))
 				}
 			}
 			return refused, cluster, nil
@@ -189,7 +189,7 @@ func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted fu
 			}
 			denied = append(denied, o)
 			for _, node := range o.nodes {
-				complaints[node] = err
+				denials[node] = err
 			}
 		}
 	}
@@ -197,11 +197,11 @@ func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted fu
 
 // noteFailures rules out the denied orders whose nodes are all still free, since
 // asking again would change nothing.
-func (r rules) noteFailures(denied []*order, cluster *Cluster, failed map[attempt]bool) {
+func (r rules) noteFailures(denied []*jobSpec, cluster *Cluster, failed map[placement]bool) {
 	for _, o := range denied {
 		if _, wanted := r.sort(o.nodes, cluster); len(wanted) == len(o.nodes) {
 			for _, node := range o.nodes {
-				failed[attempt{node, o.partition.Name}] = true
+				failed[placement{node, o.partition.Name}] = true
 			}
 		}
 	}
@@ -246,7 +246,7 @@ func (s *Session) Lost() error {
 	if s == nil {
 		return nil
 	}
-	return context.Cause(s.standing)
+	return context.Cause(s.allocated)
 }
 
 // Guard returns a context for measuring, which ends if an allocation is lost.
@@ -256,7 +256,7 @@ func (s *Session) Guard(ctx context.Context) (guarded context.Context, done func
 		return ctx, func() {}
 	}
 	guarded, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(s.standing, cancel)
+	stop := context.AfterFunc(s.allocated, cancel)
 	return guarded, func() {
 		stop()
 		cancel()

@@ -44,7 +44,7 @@ func (l *loader) withoutAction(task *yamlfile.Node) *yamlfile.Node {
 		arguments = partOf(call, call.Text[found[1].start:])
 	}
 	// Roles older than the package module wrote it this way.
-	if strings.HasPrefix(name, "{{") && words("ansible_pkg_mgr ansible_facts.pkg_mgr ansible_facts['pkg_mgr']").has(strings.Trim(name, "{} ")) {
+	if strings.HasPrefix(name, "{{") && wordList("ansible_pkg_mgr ansible_facts.pkg_mgr ansible_facts['pkg_mgr']").has(strings.Trim(name, "{} ")) {
 		name = "package"
 	}
 	add(name, arguments)

@@ -13,7 +13,7 @@ import (
 )
 
 // commandOptions are the only name=value words that are taken out of free-form text.
-const commandOptions words = "chdir creates removes executable stdin stdin_add_newline strip_empty_ends warn"
+const commandOptions wordList = "chdir creates removes executable stdin stdin_add_newline strip_empty_ends warn"
 
 // Arguments evaluates the task's arguments, except those that its module takes raw.
 func (t *Task) Arguments(evaluator scope.Evaluator) (*value.Dict, error) {

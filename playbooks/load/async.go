@@ -11,8 +11,8 @@ import (
 
 const defaultPoll = 15 * time.Second
 
-// Background evaluates async and poll. It returns nil for a task without async.
-func (t *Task) Background(reader *scope.Reader) *module.Async {
+// AsyncSettings evaluates async and poll. It returns nil for a task without async.
+func (t *Task) AsyncSettings(reader *scope.Reader) *module.Async {
 	async := &module.Async{Limit: reader.Seconds(t.Async, 0), Poll: reader.Seconds(t.Poll, defaultPoll)}
 	switch name := t.Module.Name; {
 	case async.Limit == 0:
@@ -37,6 +37,6 @@ func (f fields) async(task *Task) {
 		written.Poll = scope.Keyword{}
 	}
 	reader := &scope.Reader{}
-	written.Background(reader)
+	written.AsyncSettings(reader)
 	f.problems.Add(task.At, reader.Err)
 }

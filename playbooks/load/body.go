@@ -15,7 +15,7 @@ import (
 // Body is what an include loads.
 type Body struct {
 	Steps []Step
-	yield
+	roleExports
 	target Target
 	// Mistakes keep the body from running.
 	Mistakes source.Problems
@@ -103,7 +103,7 @@ func (l *loader) body(include *Include, target Target) *Body {
 	body := &Body{target: target, file: fileState(target)}
 	where, before := include.where, len(l.problems)
 	importing := l.importing
-	where.yield, where.private, l.importing = &body.yield, include.isRole && !target.public, nil
+	where.exports, where.private, l.importing = &body.roleExports, include.isRole && !target.public, nil
 	if include.isRole {
 		body.Steps = l.role(include.call(target), where, include.context).steps
 	} else {
@@ -114,9 +114,9 @@ func (l *loader) body(include *Include, target Target) *Body {
 	return body
 }
 
-// Obstacle returns what would keep any host from getting through the body, so
+// BlockingErrors returns what would keep any host from getting through the body, so
 // that none starts on it, or nil.
-func (b *Body) Obstacle() source.Problems {
+func (b *Body) BlockingErrors() source.Problems {
 	if b.Mistakes != nil {
 		return b.Mistakes
 	}
@@ -125,8 +125,8 @@ func (b *Body) Obstacle() source.Problems {
 		if !isTask || task.Meta.ends() || task.Include != nil {
 			break
 		}
-		if task.Refusal != nil && len(task.When) == 0 {
-			return task.Refusal
+		if task.Unsupported != nil && len(task.When) == 0 {
+			return task.Unsupported
 		}
 	}
 	return nil
@@ -134,8 +134,8 @@ func (b *Body) Obstacle() source.Problems {
 
 // Literal returns the body of an include that is the same for every host, or nil.
 func (i *Include) Literal() *Body {
-	if len(i.foreseen) == 1 && !i.templated() {
-		return i.foreseen[0]
+	if len(i.preloadedBodies) == 1 && !i.templated() {
+		return i.preloadedBodies[0]
 	}
 	return nil
 }
@@ -153,5 +153,5 @@ func (i *Include) preloaded() []*Body {
 	if i == nil {
 		return nil
 	}
-	return i.foreseen
+	return i.preloadedBodies
 }

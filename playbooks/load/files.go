@@ -87,7 +87,7 @@ func isFolder(path string) bool {
 
 // findFile is firstNamedFile for a keyword that is settled at load. It returns "" after a mistake.
 func (l *loader) findFile(names scope.Keyword, play *Play, context *Inherited) (path string) {
-	l.settle(names, play, context, func(r *scope.Reader, k scope.Keyword) {
+	l.evaluateStatic(names, play, context, func(r *scope.Reader, k scope.Keyword) {
 		path, r.Err = firstNamedFile(r.Evaluator, k, context.Files, "")
 	})
 	return path

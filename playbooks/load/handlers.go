@@ -75,19 +75,19 @@ func (l *loader) addHandlers(where place, steps []Step) {
 			short, _ := handler.RoleMagic.Get("role_name")
 			handler.names = append(handler.names, role.Name+" : "+name, value.Text(short)+" : "+name)
 		}
-		where.yield.handlers = append(where.yield.handlers, handler)
+		where.exports.handlers = append(where.exports.handlers, handler)
 	}
 }
 
 // checkNotifications holds what tasks notify against every handler that the play
 // has or may come to have.
 func (l *loader) checkNotifications(play *Play) {
-	play.foreseen = play.Handlers
+	play.possibleHandlers = play.Handlers
 	for task := range play.allTasks() {
 		for _, body := range task.Include.preloaded() {
-			play.foreseen = play.foreseen.with(body.handlers)
+			play.possibleHandlers = play.possibleHandlers.with(body.handlers)
 		}
-		play.mayGainHandlers = play.mayGainHandlers || task.Include != nil && task.Include.unforeseen
+		play.mayGainHandlers = play.mayGainHandlers || task.Include != nil && task.Include.mayLoadOthers
 	}
 	reached := map[*Task]bool{}
 	for _, handlers := range play.Handlers.byTopic {
@@ -104,9 +104,9 @@ func (l *loader) checkNotifications(play *Play) {
 		for _, topic := range value.AsList(task.Notify.Value) {
 			if name, ok := topic.(string); ok && name != "" {
 				before := len(l.problems)
-				_, err := play.foreseen.Notified(name)
+				_, err := play.possibleHandlers.Notified(name)
 				if l.problems.Add(task.Notify.At, err); play.mayGainHandlers || len(way) > 0 {
-					demote(l.problems[before:])
+					makeWarnings(l.problems[before:])
 				}
 			}
 		}

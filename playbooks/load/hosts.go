@@ -54,7 +54,7 @@ func (f fields) chooseHosts(play *Play) {
 	}
 	play.Pattern = value.Text(play.hosts.Value)
 	play.Late = f.inventoryChanges || len(f.Plays) > 0 && value.HasTemplate(play.hosts.Value) && strings.Contains(play.Pattern, "hostvars")
-	f.settle(play.hosts, play, &play.Context, func(r *scope.Reader, k scope.Keyword) {
+	f.evaluateStatic(play.hosts, play, &play.Context, func(r *scope.Reader, k scope.Keyword) {
 		unmatched := play.selectHosts(r, f.limit)
 		if !play.Late {
 			f.warnUnmatched(k.At, "hosts", unmatched)
@@ -64,9 +64,9 @@ func (f fields) chooseHosts(play *Play) {
 	})
 }
 
-// Recast returns a late play with the hosts that it has by the time it starts.
+// WithCurrentHosts returns a late play with the hosts that it has by the time it starts.
 // variables are those of the play, with no host.
-func (p *Plan) Recast(play *Play, variables *scope.Scope) (*Play, error) {
+func (p *Plan) WithCurrentHosts(play *Play, variables *scope.Scope) (*Play, error) {
 	recast, reader := *play, &scope.Reader{Evaluator: variables.Evaluator()}
 	recast.Inventory, recast.Magic = variables.Inventory, play.Magic.Clone()
 	var limit map[string]bool

@@ -19,14 +19,14 @@ type Include struct {
 	arguments map[string]scope.Keyword
 	where     place
 	// context is what the included tasks inherit.
-	context     Inherited
-	particulars string
+	context  Inherited
+	identity string
 
 	bodies map[Target]*Body
-	// foreseen are the bodies that were loaded before the run. unforeseen is set
+	// preloadedBodies are those that were loaded before the run. mayLoadOthers is set
 	// if there may be others.
-	foreseen   []*Body
-	unforeseen bool
+	preloadedBodies []*Body
+	mayLoadOthers   bool
 }
 
 // Target is the file or role that an include comes to on a host.
@@ -47,11 +47,11 @@ const (
 	handlersFrom
 )
 
-const roleParts words = "tasks vars defaults handlers"
+const roleParts wordList = "tasks vars defaults handlers"
 
 const (
-	includeKeywords words = ` name vars tags when args register loop loop_control ignore_errors no_log run_once timeout collections `
-	roleArguments   words = `name role tasks_from vars_from defaults_from handlers_from allow_duplicates public rolespec_validate `
+	includeKeywords wordList = ` name vars tags when args register loop loop_control ignore_errors no_log run_once timeout collections `
+	roleArguments   wordList = `name role tasks_from vars_from defaults_from handlers_from allow_duplicates public rolespec_validate `
 )
 
 // statement reads an import or include, if the task is one.
@@ -59,10 +59,10 @@ func (f fields) statement(where place, context Inherited) (steps []Step, ok bool
 	for _, entry := range f.node.Entries {
 		switch key := entry.Key.Text; shortName(key) {
 		case "import_tasks":
-			f.checkKeys("import_tasks", importKeywords+"args "+words(key))
+			f.checkKeys("import_tasks", importKeywords+"args "+wordList(key))
 			return f.importTasks(f.statementArguments(key, "file", "file"), where, f.inherit(where.play, f.withVars(context))), true
 		case "import_role":
-			f.checkKeys("import_role", importKeywords+"args "+words(key))
+			f.checkKeys("import_role", importKeywords+"args "+wordList(key))
 			return f.importRole(key, where, f.inherit(where.play, f.withVars(context))), true
 		case "include":
 			return f.bareInclude(key, where, context), true
@@ -77,7 +77,7 @@ func (f fields) statement(where place, context Inherited) (steps []Step, ok bool
 
 // statementArguments gathers arguments, however they are written, into one
 // mapping. bare names the one that may stand alone.
-func (f fields) statementArguments(key, bare string, allowed words) fields {
+func (f fields) statementArguments(key, bare string, allowed wordList) fields {
 	node := f.node.Get(key)
 	args := &yamlfile.Node{At: node.At, Kind: yamlfile.Mapping, Entries: slices.Clone(node.Entries)}
 	add := func(name string, v *yamlfile.Node) {
@@ -110,7 +110,7 @@ func (f fields) statementArguments(key, bare string, allowed words) fields {
 
 func (f fields) newInclude(isRole bool, args fields, where place) *Include {
 	include := &Include{
-		isRole: isRole, where: where, bodies: map[Target]*Body{}, particulars: particulars(nil, f.node.Get("vars")),
+		isRole: isRole, where: where, bodies: map[Target]*Body{}, identity: identityText(nil, f.node.Get("vars")),
 		arguments: map[string]scope.Keyword{"name": args.keyword("file", asText)},
 	}
 	if isRole {
@@ -140,7 +140,7 @@ func (f fields) importTarget(include *Include, context Inherited) (target Target
 		return target, false
 	}
 	include.context = context
-	f.settle(include.arguments["name"], include.where.play, &context, func(r *scope.Reader, _ scope.Keyword) {
+	f.evaluateStatic(include.arguments["name"], include.where.play, &context, func(r *scope.Reader, _ scope.Keyword) {
 		target, r.Err = f.Locate(include, r.Evaluator)
 		ok = r.Err == nil
 	})
@@ -166,7 +166,7 @@ func (f fields) importRole(key string, where place, context Inherited) []Step {
 }
 
 func (i *Include) call(target Target) roleCall {
-	return roleCall{Target: target, at: i.arguments["name"].At, particulars: i.particulars, overridesDuplicates: true}
+	return roleCall{Target: target, at: i.arguments["name"].At, identity: i.identity, overridesDuplicates: true}
 }
 
 func (l *loader) taskFile(path string, from source.Position, where place, context Inherited) (steps []Step) {
@@ -184,7 +184,7 @@ func (f fields) bareInclude(key string, where place, context Inherited) []Step {
 	context.Params = extended(context.Params, inline)
 	static, _ := value.Bool(cmp.Or[any](f.node.Get("static").Value(), f.loop() == nil && !value.HasTemplate(args.node.Get("file").Value())))
 	if f.node = without(f.node, "static"); static {
-		f.checkKeys("include", importKeywords+"args "+words(key))
+		f.checkKeys("include", importKeywords+"args "+wordList(key))
 		return f.importTasks(args, where, f.inherit(where.play, f.withVars(context)))
 	}
 	handed := f.inherit(where.play, context)
@@ -197,7 +197,7 @@ func (f fields) bareInclude(key string, where place, context Inherited) []Step {
 // what apply and the blocks around it say, go on to the tasks.
 func (f fields) include(key string, args fields, where place, context Inherited) *Task {
 	before := len(f.problems)
-	allowed := includeKeywords + words(key)
+	allowed := includeKeywords + wordList(key)
 	if where.handlers {
 		allowed += " listen notify"
 	}
@@ -228,6 +228,6 @@ func (f fields) include(key string, args fields, where place, context Inherited)
 		}
 		task.Include.context = context
 	}
-	task.flawed = f.hasMistakeSince(before)
+	task.invalid = f.hasMistakeSince(before)
 	return task
 }

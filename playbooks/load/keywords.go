@@ -12,14 +12,14 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// words is a list of names, separated by blanks.
-type words string
+// wordList is a list of names, separated by blanks.
+type wordList string
 
-func (w words) list() []string       { return strings.Fields(string(w)) }
-func (w words) has(name string) bool { return slices.Contains(w.list(), name) }
+func (w wordList) list() []string       { return strings.Fields(string(w)) }
+func (w wordList) has(name string) bool { return slices.Contains(w.list(), name) }
 
 const (
-	commonKeywords words = ` name vars tags environment connection remote_user port become become_user become_method become_exe become_flags
+	commonKeywords wordList = ` name vars tags environment connection remote_user port become become_user become_method become_exe become_flags
 		check_mode diff no_log run_once throttle timeout ignore_errors ignore_unreachable any_errors_fatal collections module_defaults `
 	playKeywords = commonKeywords + `hosts gather_facts vars_files pre_tasks tasks post_tasks handlers
 		serial max_fail_percentage force_handlers strategy roles vars_prompt order gather_subset gather_timeout `
@@ -29,7 +29,7 @@ const (
 		changed_when failed_when until retries delay async poll `
 	handlerKeywords = taskKeywords + `listen `
 
-	unsupportedKeywords words = `debugger fact_path sudo sudo_user su su_user always_run`
+	unsupportedKeywords wordList = `debugger fact_path sudo sudo_user su su_user always_run`
 )
 
 // fields is a mapping of keywords, with what is needed to read and check them.
@@ -39,7 +39,7 @@ type fields struct {
 }
 
 // checkKeys reports the keys that are not allowed in what.
-func (f fields) checkKeys(what string, allowed words) {
+func (f fields) checkKeys(what string, allowed wordList) {
 	for _, entry := range f.node.Entries {
 		if name := entry.Key.Text; !allowed.has(name) {
 			f.problems = append(f.problems, unknownKeyword(entry.Key, what, allowed))
@@ -55,7 +55,7 @@ func isKeyword(name string) bool {
 	return isUnsupportedKeyword(name) || (playKeywords + blockKeywords + handlerKeywords).has(name)
 }
 
-func unknownKeyword(key *yamlfile.Node, what string, allowed words) source.Problem {
+func unknownKeyword(key *yamlfile.Node, what string, allowed wordList) source.Problem {
 	problem := source.Problem{At: key.At, Message: fmt.Sprintf("%q is not a keyword of %s", key.Text, what)}
 	switch {
 	case isUnsupportedKeyword(key.Text):
@@ -99,15 +99,15 @@ func asPort(r *scope.Reader, k scope.Keyword)        { r.Port(k, 0) }
 func asConnection(r *scope.Reader, k scope.Keyword)  { r.IsLocal(k, false) }
 func asEnvironment(r *scope.Reader, k scope.Keyword) { r.Environment([]scope.Keyword{k}) }
 
-// now reads a keyword that is settled at load, and so sees no host's variables.
-func (f fields) now(name string, play *Play, context *Inherited, read func(*scope.Reader, scope.Keyword)) {
+// staticKeyword reads a keyword that is settled at load, and so sees no host's variables.
+func (f fields) staticKeyword(name string, play *Play, context *Inherited, read func(*scope.Reader, scope.Keyword)) {
 	before := len(f.problems)
 	if keyword := f.keyword(name, nil); keyword.Given() && !f.hasMistakeSince(before) {
-		f.settle(keyword, play, context, read)
+		f.evaluateStatic(keyword, play, context, read)
 	}
 }
 
-func (l *loader) settle(keyword scope.Keyword, play *Play, context *Inherited, read func(*scope.Reader, scope.Keyword)) {
+func (l *loader) evaluateStatic(keyword scope.Keyword, play *Play, context *Inherited, read func(*scope.Reader, scope.Keyword)) {
 	reader := &scope.Reader{Evaluator: l.Scope(play, context, "").Evaluator()}
 	read(reader, keyword)
 	before := len(l.problems)
@@ -148,10 +148,10 @@ func (f fields) inherit(play *Play, context Inherited) Inherited {
 		context.Environment = extended(context.Environment, environment)
 	}
 	context.When = extended(context.When, f.conditions("when")...)
-	f.now("tags", play, &context, func(r *scope.Reader, k scope.Keyword) {
+	f.staticKeyword("tags", play, &context, func(r *scope.Reader, k scope.Keyword) {
 		context.Tags = extended(context.Tags, splitTags(r.Texts(k))...)
 	})
-	f.now("collections", play, &context, func(r *scope.Reader, k scope.Keyword) {
+	f.staticKeyword("collections", play, &context, func(r *scope.Reader, k scope.Keyword) {
 		context.collections = slices.Concat(r.Texts(k), context.collections)
 	})
 	return f.withModuleDefaults(context)

@@ -35,7 +35,7 @@ type loader struct {
 	ownModules map[string]string
 	// inventoryChanges is set once a play may add hosts or groups.
 	inventoryChanges bool
-	families         []family
+	families         []variableFamily
 	// onlyBuiltin is set where no playbook is the user's.
 	onlyBuiltin bool
 }
@@ -71,10 +71,10 @@ func (l *loader) finish() (*Plan, source.Problems) {
 	l.gatherHosts()
 	l.runtime = l.namesSetBy(l.Plays)
 	l.selectTasks()
-	l.judgeFlaws()
+	l.reportDeferredErrors()
 	l.checkInventory()
-	l.rehearse()
-	problems := l.Settings.Vault().Secrets().HideInProblems(l.withoutEchoes()).Sorted()
+	l.runPreflight()
+	problems := l.Settings.Vault().Secrets().HideInProblems(l.withoutRepeatedWarnings()).Sorted()
 	if problems.Err() != nil {
 		return nil, problems
 	}

@@ -76,7 +76,7 @@ func (l *Loop) Variables(r *scope.Reader, items []any, i int) *value.Dict {
 }
 
 // loopKeywords has a with_ keyword for each lookup.
-const loopKeywords words = ` loop with_items with_list with_dict with_indexed_items with_flattened with_nested with_cartesian
+const loopKeywords wordList = ` loop with_items with_list with_dict with_indexed_items with_flattened with_nested with_cartesian
 	with_together with_subelements with_sequence with_random_choice with_fileglob with_first_found with_file with_template with_unvault
 	with_lines with_pipe with_ini with_csvfile with_password with_url with_env with_vars with_varnames with_inventory_hostnames `
 
@@ -95,7 +95,7 @@ func (l *Loop) Items(evaluator scope.Evaluator) ([]any, error) {
 
 // checkItems tries a loop that needs nothing but its own text.
 func checkItems(r *scope.Reader, over scope.Keyword) {
-	if words("loop with_dict with_sequence with_nested with_together with_subelements").has(over.Name) {
+	if wordList("loop with_dict with_sequence with_nested with_together with_subelements").has(over.Name) {
 		_, err := (&Loop{Over: over}).Items(r.Evaluator)
 		r.Fail(err)
 	}

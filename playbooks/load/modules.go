@@ -13,7 +13,7 @@ import (
 
 // missingModules are well-known modules of Ansible. One that the table lacks is
 // refused as unsupported rather than taken for a misspelling.
-const missingModules words = `acl add_host alternatives apk apt apt_key apt_repository archive assemble assert async_status
+const missingModules wordList = `acl add_host alternatives apk apt apt_key apt_repository archive assemble assert async_status
 	authorized_key blockinfile command copy cron deb822_repository debconf debug dnf dnf5 dpkg_selections expect fail fetch
 	file filesystem find firewalld gather_facts get_url getent git group group_by hostname include_vars ini_file iptables
 	kernel_blacklist known_hosts lineinfile lvg lvol make modprobe mount mount_facts nmcli package package_facts pam_limits
@@ -46,7 +46,7 @@ func (l *loader) ownModule(name string) string {
 	return l.ownModules[strings.TrimPrefix(name, "ansible.legacy.")]
 }
 
-func (l *loader) stranger(key *yamlfile.Node, what string, allowed words, action yamlfile.Entry) source.Problem {
+func (l *loader) unknownKey(key *yamlfile.Node, what string, allowed wordList, action yamlfile.Entry) source.Problem {
 	name, problem := shortName(key.Text), unknownKeyword(key, what, allowed)
 	switch {
 	case action.Key != nil:
@@ -81,7 +81,7 @@ func (l *loader) notePlugins(dir string) {
 		return
 	}
 	l.checked[dir] = true
-	for _, folder := range words("library action_plugins filter_plugins test_plugins lookup_plugins vars_plugins").list() {
+	for _, folder := range wordList("library action_plugins filter_plugins test_plugins lookup_plugins vars_plugins").list() {
 		paths, _ := filepath.Glob(filepath.Join(globEscaped(dir), folder, "[^._]*"))
 		for _, path := range paths {
 			at := source.Position{File: &source.File{Path: path}}

@@ -15,7 +15,7 @@ func literal(at source.Position, text string) *yamlfile.Node {
 // without returns a mapping less some keys, which are separated by blanks.
 func without(node *yamlfile.Node, keys string) *yamlfile.Node {
 	rest := *node
-	rest.Entries = slices.DeleteFunc(slices.Clone(node.Entries), func(entry yamlfile.Entry) bool { return words(keys).has(entry.Key.Text) })
+	rest.Entries = slices.DeleteFunc(slices.Clone(node.Entries), func(entry yamlfile.Entry) bool { return wordList(keys).has(entry.Key.Text) })
 	return &rest
 }
 

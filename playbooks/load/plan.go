@@ -41,7 +41,7 @@ type Play struct {
 	MaxFailPercentage float64
 	// Steps includes the gathering of facts and the flushes between sections.
 	Steps []Step
-	Cast
+	PlayRoles
 	Inventory *inventory.Inventory
 	// Magic holds the play's magic variables that do not change as it runs.
 	Magic *value.Dict
@@ -56,10 +56,10 @@ type Play struct {
 	hostFiles            []hostFile
 	// hostVars replaces Vars for the checks before the run, where there are hostFiles.
 	hostVars map[string][]*value.Dict
-	// foreseen adds the handlers of the roles that may be included.
-	foreseen        Handlers
-	mayGainHandlers bool
-	flaws           []flaw
+	// possibleHandlers adds the handlers of the roles that may be included.
+	possibleHandlers Handlers
+	mayGainHandlers  bool
+	deferredErrors   []deferredError
 }
 
 // Step is a *Task or a *Block.
@@ -124,8 +124,8 @@ type Task struct {
 	Module  *module.Module
 	Include *Include
 	Meta    Meta
-	// Refusal says what rdmarun lacks, in a task that no host is expected to reach.
-	Refusal source.Problems
+	// Unsupported says what rdmarun lacks, in a task that no host is expected to reach.
+	Unsupported source.Problems
 	// Implicit marks a step that the playbook does not spell out.
 	Implicit bool
 
@@ -145,8 +145,8 @@ type Task struct {
 	// selected is set unless the tags or --start-at-task leave the task out.
 	selected   bool
 	argumentAt map[string]source.Position
-	// flawed keeps later checks from reporting what follows from a known mistake.
-	flawed bool
+	// invalid keeps later checks from reporting what follows from a known mistake.
+	invalid bool
 }
 
 // Tasks yields the tasks among steps in the order they are written.
@@ -178,7 +178,7 @@ func (p *Plan) Scope(play *Play, context *Inherited, host string) *scope.Scope {
 	}
 	return &scope.Scope{
 		Globals: p.Globals, Inventory: play.Inventory, Play: play.Magic,
-		Exposed: play.Exposed, PlayVars: vars, Host: host, Layers: context.Layers, Files: context.Files,
+		PlayRoles: play.Exported, PlayVars: vars, Host: host, Layers: context.Layers, Files: context.Files,
 		Connection: p.connection(context.Login.Connection),
 	}
 }

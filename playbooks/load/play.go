@@ -42,7 +42,7 @@ func (l *loader) playbook(root *yamlfile.Node, dir string, context Inherited) {
 		}
 		f := fields{l, node}
 		play := &Play{At: node.At, Inventory: l.inventories[dir], Magic: value.NewDict("playbook_dir", absolute(dir))}
-		if key := cmp.Or(f.spelling("import_playbook"), f.spelling("include")); key != "" {
+		if key := cmp.Or(f.keyFor("import_playbook"), f.keyFor("include")); key != "" {
 			f.importPlaybook(key, dir, play, context)
 		} else {
 			f.withPlayKeywords().play(play, context)
@@ -50,8 +50,8 @@ func (l *loader) playbook(root *yamlfile.Node, dir string, context Inherited) {
 	}
 }
 
-// spelling returns the key that is name, with or without a collection's prefix.
-func (f fields) spelling(name string) string {
+// keyFor returns the key that is name, with or without a collection's prefix.
+func (f fields) keyFor(name string) string {
 	for _, entry := range f.node.Entries {
 		if shortName(entry.Key.Text) == name {
 			return entry.Key.Text
@@ -61,7 +61,7 @@ func (f fields) spelling(name string) string {
 }
 
 func (f fields) importPlaybook(key, dir string, play *Play, context Inherited) {
-	f.checkKeys("import_playbook", words("name vars tags when "+key))
+	f.checkKeys("import_playbook", wordList("name vars tags when "+key))
 	context = f.inherit(play, f.withVars(context))
 	node := f.node.Get(key)
 	if name, isBuiltin := builtinName(node.Text); isBuiltin {
@@ -96,7 +96,7 @@ func (f fields) play(play *Play, imported Inherited) {
 	f.preload(play, slices.Concat(play.Steps, stepsOf(play.Handlers.List)), nil)
 	f.checkNotifications(play)
 	f.checkStrategy(play)
-	play.findFlaws()
+	play.findDeferredErrors()
 	for task := range play.allTasks() {
 		f.inventoryChanges = f.inventoryChanges || task.changesInventory()
 	}
@@ -104,8 +104,8 @@ func (f fields) play(play *Play, imported Inherited) {
 }
 
 func (t *Task) changesInventory() bool {
-	return t.Meta == RefreshInventory || t.Module != nil && words("add_host group_by").has(t.Module.Name) ||
-		t.Include != nil && t.Include.unforeseen && len(t.Include.foreseen) == 0
+	return t.Meta == RefreshInventory || t.Module != nil && wordList("add_host group_by").has(t.Module.Name) ||
+		t.Include != nil && t.Include.mayLoadOthers && len(t.Include.preloadedBodies) == 0
 }
 
 // label evaluates a name before the run, and leaves it as written if it cannot.
@@ -121,7 +121,7 @@ func (l *loader) label(name any, play *Play, context *Inherited) string {
 
 func (f fields) pacing(play *Play, context *Inherited) {
 	play.MaxFailPercentage = 100
-	f.now("max_fail_percentage", play, context, func(r *scope.Reader, k scope.Keyword) {
+	f.staticKeyword("max_fail_percentage", play, context, func(r *scope.Reader, k scope.Keyword) {
 		if play.MaxFailPercentage = r.Percentage(k); play.MaxFailPercentage > 100 {
 			r.Fail(k.Problemf("must not be more than 100"))
 		}
@@ -132,16 +132,16 @@ func (f fields) pacing(play *Play, context *Inherited) {
 func (f fields) sections(play *Play) {
 	context := play.Context
 	gather, force := true, f.Settings.ForceHandlers
-	f.now("gather_facts", play, &context, func(r *scope.Reader, k scope.Keyword) { gather = r.Bool(k, gather) })
-	f.now("force_handlers", play, &context, func(r *scope.Reader, k scope.Keyword) { force = r.Bool(k, force) })
+	f.staticKeyword("gather_facts", play, &context, func(r *scope.Reader, k scope.Keyword) { gather = r.Bool(k, gather) })
+	f.staticKeyword("force_handlers", play, &context, func(r *scope.Reader, k scope.Keyword) { force = r.Bool(k, force) })
 	if gather {
 		play.Steps = []Step{f.gatherFacts(play, context)}
 	}
-	where := place{play: play, yield: &yield{}}
+	where := place{play: play, exports: &roleExports{}}
 	roles := f.roles(f.node.Get("roles"), "roles", where, context).steps
 	// The names of imports and handlers may use the variables of roles.
-	play.Cast, *where.yield = play.with(*where.yield), yield{}
-	forHandlers := place{play: play, yield: where.yield, handlers: true}
+	play.PlayRoles, *where.exports = play.with(*where.exports), roleExports{}
+	forHandlers := place{play: play, exports: where.exports, handlers: true}
 	f.addHandlers(forHandlers, f.stepList(f.node.Get("handlers"), "handlers", forHandlers, context))
 
 	flush := &Task{At: play.At, Action: "meta", Meta: FlushHandlers, Implicit: true}
@@ -156,7 +156,7 @@ func (f fields) sections(play *Play) {
 			play.Steps = append(append(play.Steps, section...), flush)
 		}
 	}
-	play.Cast = play.with(*where.yield)
+	play.PlayRoles = play.with(*where.exports)
 }
 
 func (f fields) gatherFacts(play *Play, context Inherited) *Task {
@@ -169,19 +169,19 @@ func (f fields) gatherFacts(play *Play, context Inherited) *Task {
 		Module: f.Settings.Modules.Find("setup"), Implicit: true,
 	}
 	if task.Module == nil {
-		task.flawed = true
+		task.invalid = true
 		f.problems.Addf(play.At, "gather_facts needs the module setup")
 		return task
 	}
 	args := &yamlfile.Node{At: play.At, Kind: yamlfile.Mapping}
 	for _, entry := range f.node.Entries {
-		if words("gather_subset gather_timeout").has(entry.Key.Text) {
+		if wordList("gather_subset gather_timeout").has(entry.Key.Text) {
 			args.Entries = append(args.Entries, entry)
 		}
 	}
 	before := len(f.problems)
 	fields{loader: f.loader}.arguments(task, yamlfile.Entry{Key: args, Value: args})
-	task.flawed = f.hasMistakeSince(before)
+	task.invalid = f.hasMistakeSince(before)
 	return task
 }
 

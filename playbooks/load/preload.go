@@ -12,7 +12,7 @@ import (
 func (l *loader) preload(play *Play, steps []Step, way []guard) {
 	for task := range Tasks(steps) {
 		include := task.Include
-		if include == nil || task.flawed {
+		if include == nil || task.invalid {
 			continue
 		}
 		for _, target := range l.candidates(play, task) {
@@ -21,7 +21,7 @@ func (l *loader) preload(play *Play, steps []Step, way []guard) {
 				continue
 			}
 			body := l.body(include, target)
-			include.foreseen = append(include.foreseen, body)
+			include.preloadedBodies = append(include.preloadedBodies, body)
 			l.preload(play, slices.Concat(body.Steps, stepsOf(body.handlers)), extended(way, guard{task, body}))
 		}
 	}
@@ -70,22 +70,22 @@ func (l *loader) candidates(play *Play, task *Task) (targets []Target) {
 	}
 	if !include.templated() {
 		target, err := l.Locate(include, scope.Evaluator{})
-		if include.unforeseen = err != nil; err != nil {
+		if include.mayLoadOthers = err != nil; err != nil {
 			return nil
 		}
 		return []Target{target}
 	}
-	l.eachDistinct(play, task, play.hostsOrNone(), runtimeNames{}, func(sight *foresight) {
-		found, sure := l.targetsOf(task, sight)
-		include.unforeseen = include.unforeseen || !sure
+	l.eachDistinct(play, task, play.hostsOrNone(), runtimeNames{}, func(static *staticScope) {
+		found, sure := l.targetsOf(task, static)
+		include.mayLoadOthers = include.mayLoadOthers || !sure
 		for _, target := range found {
 			add(target)
 		}
 	})
-	if include.unforeseen {
+	if include.mayLoadOthers {
 		for _, target := range l.matches(include) {
 			// Each is checked once, or files that could match each other would never end.
-			if key := (guess{play, target}); !l.checked[key] {
+			if key := (candidateKey{play, target}); !l.checked[key] {
 				l.checked[key] = true
 				add(target)
 			}
@@ -95,12 +95,12 @@ func (l *loader) candidates(play *Play, task *Task) (targets []Target) {
 }
 
 // targetsOf returns what an include comes to on one host, as far as is known.
-func (p *Plan) targetsOf(task *Task, sight *foresight) (targets []Target, sure bool) {
-	sure = eachItem(task, sight, func() bool {
+func (p *Plan) targetsOf(task *Task, static *staticScope) (targets []Target, sure bool) {
+	sure = eachItem(task, static, func() bool {
 		var target Target
 		var err error
-		known := sight.sure(func(e scope.Evaluator) { target, err = p.Locate(task.Include, e) })
-		if may, _ := runs(task, sight); known && err == nil && may {
+		known := static.isStatic(func(e scope.Evaluator) { target, err = p.Locate(task.Include, e) })
+		if may, _ := runs(task, static); known && err == nil && may {
 			targets = append(targets, target)
 		}
 		return known && err == nil
@@ -108,22 +108,22 @@ func (p *Plan) targetsOf(task *Task, sight *foresight) (targets []Target, sure b
 	return targets, sure
 }
 
-// eachItem calls visit with each item of the task's loop in sight, or just once
+// eachItem calls visit with each item of the task's loop in scope, or just once
 // if it has none or they are not known. It reports whether all calls were true.
-func eachItem(task *Task, sight *foresight, visit func() bool) (all bool) {
+func eachItem(task *Task, static *staticScope, visit func() bool) (all bool) {
 	loop := task.Loop
 	if loop == nil {
 		return visit()
 	}
 	var items []any
 	var err error
-	if !sight.sure(func(e scope.Evaluator) { items, err = loop.Items(e) }) || err != nil {
-		sight.hidden = []string{loop.Variable, loop.IndexVariable}
+	if !static.isStatic(func(e scope.Evaluator) { items, err = loop.Items(e) }) || err != nil {
+		static.hidden = []string{loop.Variable, loop.IndexVariable}
 		return visit()
 	}
 	all = true
 	for i := range items {
-		sight.scope.Item = loop.Variables(&scope.Reader{Evaluator: scope.Evaluator{Variables: sight}}, items, i)
+		static.scope.Item = loop.Variables(&scope.Reader{Evaluator: scope.Evaluator{Variables: static}}, items, i)
 		all = visit() && all
 	}
 	return all

@@ -28,7 +28,7 @@ func (f fields) prompts(play *Play, context *Inherited) {
 		if f.hasMistakeSince(before) || f.Globals.Extra.Has(name) {
 			continue
 		}
-		f.settle(scope.Keyword{Name: "vars_prompt", At: node.At}, play, context, func(r *scope.Reader, _ scope.Keyword) {
+		f.evaluateStatic(scope.Keyword{Name: "vars_prompt", At: node.At}, play, context, func(r *scope.Reader, _ scope.Keyword) {
 			if answer, given := entry.ask(r, name); given {
 				play.Vars = append(play.Vars, value.NewDict(name, answer))
 			} else if r.Err == nil {

@@ -32,8 +32,8 @@ type roleCall struct {
 	Target
 	at     source.Position
 	params *value.Dict
-	// particulars are the parameters and keywords that tell this use from others.
-	particulars  string
+	// identity holds the parameters and keywords that tell this use from others.
+	identity     string
 	isDependency bool
 	// overridesDuplicates is set for include_role and import_role, whose own allow_duplicates counts.
 	overridesDuplicates bool
@@ -77,7 +77,7 @@ func (l *loader) roleEntry(entry *yamlfile.Node, play *Play, context Inherited) 
 				keywords.Entries = append(keywords.Entries, pair)
 			case key == "debugger":
 				l.problems = append(l.problems, unknownKeyword(pair.Key, "a role", ""))
-			case entry.Get("role") == nil && entry.Get("src") != nil && words("src scm version").has(key): // for ansible-galaxy
+			case entry.Get("role") == nil && entry.Get("src") != nil && wordList("src scm version").has(key): // for ansible-galaxy
 			default:
 				params.Entries = append(params.Entries, pair)
 			}
@@ -87,14 +87,14 @@ func (l *loader) roleEntry(entry *yamlfile.Node, play *Play, context Inherited) 
 		call.params = l.variables(params, "a role's parameters")
 		context.Params = extended(context.Params, call.params)
 		context = f.inherit(play, context)
-		call.particulars = particulars(params, entry.Get("vars"), entry.Get("when"), entry.Get("tags"))
+		call.identity = identityText(params, entry.Get("vars"), entry.Get("when"), entry.Get("tags"))
 	}
 	if name.IsNull() || name.Kind != yamlfile.Scalar {
 		l.problems.Addf(entry.At, "a role needs a name")
 		return call, context, false
 	}
 	call.at, call.validate = name.At, true
-	l.settle(scope.Keyword{Name: "role", Value: name.Value(), At: name.At}, play, &context, func(r *scope.Reader, k scope.Keyword) {
+	l.evaluateStatic(scope.Keyword{Name: "role", Value: name.Value(), At: name.At}, play, &context, func(r *scope.Reader, k scope.Keyword) {
 		if text := r.Text(k, ""); r.Err == nil {
 			r.Fail(l.findRole(text, &context, &call.Target))
 		}
@@ -103,7 +103,7 @@ func (l *loader) roleEntry(entry *yamlfile.Node, play *Play, context Inherited) 
 	return call, context, ok
 }
 
-func particulars(nodes ...*yamlfile.Node) (text string) {
+func identityText(nodes ...*yamlfile.Node) (text string) {
 	for _, node := range nodes {
 		if vars, isMapping := node.Value().(*value.Dict); isMapping {
 			for _, name := range slices.Sorted(slices.Values(vars.Names())) {
@@ -121,7 +121,7 @@ func particulars(nodes ...*yamlfile.Node) (text string) {
 func (l *loader) role(call roleCall, where place, context Inherited) (loaded loadedRole) {
 	role := &Role{
 		Name: call.name, path: call.path, parent: context.Role, isDependency: call.isDependency,
-		Identity: strings.Join(append(call.from[:], call.path, call.particulars), "\x00"),
+		Identity: strings.Join(append(call.from[:], call.path, call.identity), "\x00"),
 	}
 	l.notePlugins(call.path)
 	defaults, vars := l.roleVariables(call, "defaults", call.from[defaultsFrom]), l.roleVariables(call, "vars", call.from[varsFrom])
@@ -138,8 +138,8 @@ func (l *loader) role(call roleCall, where place, context Inherited) (loaded loa
 			meta = root
 			f := fields{l, root}
 			f.checkKeys("a role's meta/main.yml", "galaxy_info dependencies allow_duplicates argument_specs collections")
-			f.now("allow_duplicates", where.play, &context, func(r *scope.Reader, k scope.Keyword) { role.AllowDuplicates = r.Bool(k, false) })
-			f.now("collections", where.play, &context, func(r *scope.Reader, k scope.Keyword) {
+			f.staticKeyword("allow_duplicates", where.play, &context, func(r *scope.Reader, k scope.Keyword) { role.AllowDuplicates = r.Bool(k, false) })
+			f.staticKeyword("collections", where.play, &context, func(r *scope.Reader, k scope.Keyword) {
 				context.collections = extended(context.collections, r.Texts(k)...)
 			})
 			loaded = l.roles(root.Get("dependencies"), "dependencies", where, context)
@@ -150,14 +150,14 @@ func (l *loader) role(call roleCall, where place, context Inherited) (loaded loa
 	}
 	loaded.defaults, loaded.vars = append(loaded.defaults, defaults), append(loaded.vars, vars)
 	context.Defaults, context.RoleVars = extended(outer.Defaults, loaded.defaults...), extended(outer.RoleVars, loaded.vars...)
-	where.yield.roles = append(where.yield.roles, usedRole{role.Name, call.isDependency, where.private, defaults, vars})
+	where.exports.roles = append(where.exports.roles, usedRole{role.Name, call.isDependency, where.private, defaults, vars})
 
 	forHandlers := context
 	forHandlers.Notify = scope.Keyword{}
 	where.handlers = true
 	l.addHandlers(where, l.roleTasks(call, "handlers", call.from[handlersFrom], where, forHandlers))
 	where.handlers = false
-	steps := slices.Concat(l.validation(call, meta, context), l.roleTasks(call, "tasks", call.from[tasksFrom], where, context))
+	steps := slices.Concat(l.argumentSpecTask(call, meta, context), l.roleTasks(call, "tasks", call.from[tasksFrom], where, context))
 	loaded.steps = append(loaded.steps, &Block{Body: steps, Role: role})
 	return loaded
 }

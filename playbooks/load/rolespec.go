@@ -10,8 +10,8 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// validation returns the task that checks a role's arguments, if it describes them.
-func (l *loader) validation(call roleCall, meta *yamlfile.Node, context Inherited) []Step {
+// argumentSpecTask returns the task that checks a role's arguments, if it describes them.
+func (l *loader) argumentSpecTask(call roleCall, meta *yamlfile.Node, context Inherited) []Step {
 	if path := firstFile(filepath.Join(call.path, "meta", "argument_specs")); path != "" {
 		meta, _ = l.read(path, call.at)
 	}
@@ -32,7 +32,7 @@ func (l *loader) validation(call roleCall, meta *yamlfile.Node, context Inherite
 	mistakes, _ := task.Module.Check(task.Args)
 	for _, mistake := range mistakes {
 		l.problems.Addf(options.At, "%s", mistake.Message)
-		task.flawed = true
+		task.invalid = true
 	}
 	return []Step{task}
 }

@@ -42,7 +42,7 @@ func ref(name string) *shape { return &shape{Ref: "#/definitions/" + name} }
 func listOf(item *shape) *shape { return &shape{Type: []string{"array", "null"}, Items: item} }
 
 // mapping takes only the given keys.
-func mapping(keys words, known map[string]*shape) *shape {
+func mapping(keys wordList, known map[string]*shape) *shape {
 	s := &shape{Type: []string{"object"}, Properties: map[string]*shape{}, Others: json.RawMessage("false")}
 	for _, key := range keys.list() {
 		if s.Properties[key] = known[key]; known[key] == nil {
@@ -120,7 +120,7 @@ func inventorySchema() *shape {
 func playbookSchema() *shape {
 	steps := listOf(ref("task"))
 	known := map[string]*shape{"vars": ref("variables")}
-	for _, key := range words("pre_tasks tasks post_tasks handlers block rescue always").list() {
+	for _, key := range wordList("pre_tasks tasks post_tasks handlers block rescue always").list() {
 		known[key] = steps
 	}
 	definitions := map[string]*shape{"variables": variablesShape()}
@@ -137,7 +137,7 @@ func playbookSchema() *shape {
 	for _, mod := range tasks.Modules() {
 		offer(mod.Name, mod.Aliases, argumentsShape(mod.Summary, mod.Arguments()))
 	}
-	for name, keys := range map[string]words{
+	for name, keys := range map[string]wordList{
 		"include": "file", "import_tasks": "file", "include_tasks": "file apply", "import_role": roleArguments, "include_role": roleArguments + " apply", "meta": "",
 	} {
 		statement := mapping(keys, nil)

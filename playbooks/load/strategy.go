@@ -18,7 +18,7 @@ const (
 
 func (f fields) strategy(play *Play, context *Inherited) {
 	play.Strategy = Linear
-	f.now("strategy", play, context, func(r *scope.Reader, k scope.Keyword) {
+	f.staticKeyword("strategy", play, context, func(r *scope.Reader, k scope.Keyword) {
 		name := r.Text(k, string(Linear))
 		if play.Strategy = Strategy(shortName(name)); !slices.Contains([]Strategy{Linear, Free, HostPinned}, play.Strategy) {
 			r.Fail(k.Unsupportedf("rdmarun does not support the strategy %q, only linear, free and host_pinned", name))
@@ -26,12 +26,12 @@ func (f fields) strategy(play *Play, context *Inherited) {
 	})
 }
 
-// Meets reports whether hosts that go at their own pace must wait for each other
+// IsBarrier reports whether hosts that go at their own pace must wait for each other
 // at a step, because it holds a task that concerns them all.
-func (p *Play) Meets(step Step) bool {
+func (p *Play) IsBarrier(step Step) bool {
 	return anyTask([]Step{step}, func(task *Task) bool {
 		if task.Meta == FlushHandlers {
-			return anyTask(stepsOf(p.foreseen.List), (*Task).concernsAll)
+			return anyTask(stepsOf(p.possibleHandlers.List), (*Task).concernsAll)
 		}
 		return task.concernsAll()
 	})
@@ -39,7 +39,7 @@ func (p *Play) Meets(step Step) bool {
 
 func (t *Task) concernsAll() bool {
 	if t.Module != nil {
-		return t.Module.IsFleet() || words("add_host pause").has(t.Module.Name)
+		return t.Module.IsFleet() || wordList("add_host pause").has(t.Module.Name)
 	}
 	return slices.Contains([]Meta{EndPlay, EndBatch, ClearHostErrors, RefreshInventory}, t.Meta)
 }

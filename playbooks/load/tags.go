@@ -124,7 +124,7 @@ func (l *loader) selectTasks() {
 				known[tag] = true
 			}
 			asked := len(settings.Tags) == 0 || covers(settings.Tags, task.Tags)
-			if task.Include != nil && task.Include.unforeseen && len(task.Include.foreseen) == 0 {
+			if task.Include != nil && task.Include.mayLoadOthers && len(task.Include.preloadedBodies) == 0 {
 				asked = true // what it includes may have the tag
 			}
 			reached := !slices.ContainsFunc(way, func(g guard) bool { return !settings.selects(g.task) })

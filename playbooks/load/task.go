@@ -13,8 +13,8 @@ import (
 type place struct {
 	play     *Play
 	handlers bool
-	// yield gathers what roles give to the play. A private role keeps its variables.
-	yield   *yield
+	// exports gathers what roles give to the play. A private role keeps its variables.
+	exports *roleExports
 	private bool
 }
 
@@ -63,7 +63,7 @@ func (f fields) bareTask(where place, context Inherited) *Task {
 		Retries: f.keyword("retries", asCount), Delay: f.keyword("delay", asSeconds),
 	}
 	if where.handlers {
-		f.now("listen", where.play, &context, func(r *scope.Reader, k scope.Keyword) { task.listen = r.Texts(k) })
+		f.staticKeyword("listen", where.play, &context, func(r *scope.Reader, k scope.Keyword) { task.listen = r.Texts(k) })
 	}
 	return task
 }
@@ -88,15 +88,15 @@ func (f fields) task(where place, context Inherited) *Task {
 	if task.Module != nil && task.Module.Name == "add_host" {
 		task.RunOnce = scope.Keyword{Name: "run_once", Value: true}
 	}
-	task.flawed = f.hasMistakeSince(before)
-	if task.Refusal = f.takeRefusal(before); task.Refusal != nil {
+	task.invalid = f.hasMistakeSince(before)
+	if task.Unsupported = f.takeUnsupported(before); task.Unsupported != nil {
 		task.Module, task.Meta = nil, ""
 	}
 	return task
 }
 
 // action finds the one key that names a module, and reports the strange ones.
-func (f fields) action(what string, allowed words) (action yamlfile.Entry, ok bool) {
+func (f fields) action(what string, allowed wordList) (action yamlfile.Entry, ok bool) {
 	var strangers []*yamlfile.Node
 	for _, entry := range f.node.Entries {
 		name := entry.Key.Text
@@ -111,7 +111,7 @@ func (f fields) action(what string, allowed words) (action yamlfile.Entry, ok bo
 		}
 	}
 	for _, key := range strangers {
-		f.problems = append(f.problems, f.stranger(key, what, allowed, action))
+		f.problems = append(f.problems, f.unknownKey(key, what, allowed, action))
 	}
 	if !ok && len(strangers) == 0 {
 		f.problems.Addf(f.node.At, "%s needs a module", what)
@@ -120,7 +120,7 @@ func (f fields) action(what string, allowed words) (action yamlfile.Entry, ok bo
 }
 
 func (f fields) meta(task *Task, node *yamlfile.Node, where place) {
-	const supported words = `flush_handlers noop end_host end_play end_batch end_role reset_connection
+	const supported wordList = `flush_handlers noop end_host end_play end_batch end_role reset_connection
 		clear_facts clear_host_errors refresh_inventory`
 	task.Meta = Meta(node.Text)
 	switch {

@@ -139,7 +139,7 @@ func (l *loader) checkInventory() {
 func (l *loader) checkLazily(v any) {
 	before := len(l.problems)
 	l.checkJinja(v)
-	demote(l.problems[before:])
+	makeWarnings(l.problems[before:])
 }
 
 // checkJinja checks the templates in v.

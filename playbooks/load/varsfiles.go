@@ -21,12 +21,12 @@ func (f fields) varsFiles(play *Play, context *Inherited) {
 	for _, node := range f.node.Get("vars_files").OneOrMany() {
 		names := scope.Keyword{Name: "vars_files", Value: node.Value(), At: node.At}
 		f.checkJinja(names.Value)
-		sight := &foresight{scope: f.Scope(play, context, "")}
+		static := &staticScope{scope: f.Scope(play, context, "")}
 		var path string
 		var err error
-		sure := sight.sure(func(e scope.Evaluator) { path, err = firstNamedFile(e, names, context.Files, "vars") })
+		sure := static.isStatic(func(e scope.Evaluator) { path, err = firstNamedFile(e, names, context.Files, "vars") })
 		switch {
-		case !sure || slices.ContainsFunc(sight.reads, func(read reading) bool { return !read.defined }):
+		case !sure || slices.ContainsFunc(static.reads, func(read variableRead) bool { return !read.defined }):
 			play.hostFiles = append(play.hostFiles, hostFile{names, len(play.Vars)})
 			play.Vars = append(play.Vars, nil)
 		case err != nil:

@@ -10,7 +10,7 @@ import (
 func (b *batch) abort(cause failure, reason string) {
 	cause.shared, cause.reason = true, "the play was aborted: "+reason
 	for _, h := range b.entered {
-		h.follow(cause)
+		h.shareFailure(cause)
 	}
 	if cause.final && b.stopped == "" {
 		b.stop("%s", reason)
@@ -18,9 +18,9 @@ func (b *batch) abort(cause failure, reason string) {
 	}
 }
 
-// refuse stops the run for a mistake that showed only once these hosts got to it.
+// stopForMistake stops the run for a mistake that showed only once these hosts got to it.
 // No rescue catches that, but the always sections around it still run.
-func (b *batch) refuse(err error, hosts []*host) {
+func (b *batch) stopForMistake(err error, hosts []*host) {
 	if len(hosts) == 0 {
 		return
 	}
@@ -35,15 +35,15 @@ func (b *batch) refuse(err error, hosts []*host) {
 	b.abort(failure{final: true}, "another host reached a mistake in the playbook")
 }
 
-// checkAhead stops the run before the first task of a play, if the hosts' facts
+// checkDeferredErrors stops the run before the first task of a play, if the hosts' facts
 // show that one is bound for something that cannot run.
-func (b *batch) checkAhead() {
+func (b *batch) checkDeferredErrors() {
 	var problems source.Problems
 	var bound []*host
 	for _, h := range b.refresh(only(b.entered, (*host).running)) {
-		if found := b.plan.Obstacles(b.Play, func(task *load.Task) *scope.Scope { return b.scopeOf(task, h) }); found != nil {
+		if found := b.plan.ReachableErrors(b.Play, func(task *load.Task) *scope.Scope { return b.scopeOf(task, h) }); found != nil {
 			problems, bound = append(problems, found...), append(bound, h)
 		}
 	}
-	b.refuse(problems.Sorted(), bound)
+	b.stopForMistake(problems.Sorted(), bound)
 }

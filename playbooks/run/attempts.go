@@ -17,20 +17,20 @@ const (
 )
 
 // attempts calls the module, and again for as long as until and retries ask.
-func (j *job) attempts(ctx context.Context) *outcome {
-	task, reader := j.task, j.reader()
+func (ht *hostTask) attempts(ctx context.Context) *outcome {
+	task, reader := ht.task, ht.reader()
 	retries, delay := reader.Count(task.Retries, defaultRetries), reader.Seconds(task.Delay, defaultDelay)
 	repeats := len(task.Until) > 0 || task.Retries.Given()
-	prepared, way, err := j.prepare()
+	prepared, way, err := ht.prepare()
 	if reader.Fail(err); reader.Err != nil {
 		return failedOutcome(reader.Err)
 	}
 	for attempt := 1; ; attempt++ {
-		o := j.attempt(ctx, prepared, way)
+		o := ht.attempt(ctx, prepared, way)
 		if repeats {
 			o.result.Set("attempts", attempt)
 		}
-		if j.overrule(o); !repeats || o.firm || o.state == skipped || j.satisfied(o) {
+		if ht.applyResultConditions(o); !repeats || o.unconditional || o.state == skipped || ht.satisfied(o) {
 			return o
 		}
 		if attempt > retries {
@@ -48,16 +48,16 @@ func (j *job) attempts(ctx context.Context) *outcome {
 	}
 }
 
-func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome {
+func (ht *hostTask) attempt(ctx context.Context, prepared request, way *link) *outcome {
 	if ctx.Err() != nil || !way.acquire(ctx) {
 		o := failedOutcome(ctx.Err())
 		o.interrupt()
 		return o
 	}
 	defer way.release()
-	result, err := j.call(ctx, prepared)
+	result, err := ht.call(ctx, prepared)
 	if result.Addition != nil {
-		result.Changed = !j.scope.Inventory.Has(*result.Addition)
+		result.Changed = !ht.scope.Inventory.Has(*result.Addition)
 	}
 	if !prepared.showDiff {
 		result.Diffs = nil
@@ -65,24 +65,24 @@ func (j *job) attempt(ctx context.Context, prepared request, way *link) *outcome
 	return outcomeOf(ctx, result, err)
 }
 
-// afterwards returns the scope of the conditions that judge an outcome.
-func (j *job) afterwards(o *outcome) scope.Evaluator {
-	variables := *j.scope
-	variables.Pending = &scope.Learnt{Facts: j.scope.Pending.Facts, Variables: j.scope.Pending.Variables.Clone(), Included: j.scope.Pending.Included.Clone()}
-	variables.Pending.Add(o.learnt)
-	if j.task.Register != "" {
-		variables.Pending.Set(j.task.Register, o.result)
+// resultScope returns the scope of the conditions that judge an outcome.
+func (ht *hostTask) resultScope(o *outcome) scope.Evaluator {
+	variables := *ht.scope
+	variables.Pending = &scope.RuntimeVars{Facts: ht.scope.Pending.Facts, Variables: ht.scope.Pending.Variables.Clone(), Included: ht.scope.Pending.Included.Clone()}
+	variables.Pending.Add(o.runtimeVars)
+	if ht.task.Register != "" {
+		variables.Pending.Set(ht.task.Register, o.result)
 	}
 	return variables.Evaluator()
 }
 
-// overrule applies changed_when and failed_when.
-func (j *job) overrule(o *outcome) {
-	task := j.task
-	if o.firm || o.state == skipped || len(task.ChangedWhen)+len(task.FailedWhen) == 0 {
+// applyResultConditions applies changed_when and failed_when.
+func (ht *hostTask) applyResultConditions(o *outcome) {
+	task := ht.task
+	if o.unconditional || o.state == skipped || len(task.ChangedWhen)+len(task.FailedWhen) == 0 {
 		return
 	}
-	evaluator := j.afterwards(o)
+	evaluator := ht.resultScope(o)
 	if len(task.ChangedWhen) > 0 {
 		changed, ok := o.holds(evaluator, task.ChangedWhen)
 		if !ok {
@@ -108,11 +108,11 @@ func (j *job) overrule(o *outcome) {
 }
 
 // satisfied reports whether no further attempt is wanted.
-func (j *job) satisfied(o *outcome) bool {
-	if len(j.task.Until) == 0 {
+func (ht *hostTask) satisfied(o *outcome) bool {
+	if len(ht.task.Until) == 0 {
 		return o.state != failed
 	}
-	holds, ok := o.holds(j.afterwards(o), j.task.Until)
+	holds, ok := o.holds(ht.resultScope(o), ht.task.Until)
 	return holds || !ok
 }
 
@@ -123,7 +123,7 @@ func (o *outcome) holds(evaluator scope.Evaluator, conditions []value.Template) 
 		err = fmt.Errorf("%s; then %w", o.message, err)
 	}
 	if err != nil {
-		o.failFirmly(err)
+		o.failUnconditionally(err)
 	}
 	return unmet == nil, err == nil
 }

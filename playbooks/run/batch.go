@@ -29,8 +29,8 @@ type batch struct {
 	*runner
 	*playState
 	members []*host
-	// cast grows as roles are included.
-	cast load.Cast
+	// roles grows as roles are included.
+	roles load.PlayRoles
 	// entered are the members that were still in the run when the batch began.
 	entered   []*host
 	announced bool
@@ -47,35 +47,35 @@ type frame struct {
 	depth     int
 	// handling is set for a handler and what it includes.
 	handling bool
-	// stretch is set while the one host goes at its own pace.
-	stretch *stretch
+	// section is set while the one host goes at its own pace.
+	section *freeSection
 }
 
 func (b *batch) run(ctx context.Context) {
 	for _, h := range b.members {
 		if b.stopped != "" && hasWork(b.Steps...) {
-			h.cut("the run stopped early: " + b.stopped)
+			h.markCutShort("the run stopped early: " + b.stopped)
 		}
 	}
 	b.entered = only(b.members, func(h *host) bool { return h.lost() == "" && b.stopped == "" })
 	if b.listed = -1; len(b.entered) > 0 && ctx.Err() == nil {
-		b.announce()
+		b.announcePlay()
 	}
 	// Even with no host left the steps are walked, so that fleet modules can
 	// report the hosts as untested.
 	steps, whole := b.Steps, frame{concerned: b.members}
 	if first, ok := steps[0].(*load.Task); ok && first.Implicit && first.Module != nil {
-		b.inStep(ctx, steps[:1], b.entered, whole)
+		b.runLinear(ctx, steps[:1], b.entered, whole)
 		steps = steps[1:]
 	}
 	if ctx.Err() == nil {
-		b.checkAhead()
+		b.checkDeferredErrors()
 	}
 	b.steps(ctx, steps, b.entered, whole)
 	b.conclude(ctx)
 }
 
-func (b *batch) announce() {
+func (b *batch) announcePlay() {
 	if !b.announced {
 		b.announced = true
 		b.progress.PlayStarted(b.secrets.hide(b.Name), namesOf(b.entered))
@@ -85,41 +85,41 @@ func (b *batch) announce() {
 func (b *batch) conclude(ctx context.Context) {
 	for _, h := range b.entered {
 		if h.failure != nil && (!h.failure.final || len(h.notified) > 0) {
-			h.settle(h.failure)
+			h.recordFailure(h.failure)
 		}
 	}
 	if ctx.Err() != nil {
 		return
 	}
-	if b.casualties() == len(b.members) {
+	if b.failedHosts() == len(b.members) {
 		b.stop("no host of the play %q was left", b.secrets.hide(b.Name))
 	}
-	for _, handler := range b.cast.Handlers.List {
+	for _, handler := range b.roles.Handlers.List {
 		if slices.ContainsFunc(b.entered, func(h *host) bool { return h.running() && h.notified[handler.Handler] }) {
 			b.progress.Warn(fmt.Sprintf("%s: this handler did not run, because it was notified by one that comes after it", handler.At))
 		}
 	}
 }
 
-// casualties counts the hosts that this batch has lost through their own fault.
-func (b *batch) casualties() int {
+// failedHosts counts the hosts that this batch has lost through their own fault.
+func (b *batch) failedHosts() int {
 	return len(only(b.entered, func(h *host) bool { return h.failed != "" || h.unreachable != "" }))
 }
 
 func (b *batch) steps(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
-	if b.Strategy == load.Linear || within.stretch != nil {
-		b.inStep(ctx, steps, hosts, within)
+	if b.Strategy == load.Linear || within.section != nil {
+		b.runLinear(ctx, steps, hosts, within)
 	} else {
-		b.freely(ctx, steps, hosts, within)
+		b.runFree(ctx, steps, hosts, within)
 	}
 }
 
-// inStep takes all the hosts through each step before the next.
-func (b *batch) inStep(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
+// runLinear takes all the hosts through each step before the next.
+func (b *batch) runLinear(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
 	for _, step := range steps {
 		for _, h := range hosts {
 			if h.present() && h.failure != nil && h.failure.final && hasWork(step) {
-				h.settle(h.failure)
+				h.recordFailure(h.failure)
 			}
 		}
 		hosts := only(hosts, (*host).running)
@@ -146,16 +146,16 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 	case b.ended:
 	case ctx.Err() != nil:
 		for _, h := range hosts {
-			h.cut(interrupted)
+			h.markCutShort(interrupted)
 		}
-	case task.Refusal != nil:
-		b.refuse(task.Refusal, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
+	case task.Unsupported != nil:
+		b.stopForMistake(task.Unsupported, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
 	case task.Include != nil:
 		b.include(ctx, task, hosts, within)
 	case task.Module == nil:
 		b.meta(ctx, task, hosts, within)
-	case task.Module.IsFleet() && within.stretch != nil:
-		b.refuse(source.Problem{At: task.At, Message: fmt.Sprintf(
+	case task.Module.IsFleet() && within.section != nil:
+		b.stopForMistake(source.Problem{At: task.At, Message: fmt.Sprintf(
 			"%s needs all hosts at once, so under the strategy %s it cannot stand in an include that only the run can name", task.Module.Name, b.Strategy),
 		}, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
 	case task.Module.IsFleet():

@@ -17,7 +17,7 @@ func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, wit
 	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
 		for _, h := range caught {
 			cause := value.NewDict("ansible_failed_task", describeTask(h.failure.task), "ansible_failed_result", h.failure.result)
-			b.learnt.Add(h.name, scope.Learnt{Variables: cause})
+			b.runtimeVars.Add(h.name, scope.RuntimeVars{Variables: cause})
 			h.failure = nil
 		}
 		b.steps(ctx, block.Rescue, caught, within)
@@ -27,8 +27,8 @@ func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, wit
 }
 
 func (b *batch) always(ctx context.Context, block *load.Block, hosts []*host, within frame) {
-	if within.stretch != nil && len(hosts) > 0 {
-		defer hosts[0].beginCleaning()()
+	if within.section != nil && len(hosts) > 0 {
+		defer hosts[0].enterAlways()()
 	}
 	suspended := map[*host]*failure{}
 	for _, h := range hosts {
@@ -42,7 +42,7 @@ func (b *batch) always(ctx context.Context, block *load.Block, hosts []*host, wi
 		case later == nil || earlier.final:
 			h.failure = earlier
 		case later.final: // no rescue will now see the earlier one
-			h.settle(earlier)
+			h.recordFailure(earlier)
 		}
 	}
 }

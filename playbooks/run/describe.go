@@ -21,7 +21,7 @@ const (
 )
 
 // describe turns an outcome into what the operator sees.
-func (t *turn) describe(h *host, o *outcome, took time.Duration) record.TaskResult {
+func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskResult {
 	result := record.TaskResult{Host: h.name, Status: o.status(), Seconds: took.Seconds()}
 	if o.hidden {
 		if o.state >= failed {
@@ -47,7 +47,7 @@ func (t *turn) describe(h *host, o *outcome, took time.Duration) record.TaskResu
 }
 
 // message is the module's own, or for a loop a line for each item worth one.
-func (t *turn) message(o *outcome) string {
+func (t *taskRun) message(o *outcome) string {
 	if o.items == nil {
 		return t.secrets.hide(o.message)
 	}
@@ -67,7 +67,7 @@ func (t *turn) message(o *outcome) string {
 	return strings.Join(lines, "\n")
 }
 
-func (t *turn) heading(item *outcome) string {
+func (t *taskRun) heading(item *outcome) string {
 	label := []rune(strings.Join(strings.Fields(t.secrets.hide(item.label)), " "))
 	if len(label) > labelRunes {
 		label = append(label[:labelRunes], '…')
@@ -76,7 +76,7 @@ func (t *turn) heading(item *outcome) string {
 }
 
 // failureOutput returns the last of what a failed command printed.
-func (t *turn) failureOutput(o *outcome) string {
+func (t *taskRun) failureOutput(o *outcome) string {
 	if o.state < failed {
 		return ""
 	}

@@ -34,7 +34,7 @@ func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, w
 	arrivals := make(chan arrival)
 	for i, h := range hosts {
 		go func() {
-			t.perform(ctx, i, t.jobOf(h, func(_ context.Context, r request) (module.Result, error) {
+			t.perform(ctx, i, t.onHost(h, func(_ context.Context, r request) (module.Result, error) {
 				reply := make(chan module.HostOutcome, 1)
 				arrivals <- arrival{i, r, reply}
 				answer := <-reply
@@ -73,7 +73,7 @@ func (b *batch) missing(task *load.Task, hosts []*host, within frame) []*host {
 }
 
 // withDropouts adds the hosts that failed in this task before they reached the module.
-func (t *turn) withDropouts(absent []module.Absent, called bool) []module.Absent {
+func (t *taskRun) withDropouts(absent []module.Absent, called bool) []module.Absent {
 	absent = slices.Clip(absent)
 	for i, o := range t.outcomes {
 		if !called && o != nil && o.state == failed {
@@ -93,20 +93,20 @@ func earliestItem(waiting []arrival) (group, rest []arrival) {
 	return waiting[:end:end], waiting[end:]
 }
 
-func (t *turn) reach(name string) (*module.Host, error) {
+func (t *taskRun) reach(name string) (*module.Host, error) {
 	if !slices.Contains(t.inventory.Hosts(), name) {
 		return nil, fmt.Errorf("%q is not in the inventory", name)
 	}
 	if h := t.hosts[name]; h != nil && h.absence() != "" {
 		return nil, errors.New(h.absence())
 	}
-	outsider := &job{turn: t, host: &host{name: name}}
+	outsider := &hostTask{taskRun: t, host: &host{name: name}}
 	outsider.scope = t.scopeOf(t.task, outsider.host)
 	target, _, err := outsider.target(outsider.reader())
 	return target, err
 }
 
-func (t *turn) callFleet(ctx context.Context, group []arrival, absent []module.Absent) {
+func (t *taskRun) callFleet(ctx context.Context, group []arrival, absent []module.Absent) {
 	calls := make([]module.Call, len(group))
 	var timeout time.Duration
 	for i, member := range group {

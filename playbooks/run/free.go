@@ -11,12 +11,12 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// stretch is a part of a play that each host goes through at its own pace, in a
-// goroutine of its own. Only the one that holds the baton touches the state of
-// the run, and it lets go only to wait and while its job runs.
-type stretch struct {
-	baton sync.Mutex
-	// forks is nil where a host keeps its fork for the whole stretch.
+// freeSection is a part of a play that each host goes through at its own pace, in a
+// goroutine of its own. Only the one that holds the mutex touches the state of
+// the run, and it lets go only to wait and while its task runs.
+type freeSection struct {
+	mutex sync.Mutex
+	// forks is nil where a host keeps its fork for the whole section.
 	forks     slots
 	throttles map[*load.Task]slots
 	included  map[*load.Body]bool
@@ -34,22 +34,22 @@ func (s slots) take() (giveBack func()) {
 	return func() { <-s }
 }
 
-// freely runs steps with the hosts apart, except where they must meet.
-func (b *batch) freely(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
+// runFree runs steps with the hosts apart, except where they must meet.
+func (b *batch) runFree(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
 	for len(steps) > 0 {
-		meeting := slices.IndexFunc(steps, b.Meets)
+		meeting := slices.IndexFunc(steps, b.IsBarrier)
 		if meeting < 0 {
-			b.apart(ctx, steps, hosts, within)
+			b.runFreeSection(ctx, steps, hosts, within)
 			return
 		}
-		b.apart(ctx, steps[:meeting], hosts, within)
-		b.inStep(ctx, steps[meeting:meeting+1], hosts, within)
+		b.runFreeSection(ctx, steps[:meeting], hosts, within)
+		b.runLinear(ctx, steps[meeting:meeting+1], hosts, within)
 		steps = steps[meeting+1:]
 	}
 }
 
-func (b *batch) apart(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
-	s := &stretch{forks: make(slots, b.plan.Settings.Forks), throttles: map[*load.Task]slots{}, included: map[*load.Body]bool{}}
+func (b *batch) runFreeSection(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
+	s := &freeSection{forks: make(slots, b.plan.Settings.Forks), throttles: map[*load.Task]slots{}, included: map[*load.Body]bool{}}
 	var pins slots
 	if b.Strategy == load.HostPinned {
 		pins, s.forks = s.forks, nil
@@ -57,13 +57,13 @@ func (b *batch) apart(ctx context.Context, steps []load.Step, hosts []*host, wit
 	var group sync.WaitGroup
 	for _, h := range hosts {
 		own := within
-		own.stretch, own.concerned = s, []*host{h}
+		own.section, own.concerned = s, []*host{h}
 		unpin := pins.take()
 		group.Go(func() {
 			defer unpin()
-			s.baton.Lock()
-			defer s.baton.Unlock()
-			b.inStep(ctx, steps, []*host{h}, own)
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			b.runLinear(ctx, steps, []*host{h}, own)
 		})
 	}
 	group.Wait()
@@ -73,17 +73,17 @@ func (b *batch) apart(ctx context.Context, steps []load.Step, hosts []*host, wit
 	}
 }
 
-// aside lets the other hosts go on during work, if hosts are apart.
-func (s *stretch) aside(work func()) {
+// unlocked lets the other hosts go on during work, if hosts are apart.
+func (s *freeSection) unlocked(work func()) {
 	if s != nil {
-		s.baton.Unlock()
-		defer s.baton.Lock()
+		s.mutex.Unlock()
+		defer s.mutex.Lock()
 	}
 	work()
 }
 
-// admits reports whether the play has yet to take in an included body's roles and handlers.
-func (s *stretch) admits(body *load.Body) bool {
+// firstInclude reports whether the play has yet to take in an included body's roles and handlers.
+func (s *freeSection) firstInclude(body *load.Body) bool {
 	if s == nil {
 		return true
 	}
@@ -92,21 +92,21 @@ func (s *stretch) admits(body *load.Body) bool {
 	return !known
 }
 
-// beginCleaning keeps an abort from cutting into an always section.
-func (h *host) beginCleaning() (end func()) {
-	h.cleaning++
+// enterAlways keeps an abort from cutting into an always section.
+func (h *host) enterAlways() (end func()) {
+	h.alwaysDepth++
 	return func() {
-		h.cleaning--
+		h.alwaysDepth--
 		if cause := h.postponed; cause != nil {
 			h.postponed = nil
-			h.follow(*cause)
+			h.shareFailure(*cause)
 		}
 	}
 }
 
-// taskAlone is task for a host that goes at its own pace.
-func (b *batch) taskAlone(ctx context.Context, task *load.Task, h *host, within frame) *turn {
-	s := within.stretch
+// freeTask is task for a host that goes at its own pace.
+func (b *batch) freeTask(ctx context.Context, task *load.Task, h *host, within frame) *taskRun {
+	s := within.section
 	if _, known := s.throttles[task]; !known {
 		s.throttles[task] = nil
 		reader := scope.Reader{Evaluator: b.scopeOf(task, h).Evaluator()}
@@ -116,23 +116,23 @@ func (b *batch) taskAlone(ctx context.Context, task *load.Task, h *host, within 
 	}
 	throttle := s.throttles[task]
 	var unthrottle, unfork func()
-	s.aside(func() { unthrottle, unfork = throttle.take(), s.forks.take() })
+	s.unlocked(func() { unthrottle, unfork = throttle.take(), s.forks.take() })
 	defer unthrottle()
 	defer unfork()
 	// The play may have ended while the host waited.
 	switch {
 	case h.failure != nil:
-		h.settle(h.failure)
-		return &turn{}
+		h.recordFailure(h.failure)
+		return &taskRun{}
 	case ctx.Err() != nil:
-		h.cut(interrupted)
-		return &turn{}
+		h.markCutShort(interrupted)
+		return &taskRun{}
 	case !h.running():
-		return &turn{}
+		return &taskRun{}
 	}
 	t := b.begin(task, []*host{h}, within)
-	j := t.jobOf(h, callAlone)
-	s.aside(func() { t.perform(ctx, 0, j) })
+	ht := t.onHost(h, callAlone)
+	s.unlocked(func() { t.perform(ctx, 0, ht) })
 	t.finish()
 	return t
 }

@@ -12,7 +12,7 @@ func (b *batch) flush(ctx context.Context, hosts []*host, within frame) {
 	if !slices.ContainsFunc(hosts, func(h *host) bool { return len(h.notified) > 0 }) {
 		return
 	}
-	for _, handler := range b.cast.Handlers.List {
+	for _, handler := range b.roles.Handlers.List {
 		due := only(hosts, func(h *host) bool { return h.running() && h.notified[handler.Handler] })
 		if len(due) == 0 {
 			continue

@@ -32,10 +32,10 @@ type inPlay struct {
 	// failure is set while the host skips tasks, looking for a rescue.
 	failure            *failure
 	ended, leavingRole bool
-	// cleaning counts the always sections that the host is in at its own pace. An
+	// alwaysDepth counts the always sections that the host is in at its own pace. An
 	// abort that comes meanwhile is postponed.
-	cleaning  int
-	postponed *failure
+	alwaysDepth int
+	postponed   *failure
 	// notified and handlerItems are by Task.Handler, and roles by Role.Identity.
 	notified, roles map[string]bool
 	// items are the loop variables of the includes that the host is in.
@@ -66,8 +66,8 @@ func (h *host) running() bool { return h.present() && h.failure == nil && !h.lea
 // lost says why the host has left the run, or is "".
 func (h *host) lost() string { return cmp.Or(h.unreachable, h.failed, h.cutShort, h.aborted) }
 
-// cut notes that the host misses tasks through no fault of its own. The first reason stands.
-func (h *host) cut(reason string) { h.cutShort = cmp.Or(h.cutShort, reason) }
+// markCutShort notes that the host misses tasks through no fault of its own. The first reason stands.
+func (h *host) markCutShort(reason string) { h.cutShort = cmp.Or(h.cutShort, reason) }
 
 // fail starts a failure. A final one takes the host out of the run, though it
 // still runs the always sections around it.
@@ -76,28 +76,28 @@ func (h *host) fail(f failure) {
 	if f.final && f.shared {
 		h.aborted = f.reason
 	} else if f.final {
-		h.settle(&f)
+		h.recordFailure(&f)
 	}
 }
 
-// follow makes the host share in another's failure.
-func (h *host) follow(cause failure) {
+// shareFailure makes the host share in another's failure.
+func (h *host) shareFailure(cause failure) {
 	switch {
 	case !h.present():
-	case h.failure == nil && h.cleaning > 0:
+	case h.failure == nil && h.alwaysDepth > 0:
 		h.postponed = &cause
 	case h.failure == nil:
 		h.fail(cause)
 	case cause.final && !h.failure.final:
-		h.settle(h.failure)
+		h.recordFailure(h.failure)
 		h.fail(cause)
 	}
 }
 
-// settle makes a failure the host's lot for good.
-func (h *host) settle(f *failure) {
+// recordFailure makes a failure the host's lot for good.
+func (h *host) recordFailure(f *failure) {
 	if f.shared {
-		h.cut(f.reason)
+		h.markCutShort(f.reason)
 	} else {
 		h.failed = cmp.Or(h.failed, f.reason)
 	}

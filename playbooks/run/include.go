@@ -20,15 +20,15 @@ type inclusion struct {
 	item   *value.Dict
 }
 
-// locate stands in for the module of an include.
-func (j *job) locate() *outcome {
-	target, err := j.plan.Locate(j.task.Include, j.scope.Evaluator())
+// resolveInclude stands in for the module of an include.
+func (ht *hostTask) resolveInclude() *outcome {
+	target, err := ht.plan.Locate(ht.task.Include, ht.scope.Evaluator())
 	if err != nil {
 		return failedOutcome(err)
 	}
 	return &outcome{
 		state: succeeded, result: value.NewDict("changed", false, "failed", false, "include", target.String()),
-		inclusions: []inclusion{{target, j.scope.Item}},
+		inclusions: []inclusion{{target, ht.scope.Item}},
 	}
 }
 
@@ -78,16 +78,16 @@ func (b *batch) include(ctx context.Context, task *load.Task, hosts []*host, wit
 
 func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, hosts []*host, items map[*host]*value.Dict, within frame) {
 	if within.depth > maxIncludeDepth {
-		b.refuse(source.Problem{At: task.At, Message: fmt.Sprintf("includes are nested more than %d deep, at %s", maxIncludeDepth, target)}, hosts)
+		b.stopForMistake(source.Problem{At: task.At, Message: fmt.Sprintf("includes are nested more than %d deep, at %s", maxIncludeDepth, target)}, hosts)
 		return
 	}
 	body := b.plan.Open(task.Include, target)
-	if obstacle := body.Obstacle(); obstacle != nil {
-		b.refuse(obstacle, only(hosts, (*host).running))
+	if obstacle := body.BlockingErrors(); obstacle != nil {
+		b.stopForMistake(obstacle, only(hosts, (*host).running))
 		return
 	}
-	if within.stretch.admits(body) {
-		b.cast = b.cast.After(body)
+	if within.section.firstInclude(body) {
+		b.roles = b.roles.After(body)
 	}
 	for _, h := range hosts {
 		if outer := h.items; items[h] != nil {

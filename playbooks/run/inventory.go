@@ -6,8 +6,8 @@ import (
 	"rdmarun/playbooks/load"
 )
 
-// enrol returns a host of the run, adding it to the record the first time.
-func (r *runner) enrol(name string) *host {
+// addHost returns a host of the run, adding it to the record the first time.
+func (r *runner) addHost(name string) *host {
 	if r.hosts[name] == nil {
 		r.hosts[name] = &host{name: name, entry: len(r.record.Hosts)}
 		r.record.Hosts = append(r.record.Hosts, record.Host{Name: name})
@@ -25,8 +25,8 @@ func (r *runner) beginPlay(play *load.Play) (*playState, error) {
 		return state, err
 	}
 	variables := r.plan.Scope(play, &play.Context, "")
-	variables.Globals, variables.Inventory, variables.Learnt = state.globals, state.inventory, r.learnt
-	recast, err := r.plan.Recast(play, variables)
+	variables.Globals, variables.Inventory, variables.Runtime = state.globals, state.inventory, r.runtimeVars
+	recast, err := r.plan.WithCurrentHosts(play, variables)
 	if err != nil {
 		return state, err
 	}
@@ -64,7 +64,7 @@ func (b *batch) add(additions []inventory.Addition, hosts []*host) {
 	}
 	b.additions = append(b.additions, additions...)
 	if err := b.updateInventory(b.playState); err != nil {
-		b.refuse(err, hosts)
+		b.stopForMistake(err, hosts)
 	}
 }
 
@@ -76,6 +76,6 @@ func (b *batch) refreshInventory(hosts []*host) {
 		err = b.updateInventory(b.playState)
 	}
 	if err != nil {
-		b.refuse(err, hosts)
+		b.stopForMistake(err, hosts)
 	}
 }

@@ -7,31 +7,31 @@ import (
 	"rdmarun/internal/ansible/value"
 )
 
-func (j *job) loop(ctx context.Context) *outcome {
-	loop := j.task.Loop
-	items, err := loop.Items(j.scope.Evaluator())
+func (ht *hostTask) loop(ctx context.Context) *outcome {
+	loop := ht.task.Loop
+	items, err := loop.Items(ht.scope.Evaluator())
 	if err != nil {
 		// "when: list is defined" guards a loop over that list.
-		if o := j.unmet(); jinja.IsUndefined(err) && o != nil && o.state == skipped {
-			return j.weigh(o)
+		if o := ht.checkWhen(); jinja.IsUndefined(err) && o != nil && o.state == skipped {
+			return ht.applyErrorKeywords(o)
 		}
-		return j.weigh(failedOutcome(err))
+		return ht.applyErrorKeywords(failedOutcome(err))
 	}
 	if len(items) == 0 {
-		return j.weigh(skippedOutcome("skipped_reason", "No items in the list", "results", []any{}))
+		return ht.applyErrorKeywords(skippedOutcome("skipped_reason", "No items in the list", "results", []any{}))
 	}
 	var done []*outcome
-	for j.item = range items {
-		o := j.runItem(ctx, items)
+	for ht.item = range items {
+		o := ht.runItem(ctx, items)
 		done = append(done, o)
-		if j.task.Register != "" {
-			j.scope.Pending.Set(j.task.Register, o.result)
+		if ht.task.Register != "" {
+			ht.scope.Pending.Set(ht.task.Register, o.result)
 		}
 		if o.state == cancelled || o.state == unreachable && !o.ignored {
 			break
 		}
 		if len(loop.BreakWhen) > 0 {
-			if holds, ok := o.holds(j.scope.Evaluator(), loop.BreakWhen); holds || !ok {
+			if holds, ok := o.holds(ht.scope.Evaluator(), loop.BreakWhen); holds || !ok {
 				break
 			}
 		}
@@ -39,19 +39,19 @@ func (j *job) loop(ctx context.Context) *outcome {
 	return summarise(done)
 }
 
-func (j *job) runItem(ctx context.Context, items []any) (o *outcome) {
-	loop, reader := j.task.Loop, j.reader()
-	j.scope.Item = loop.Variables(reader, items, j.item)
-	if wait := reader.Seconds(loop.Pause, 0); wait > 0 && j.item > 0 {
+func (ht *hostTask) runItem(ctx context.Context, items []any) (o *outcome) {
+	loop, reader := ht.task.Loop, ht.reader()
+	ht.scope.Item = loop.Variables(reader, items, ht.item)
+	if wait := reader.Seconds(loop.Pause, 0); wait > 0 && ht.item > 0 {
 		pause(ctx, wait)
 	}
 	if reader.Err != nil {
-		o = j.weigh(failedOutcome(reader.Err))
+		o = ht.applyErrorKeywords(failedOutcome(reader.Err))
 	} else {
-		o = j.once(ctx)
+		o = ht.once(ctx)
 	}
-	o.result.Update(j.scope.Item)
-	o.label = value.Text(items[j.item])
+	o.result.Update(ht.scope.Item)
+	o.label = value.Text(items[ht.item])
 	if loop.Label.Given() {
 		// A label is there to keep the item out of sight, even if it cannot be evaluated.
 		o.label = value.Text(loop.Label.Value)

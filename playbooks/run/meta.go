@@ -30,7 +30,7 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 		}
 	case load.ClearFacts:
 		for _, h := range chosen {
-			b.learnt.ForgetFacts(h.name)
+			b.runtimeVars.ForgetFacts(h.name)
 		}
 	case load.ClearHostErrors:
 		if len(chosen) > 0 {
@@ -41,7 +41,7 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 			b.refreshInventory(chosen)
 		}
 	case load.ResetConnection:
-		within.stretch.aside(func() { b.connections.reset(namesOf(chosen)) })
+		within.section.unlocked(func() { b.connections.reset(namesOf(chosen)) })
 	case load.Noop:
 	}
 }
@@ -70,11 +70,11 @@ func (b *batch) choose(task *load.Task, hosts []*host, within frame) (chosen []*
 		}
 	}
 	if len(broken) > 0 {
-		turn := b.begin(task, broken, within)
+		t := b.begin(task, broken, within)
 		for i, h := range broken {
-			turn.report(i, h, outcomes[i], 0)
+			t.report(i, h, outcomes[i], 0)
 		}
-		turn.finish()
+		t.finish()
 	}
 	return chosen
 }

@@ -31,19 +31,19 @@ type outcome struct {
 	// ignored, fatal and hidden are ignore_errors or ignore_unreachable,
 	// any_errors_fatal and no_log, as they turned out.
 	ignored, fatal, hidden bool
-	// firm marks a failure that failed_when and until have no say in.
-	firm bool
+	// unconditional marks a failure that failed_when and until have no say in.
+	unconditional bool
 	// result is what register stores.
-	result     *value.Dict
-	message    string
-	warnings   []string
-	diffs      []module.Diff
-	learnt     scope.Learnt
-	fabric     record.Update
-	notify     []*load.Task
-	inclusions []inclusion
-	additions  []inventory.Addition
-	delegated  []delegatedFacts
+	result      *value.Dict
+	message     string
+	warnings    []string
+	diffs       []module.Diff
+	runtimeVars scope.RuntimeVars
+	fabric      record.Update
+	notify      []*load.Task
+	inclusions  []inclusion
+	additions   []inventory.Addition
+	delegated   []delegatedFacts
 	// A loop has items, and each of those a label.
 	items []*outcome
 	label string
@@ -51,12 +51,12 @@ type outcome struct {
 
 // delegatedFacts is what delegate_facts gives to the delegate.
 type delegatedFacts struct {
-	host   string
-	learnt scope.Learnt
+	host        string
+	runtimeVars scope.RuntimeVars
 }
 
 func failedOutcome(err error) *outcome {
-	o := &outcome{result: value.NewDict("changed", false), firm: true}
+	o := &outcome{result: value.NewDict("changed", false), unconditional: true}
 	o.fail(err.Error())
 	return o
 }
@@ -70,7 +70,7 @@ func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	o := &outcome{
 		state: succeeded, changed: result.Changed, result: result.Values.Clone(), message: result.Message,
 		warnings: result.Warnings, diffs: result.Diffs, fabric: result.Update,
-		learnt: scope.Learnt{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
+		runtimeVars: scope.RuntimeVars{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
 	}
 	if result.Addition != nil && err == nil {
 		o.additions = []inventory.Addition{*result.Addition}
@@ -94,13 +94,13 @@ func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	case ctx.Err() != nil:
 		o.interrupt()
 	case errors.Is(err, transport.ErrUnreachable):
-		o.state, o.message, o.firm = unreachable, err.Error(), true
+		o.state, o.message, o.unconditional = unreachable, err.Error(), true
 		o.result.Set("unreachable", true)
 		o.result.Set("msg", o.message)
 		o.result.Delete("failed")
 	default:
 		o.fail(err.Error())
-		o.firm = errors.Is(err, transport.ErrNoStatus) || errors.Is(err, transport.ErrTimeout) || errors.Is(err, context.DeadlineExceeded)
+		o.unconditional = errors.Is(err, transport.ErrNoStatus) || errors.Is(err, transport.ErrTimeout) || errors.Is(err, context.DeadlineExceeded)
 	}
 	return o
 }
@@ -119,15 +119,15 @@ func (o *outcome) fail(message string) {
 	o.result.Set("msg", message)
 }
 
-// failFirmly fails for a mistake in the playbook.
-func (o *outcome) failFirmly(err error) {
+// failUnconditionally fails for a mistake in the playbook.
+func (o *outcome) failUnconditionally(err error) {
 	o.fail(err.Error())
-	o.firm = true
+	o.unconditional = true
 }
 
 func (o *outcome) interrupt() {
 	o.fail(interrupted)
-	o.state, o.firm = cancelled, true
+	o.state, o.unconditional = cancelled, true
 }
 
 func (o *outcome) status() record.TaskStatus {

@@ -20,7 +20,7 @@ type Options struct {
 	Slurm *slurm.Session
 }
 
-// runner is the state of one run. A job reads only the parts that never change
+// runner is the state of one run. A hostTask reads only the parts that never change
 // or have their own lock, since other hosts may be moving on meanwhile.
 type runner struct {
 	plan        *load.Plan
@@ -31,7 +31,7 @@ type runner struct {
 	connections *connections
 	memo        *module.Memo
 	hosts       map[string]*host
-	learnt      *scope.Knowledge
+	runtimeVars *scope.RuntimeStore
 	lastRound   int
 	// additions and reloaded are what tasks have done to the inventory.
 	additions []inventory.Addition
@@ -46,14 +46,14 @@ type runner struct {
 func Run(ctx context.Context, plan *load.Plan, rec *record.Record, options Options) {
 	secrets := newSecrets(plan)
 	r := &runner{
-		plan: plan, record: rec, progress: discreetProgress{options.Progress, secrets}, slurm: options.Slurm, secrets: secrets,
+		plan: plan, record: rec, progress: maskedProgress{options.Progress, secrets}, slurm: options.Slurm, secrets: secrets,
 		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},
-		hosts: map[string]*host{}, learnt: &scope.Knowledge{},
+		hosts: map[string]*host{}, runtimeVars: &scope.RuntimeStore{},
 	}
 	defer r.connections.close()
 	rec.Run.CheckMode = plan.Settings.Check
 	for _, name := range plan.Hosts {
-		r.enrol(name)
+		r.addHost(name)
 	}
 	for _, play := range plan.Plays {
 		r.play(ctx, play)
@@ -70,10 +70,10 @@ func (r *runner) play(ctx context.Context, play *load.Play) {
 		r.stop("a mistake in the playbook")
 	}
 	for _, name := range state.Hosts {
-		r.enrol(name).inPlay = inPlay{}
+		r.addHost(name).inPlay = inPlay{}
 	}
 	for _, names := range state.Batches {
-		b := &batch{runner: r, playState: state, cast: play.Cast}
+		b := &batch{runner: r, playState: state, roles: play.PlayRoles}
 		for _, name := range names {
 			b.members = append(b.members, r.hosts[name])
 		}

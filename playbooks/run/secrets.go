@@ -15,7 +15,7 @@ type secrets struct{ set *secret.Set }
 
 func newSecrets(plan *load.Plan) *secrets {
 	s := &secrets{plan.Settings.Vault().Secrets()}
-	s.set.Spare(plan.Settings.Inventory.Hosts())
+	s.set.ExemptHosts(plan.Settings.Inventory.Hosts())
 	s.add(plan.Passwords...)
 	return s
 }
@@ -61,19 +61,19 @@ func (s *secrets) hideInUpdate(learnt record.Update) record.Update {
 	return learnt
 }
 
-// discreetProgress masks passwords in the events that modules send themselves.
-type discreetProgress struct {
+// maskedProgress masks passwords in the events that modules send themselves.
+type maskedProgress struct {
 	record.Progress
 	secrets *secrets
 }
 
-func (p discreetProgress) Warn(message string) { p.Progress.Warn(p.secrets.hide(message)) }
+func (p maskedProgress) Warn(message string) { p.Progress.Warn(p.secrets.hide(message)) }
 
-func (p discreetProgress) Transferred(host, file string, sent, total int64) {
+func (p maskedProgress) Transferred(host, file string, sent, total int64) {
 	p.Progress.Transferred(host, p.secrets.hide(file), sent, total)
 }
 
-func (p discreetProgress) RoundFinished(round record.Round, tests []record.Test) {
+func (p maskedProgress) RoundFinished(round record.Round, tests []record.Test) {
 	p.Progress.RoundFinished(round, p.secrets.hideInTests(tests))
 }
 

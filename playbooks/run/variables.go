@@ -10,7 +10,7 @@ import (
 // scopeOf returns a host's variables in a task.
 func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
 	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
-	variables.Play, variables.Learnt, variables.Exposed, variables.Outer = b.magic, b.learnt, b.cast.Exposed, h.items
+	variables.Play, variables.Runtime, variables.PlayRoles, variables.Outer = b.magic, b.runtimeVars, b.roles.Exported, h.items
 	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.set.AddValue
 	if h.playVars != nil {
 		variables.PlayVars = h.playVars
@@ -32,11 +32,11 @@ func (b *batch) refresh(hosts []*host) []*host {
 		return hosts
 	}
 	for _, h := range hosts {
-		if facts := b.learnt.Of(h.name).Facts; h.playVars == nil || facts != h.varsFacts {
+		if facts := b.runtimeVars.Of(h.name).Facts; h.playVars == nil || facts != h.varsFacts {
 			var err error
 			h.playVars, err = b.plan.VarsFor(b.Play, b.scopeOf(&load.Task{Inherited: b.Context}, h))
 			if h.varsFacts = facts; err != nil {
-				b.refuse(err, []*host{h})
+				b.stopForMistake(err, []*host{h})
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func (b *batch) listHosts() {
 	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
 	remaining := only(b.members, remains)
 	if lost := len(b.members) - len(remaining); lost != b.listed {
-		b.listed, b.magic = lost, b.magic.Clone() // running jobs may be reading it
+		b.listed, b.magic = lost, b.magic.Clone() // running tasks may be reading it
 		b.magic.Set("ansible_play_batch", namesOf(remaining))
 		b.magic.Set("play_hosts", namesOf(remaining))
 		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))

@@ -59,8 +59,8 @@ type Layers struct {
 // each host's own.
 var LoopSlot = value.NewDict()
 
-// Exposed is what a play's roles let all of the play see.
-type Exposed struct {
+// RoleVars is what a play's roles let all of the play see.
+type RoleVars struct {
 	Defaults, Vars, Magic *value.Dict
 }
 
@@ -71,18 +71,18 @@ type Scope struct {
 	Inventory *inventory.Inventory
 	// Play holds the play's magic variables.
 	Play *value.Dict
-	// Learnt is nil before the run.
-	Learnt *Knowledge
+	// Runtime is nil before the run.
+	Runtime *RuntimeStore
 	// Host is "" where no host is meant, as in a play's hosts keyword.
 	Host string
 	Layers
 	// PlayVars are weakest first.
-	PlayVars []*value.Dict
-	Exposed  Exposed
+	PlayVars  []*value.Dict
+	PlayRoles RoleVars
 	// Outer fills the LoopSlots, outermost first.
 	Outer []*value.Dict
 	// Pending is what the running task has learnt so far, and Item its loop variables.
-	Pending *Learnt
+	Pending *RuntimeVars
 	Item    *value.Dict
 	Files   module.SearchPath
 	// Connection is what ansible_connection is where no variable sets it, or "".
@@ -114,9 +114,9 @@ func (s *Scope) Lookup(name string) (any, bool) {
 	if v, ok := s.param(name); ok {
 		return v, true
 	}
-	learnt := s.Learnt.Of(s.Host)
-	tasks := []*value.Dict{learnt.included(), s.Pending.included(), learnt.variables(), s.Pending.variables()}
-	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.Exposed.Vars}, s.PlayVars} {
+	vars := s.Runtime.Of(s.Host)
+	tasks := []*value.Dict{vars.included(), s.Pending.included(), vars.variables(), s.Pending.variables()}
+	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.PlayRoles.Vars}, s.PlayVars} {
 		if v, ok := strongest(layers, name); ok {
 			return v, true
 		}
@@ -127,7 +127,7 @@ func (s *Scope) Lookup(name string) (any, bool) {
 	if v, ok := strongest(s.Defaults, name); ok {
 		return v, true
 	}
-	if v, ok := s.Exposed.Defaults.Get(name); ok {
+	if v, ok := s.PlayRoles.Defaults.Get(name); ok {
 		return v, true
 	}
 	switch {
@@ -173,7 +173,7 @@ func (s *Scope) ofHost(name string) (any, bool) {
 	if s.Host == "" {
 		return nil, false
 	}
-	for _, layer := range [...]*Learnt{s.Pending, s.Learnt.Of(s.Host)} {
+	for _, layer := range [...]*RuntimeVars{s.Pending, s.Runtime.Of(s.Host)} {
 		if v, ok := layer.fact(name); ok {
 			return v, true
 		}
@@ -201,11 +201,11 @@ func (s *Scope) magic(name string) (any, bool) {
 	if name == "ansible_search_path" && !s.foreign {
 		return value.Strings(s.Files), true
 	}
-	return strongest([]*value.Dict{s.Globals.magic, s.Exposed.Magic, s.RoleMagic, s.Play}, name)
+	return strongest([]*value.Dict{s.Globals.magic, s.PlayRoles.Magic, s.RoleMagic, s.Play}, name)
 }
 
 func (s *Scope) facts() *value.Dict {
-	facts := s.Learnt.Of(s.Host).facts()
+	facts := s.Runtime.Of(s.Host).facts()
 	if facts == nil || s.Pending.facts().Len() > 0 {
 		facts = facts.Clone()
 		facts.Update(s.Pending.facts())
@@ -224,13 +224,13 @@ func shortName(host string) string {
 // Names lists the variables, except hostvars, which holds them all again.
 func (s *Scope) Names() []string {
 	var names []string
-	learnt := s.Learnt.Of(s.Host)
-	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), learnt.variables(),
-		s.Pending.included(), learnt.included(), s.RoleMagic, s.Exposed.Magic, s.Exposed.Vars, s.Exposed.Defaults}
+	vars := s.Runtime.Of(s.Host)
+	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), vars.variables(),
+		s.Pending.included(), vars.included(), s.RoleMagic, s.PlayRoles.Magic, s.PlayRoles.Vars, s.PlayRoles.Defaults}
 	if s.Host != "" {
 		layers = append(layers, s.Inventory.Variables(s.Host))
 		names = slices.Concat([]string{"inventory_hostname", "inventory_hostname_short", "group_names", "ansible_facts"},
-			s.Pending.factNames(), learnt.factNames())
+			s.Pending.factNames(), vars.factNames())
 	}
 	for _, layer := range slices.Concat(layers, s.Vars, s.Params, s.Outer, s.RoleVars, s.PlayVars, s.Defaults) {
 		names = append(names, layer.Names()...)
@@ -254,7 +254,7 @@ func (h hostVariables) Lookup(host string) (any, bool) {
 		return nil, false
 	}
 	other := h.from.On(host)
-	other.Layers, other.Exposed, other.PlayVars, other.Outer, other.Item, other.foreign = Layers{}, Exposed{}, nil, nil, nil, true
+	other.Layers, other.PlayRoles, other.PlayVars, other.Outer, other.Item, other.foreign = Layers{}, RoleVars{}, nil, nil, nil, true
 	return other, true
 }
 

@@ -19,7 +19,7 @@ else
 	set -m
 fi
 
-# A brief job is a mere subshell, which saves starting two programs. It stays in
+# A brief command is a mere subshell, which saves starting two programs. It stays in
 # this shell's process group, so that must be ours alone, or ours and sudo's.
 if [ -n "$rr_launcher" ] && read -r rr_pid _ _ _ rr_leader _ </proc/self/stat && [ "$rr_pid" = $$ ]; then
 	[ "$rr_leader" = $$ ] || { [ "$rr_leader" = "$PPID" ] && read -r rr_name <"/proc/$PPID/comm" && [ "$rr_name" = sudo ]; } &&
@@ -60,7 +60,7 @@ rr_dismiss() {
 	rr_dismissed=$rr_watcher rr_watcher='' rr_watchdog=''
 }
 
-# Succeeds if something that the job started may still write to our output,
+# Succeeds if something that the command started may still write to our output,
 # where it would be taken for the output of a later command.
 rr_output_held() {
 	read -r _ _ _ _ rr_last </proc/loadavg || { kill -0 "-$1"; return $?; }
@@ -98,7 +98,7 @@ rr_run() {
 	rr_report_ended
 }
 
-# A brief job reports its own end, and then exits with this status.
+# A brief command reports its own end, and then exits with this status.
 rr_reported=213
 
 rr_subshell() {
@@ -122,12 +122,12 @@ rr_run_brief() {
 	rr_job=$!
 }
 
-# The id of a brief job that has ended may since have gone to a stranger.
+# The id of a brief command that has ended may since have gone to a stranger.
 rr_brief_runs() {
 	rr_inspect "/proc/$rr_job/stat" && [ "$rr_parent" = $$ ] && [ "$rr_state" != Z ]
 }
 
-# Reports the end of a brief job that was killed before it could.
+# Reports the end of a brief command that was killed before it could.
 rr_poll() {
 	if [ -z "$rr_job" ] || rr_brief_runs; then return; fi
 	wait "$rr_job"
@@ -143,7 +143,7 @@ rr_inspect() {
 	rr_state=$1 rr_parent=$2 rr_in=$3 rr_began=${20}
 }
 
-# Signals the job's processes, and fails if it has none. Those of a brief job are
+# Signals the command's processes, and fails if it has none. Those of a brief command are
 # the members of our group that are no older than it: the login may have left others.
 rr_signal() {
 	[ -n "$rr_brief" ] || { kill "-$1" "-$rr_job"; return $?; }
@@ -154,7 +154,7 @@ rr_signal() {
 	for rr_file in /proc/[0-9]*; do
 		rr_pid=${rr_file#/proc/}
 		case $rr_pid in "$$" | "$rr_self" | "$PPID") continue ;; esac
-		# Reading every process takes seconds on a busy host. Ids rise from the job's, and may wrap.
+		# Reading every process takes seconds on a busy host. Ids rise from the command's, and may wrap.
 		[ $((rr_last < rr_job ? rr_pid >= rr_job || rr_pid <= rr_last : rr_pid >= rr_job && rr_pid <= rr_last + 2000)) = 1 ] || continue
 		rr_inspect "$rr_file/stat" && [ "$rr_in" = "$rr_group" ] && [ "$rr_began" -ge "$rr_since" ] && [ "$rr_state" != Z ] &&
 			kill "-$1" "$rr_pid" && rr_found=0

@@ -79,32 +79,32 @@ func (s *Shell) Usable() bool {
 	}
 }
 
-// Job is one command.
-type Job struct {
+// Command is a script to run, with its streams.
+type Command struct {
 	Script string
 	Stdin  []byte
-	// Backstop, if set, is when the host kills the job unasked.
+	// Backstop, if set, is when the host kills the command unasked.
 	Backstop time.Duration
-	// Brief lets a job without a Backstop run as a subshell.
+	// Brief lets a command without a Backstop run as a subshell.
 	Brief          bool
 	Stdout, Stderr io.Writer
 }
 
-// Run runs job and returns its exit status. If ctx ends first, it ends the job's
+// Run runs command and returns its exit status. If ctx ends first, it ends the command's
 // process group, and the shell with it.
-func (s *Shell) Run(ctx context.Context, job Job) (int, error) {
+func (s *Shell) Run(ctx context.Context, command Command) (int, error) {
 	if !s.Usable() {
 		return -1, ErrEnded
 	}
 	marker := newMarker()
-	outEnd, errEnd := s.stdout.expect(marker, job.Stdout), s.stderr.expect(marker, job.Stderr)
+	outEnd, errEnd := s.stdout.expect(marker, command.Stdout), s.stderr.expect(marker, command.Stderr)
 	var trailer string
 	var ok bool
-	if job.Brief && job.Backstop == 0 && s.runsBrief {
-		s.send(fmt.Sprintf("rr_run_brief %s %s %s", marker, Quote(job.Script), QuoteBytes(job.Stdin)))
+	if command.Brief && command.Backstop == 0 && s.runsBrief {
+		s.send(fmt.Sprintf("rr_run_brief %s %s %s", marker, Quote(command.Script), QuoteBytes(command.Stdin)))
 		trailer, ok = s.awaitBrief(ctx, outEnd)
 	} else {
-		s.send(fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(job.Backstop.Seconds()), Quote(job.Script), QuoteBytes(job.Stdin)))
+		s.send(fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(command.Backstop.Seconds()), Quote(command.Script), QuoteBytes(command.Stdin)))
 		trailer, ok = s.stdout.await(outEnd, ctx.Done())
 	}
 	if ok {
@@ -121,7 +121,7 @@ func (s *Shell) Run(ctx context.Context, job Job) (int, error) {
 	return status, nil
 }
 
-// awaitBrief asks now and then whether the job was killed, since nothing on the host waits for it.
+// awaitBrief asks now and then whether the command was killed, since nothing on the host waits for it.
 func (s *Shell) awaitBrief(ctx context.Context, end <-chan string) (trailer string, ok bool) {
 	for {
 		moment, cancel := context.WithTimeout(ctx, time.Second)
@@ -157,8 +157,8 @@ func (s *Shell) RemoveOnExit(path string) { s.send("rr_leftover=" + Quote(path))
 func (s *Shell) Receive(ctx context.Context, path string, data io.Reader) error {
 	defer s.Close()
 	ready, done := newMarker(), newMarker()
-	complaint := &Capture{Limit: 4 << 10}
-	errEnd := s.stderr.expect(done, complaint)
+	stderr := &Capture{Limit: 4 << 10}
+	errEnd := s.stderr.expect(done, stderr)
 	isReady := s.stdout.expect(ready, io.Discard)
 	s.send(fmt.Sprintf(`printf '\036%s\n'; cat 2>&4 >>%s; printf '\036%s%%s\n' $? >&4; exit`, ready, Quote(path), done))
 	// sh reads ahead, so the data must not arrive before cat is about to start.
@@ -173,7 +173,7 @@ func (s *Shell) Receive(ctx context.Context, path string, data io.Reader) error 
 		return s.fail(ctx)
 	}
 	if status != "0" {
-		return errors.New(strings.TrimSpace(string(complaint.Data)))
+		return errors.New(strings.TrimSpace(string(stderr.Data)))
 	}
 	return nil
 }

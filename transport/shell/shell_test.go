@@ -45,7 +45,7 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			var out bytes.Buffer
-			job := Job{Script: "cat; sleep 300", Stdin: []byte("a\x00\xff'"), Backstop: 2 * time.Second, Stdout: &out, Stderr: io.Discard}
+			job := Command{Script: "cat; sleep 300", Stdin: []byte("a\x00\xff'"), Backstop: 2 * time.Second, Stdout: &out, Stderr: io.Discard}
 			if status, err := sh.Run(ctx, job); status != 137 || err != nil || !bytes.Equal(out.Bytes(), job.Stdin) {
 				t.Errorf("got %q, status %d, %v; want the input, and the host's own kill", out.Bytes(), status, err)
 			}
@@ -73,7 +73,7 @@ func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 			defer cancel()
 			var out bytes.Buffer
 			const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "${rr_brief:+$rr_group}" & wait`
-			_, _ = sh.Run(ctx, Job{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
+			_, _ = sh.Run(ctx, Command{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
 			var left, child, group int
 			if _, err := fmt.Sscan(out.String(), &left, &child, &group); err != nil {
 				t.Fatalf("the job did not run as a subshell: %q", &out)
@@ -120,7 +120,7 @@ func TestABriefJobReportsHoweverItEnds(t *testing.T) {
 			} {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				var out, complaint bytes.Buffer
-				status, err := sh.Run(ctx, Job{Script: c.script, Stdin: []byte("in"), Brief: true, Stdout: &out, Stderr: &complaint})
+				status, err := sh.Run(ctx, Command{Script: c.script, Stdin: []byte("in"), Brief: true, Stdout: &out, Stderr: &complaint})
 				cancel()
 				said := complaint.String()
 				if strings.Contains(strings.ToLower(said), "syntax") {

@@ -30,8 +30,8 @@ func Start(ctx context.Context, process Process, sudo Sudo, terminal bool) (*She
 // startDriver waits for a marker on both outputs, so that no noise from the login is still on its way.
 func (s *Shell) startDriver(ctx context.Context) error {
 	ready := newMarker()
-	said, complained := &lastOutput{}, &lastOutput{}
-	outEnd, errEnd := s.stdout.expect(ready, said), s.stderr.expect(ready, complained)
+	said, stderr := &lastOutput{}, &lastOutput{}
+	outEnd, errEnd := s.stdout.expect(ready, said), s.stderr.expect(ready, stderr)
 	s.send(fmt.Sprintf("printf '\\036%[1]s\\n' >&2\nrr_farewell=%[2]s\n%[3]s\nprintf '\\036%[1]s%%s\\n' \"$$ $rr_group\"", ready, s.farewell, driver))
 	trailer, ok := s.stdout.await(outEnd, ctx.Done())
 	pid, group, _ := strings.Cut(trailer, " ")
@@ -46,7 +46,7 @@ func (s *Shell) startDriver(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return s.lastWords(said, complained)
+	return s.startError(said, stderr)
 }
 
 // StartError means that the shell ended before it was ready.
@@ -69,8 +69,8 @@ func (e *StartError) Unwrap() error { return ErrEnded }
 // handshake sends script and waits for the marker ready. It answers prompt once
 // only, since every wrong try brings the account nearer to being locked.
 func (s *Shell) handshake(ctx context.Context, script, ready, prompt, password string) error {
-	said, complained := &lastOutput{}, &lastOutput{}
-	isReady, isPrompted := s.stdout.expect(ready, said), s.stderr.expect(prompt, complained)
+	said, stderr := &lastOutput{}, &lastOutput{}
+	isReady, isPrompted := s.stdout.expect(ready, said), s.stderr.expect(prompt, stderr)
 	defer s.stderr.abandon()
 	s.send(fmt.Sprintf("echo %[1]s; echo %[1]s >&2; %[2]s", endOfNoise, script))
 	for answered := false; ; answered = true {
@@ -81,10 +81,10 @@ func (s *Shell) handshake(ctx context.Context, script, ready, prompt, password s
 			if answered {
 				return ErrWrongPassword
 			}
-			isPrompted = s.stderr.expect(prompt, complained)
+			isPrompted = s.stderr.expect(prompt, stderr)
 			s.input <- strings.NewReader(password + "\n")
 		case <-s.stdout.ended:
-			refusal := s.lastWords(said, complained)
+			refusal := s.startError(said, stderr)
 			refusal.prompted = answered
 			return refusal
 		case <-ctx.Done():
@@ -93,13 +93,13 @@ func (s *Shell) handshake(ctx context.Context, script, ready, prompt, password s
 	}
 }
 
-func (s *Shell) lastWords(said, complained *lastOutput) *StartError {
+func (s *Shell) startError(said, stderr *lastOutput) *StartError {
 	select {
 	case <-s.stderr.ended:
 	case <-time.After(time.Second):
 	}
 	s.stderr.abandon()
-	text := complained.text()
+	text := stderr.text()
 	if text == "" {
 		text = said.text()
 	}

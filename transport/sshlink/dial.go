@@ -232,18 +232,18 @@ func handshake(ctx context.Context, r *route, socket net.Conn, hostKeyKinds []st
 // await runs work, which takes no context, and gives up on it when ctx ends.
 // The caller then closes whatever work is waiting for.
 func await[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	type outcome struct {
+	type returned struct {
 		result T
 		err    error
 	}
-	done := make(chan outcome, 1)
+	done := make(chan returned, 1)
 	go func() {
 		result, err := work()
-		done <- outcome{result, err}
+		done <- returned{result, err}
 	}()
 	select {
-	case outcome := <-done:
-		return outcome.result, outcome.err
+	case got := <-done:
+		return got.result, got.err
 	case <-ctx.Done():
 		var none T
 		return none, context.Cause(ctx)

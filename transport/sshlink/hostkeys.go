@@ -97,7 +97,7 @@ func (k *knownHosts) algorithms(host sshconfig.Host) []string {
 			lines = find(candidate)
 		}
 	}
-	certified := len(naming(name, k.authorities))+len(naming(bare, k.authorities)) > 0
+	certified := len(linesFor(name, k.authorities))+len(linesFor(bare, k.authorities)) > 0
 	worth := func(algorithm string) int {
 		kind := algorithm
 		if strings.HasPrefix(kind, "rsa-sha2-") {
@@ -140,7 +140,7 @@ func (k *knownHosts) verify(host sshconfig.Host, key ssh.PublicKey) error {
 	if k.lists(name, key) {
 		return nil
 	}
-	if certified && holdsKey(append(naming(name, k.authorities), naming(bare, k.authorities)...), certificate.SignatureKey) {
+	if certified && holdsKey(append(linesFor(name, k.authorities), linesFor(bare, k.authorities)...), certificate.SignatureKey) {
 		if certificate.CertType != ssh.HostCert {
 			return errors.New("the host's certificate was made for a user")
 		}

@@ -33,7 +33,7 @@ func (l *knownLine) names(host string) bool {
 	return hmac.Equal(mac.Sum(nil), l.hash)
 }
 
-func naming(host string, lines []*knownLine) (found []*knownLine) {
+func linesFor(host string, lines []*knownLine) (found []*knownLine) {
 	for _, line := range lines {
 		if line.names(host) {
 			found = append(found, line)
@@ -143,12 +143,12 @@ func (x *keyIndex) add(marker string, line *knownLine) {
 
 // readable returns the host's lines that are not hashed.
 func (x *keyIndex) readable(host string) []*knownLine {
-	return slices.Concat(x.byName[host], naming(host, x.wildcards))
+	return slices.Concat(x.byName[host], linesFor(host, x.wildcards))
 }
 
 // all returns the host's lines, at the cost of a hash for each hashed line.
 func (x *keyIndex) all(host string) []*knownLine {
-	return append(x.readable(host), naming(host, x.hashed)...)
+	return append(x.readable(host), linesFor(host, x.hashed)...)
 }
 
 func (x *keyIndex) lists(host string, key ssh.PublicKey) bool {

@@ -56,7 +56,7 @@ func (d *Dialer) jumpLink(ctx context.Context, r *route) (*Link, error) {
 // proxyConn is a connection through the streams of a ProxyCommand.
 type proxyConn struct {
 	shell.Process
-	complaint chan string
+	stderr chan string
 }
 
 func startProxy(command string) (net.Conn, error) {
@@ -64,11 +64,11 @@ func startProxy(command string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	proxy := &proxyConn{Process: process, complaint: make(chan string, 1)}
+	proxy := &proxyConn{Process: process, stderr: make(chan string, 1)}
 	go func() {
 		said := &shell.Capture{Limit: 2 << 10}
 		_, _ = io.Copy(said, process.Stderr)
-		proxy.complaint <- strings.TrimSpace(string(said.Data))
+		proxy.stderr <- strings.TrimSpace(string(said.Data))
 	}()
 	return proxy, nil
 }
@@ -76,7 +76,7 @@ func startProxy(command string) (net.Conn, error) {
 // explain adds what the command said to the error of a failed handshake.
 func (p *proxyConn) explain(err error) error {
 	select {
-	case said := <-p.complaint:
+	case said := <-p.stderr:
 		if said != "" {
 			return fmt.Errorf("%w; the ProxyCommand said: %s", err, said)
 		}

@@ -41,7 +41,7 @@ func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) 
 	// Ending the context closes the sessions, which, unlike closing the SFTP client, ends a stuck transfer.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	channels, writes := l.spread(ctx, data.Size())
+	channels, writes := l.parallelism(ctx, data.Size())
 	files := make([]*sftp.File, channels)
 	var opening sync.WaitGroup
 	for i := range files {
@@ -67,8 +67,8 @@ func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) 
 	return writers.Wait()
 }
 
-// spread returns how many channels carry a file, and how many writes each keeps in flight.
-func (l *Link) spread(ctx context.Context, size int64) (channels, writes int) {
+// parallelism returns how many channels carry a file, and how many writes each keeps in flight.
+func (l *Link) parallelism(ctx context.Context, size int64) (channels, writes int) {
 	most := min(size/leastPerChannel, mostChannels)
 	start := time.Now()
 	if most < 2 || l.Ping(ctx) != nil {

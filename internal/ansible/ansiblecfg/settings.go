@@ -25,9 +25,9 @@ const (
 	largestNumber = 1 << 30
 )
 
-func settings() []setting { return slices.Concat(honoured(), lacking()) }
+func settings() []setting { return slices.Concat(supported(), unsupported()) }
 
-func honoured() []setting {
+func supported() []setting {
 	return []setting{
 		{"defaults.inventory ANSIBLE_INVENTORY", func(c *Config, r reader) { c.Inventory = r.paths(",") }},
 		{"defaults.inventory_ignore_extensions inventory.ignore_extensions ANSIBLE_INVENTORY_IGNORE", func(c *Config, r reader) { c.IgnoredEndings = r.list(",") }},

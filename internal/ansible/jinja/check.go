@@ -48,7 +48,7 @@ func CheckFile(root *source.File, options Options, files Files) (problems source
 		tree := parse(&template, how)
 		for _, named := range tree.Files {
 			if name, ok := constant(named).(string); ok {
-				if next, err := (&job{files: files}).readTemplate(name, root); err == nil {
+				if next, err := (&evaluation{files: files}).readTemplate(name, root); err == nil {
 					visit(next, tree.Options)
 				}
 			}

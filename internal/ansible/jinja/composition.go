@@ -18,7 +18,7 @@ func wholeFile(file *source.File) value.Template {
 }
 
 // readTemplate looks on the search path, then beside the outermost template.
-func (j *job) readTemplate(name string, root *source.File) (*source.File, error) {
+func (j *evaluation) readTemplate(name string, root *source.File) (*source.File, error) {
 	file, err := j.read("templates", name)
 	if errors.Is(err, fs.ErrNotExist) && root != nil && !filepath.IsAbs(name) {
 		if beside, besideErr := j.read("templates", filepath.Join(filepath.Dir(root.Path), name)); !errors.Is(besideErr, fs.ErrNotExist) {

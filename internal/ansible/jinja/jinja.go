@@ -104,7 +104,7 @@ func attempt[T any](e Environment, place value.Template, action func(*origin) T)
 		}
 	}()
 	failure := python.Catch(func() {
-		result = action(&origin{job: &job{files: e.Files, hosts: e.Hosts, hide: e.Hide, warn: e.Warn, lookups: lookups}, scope: e.Scope})
+		result = action(&origin{evaluation: &evaluation{files: e.Files, hosts: e.Hosts, hide: e.Hide, warn: e.Warn, lookups: lookups}, scope: e.Scope})
 	})
 	if failure == nil {
 		return result, nil

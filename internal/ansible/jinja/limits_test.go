@@ -9,7 +9,7 @@ import (
 )
 
 func TestLongLoopsAreStopped(t *testing.T) {
-	nearlySpent := &origin{job: &job{steps: maxSteps - 100}}
+	nearlySpent := &origin{evaluation: &evaluation{steps: maxSteps - 100}}
 	failure := python.Catch(func() { nearlySpent.Load(value.Template{Text: "{% for i in range(200) %}{% endfor %}"}) })
 	if failure == nil || !strings.Contains(failure.Message, "steps") {
 		t.Errorf("got %v, want the limit on steps", failure)

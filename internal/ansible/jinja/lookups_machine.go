@@ -21,7 +21,7 @@ import (
 
 // folders returns the search path. A lookup that runs a command or looks at the
 // disk calls it first, since it fails where that is not yet allowed.
-func (j *job) folders() []string {
+func (j *evaluation) folders() []string {
 	if j.files == nil {
 		panic(python.Failf("files cannot be read here"))
 	}
@@ -29,7 +29,7 @@ func (j *job) folders() []string {
 }
 
 // playbookFolder is where commands run, and where new files go.
-func (j *job) playbookFolder() string {
+func (j *evaluation) playbookFolder() string {
 	if folders := j.folders(); len(folders) > 0 {
 		return folders[len(folders)-1]
 	}
@@ -37,7 +37,7 @@ func (j *job) playbookFolder() string {
 }
 
 // candidates returns the absolute paths where a name is looked for, in order.
-func (j *job) candidates(folder, name string) (paths []string) {
+func (j *evaluation) candidates(folder, name string) (paths []string) {
 	folders := j.folders()
 	if name = source.ExpandHome(name); filepath.IsAbs(name) {
 		return []string{name}
@@ -99,7 +99,7 @@ func lookUpFirstFound(e *evaluator, c *builtin.Call) []any {
 
 // splitNames lets with_first_found, though not the function, pass over undefined
 // names, as "{{ ansible_distribution }}.yml" is without facts.
-func (j *job) splitNames(given any, separators string) (names []string) {
+func (j *evaluation) splitNames(given any, separators string) (names []string) {
 	for _, item := range builtin.Flatten([]any{given}, builtin.AllLevels) {
 		if item != nil && (j.loopFolder == "" || !python.IsUndefined(item)) {
 			names = append(names, strings.FieldsFunc(python.String(item), func(r rune) bool { return strings.ContainsRune(separators, r) })...)
@@ -139,7 +139,7 @@ func (b *boundedOutput) Write(more []byte) (int, error) {
 	return b.text.Write(more)
 }
 
-func (j *job) shell(line string) string {
+func (j *evaluation) shell(line string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
 	defer cancel()
 	var stdout, stderr boundedOutput
@@ -184,7 +184,7 @@ func FileVariables(path string, info fs.FileInfo) (*value.Dict, error) {
 		"template_mtime", info.ModTime(), "template_run_date", time.Now()), err
 }
 
-func (j *job) read(folder, name string) (*source.File, error) {
+func (j *evaluation) read(folder, name string) (*source.File, error) {
 	if j.files == nil {
 		panic(python.Failf("files cannot be read here"))
 	}

@@ -91,7 +91,7 @@ func lookUpPassword(e *evaluator, term string, c *builtin.Call) any {
 
 // keep passes a password file's line through change. Its folder is locked
 // meanwhile, so that all hosts and runs get the same password.
-func (j *job) keep(path string, change func(stored string) string) {
+func (j *evaluation) keep(path string, change func(stored string) string) {
 	python.Succeed(os.MkdirAll(filepath.Dir(path), 0o700))
 	folder := python.Must(os.Open(filepath.Dir(path)))
 	defer folder.Close()

@@ -15,8 +15,8 @@ const (
 	maxNesting = 100
 )
 
-// job is the state of one call of an Environment's method.
-type job struct {
+// evaluation is the state of one call of an Environment's method.
+type evaluation struct {
 	files      Files
 	hosts      func(pattern string) ([]string, error)
 	hide, warn func(text string)
@@ -28,28 +28,28 @@ type job struct {
 	calls   int // macros, includes and recursive loops now running
 }
 
-func (j *job) step() {
-	if j.steps++; j.steps > maxSteps {
+func (e *evaluation) step() {
+	if e.steps++; e.steps > maxSteps {
 		panic(python.Failf("the template takes more than %d steps", maxSteps))
 	}
 }
 
 // enter counts one more level of recursion, until leave.
-func (j *job) enter() {
-	j.step()
-	if j.calls >= python.MaxDepth {
+func (e *evaluation) enter() {
+	e.step()
+	if e.calls >= python.MaxDepth {
 		panic(python.Failf("macros, includes or loops recurse more than %d deep", python.MaxDepth))
 	}
-	j.calls++
+	e.calls++
 }
 
-func (j *job) leave() { j.calls-- }
+func (e *evaluation) leave() { e.calls-- }
 
 // origin is where shared data was reached: the scope that its templates are
 // evaluated in, and the chain of templates that led to it. Lazy lists and
 // mappings keep theirs, so a cycle shows however late a member is read.
 type origin struct {
-	*job
+	*evaluation
 	scope    Scope
 	parent   *origin
 	template value.Template // zero where the scope changes
@@ -74,12 +74,12 @@ func (o *origin) Load(member any) any {
 }
 
 func (o *origin) within(scope Scope) *origin {
-	return &origin{job: o.job, scope: scope, depth: o.depth}
+	return &origin{evaluation: o.evaluation, scope: scope, depth: o.depth}
 }
 
 // run evaluates a template in this scope.
 func (o *origin) run(template value.Template, how reading) any {
-	inner := &origin{job: o.job, scope: o.scope, parent: o, template: template, depth: o.depth + 1}
+	inner := &origin{evaluation: o.evaluation, scope: o.scope, parent: o, template: template, depth: o.depth + 1}
 	e := &evaluator{origin: inner, reading: how, source: &inner.template, root: &inner.template}
 	return e.located(func() any {
 		o.step()

@@ -20,8 +20,8 @@ import (
 
 const (
 	mostOutput = 256 << 20
-	// mostComplaint is how much of the end of standard error a message quotes.
-	mostComplaint = 2000
+	// stderrLimit is how much of the end of standard error a message quotes.
+	stderrLimit = 2000
 )
 
 // Is reports whether path is an executable script or binary. A text file that
@@ -45,7 +45,7 @@ func Is(path string) bool {
 
 // Run returns a program's standard output and the end of its standard error.
 // The program keeps the terminal, so that it can ask for a passphrase.
-func Run(path string, limit time.Duration, args ...string) (output []byte, complaint string, err error) {
+func Run(path string, limit time.Duration, args ...string) (output []byte, message string, err error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, "", err
@@ -60,20 +60,20 @@ func Run(path string, limit time.Duration, args ...string) (output []byte, compl
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
 	err = command.Run()
-	complaint = strings.TrimSpace(stderr.data.String())
-	complaint = strings.ToValidUTF8(complaint[max(0, len(complaint)-mostComplaint):], "")
+	message = strings.TrimSpace(stderr.data.String())
+	message = strings.ToValidUTF8(message[max(0, len(message)-stderrLimit):], "")
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.data.Bytes(), complaint, nil
+		return stdout.data.Bytes(), message, nil
 	case errors.Is(err, fs.ErrNotExist):
 		err = missingInterpreter(path)
 	default:
 		err = fmt.Errorf("failed with %w", err)
 	}
-	if complaint != "" {
-		err = fmt.Errorf("%w: %s", err, complaint)
+	if message != "" {
+		err = fmt.Errorf("%w: %s", err, message)
 	}
 	return nil, "", source.Problem{Message: strings.Join(append([]string{path}, args...), " ") + " " + err.Error()}
 }

@@ -61,7 +61,7 @@ func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
 		return nil, b.problems
 	}
 	if file.Secret {
-		conceal(root, r.Vault.Secrets(), root.Kind == List)
+		markSecrets(root, r.Vault.Secrets(), root.Kind == List)
 	}
 	return root, b.problems
 }

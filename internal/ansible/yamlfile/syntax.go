@@ -16,43 +16,43 @@ const (
 	missingFlowItem = "did not find expected node content"
 )
 
-// complaint is an error of the parser. Its line is where the enclosing
+// parserError is an error of the parser. Its line is where the enclosing
 // construct began, which may be far above the mistake.
-type complaint struct {
+type parserError struct {
 	line int
 	text string
 }
 
-var complaintForm = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var parserErrorForm = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// complain parses lines. The blank line it puts first makes the parser name a
+// parserErrorIn parses lines. The blank line it puts first makes the parser name a
 // line even for what begins on the first.
-func complain(lines []string, suffix string) complaint {
+func parserErrorIn(lines []string, suffix string) parserError {
 	_, err := decode("\n" + strings.Join(lines, "\n") + "\n" + suffix)
 	if err == nil {
-		return complaint{}
+		return parserError{}
 	}
-	parts := complaintForm.FindStringSubmatch(err.Error())
+	parts := parserErrorForm.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // 0 when no line is named
-	return complaint{line, parts[2]}
+	return parserError{line, parts[2]}
 }
 
 // syntaxProblem finds the mistake in a text that does not parse: it is on the
-// last line of the shortest beginning that draws the same complaint.
+// last line of the shortest beginning that draws the same message.
 func syntaxProblem(file *source.File, text string) source.Problem {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
-	whole := complain(lines, "")
+	whole := parserErrorIn(lines, "")
 	inBrackets, suffix := strings.HasPrefix(whole.text, missingComma), ""
 	if inBrackets {
-		suffix = "," // so that merely stopping inside the brackets draws another complaint
+		suffix = "," // so that merely stopping inside the brackets draws another message
 	}
-	index := sort.Search(len(lines), func(i int) bool { return complain(lines[:i+1], suffix) == whole })
+	index := sort.Search(len(lines), func(i int) bool { return parserErrorIn(lines[:i+1], suffix) == whole })
 	at := source.Position{File: file, Line: min(index+1, len(lines))}
 	if inBrackets && index == len(lines) {
 		at.Line = max(min(whole.line, len(lines)), 1)
 		return source.Problem{At: at, Message: "a bracket opened on this line is never closed"}
 	}
-	if before := complain(lines[:at.Line-1], ""); before.text == unclosedQuote && whole.text != unclosedQuote && !strings.Contains(whole.text, "escape") {
+	if before := parserErrorIn(lines[:at.Line-1], ""); before.text == unclosedQuote && whole.text != unclosedQuote && !strings.Contains(whole.text, "escape") {
 		return source.Problem{At: source.Position{File: file, Line: before.line - 1},
 			Message: fmt.Sprintf("a quote opened on this line runs on to line %d", at.Line), Hint: "is its closing quote missing?"}
 	}
@@ -71,8 +71,8 @@ func syntaxProblem(file *source.File, text string) source.Problem {
 
 var textAfterQuote = regexp.MustCompile(`(?:^\s*-|:)\s+(?:"[^"]*"|'[^']*')\s*[^\s#:,\]}]`)
 
-// explain puts the parser's complaint in the user's terms.
-func explain(c complaint, line string) (message, hint string) {
+// explain puts the parser's message in the user's terms.
+func explain(c parserError, line string) (message, hint string) {
 	has := func(part string) bool { return strings.Contains(c.text, part) }
 	switch {
 	case has(unclosedQuote):

@@ -30,19 +30,19 @@ func (b *builder) unwrapped(node *Node) *Node {
 	return &inner
 }
 
-// conceal makes secrets of the values of an encrypted file. In a playbook or a
+// markSecrets makes secrets of the values of an encrypted file. In a playbook or a
 // list of tasks, what says which step runs where stays readable.
-func conceal(node *Node, secrets *secret.Set, isStep bool) {
+func markSecrets(node *Node, secrets *secret.Set, isStep bool) {
 	for _, item := range node.Items {
-		conceal(item, secrets, isStep)
+		markSecrets(item, secrets, isStep)
 	}
 	for _, entry := range node.Entries {
 		switch key := entry.Key.Text; {
 		case isStep && (key == "name" || key == "hosts" || key == "tags" || key == "notify" || key == "listen"):
 		case isStep && (key == "tasks" || key == "pre_tasks" || key == "post_tasks" || key == "handlers" || key == "block" || key == "rescue" || key == "always"):
-			conceal(entry.Value, secrets, true)
+			markSecrets(entry.Value, secrets, true)
 		default:
-			conceal(entry.Value, secrets, false)
+			markSecrets(entry.Value, secrets, false)
 		}
 	}
 	if _, isBool := node.Scalar.(bool); node.Scalar != nil && !isBool {

@@ -46,7 +46,7 @@ func (s *stream) text(gutter string, secrets *secret.Set, exact bool) string {
 	if exact {
 		kept = strings.ReplaceAll(kept, "\r", `\r`)
 	}
-	text := behind(gutter, kept)
+	text := prefixed(gutter, kept)
 	if left > 0 {
 		text += fmt.Sprintf("  (%d more bytes; --lines shows all)\n", left)
 	} else if exact && kept != "" && !strings.HasSuffix(kept, "\n") {

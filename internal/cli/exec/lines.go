@@ -32,7 +32,7 @@ func (c *Command) lineWriter(ctx context.Context, host *module.Host, to io.Write
 			return
 		}
 		select {
-		case <-c.queue(to, behind(prefix, text)):
+		case <-c.queue(to, prefixed(prefix, text)):
 		case <-ctx.Done():
 		}
 	}}
@@ -61,8 +61,8 @@ func (w *lineWriter) Close() error {
 	return nil
 }
 
-// behind returns a host's text with every line printable, ended, and behind prefix.
-func behind(prefix, text string) string {
+// prefixed returns a host's text with every line printable, ended, and behind prefix.
+func prefixed(prefix, text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")

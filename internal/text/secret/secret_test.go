@@ -21,11 +21,11 @@ func TestValuesAreHiddenAndTheirSurroundingsSpared(t *testing.T) {
 		for _, hostsFirst := range []bool{true, false} {
 			var set Set
 			if hostsFirst {
-				set.Spare([]string{"gpu-node01"})
+				set.ExemptHosts([]string{"gpu-node01"})
 			}
 			set.AddValue(c.secret)
 			if !hostsFirst {
-				set.Spare([]string{"gpu-node01"})
+				set.ExemptHosts([]string{"gpu-node01"})
 			}
 			if got := set.Hide(c.text); got != c.want {
 				t.Errorf("with %q, %q gave %q, want %q", c.secret, c.text, got, c.want)

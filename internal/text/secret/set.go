@@ -134,9 +134,9 @@ func (s *Set) IsContent(text string) bool {
 	return s.contents[text]
 }
 
-// Spare names the hosts. A secret that is part of a host's name counts as
+// ExemptHosts names the hosts. A secret that is part of a host's name counts as
 // common, so that names and port ids stay whole.
-func (s *Set) Spare(hosts []string) {
+func (s *Set) ExemptHosts(hosts []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.public, s.masking = strings.Join(hosts, "\n"), nil

@@ -41,7 +41,7 @@ func IsUnsupported(err error) bool {
 
 // Error returns the problem on one line.
 func (p Problem) Error() string {
-	text := p.At.discreet(p.Message)
+	text := p.At.masked(p.Message)
 	if p.At.File != nil {
 		text = p.At.String() + ": " + text
 	}
@@ -54,9 +54,9 @@ func (p Problem) Error() string {
 // secretValue finds the value in lines such as "ansible_password: hunter2".
 var secretValue = regexp.MustCompile(`(?i)((?:pass|password|passphrase|secret|token)["']?\s*[:=]\s*)\S.*`)
 
-// discreet masks what a message repeats of the value on a decrypted line. A
+// masked masks what a message repeats of the value on a decrypted line. A
 // file that does not parse has no values that could be masked later.
-func (p Position) discreet(message string) string {
+func (p Position) masked(message string) string {
 	line, ok := p.lineText()
 	if !ok || !p.File.Secret {
 		return message
@@ -77,7 +77,7 @@ func (p Problem) Detail() string {
 	if p.At.File != nil {
 		out.WriteString(p.At.String() + ": ")
 	}
-	out.WriteString(p.At.discreet(p.Message))
+	out.WriteString(p.At.masked(p.Message))
 	if line, ok := p.At.lineText(); ok && !p.At.File.Secret {
 		line = secretValue.ReplaceAllString(strings.ReplaceAll(line, "\t", " "), "$1********")
 		fmt.Fprintf(&out, "\n%5d | %s", p.At.Line, line)

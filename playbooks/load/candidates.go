@@ -11,7 +11,7 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-type guess struct {
+type candidateKey struct {
 	play   *Play
 	target Target
 }
@@ -60,7 +60,7 @@ func (l *loader) matches(include *Include) (targets []Target) {
 func (l *loader) holdsTasks(path string) bool {
 	root := l.peek(path)
 	return root != nil && root.Kind == yamlfile.List && !slices.ContainsFunc(root.Items, func(item *yamlfile.Node) bool {
-		return item.Kind != yamlfile.Mapping || item.Get("hosts") != nil || item.Get("src") != nil || fields{l, item}.spelling("import_playbook") != ""
+		return item.Kind != yamlfile.Mapping || item.Get("hosts") != nil || item.Get("src") != nil || fields{l, item}.keyFor("import_playbook") != ""
 	})
 }
 

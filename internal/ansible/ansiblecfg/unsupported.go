@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// lacking lists what changes Ansible's results, and rdmarun cannot do. What
+// unsupported lists what changes Ansible's results, and rdmarun cannot do. What
 // would make a run do other things to hosts is refused. What can at worst make
 // it stop, or go on, with a message draws a warning.
-func lacking() []setting {
+func unsupported() []setting {
 	return []setting{
 		refused("defaults.hash_behaviour ANSIBLE_HASH_BEHAVIOUR", "replace", "merge mappings with the filter combine"),
 		refused("defaults.precedence ANSIBLE_PRECEDENCE", "all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play", ""),
@@ -45,11 +45,15 @@ func lacking() []setting {
 	}
 }
 
-func refused(names, harmless, hint string) setting { return lack(false, names, harmless, hint) }
-func warned(names, harmless, hint string) setting  { return lack(true, names, harmless, hint) }
+func refused(names, harmless, hint string) setting {
+	return unsupportedSetting(false, names, harmless, hint)
+}
+func warned(names, harmless, hint string) setting {
+	return unsupportedSetting(true, names, harmless, hint)
+}
 
-// lack is a setting that only the harmless values, which | separates, may have.
-func lack(warning bool, names, harmless, hint string) setting {
+// unsupportedSetting is a setting that only the harmless values, which | separates, may have.
+func unsupportedSetting(warning bool, names, harmless, hint string) setting {
 	return setting{names, func(_ *Config, r reader) {
 		given := strings.ReplaceAll(r.words(), ", ", ",")
 		if truth, ok := parseTruth(given); ok {

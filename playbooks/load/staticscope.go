@@ -11,9 +11,9 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// foresight is a scope before the run. It notes what is read through it, and
+// staticScope is a scope before the run. It notes what is read through it, and
 // whether any of that could be different by the time the task runs.
-type foresight struct {
+type staticScope struct {
 	scope   *scope.Scope
 	runtime runtimeNames
 	// hidden are loop variables whose values are not known.
@@ -22,42 +22,42 @@ type foresight struct {
 	routing bool
 	// gathered is set once the scope has the host's facts.
 	gathered bool
-	reads    []reading
+	reads    []variableRead
 	// neededFact is set when a fact was wanted that is not known.
 	neededFact bool
-	unsure     bool
+	dynamic    bool
 }
 
 // fixedNames are magic variables that no task changes.
-const fixedNames words = "inventory_hostname inventory_hostname_short playbook_dir role_name role_path"
+const fixedNames wordList = "inventory_hostname inventory_hostname_short playbook_dir role_name role_path"
 
-type reading struct {
+type variableRead struct {
 	name    string
 	value   any
 	defined bool
 }
 
-func (f *foresight) Lookup(name string) (any, bool) {
+func (f *staticScope) Lookup(name string) (any, bool) {
 	f.neededFact = f.neededFact || name == "ansible_facts" && !f.gathered
 	if name == "hostvars" || name == "ansible_facts" && !f.gathered || slices.Contains(f.hidden, name) {
-		f.unsure = true
+		f.dynamic = true
 		return nil, false
 	}
 	v, defined := f.scope.Lookup(name)
 	if f.scope.Item.Has(name) || f.scope.Globals.Extra.Has(name) {
 		return v, defined
 	}
-	f.reads = append(f.reads, reading{name, v, defined})
+	f.reads = append(f.reads, variableRead{name, v, defined})
 	isFact := strings.HasPrefix(name, "ansible_") && scope.MayBeFact(name)
 	f.neededFact = f.neededFact || isFact && !defined
-	isFixed := scope.SteersConnection(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
+	isFixed := scope.IsConnectionVariable(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
 	mayBeSet := f.runtime.names[name] || f.runtime.all && !isFixed
-	f.unsure = f.unsure || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts") || f.followsRoute(name, defined)
+	f.dynamic = f.dynamic || mayBeSet || !defined && (scope.MayBeFact(name) || name == "play_hosts") || f.followsRoute(name, defined)
 	return v, defined
 }
 
 // followsRoute marks a variable that the run fills in from the way to the host.
-func (f *foresight) followsRoute(name string, defined bool) bool {
+func (f *staticScope) followsRoute(name string, defined bool) bool {
 	switch {
 	case f.routing:
 		return false
@@ -69,32 +69,32 @@ func (f *foresight) followsRoute(name string, defined bool) bool {
 }
 
 // Place gives a bad connection variable its line.
-func (f *foresight) Place(name string, v any) source.Position { return f.scope.Place(name, v) }
+func (f *staticScope) Place(name string, v any) source.Position { return f.scope.Place(name, v) }
 
 // Names serves suggestions, and lookups that search the variables.
-func (f *foresight) Names() []string { return f.scope.Names() }
+func (f *staticScope) Names() []string { return f.scope.Names() }
 
 // Read keeps lookups from files, which an earlier task may yet write.
-func (f *foresight) Read(_, _ string) (*source.File, error) {
-	f.unsure = true
+func (f *staticScope) Read(_, _ string) (*source.File, error) {
+	f.dynamic = true
 	return nil, errors.New("not read before the run")
 }
 
 // Folders keeps lookups from running commands, too.
-func (f *foresight) Folders() ([]string, error) {
+func (f *staticScope) Folders() ([]string, error) {
 	_, err := f.Read("", "")
 	return nil, err
 }
 
-// sure reports whether what evaluate saw will be the same in the run.
-func (f *foresight) sure(evaluate func(scope.Evaluator)) bool {
-	f.unsure = false
+// isStatic reports whether what evaluate saw will be the same in the run.
+func (f *staticScope) isStatic(evaluate func(scope.Evaluator)) bool {
+	f.dynamic = false
 	evaluate(scope.Evaluator{Variables: f, Files: f})
-	return !f.unsure
+	return !f.dynamic
 }
 
-// agrees reports whether a host would read just what another one did.
-func agrees(host *scope.Scope, reads []reading) bool {
+// readsSame reports whether a host would read just what another one did.
+func readsSame(host *scope.Scope, reads []variableRead) bool {
 	for _, read := range reads {
 		if v, defined := host.Lookup(read.name); defined != read.defined || !same(v, read.value) {
 			return false

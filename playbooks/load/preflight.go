@@ -10,12 +10,12 @@ import (
 	"rdmarun/transport"
 )
 
-// observers are the modules that make no file.
-const observers words = "add_host assert debug fail group_by include_vars validate_argument_spec ping rdma_check rdma_facts rdma_perftest set_fact setup slurp stat"
+// readOnlyModules are the modules that make no file.
+const readOnlyModules wordList = "add_host assert debug fail group_by include_vars validate_argument_spec ping rdma_check rdma_facts rdma_perftest set_fact setup slurp stat"
 
-// rehearsal goes through the plan with the variables that are known before the
+// preflight goes through the plan with the variables that are known before the
 // run, to find the mistakes that show only once templates are evaluated.
-type rehearsal struct {
+type preflight struct {
 	*loader
 	play *Play
 	// hosts are those that may get as far as the current task.
@@ -38,8 +38,8 @@ type reportKey struct {
 	warning bool
 }
 
-func (l *loader) rehearse() {
-	r := &rehearsal{
+func (l *loader) runPreflight() {
+	r := &preflight{
 		loader:  l,
 		targets: map[transport.Target]error{}, found: map[inputKey]error{}, reported: map[reportKey]bool{},
 	}
@@ -52,9 +52,9 @@ func (l *loader) rehearse() {
 	}
 }
 
-// steps rehearses steps. certain is false where they may not run, or may fail
+// steps checks steps. certain is false where they may not run, or may fail
 // without harm.
-func (r *rehearsal) steps(steps []Step, certain bool) {
+func (r *preflight) steps(steps []Step, certain bool) {
 	for _, step := range steps {
 		switch step := step.(type) {
 		case *Task:
@@ -67,12 +67,12 @@ func (r *rehearsal) steps(steps []Step, certain bool) {
 	}
 }
 
-func (r *rehearsal) task(task *Task, certain bool) {
+func (r *preflight) task(task *Task, certain bool) {
 	r.mayHaveEnded = r.mayHaveEnded || task.Meta.ends()
-	if task.Include != nil && !task.flawed {
+	if task.Include != nil && !task.invalid {
 		r.include(task, certain && !r.mayHaveEnded)
 	}
-	if task.Module == nil || task.flawed {
+	if task.Module == nil || task.invalid {
 		return
 	}
 	forgiven := task.IgnoreErrors.MayHold() || len(task.FailedWhen) > 0
@@ -81,19 +81,19 @@ func (r *rehearsal) task(task *Task, certain bool) {
 	if task.RunOnce.MayHold() {
 		hosts = hosts[:min(1, len(hosts))]
 	}
-	r.eachDistinct(r.play, task, hosts, r.runtime, func(sight *foresight) { r.host(task, sight, certain) })
+	r.eachDistinct(r.play, task, hosts, r.runtime, func(static *staticScope) { r.host(task, static, certain) })
 	if task.DelegateTo.Given() {
-		r.eachDistinct(r.play, task, hosts, r.runtime, func(sight *foresight) { r.delegate(task, sight) })
+		r.eachDistinct(r.play, task, hosts, r.runtime, func(static *staticScope) { r.delegate(task, static) })
 	} else {
 		r.routes(task, hosts)
 	}
 	writesHere := r.anyLocal || task.DelegateTo.Given() || task.Module.Name == "fetch"
-	r.mayHaveWritten = r.mayHaveWritten || writesHere && !observers.has(task.Module.Name)
+	r.mayHaveWritten = r.mayHaveWritten || writesHere && !readOnlyModules.has(task.Module.Name)
 }
 
-// include rehearses what an include may load, on the hosts that may choose it.
+// include checks what an include may load, on the hosts that may choose it.
 // Where no host is sure to, what that finds is only a warning.
-func (r *rehearsal) include(task *Task, certain bool) {
+func (r *preflight) include(task *Task, certain bool) {
 	all, literal := r.hosts, task.Include.Literal()
 	defer func() { r.hosts = all }()
 	if task.RunOnce.MayHold() {
@@ -101,8 +101,8 @@ func (r *rehearsal) include(task *Task, certain bool) {
 	}
 	takers, everyHostMust := map[*Body][]string{}, certain && task.Loop == nil
 	for _, host := range r.hosts {
-		sight := &foresight{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
-		may, must := runs(task, sight)
+		static := &staticScope{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
+		may, must := runs(task, static)
 		if !may && task.Loop == nil {
 			continue
 		}
@@ -111,75 +111,75 @@ func (r *rehearsal) include(task *Task, certain bool) {
 			takers[literal] = append(takers[literal], host)
 			continue
 		}
-		targets, sure := r.targetsOf(task, sight)
+		targets, sure := r.targetsOf(task, static)
 		everyHostMust = everyHostMust && sure
-		for _, body := range task.Include.foreseen {
+		for _, body := range task.Include.preloadedBodies {
 			if !sure || slices.Contains(targets, body.target) {
 				takers[body] = append(takers[body], host)
 			}
 		}
 		var err error
-		if !sure && task.Loop == nil && sight.sure(func(e scope.Evaluator) { _, err = r.Locate(task.Include, e) }) {
+		if !sure && task.Loop == nil && static.isStatic(func(e scope.Evaluator) { _, err = r.Locate(task.Include, e) }) {
 			isCertain := certain && must && !r.mayHaveWritten && !task.IgnoreErrors.Given() && !jinja.IsUndefined(err)
-			r.report(sight.host(), "include", task.Include.arguments["name"].At, task.discreet(err), !isCertain)
+			r.report(static.host(), "include", task.Include.arguments["name"].At, task.hideIfNoLog(err), !isCertain)
 		}
 	}
-	for _, body := range task.Include.foreseen {
+	for _, body := range task.Include.preloadedBodies {
 		before := len(r.problems)
 		if r.hosts = takers[body]; body.Mistakes == nil {
 			r.steps(body.Steps, everyHostMust)
 		}
 		if !everyHostMust {
-			demote(r.problems[before:])
+			makeWarnings(r.problems[before:])
 		}
 	}
 }
 
 // eachDistinct calls visit for each host, except those whose variables would
 // lead it down the same path as a recent host's did.
-func (p *Plan) eachDistinct(play *Play, task *Task, hosts []string, runtime runtimeNames, visit func(*foresight)) {
+func (p *Plan) eachDistinct(play *Play, task *Task, hosts []string, runtime runtimeNames, visit func(*staticScope)) {
 	const remembered = 4
-	var recent [][]reading
+	var recent [][]variableRead
 	for _, host := range hosts {
 		variables := p.Scope(play, &task.Inherited, host)
-		if slices.ContainsFunc(recent, func(reads []reading) bool { return agrees(variables, reads) }) {
+		if slices.ContainsFunc(recent, func(reads []variableRead) bool { return readsSame(variables, reads) }) {
 			continue
 		}
-		sight := &foresight{scope: variables, runtime: runtime}
-		visit(sight)
-		recent = append(recent[max(0, len(recent)-remembered+1):], sight.reads)
+		static := &staticScope{scope: variables, runtime: runtime}
+		visit(static)
+		recent = append(recent[max(0, len(recent)-remembered+1):], static.reads)
 	}
 }
 
-func (r *rehearsal) host(task *Task, sight *foresight, certain bool) {
+func (r *preflight) host(task *Task, static *staticScope, certain bool) {
 	loop := task.Loop
 	if loop == nil {
-		r.call(task, sight, certain)
+		r.call(task, static, certain)
 		return
 	}
 	var items []any
 	var err error
-	if sure := sight.sure(func(e scope.Evaluator) { items, err = loop.Items(e) }); !sure || err != nil {
-		sight.hidden = []string{loop.Variable, loop.IndexVariable}
-		if _, must := runs(task, sight); sure && must && certain {
-			r.reportEvaluation(task, sight, loop.Over.At, err)
+	if sure := static.isStatic(func(e scope.Evaluator) { items, err = loop.Items(e) }); !sure || err != nil {
+		static.hidden = []string{loop.Variable, loop.IndexVariable}
+		if _, must := runs(task, static); sure && must && certain {
+			r.reportEvaluation(task, static, loop.Over.At, err)
 		}
-		r.call(task, sight, false)
+		r.call(task, static, false)
 		return
 	}
 	for i := range items {
-		sight.scope.Item = loop.Variables(&scope.Reader{Evaluator: scope.Evaluator{Variables: sight}}, items, i)
-		r.call(task, sight, certain && (i == 0 || len(loop.BreakWhen) == 0))
+		static.scope.Item = loop.Variables(&scope.Reader{Evaluator: scope.Evaluator{Variables: static}}, items, i)
+		r.call(task, static, certain && (i == 0 || len(loop.BreakWhen) == 0))
 	}
 }
 
 // runs tells from its conditions whether a task may run, and whether it must.
-func runs(task *Task, sight *foresight) (may, must bool) {
+func runs(task *Task, static *staticScope) (may, must bool) {
 	must = true
 	for _, condition := range task.When {
 		var holds bool
 		var err error
-		if !sight.sure(func(e scope.Evaluator) { holds, err = e.Condition(condition) }) || err != nil {
+		if !static.isStatic(func(e scope.Evaluator) { holds, err = e.Condition(condition) }) || err != nil {
 			must = false
 		} else if !holds {
 			return false, false
@@ -189,7 +189,7 @@ func runs(task *Task, sight *foresight) (may, must bool) {
 }
 
 // report adds a mistake that was found for a host, once for each place and subject.
-func (r *rehearsal) report(host, subject string, at source.Position, err error, warning bool) {
+func (r *preflight) report(host, subject string, at source.Position, err error, warning bool) {
 	var problems source.Problems
 	problems.Add(at, err)
 	for _, problem := range problems {

@@ -7,7 +7,7 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-func (r *rehearsal) routes(task *Task, hosts []string) {
+func (r *preflight) routes(task *Task, hosts []string) {
 	// Most tasks reach their hosts just as the one before did.
 	key := routeKey{play: r.play, login: task.Login.Places(), hosts: len(hosts), role: task.Role}
 	if len(hosts) > 0 {
@@ -24,8 +24,8 @@ func (r *rehearsal) routes(task *Task, hosts []string) {
 	}
 	settled := true
 	for _, host := range hosts {
-		sight := &foresight{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
-		settled = r.route(task, sight, sight) && settled
+		static := &staticScope{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
+		settled = r.route(task, static, static) && settled
 	}
 	r.checked[key] = settled
 }
@@ -39,28 +39,28 @@ type routeKey struct {
 	hosts        int
 }
 
-func (r *rehearsal) delegate(task *Task, sight *foresight) {
+func (r *preflight) delegate(task *Task, static *staticScope) {
 	var name string
-	sure := sight.sure(func(e scope.Evaluator) { name = (&scope.Reader{Evaluator: e}).Text(task.DelegateTo, "") })
-	if may, _ := runs(task, sight); may && sure && name != "" {
-		r.route(task, sight, &foresight{scope: sight.scope.On(name), runtime: r.runtime})
+	sure := static.isStatic(func(e scope.Evaluator) { name = (&scope.Reader{Evaluator: e}).Text(task.DelegateTo, "") })
+	if may, _ := runs(task, static); may && sure && name != "" {
+		r.route(task, static, &staticScope{scope: static.scope.On(name), runtime: r.runtime})
 	}
 }
 
-// route checks the way to the host of there, for a task on the host of sight.
+// route checks the way to the host of there, for a task on the host of static.
 // It is not settled if it is wrong, but this task may not take it.
-func (r *rehearsal) route(task *Task, sight, there *foresight) (settled bool) {
+func (r *preflight) route(task *Task, static, there *staticScope) (settled bool) {
 	var route scope.Route
 	var err error
 	host := there.scope.Host
 	there.routing = true
-	sure := sight.sure(func(e scope.Evaluator) {
+	sure := static.isStatic(func(e scope.Evaluator) {
 		reader := &scope.Reader{Evaluator: e}
 		route = reader.Route(host, scope.Evaluator{Variables: there, Files: there}, task.Login, &r.Settings.LoginDefaults)
 		err = reader.Err
 	})
 	r.anyLocal = r.anyLocal || route.Target.Local && !task.DelegateTo.Given()
-	if !sure || there.unsure {
+	if !sure || there.dynamic {
 		return true
 	}
 	setting := route.Target
@@ -75,7 +75,7 @@ func (r *rehearsal) route(task *Task, sight, there *foresight) (settled bool) {
 		return true
 	}
 	// A task that may not run may rest on variables that only then exist.
-	may, must := runs(task, sight)
+	may, must := runs(task, static)
 	if !may || jinja.IsUndefined(err) && (!must || task.Loop != nil) {
 		return false
 	}

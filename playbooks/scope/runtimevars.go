@@ -6,8 +6,8 @@ import (
 	"rdmarun/internal/ansible/value"
 )
 
-// Learnt is what tasks have found out about one host.
-type Learnt struct {
+// RuntimeVars is what tasks have found out about one host.
+type RuntimeVars struct {
 	// Facts have no ansible_ prefix. Variables come from register and set_fact.
 	Facts, Variables *value.Dict
 	// Included comes from include_vars, and alone may hold a Template.
@@ -15,7 +15,7 @@ type Learnt struct {
 }
 
 // Add lays facts and variables over what is known.
-func (l *Learnt) Add(more Learnt) {
+func (l *RuntimeVars) Add(more RuntimeVars) {
 	if l.Included == nil && more.Included != nil {
 		l.Included = value.NewDict()
 	}
@@ -31,7 +31,7 @@ func (l *Learnt) Add(more Learnt) {
 }
 
 // Set sets one variable.
-func (l *Learnt) Set(name string, v any) {
+func (l *RuntimeVars) Set(name string, v any) {
 	if l.Variables == nil {
 		l.Variables = value.NewDict()
 	}
@@ -40,7 +40,7 @@ func (l *Learnt) Set(name string, v any) {
 
 // MayBeFact reports whether gathering facts could define a variable of this name.
 func MayBeFact(name string) bool {
-	return isBareFact(name) || strings.HasPrefix(name, "ansible_") && !SteersConnection(name)
+	return isBareFact(name) || strings.HasPrefix(name, "ansible_") && !IsConnectionVariable(name)
 }
 
 // isBareFact marks the facts that are variables without the ansible_ prefix.
@@ -48,35 +48,35 @@ func isBareFact(name string) bool {
 	return strings.HasPrefix(name, "rdma") || strings.HasPrefix(name, "getent_") || name == "packages" || name == "services"
 }
 
-func (l *Learnt) facts() *value.Dict {
+func (l *RuntimeVars) facts() *value.Dict {
 	if l == nil {
 		return nil
 	}
 	return l.Facts
 }
 
-func (l *Learnt) included() *value.Dict {
+func (l *RuntimeVars) included() *value.Dict {
 	if l == nil {
 		return nil
 	}
 	return l.Included
 }
 
-func (l *Learnt) variables() *value.Dict {
+func (l *RuntimeVars) variables() *value.Dict {
 	if l == nil {
 		return nil
 	}
 	return l.Variables
 }
 
-func (l *Learnt) fact(name string) (any, bool) {
+func (l *RuntimeVars) fact(name string) (any, bool) {
 	if l.facts() == nil || !MayBeFact(name) {
 		return nil, false
 	}
 	return l.Facts.Get(strings.TrimPrefix(name, "ansible_"))
 }
 
-func (l *Learnt) factNames() []string {
+func (l *RuntimeVars) factNames() []string {
 	var names []string
 	for _, fact := range l.facts().Names() {
 		if MayBeFact("ansible_" + fact) {
@@ -89,8 +89,8 @@ func (l *Learnt) factNames() []string {
 	return names
 }
 
-// SteersConnection marks the variables that a host must not set by its facts.
-func SteersConnection(name string) bool {
+// IsConnectionVariable marks the variables that a host must not set by its facts.
+func IsConnectionVariable(name string) bool {
 	switch name {
 	case "ansible_host", "ansible_port", "ansible_user", "ansible_password", "ansible_private_key", "ansible_private_key_file",
 		"ansible_connection", "ansible_timeout", "ansible_host_key_checking":

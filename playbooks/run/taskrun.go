@@ -16,9 +16,9 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// turn is one task on the hosts of a batch. The hosts work in parallel and
+// taskRun is one task on the hosts of a batch. The hosts work in parallel and
 // leave outcomes, which finish then applies in order.
-type turn struct {
+type taskRun struct {
 	*batch
 	task    *load.Task
 	within  frame
@@ -28,15 +28,15 @@ type turn struct {
 	workers  []*host
 	outcomes []*outcome
 	results  []record.TaskResult
-	// audience share the outcome of a run_once task.
-	audience []*host
-	fabric   record.Update
-	added    []inventory.Addition
+	// runOnceHosts share the outcome of a run_once task.
+	runOnceHosts []*host
+	fabric       record.Update
+	added        []inventory.Addition
 }
 
-func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *turn {
-	if within.stretch != nil {
-		return b.taskAlone(ctx, task, hosts[0], within)
+func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *taskRun {
+	if within.section != nil {
+		return b.freeTask(ctx, task, hosts[0], within)
 	}
 	// Every host reads these keywords again, and fails if they are wrong.
 	first := scope.Reader{Evaluator: b.scopeOf(task, hosts[0]).Evaluator()}
@@ -45,14 +45,14 @@ func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within
 		hosts, audience = hosts[:1], hosts[1:]
 	}
 	t := b.begin(task, hosts, within)
-	t.audience = audience
+	t.runOnceHosts = audience
 	var group errgroup.Group
 	forks := b.plan.Settings.Forks
 	group.SetLimit(min(forks, cmp.Or(first.Count(task.Throttle, 0), forks)))
 	for i, h := range hosts {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				t.perform(ctx, i, t.jobOf(h, callAlone))
+				t.perform(ctx, i, t.onHost(h, callAlone))
 			}
 			return nil
 		})
@@ -62,13 +62,13 @@ func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within
 	return t
 }
 
-func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
-	t := &turn{
+func (b *batch) begin(task *load.Task, hosts []*host, within frame) *taskRun {
+	t := &taskRun{
 		batch: b, task: task, within: within, started: time.Now(), workers: hosts,
 		outcomes: make([]*outcome, len(hosts)), results: make([]record.TaskResult, len(hosts)),
 		entry: record.Task{
 			Play: b.secrets.hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
-			Handler: within.handling, Place: task.At.String(), Overlaps: within.stretch != nil,
+			Handler: within.handling, Place: task.At.String(), Overlaps: within.section != nil,
 		},
 	}
 	if task.Module != nil {
@@ -76,7 +76,7 @@ func (b *batch) begin(task *load.Task, hosts []*host, within frame) *turn {
 	} else if task.Include != nil {
 		t.entry.Module = task.Action[strings.LastIndex(task.Action, ".")+1:]
 	}
-	b.announce()
+	b.announcePlay()
 	b.progress.TaskStarted(t.entry, namesOf(hosts))
 	return t
 }
@@ -97,42 +97,42 @@ func (b *batch) nameOf(task *load.Task, hosts []*host) string {
 	return b.secrets.hideDistinct(written)
 }
 
-func (t *turn) jobOf(h *host, call caller) *job {
+func (t *taskRun) onHost(h *host, call caller) *hostTask {
 	variables := t.scopeOf(t.task, h)
-	variables.Pending = &scope.Learnt{}
-	return &job{turn: t, host: h, scope: variables, call: call, handlers: t.cast.Handlers}
+	variables.Pending = &scope.RuntimeVars{}
+	return &hostTask{taskRun: t, host: h, scope: variables, call: call, handlers: t.roles.Handlers}
 }
 
-func (t *turn) perform(ctx context.Context, i int, j *job) {
+func (t *taskRun) perform(ctx context.Context, i int, ht *hostTask) {
 	started := time.Now()
-	t.report(i, j.host, j.run(ctx), time.Since(started))
+	t.report(i, ht.host, ht.run(ctx), time.Since(started))
 }
 
-func (t *turn) report(i int, h *host, o *outcome, took time.Duration) {
+func (t *taskRun) report(i int, h *host, o *outcome, took time.Duration) {
 	t.outcomes[i], t.results[i] = o, t.describe(h, o, took)
 	t.progress.HostFinished(t.results[i])
 }
 
-func (t *turn) finish() {
-	before := t.casualties()
+func (t *taskRun) finish() {
+	before := t.failedHosts()
 	var culprit *host
 	var cause failure
 	for i, h := range t.workers {
 		o := t.outcomes[i]
 		if o == nil {
-			h.cut(interrupted)
+			h.markCutShort(interrupted)
 			continue
 		}
 		t.entry.Results = append(t.entry.Results, t.results[i])
 		t.apply(h, o)
-		f, failed := t.judge(h, o, t.results[i])
-		if failed && culprit == nil && (o.fatal || len(t.audience) > 0) {
+		f, failed := t.applyFailure(h, o, t.results[i])
+		if failed && culprit == nil && (o.fatal || len(t.runOnceHosts) > 0) {
 			culprit, cause = h, f
 		}
 	}
 	t.learn(t.fabric)
 	t.entry.Seconds = time.Since(t.started).Seconds()
-	if s := t.within.stretch; s != nil {
+	if s := t.within.section; s != nil {
 		s.finished.Add(t.entry)
 	} else {
 		t.record.Tasks = append(t.record.Tasks, t.entry)
@@ -140,7 +140,7 @@ func (t *turn) finish() {
 	t.progress.TaskFinished(t.entry)
 	t.add(t.added, t.workers)
 
-	if culprit != nil && t.within.stretch != nil {
+	if culprit != nil && t.within.section != nil {
 		// The others are elsewhere in the play, and cannot follow this host into its rescue.
 		if cause.final = cause.final || culprit.unreachable != ""; !cause.final {
 			culprit = nil
@@ -149,27 +149,27 @@ func (t *turn) finish() {
 	if culprit != nil {
 		t.abort(cause, fmt.Sprintf("%q did not succeed on %s", t.entry.Name, culprit.name))
 	}
-	if lost := t.casualties(); lost > before && float64(lost)*100 > t.MaxFailPercentage*float64(len(t.members)) {
+	if lost := t.failedHosts(); lost > before && float64(lost)*100 > t.MaxFailPercentage*float64(len(t.members)) {
 		t.abort(failure{final: true}, fmt.Sprintf("%d of %d hosts failed, which is over max_fail_percentage", lost, len(t.members)))
 	}
 }
 
 // apply carries out the effects of one host's outcome.
-func (t *turn) apply(h *host, o *outcome) {
+func (t *taskRun) apply(h *host, o *outcome) {
 	if t.task.Register != "" {
-		o.learnt.Set(t.task.Register, o.result)
+		o.runtimeVars.Set(t.task.Register, o.result)
 	}
-	for _, sharer := range append([]*host{h}, t.audience...) {
-		t.learnt.Add(sharer.name, o.learnt)
+	for _, sharer := range append([]*host{h}, t.runOnceHosts...) {
+		t.runtimeVars.Add(sharer.name, o.runtimeVars)
 		if o.state != skipped && o.state != unreachable {
 			sharer.tasksRun++
 		}
 		if o.state == cancelled {
-			sharer.cut(interrupted)
+			sharer.markCutShort(interrupted)
 		}
 	}
 	for _, gift := range o.delegated {
-		t.learnt.Add(gift.host, gift.learnt)
+		t.runtimeVars.Add(gift.host, gift.runtimeVars)
 	}
 	t.added = append(t.added, o.additions...)
 	mergeFabric(&t.fabric, o.fabric)
@@ -186,8 +186,8 @@ func (t *turn) apply(h *host, o *outcome) {
 	}
 }
 
-// judge takes a host that failed or was lost out of the running.
-func (t *turn) judge(h *host, o *outcome, result record.TaskResult) (f failure, isFailure bool) {
+// applyFailure takes a host that failed or was lost out of the running.
+func (t *taskRun) applyFailure(h *host, o *outcome, result record.TaskResult) (f failure, isFailure bool) {
 	f = failure{task: t.task, result: o.result, reason: t.entry.Name + ": " + result.Message, final: !t.within.rescuable}
 	switch result.Status {
 	case record.TaskFailed:

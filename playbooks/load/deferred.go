@@ -8,20 +8,20 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// flaw is something that cannot run, in a place that may never be reached: an
+// deferredError is something that cannot run, in a place that may never be reached: an
 // unsupported task, or an included file with mistakes.
-type flaw struct {
+type deferredError struct {
 	problems source.Problems
 	way      []guard
 }
 
-// guard is a task on the way to a flaw. For an include, body is what it must choose.
+// guard is a task on the way to a deferred error. For an include, body is what it must choose.
 type guard struct {
 	task *Task
 	body *Body
 }
 
-const excuse = "this stops the run only if a host reaches it"
+const unreachedHint = "this stops the run only if a host reaches it"
 
 // takeMistakes removes the errors since before from the problems, and returns them.
 func (l *loader) takeMistakes(before int) (mistakes source.Problems) {
@@ -37,9 +37,9 @@ func (l *loader) takeMistakes(before int) (mistakes source.Problems) {
 	return mistakes
 }
 
-// takeRefusal is takeMistakes, but only if all are of things that Ansible has
+// takeUnsupported is takeMistakes, but only if all are of things that Ansible has
 // and rdmarun lacks. A misspelling is an error wherever it stands.
-func (l *loader) takeRefusal(before int) source.Problems {
+func (l *loader) takeUnsupported(before int) source.Problems {
 	for _, problem := range l.problems[before:] {
 		if !problem.Warning && !problem.Unsupported {
 			return nil
@@ -48,36 +48,36 @@ func (l *loader) takeRefusal(before int) source.Problems {
 	return l.takeMistakes(before)
 }
 
-func demote(problems source.Problems) {
+func makeWarnings(problems source.Problems) {
 	for i := range problems {
 		problems[i].Warning = true
 	}
 }
 
-func (p *Play) findFlaws() {
+func (p *Play) findDeferredErrors() {
 	p.walk(func(task *Task, way []guard) {
-		if task.Refusal != nil {
-			p.flaws = append(p.flaws, flaw{task.Refusal, extended(way, guard{task: task})})
+		if task.Unsupported != nil {
+			p.deferredErrors = append(p.deferredErrors, deferredError{task.Unsupported, extended(way, guard{task: task})})
 		}
 		for _, body := range task.Include.preloaded() {
 			if body.Mistakes != nil {
-				p.flaws = append(p.flaws, flaw{body.Mistakes, extended(way, guard{task, body})})
+				p.deferredErrors = append(p.deferredErrors, deferredError{body.Mistakes, extended(way, guard{task, body})})
 			}
 		}
 	})
 }
 
-// judgeFlaws makes errors of the flaws that nothing known keeps a host from, and
+// reportDeferredErrors makes errors of those that nothing known keeps a host from, and
 // warnings of the rest.
-func (l *loader) judgeFlaws() {
+func (l *loader) reportDeferredErrors() {
 	for _, play := range l.Plays {
-		for _, flaw := range play.flaws {
+		for _, deferred := range play.deferredErrors {
 			reached := slices.ContainsFunc(play.hostsOrNone(), func(host string) bool {
-				return l.reaches(flaw, false, func(task *Task) *scope.Scope { return l.Scope(play, &task.Inherited, host) })
+				return l.reaches(deferred, false, func(task *Task) *scope.Scope { return l.Scope(play, &task.Inherited, host) })
 			})
-			for _, problem := range flaw.problems {
+			for _, problem := range deferred.problems {
 				if !reached {
-					problem.Warning, problem.Hint = true, strings.TrimPrefix(problem.Hint+"; "+excuse, "; ")
+					problem.Warning, problem.Hint = true, strings.TrimPrefix(problem.Hint+"; "+unreachedHint, "; ")
 				}
 				l.problems = append(l.problems, problem)
 			}
@@ -85,35 +85,35 @@ func (l *loader) judgeFlaws() {
 	}
 }
 
-// Obstacles returns the flaws that a host is bound for, now that its facts are
+// ReachableErrors returns the deferred errors that a host is bound for, now that its facts are
 // known. scopeOf gives the host's variables in a task.
-func (p *Plan) Obstacles(play *Play, scopeOf func(*Task) *scope.Scope) (problems source.Problems) {
-	for _, flaw := range play.flaws {
-		if p.reaches(flaw, true, scopeOf) {
-			problems = append(problems, flaw.problems...)
+func (p *Plan) ReachableErrors(play *Play, scopeOf func(*Task) *scope.Scope) (problems source.Problems) {
+	for _, deferred := range play.deferredErrors {
+		if p.reaches(deferred, true, scopeOf) {
+			problems = append(problems, deferred.problems...)
 		}
 	}
 	return problems
 }
 
-// reaches reports whether a host must be expected to get to a flaw. Conditions
+// reaches reports whether a host must be expected to get to a deferred error. Conditions
 // that are false excuse it, and so do those that rest on facts not yet known. One
 // that rests on an earlier task's result does not: by then the host is changed.
-func (p *Plan) reaches(flaw flaw, gathered bool, scopeOf func(*Task) *scope.Scope) bool {
-	for _, g := range flaw.way {
+func (p *Plan) reaches(deferred deferredError, gathered bool, scopeOf func(*Task) *scope.Scope) bool {
+	for _, g := range deferred.way {
 		task := g.task
-		sight := &foresight{scope: scopeOf(task), runtime: p.runtime, gathered: gathered}
+		static := &staticScope{scope: scopeOf(task), runtime: p.runtime, gathered: gathered}
 		if !task.selected {
 			return false
 		}
 		if g.body != nil && task.Include.templated() {
-			targets, _ := p.targetsOf(task, sight)
+			targets, _ := p.targetsOf(task, static)
 			if !slices.ContainsFunc(targets, g.body.target.sameFiles) {
 				return false
 			}
 			continue
 		}
-		if eachItem(task, sight, func() bool { return isExcused(task, sight) }) {
+		if eachItem(task, static, func() bool { return mayBeSkipped(task, static) }) {
 			return false
 		}
 	}
@@ -126,21 +126,21 @@ func (t Target) sameFiles(other Target) bool {
 	return t.path == other.path && one == two
 }
 
-func isExcused(task *Task, sight *foresight) bool {
+func mayBeSkipped(task *Task, static *staticScope) bool {
 	for _, condition := range task.When {
 		var holds bool
 		var err error
-		sight.neededFact = false
-		sure := sight.sure(func(e scope.Evaluator) { holds, err = e.Condition(condition) })
-		if sure && err == nil && !holds || !sure && (sight.neededFact || strings.Contains(condition.Text, "ansible_")) {
+		static.neededFact = false
+		sure := static.isStatic(func(e scope.Evaluator) { holds, err = e.Condition(condition) })
+		if sure && err == nil && !holds || !sure && (static.neededFact || strings.Contains(condition.Text, "ansible_")) {
 			return true
 		}
 	}
 	return false
 }
 
-// withoutEchoes returns the problems, less the warnings that repeat an error.
-func (l *loader) withoutEchoes() source.Problems {
+// withoutRepeatedWarnings returns the problems, less the warnings that repeat an error.
+func (l *loader) withoutRepeatedWarnings() source.Problems {
 	isError := map[[2]string]bool{}
 	for _, p := range l.problems {
 		if !p.Warning {

@@ -15,20 +15,20 @@ import (
 func unknown() value.Template { return value.Template{Text: "{{ unknown }}"} }
 
 // call checks one call of a task's module with the arguments that are known.
-func (r *rehearsal) call(task *Task, sight *foresight, certain bool) {
-	may, must := runs(task, sight)
+func (r *preflight) call(task *Task, static *staticScope, certain bool) {
+	may, must := runs(task, static)
 	if !may {
 		return
 	}
 	certain = certain && must
 	if certain {
-		r.keywords(task, sight)
+		r.keywords(task, static)
 	}
-	args, complete := r.knownArguments(task, sight, certain)
+	args, complete := r.knownArguments(task, static, certain)
 	if !complete {
 		return
 	}
-	fromVariables := addDefaults(task.Module, args, sight)
+	fromVariables := addDefaults(task.Module, args, static)
 	mistakes, inputs := task.Module.Check(args)
 	for _, mistake := range mistakes {
 		problem := source.Problem{Message: mistake.Message, Hint: mistake.Hint}
@@ -37,17 +37,17 @@ func (r *rehearsal) call(task *Task, sight *foresight, certain bool) {
 			problem.Message += ", from the variable " + variable
 		}
 		warning := !certain && variable == ""
-		r.report(sight.host(), "argument "+mistake.Argument, task.placeOf(mistake.Argument), task.discreet(problem), warning)
+		r.report(static.host(), "argument "+mistake.Argument, task.placeOf(mistake.Argument), task.hideIfNoLog(problem), warning)
 	}
 	for _, input := range inputs {
 		if err := r.findInput(task.Files, input); err != nil {
-			r.report(sight.host(), "input "+input.Argument, task.placeOf(input.Argument), task.discreet(err), !certain || r.mayHaveWritten)
+			r.report(static.host(), "input "+input.Argument, task.placeOf(input.Argument), task.hideIfNoLog(err), !certain || r.mayHaveWritten)
 		}
 	}
 }
 
 // host names the host if its own variables had a say, and is "" otherwise.
-func (f *foresight) host() string {
+func (f *staticScope) host() string {
 	for _, read := range f.reads {
 		if _, shared := f.scope.On("").Lookup(read.name); read.defined && !shared {
 			return f.scope.Host
@@ -56,36 +56,36 @@ func (f *foresight) host() string {
 	return ""
 }
 
-// discreet keeps the values of a no_log task out of a message.
-func (t *Task) discreet(err error) error {
+// hideIfNoLog keeps the values of a no_log task out of a message.
+func (t *Task) hideIfNoLog(err error) error {
 	if t.NoLog.MayHold() {
 		return errors.New(t.Action + " cannot use this value; no_log hides why")
 	}
 	return err
 }
 
-func (r *rehearsal) knownArguments(task *Task, sight *foresight, certain bool) (args *value.Dict, complete bool) {
+func (r *preflight) knownArguments(task *Task, static *staticScope, certain bool) (args *value.Dict, complete bool) {
 	var err error
-	if !sight.sure(func(e scope.Evaluator) { args, err = task.wholeArguments(e) }) || err != nil {
+	if !static.isStatic(func(e scope.Evaluator) { args, err = task.wholeArguments(e) }) || err != nil {
 		return nil, false
 	}
 	for key, v := range task.Args.All() {
 		var name, evaluated any
-		sure := sight.sure(func(e scope.Evaluator) { name, evaluated, err = task.argument(e, key, v) })
+		sure := static.isStatic(func(e scope.Evaluator) { name, evaluated, err = task.argument(e, key, v) })
 		if sure && err == nil {
 			args.Set(name, evaluated)
 			continue
 		}
 		args.Set(key, unknown())
 		if sure && certain {
-			r.reportEvaluation(task, sight, task.placeOf(value.Text(key)), err)
+			r.reportEvaluation(task, static, task.placeOf(value.Text(key)), err)
 		}
 	}
 	return args, true
 }
 
 // addDefaults fills in <module>_<argument> variables, and names them by argument.
-func addDefaults(m *module.Module, args *value.Dict, sight *foresight) map[string]string {
+func addDefaults(m *module.Module, args *value.Dict, static *staticScope) map[string]string {
 	if !m.VariableDefaults {
 		return nil
 	}
@@ -98,12 +98,12 @@ func addDefaults(m *module.Module, args *value.Dict, sight *foresight) map[strin
 		var v any
 		var defined bool
 		var err error
-		sure := sight.sure(func(e scope.Evaluator) { v, defined, err = e.Lookup(name) })
+		sure := static.isStatic(func(e scope.Evaluator) { v, defined, err = e.Lookup(name) })
 		switch {
 		case defined && sure && err == nil:
 			args.Set(argument.Name, v)
 			variables[argument.Name] = name
-		case defined || sight.runtime.names[name]:
+		case defined || static.runtime.names[name]:
 			args.Set(argument.Name, unknown())
 		}
 	}
@@ -116,7 +116,7 @@ type inputKey struct {
 }
 
 // findInput looks for a file once, and checks its Jinja or its format.
-func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error {
+func (r *preflight) findInput(files module.SearchPath, input module.Input) error {
 	key := inputKey{strings.Join(files, "\x00"), input}
 	if err, seen := r.found[key]; seen {
 		return err
@@ -136,24 +136,24 @@ func (r *rehearsal) findInput(files module.SearchPath, input module.Input) error
 }
 
 // keywords checks the templated keywords of a task that is certain to run.
-func (r *rehearsal) keywords(task *Task, sight *foresight) {
+func (r *preflight) keywords(task *Task, static *staticScope) {
 	check := func(read func(*scope.Reader, scope.Keyword), keywords ...scope.Keyword) {
 		for _, keyword := range keywords {
 			var reader scope.Reader
-			if value.HasTemplate(keyword.Value) && sight.sure(func(e scope.Evaluator) { reader.Evaluator = e; read(&reader, keyword) }) {
-				r.reportEvaluation(task, sight, keyword.At, reader.Err)
+			if value.HasTemplate(keyword.Value) && static.isStatic(func(e scope.Evaluator) { reader.Evaluator = e; read(&reader, keyword) }) {
+				r.reportEvaluation(task, static, keyword.At, reader.Err)
 			}
 		}
 	}
 	check(asBool, task.RunOnce, task.DelegateFacts, task.CheckMode, task.Diff, task.NoLog, task.IgnoreUnreachable, task.AnyErrorsFatal)
 	check(asCount, task.Retries, task.Throttle)
 	check(asSeconds, task.Delay, task.Timeout)
-	check(func(reader *scope.Reader, _ scope.Keyword) { task.Background(reader) }, task.Async, task.Poll)
+	check(func(reader *scope.Reader, _ scope.Keyword) { task.AsyncSettings(reader) }, task.Async, task.Poll)
 	check(asEnvironment, task.Environment...)
 	check(asText, task.DelegateTo)
 	check(func(reader *scope.Reader, notify scope.Keyword) {
 		for _, topic := range reader.Texts(notify) {
-			if _, err := r.play.foreseen.Notified(topic); !r.play.mayGainHandlers {
+			if _, err := r.play.possibleHandlers.Notified(topic); !r.play.mayGainHandlers {
 				reader.Fail(err)
 			}
 		}
@@ -162,14 +162,14 @@ func (r *rehearsal) keywords(task *Task, sight *foresight) {
 
 // reportEvaluation reports a template that is sure to fail. An undefined
 // variable is only a warning, as --syntax-check often lacks the real run's -e.
-func (r *rehearsal) reportEvaluation(task *Task, sight *foresight, at source.Position, err error) {
+func (r *preflight) reportEvaluation(task *Task, static *staticScope, at source.Position, err error) {
 	if err != nil {
-		r.report(sight.host(), "evaluation", at, task.discreet(err), jinja.IsUndefined(err))
+		r.report(static.host(), "evaluation", at, task.hideIfNoLog(err), jinja.IsUndefined(err))
 	}
 }
 
 // checkTemplateFile checks a file once, however many search paths lead to it.
-func (r *rehearsal) checkTemplateFile(file *source.File, options jinja.Options, files module.SearchPath) {
+func (r *preflight) checkTemplateFile(file *source.File, options jinja.Options, files module.SearchPath) {
 	if key := [2]any{file.Path, options}; !r.checked[key] {
 		r.checked[key] = true
 		included := (&scope.Scope{Inventory: r.Settings.Inventory, Files: files}).Evaluator().Files

@@ -11,20 +11,20 @@ import (
 	"rdmarun/internal/text/source"
 )
 
-// family is the variables that tune a module or a built-in playbook. Each has a
+// variableFamily is the variables that tune a module or a built-in playbook. Each has a
 // default, so without a check a slip in a name would go unnoticed.
-type family struct {
+type variableFamily struct {
 	prefix, owner string
 	settings      []string
 	// disruptive makes a slip an error: one in rdma_upgrade_hosts would upgrade every host.
 	disruptive bool
 }
 
-func moduleFamilies(modules module.Table) (families []family) {
+func moduleFamilies(modules module.Table) (families []variableFamily) {
 	for _, m := range modules {
 		if m.VariableDefaults {
 			settings := lists.Map(m.Arguments(), func(a module.Argument) string { return a.Name })
-			families = append(families, family{prefix: m.Name + "_", owner: m.Name, settings: settings})
+			families = append(families, variableFamily{prefix: m.Name + "_", owner: m.Name, settings: settings})
 		}
 	}
 	return families
@@ -34,9 +34,9 @@ const upgradePrefix = "rdma_upgrade_"
 
 var upgradeVariable = regexp.MustCompile(upgradePrefix + `(\w+)`)
 
-func upgradeFamily(playbook string) family {
+func upgradeFamily(playbook string) variableFamily {
 	settings := lists.Map(upgradeVariable.FindAllStringSubmatch(playbook, -1), func(match []string) string { return match[1] })
-	return family{prefix: upgradePrefix, owner: "upgrade", settings: settings, disruptive: true}
+	return variableFamily{prefix: upgradePrefix, owner: "upgrade", settings: settings, disruptive: true}
 }
 
 // checkNames finds the variables that look like settings, and are none.

@@ -2,25 +2,25 @@ package scope
 
 import "sync"
 
-// Knowledge is what tasks have found out, by host. An entry is replaced and never
+// RuntimeStore is what tasks have found out, by host. An entry is replaced and never
 // changed, so tasks may read it while one goroutine at a time adds to it.
-type Knowledge struct{ hosts sync.Map }
+type RuntimeStore struct{ hosts sync.Map }
 
 // Of returns what is known of a host, to be read only.
-func (k *Knowledge) Of(host string) *Learnt {
+func (k *RuntimeStore) Of(host string) *RuntimeVars {
 	if k != nil {
 		if entry, ok := k.hosts.Load(host); ok {
-			learnt, _ := entry.(*Learnt)
-			return learnt
+			vars, _ := entry.(*RuntimeVars)
+			return vars
 		}
 	}
 	return &nothing
 }
 
-var nothing Learnt
+var nothing RuntimeVars
 
 // Add lays facts and variables over what is known of a host.
-func (k *Knowledge) Add(host string, more Learnt) {
+func (k *RuntimeStore) Add(host string, more RuntimeVars) {
 	next := *k.Of(host)
 	if more.Variables != nil {
 		next.Variables = next.Variables.Clone()
@@ -33,7 +33,7 @@ func (k *Knowledge) Add(host string, more Learnt) {
 }
 
 // ForgetFacts drops a host's gathered facts.
-func (k *Knowledge) ForgetFacts(host string) {
+func (k *RuntimeStore) ForgetFacts(host string) {
 	next := *k.Of(host)
 	next.Facts = nil
 	k.hosts.Store(host, &next)

@@ -7,8 +7,8 @@ import (
 	"rdmarun/playbooks/scope"
 )
 
-// yield is what the roles among some steps give to their whole play.
-type yield struct {
+// roleExports is what the roles among some steps give to their whole play.
+type roleExports struct {
 	handlers []*Task
 	roles    []usedRole
 }
@@ -19,31 +19,31 @@ type usedRole struct {
 	defaults, vars        *value.Dict
 }
 
-// Cast is the roles and handlers that a play has at some point. Including a
+// PlayRoles is the roles and handlers that a play has at some point. Including a
 // role gives a new one.
-type Cast struct {
+type PlayRoles struct {
 	Handlers Handlers
-	Exposed  scope.Exposed
+	Exported scope.RoleVars
 	roles    []usedRole
 }
 
-// After returns the cast once body has been included.
-func (c Cast) After(body *Body) Cast { return c.with(body.yield) }
+// After returns the roles once body has been included.
+func (c PlayRoles) After(body *Body) PlayRoles { return c.with(body.roleExports) }
 
 // NewHandlers returns the handlers that come with a body.
 func (b *Body) NewHandlers() []*Task { return b.handlers }
 
-func (c Cast) with(more yield) Cast {
+func (c PlayRoles) with(more roleExports) PlayRoles {
 	c.Handlers = c.Handlers.with(more.handlers)
 	added := slices.DeleteFunc(slices.Clone(more.roles), func(role usedRole) bool { return role.private })
-	if len(added) == 0 && c.Exposed.Magic != nil {
+	if len(added) == 0 && c.Exported.Magic != nil {
 		return c
 	}
 	c.roles = extended(c.roles, added...)
-	c.Exposed = scope.Exposed{Defaults: c.Exposed.Defaults.Clone(), Vars: c.Exposed.Vars.Clone()}
+	c.Exported = scope.RoleVars{Defaults: c.Exported.Defaults.Clone(), Vars: c.Exported.Vars.Clone()}
 	for _, role := range added {
-		c.Exposed.Defaults.Update(role.defaults)
-		c.Exposed.Vars.Update(role.vars)
+		c.Exported.Defaults.Update(role.defaults)
+		c.Exported.Vars.Update(role.vars)
 	}
 	var own, dependencies []string
 	for _, role := range c.roles {
@@ -53,7 +53,7 @@ func (c Cast) with(more yield) Cast {
 			dependencies = append(dependencies, role.name)
 		}
 	}
-	c.Exposed.Magic = value.NewDict("role_names", own, "ansible_play_role_names", own, "ansible_dependent_role_names", dependencies,
+	c.Exported.Magic = value.NewDict("role_names", own, "ansible_play_role_names", own, "ansible_dependent_role_names", dependencies,
 		"ansible_role_names", slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, dependencies)))))
 	return c
 }

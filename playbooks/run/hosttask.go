@@ -1,0 +1,188 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/playbooks/load"
+	"rdmarun/playbooks/scope"
+	"rdmarun/transport"
+)
+
+// hostTask is one task on one host.
+type hostTask struct {
+	*taskRun
+	host  *host
+	scope *scope.Scope
+	call  caller
+	// handlers are those that the play had when the task began.
+	handlers load.Handlers
+	// item is the index of the loop's current item.
+	item int
+	// delegate is the other host that the item runs on, or "".
+	delegate string
+}
+
+func (ht *hostTask) run(ctx context.Context) (o *outcome) {
+	// A panic here would leave the other hosts mid-change and the run without a report.
+	defer func() {
+		if cause := recover(); cause != nil {
+			o = failedOutcome(fmt.Errorf("internal error: %v", cause))
+			o.hidden = ht.task.NoLog.Given()
+		}
+	}()
+	var mutex sync.Mutex // a fleet module may evaluate from several goroutines
+	var warnings []string
+	ht.scope.Warn = func(message string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		warnings = append(warnings, message)
+	}
+	if ht.task.Loop != nil {
+		o = ht.loop(ctx)
+	} else {
+		o = ht.once(ctx)
+	}
+	o.runtimeVars, o.warnings = *ht.scope.Pending, append(o.warnings, warnings...)
+	ht.secrets.add(ht.scope.Evaluator().Passwords()...) // the task may have set one
+	return o
+}
+
+func (ht *hostTask) reader() *scope.Reader { return &scope.Reader{Evaluator: ht.scope.Evaluator()} }
+
+// once runs the task, or the current item of its loop, if its conditions hold.
+func (ht *hostTask) once(ctx context.Context) *outcome {
+	ht.scope.ResolveAddress()
+	if o := ht.checkWhen(); o != nil {
+		return ht.applyErrorKeywords(o)
+	}
+	if ht.task.Include != nil {
+		return ht.applyErrorKeywords(ht.resolveInclude())
+	}
+	o := ht.applyErrorKeywords(ht.attempts(ctx))
+	if ht.delegate != "" && (o.state == failed || o.state == unreachable) {
+		o.message = "delegated to " + ht.delegate + ": " + o.message
+	}
+	if o.state == succeeded && ht.delegate != "" && ht.reader().Bool(ht.task.DelegateFacts, false) {
+		o.delegated = []delegatedFacts{{ht.delegate, o.runtimeVars}}
+	} else if o.state == succeeded {
+		ht.scope.Pending.Add(o.runtimeVars)
+	}
+	if o.state == succeeded && o.changed {
+		ht.notify(o)
+	}
+	return o
+}
+
+// checkWhen returns the outcome of a task whose conditions do not hold, or nil.
+func (ht *hostTask) checkWhen() *outcome {
+	switch condition, err := ht.scope.Evaluator().FirstFalse(ht.task.When); {
+	case err != nil:
+		return failedOutcome(err)
+	case condition != nil:
+		return skippedOutcome("skip_reason", "Conditional result was False", "false_condition", condition.Text)
+	}
+	return nil
+}
+
+// applyErrorKeywords reads the keywords that say what an outcome means for the host.
+func (ht *hostTask) applyErrorKeywords(o *outcome) *outcome {
+	reader := ht.reader()
+	o.hidden = reader.Bool(ht.task.NoLog, ht.task.NoLog.Given())
+	switch o.state {
+	case failed:
+		o.ignored = reader.Bool(ht.task.IgnoreErrors, false)
+	case unreachable:
+		o.ignored = reader.Bool(ht.task.IgnoreUnreachable, false)
+	default:
+		return o
+	}
+	if o.fatal = reader.Bool(ht.task.AnyErrorsFatal, false); reader.Err != nil {
+		o.warnings = append(o.warnings, reader.Err.Error())
+	}
+	return o
+}
+
+func (ht *hostTask) notify(o *outcome) {
+	reader := ht.reader()
+	for _, topic := range reader.Texts(ht.task.Notify) {
+		handlers, err := ht.handlers.Notified(topic)
+		reader.Fail(err)
+		o.notify = append(o.notify, handlers...)
+	}
+	if reader.Err != nil {
+		o.failUnconditionally(reader.Err)
+	}
+}
+
+// prepare evaluates all that the module needs. The link is held for each call.
+func (ht *hostTask) prepare() (request, *link, error) {
+	task, reader := ht.task, ht.reader()
+	reader.Bool(task.RunOnce, false)
+	reader.Bool(task.DelegateFacts, false)
+	reader.Count(task.Throttle, 0)
+	target, way, err := ht.target(reader)
+	if err != nil {
+		return request{}, nil, err
+	}
+	prepared := request{timeout: reader.Seconds(task.Timeout, 0), item: ht.item, showDiff: target.DiffMode}
+	if target.Async = task.AsyncSettings(reader); !task.Module.Detaches {
+		prepared.async = target.Async
+	}
+	if reader.Err != nil {
+		return request{}, nil, reader.Err
+	}
+	args, err := task.Arguments(reader.Evaluator)
+	if err != nil {
+		return request{}, nil, err
+	}
+	prepared.call, err = task.Module.Bind(target, args)
+	return prepared, way, err
+}
+
+// delegateOf returns the other host that the task is to run on, or "". A template
+// that comes out empty is a mistake, lest the task run on the wrong host.
+func (ht *hostTask) delegateOf(reader *scope.Reader) string {
+	keyword := ht.task.DelegateTo
+	_, templated := keyword.Value.(value.Template)
+	delegate, err := reader.Resolve(keyword.Value)
+	if reader.Fail(err); templated && (delegate == nil || delegate == "") {
+		reader.Fail(keyword.Problemf("the host's name is empty; omit stands for no delegate"))
+	}
+	keyword.Value = delegate
+	if name := reader.Text(keyword, ""); name != ht.host.name {
+		return name
+	}
+	return ""
+}
+
+// target returns the host as the module will see it.
+func (ht *hostTask) target(reader *scope.Reader) (*module.Host, *link, error) {
+	task, settings := ht.task, &ht.plan.Settings
+	there := ht.scope
+	there.User = "" // of the item before
+	if ht.delegate = ht.delegateOf(reader); ht.delegate != "" {
+		there = ht.scope.On(ht.delegate)
+	}
+	route := reader.Route(there.Host, there.Evaluator(), task.Login, &settings.LoginDefaults)
+	ht.scope.User = route.Target.User
+	ht.secrets.add(route.Target.Password, route.Become.Password)
+	target := &module.Host{
+		Name: ht.host.name, Become: route.Become, Environment: reader.Environment(task.Environment),
+		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),
+		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault(), Memo: ht.memo, Progress: ht.progress,
+		ResultUnread: task.Register == "" && settings.Verbosity == 0, Slurm: ht.slurm,
+	}
+	target.Shortcut = func(file *transport.Source) func(context.Context, string) bool {
+		return ht.slurm.Shortcut(target.Name, target.Run, file)
+	}
+	if reader.Err != nil {
+		return nil, nil, reader.Err
+	}
+	way := ht.connections.link(there.Host, route.Target)
+	target.Conn = way.conn
+	return target, way, nil
+}

@@ -17,6 +17,11 @@ func TestCablesAreHeldToThePlan(t *testing.T) {
 		expect(t, findings, want...)
 	}
 	check("\ufeffHost,Device,Switch,Port\r\n# rack 1\nnode[1-2], mlx5_0, leaf1, [01-02]\r\n\nnode[3:4],mlx5_0/1,\"MF0;leaf2:MQM8700/U1\",\nleaf[1-2],7,0x800,[1-2]\n")
+	for _, heading := range []string{`"host","device","switch","port"`, "from , port , to , port"} {
+		if plan := planOf(t, heading+"\nnode1,mlx5_0,leaf1,1"); len(plan) != 1 {
+			t.Errorf("%s was read as a cable", heading)
+		}
+	}
 	check("node1,mlx5_0,leaf1,2\nnode3,mlx5_0,leaf1",
 		"fail miscabled [node1] node1/mlx5_0/1 is on leaf1 port 1, where the plan has leaf1 port 2",
 		"fail miscabled [node3] node3/mlx5_0/1 is on leaf2 port 1, where the plan has leaf1")

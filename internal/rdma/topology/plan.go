@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type Cable struct {
 
 const planRow = "a row is host,device,switch,port or switch,port,switch,port"
 
+var planHeading = regexp.MustCompile(`(?i)^"?(host|from)"?\s*,`)
+
 // ParsePlan reads rows of comma-separated values. Ranges in one row, as in
 // "node[01-16],mlx5_0,leaf1,[1-16]", advance together.
 func ParsePlan(file *source.File) ([]Cable, error) {
@@ -33,7 +36,7 @@ func ParsePlan(file *source.File) ([]Cable, error) {
 	for i, line := range strings.Split(file.Text, "\n") {
 		at := source.Position{File: file, Line: i + 1}
 		line = strings.TrimSpace(line)
-		heading := len(plan) == 0 && (strings.HasPrefix(strings.ToLower(line), "host,") || strings.HasPrefix(strings.ToLower(line), "from,"))
+		heading := len(plan) == 0 && planHeading.MatchString(line)
 		if line == "" || line[0] == '#' || heading {
 			continue
 		}

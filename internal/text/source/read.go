@@ -36,9 +36,9 @@ func NewFile(path string, data []byte) (*File, error) {
 func Decode(path string, data []byte) (string, error) {
 	text, _, err := transform.String(encoding.BOMOverride(transform.Nop), string(data))
 	// The decoder makes U+FFFD of broken UTF-16, and says nothing.
-	if offset := strings.Index(text, "\ufffd"); offset >= 0 && utf8.ValidString(text) && !utf8.Valid(data) {
+	if before, _, found := strings.Cut(text, "\ufffd"); found && utf8.ValidString(text) && !utf8.Valid(data) {
 		// The file has no text, so that no line of it is quoted: it may be a password.
-		at := positionAfter(&File{Path: path}, text[:offset])
+		at := positionAfter(&File{Path: path}, before)
 		return text, Problem{At: at, Message: "the UTF-16 text is damaged here", Hint: saveAsUTF8}
 	}
 	return text, err

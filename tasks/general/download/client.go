@@ -107,6 +107,8 @@ func (c Client) configuration(r request) string {
 		set(true, "header", "header", header)
 	}
 	say(true, curlSetting("url", address.String()), "")
+	// wget looks for a body after 304 Not Modified, until the server hangs up or the time is out.
+	say(true, "", "http_keep_alive = off")
 	set(true, "user-agent", "user_agent", c.Agent)
 	set(true, "connect-timeout", "timeout", strconv.Itoa(c.Timeout))
 	set(true, "speed-time", "read_timeout", strconv.Itoa(c.Timeout))

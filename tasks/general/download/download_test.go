@@ -114,14 +114,18 @@ func getURL(t *testing.T, client string) { //nolint:thelper // it is the test's 
 		{"url: URL/moved, dest: DIR", false, "a=private b.bin=second", ""},
 		{"url: 'file://DIR/b.bin', dest: DIR/a", true, "a=second b.bin=second", ""},
 	} {
-		arguments, before := "{use_proxy: false, "+fill.Replace(strings.Replace(c.args, "URL/private?s3cret", "'URL/private?s3cret'", 1))+"}", listing(folder)
+		arguments, before := "{use_proxy: false, timeout: 60, "+fill.Replace(strings.Replace(c.args, "URL/private?s3cret", "'URL/private?s3cret'", 1))+"}", listing(folder)
 		host.CheckMode = true
 		foreseen, _ := moduletest.Run(t, getURLModule(), host, arguments)
 		if got := listing(folder); got != before {
 			t.Fatalf("%s: check mode left %s", c.args, got)
 		}
 		host.CheckMode = false
+		began := time.Now()
 		result, err := moduletest.Run(t, getURLModule(), host, arguments)
+		if time.Since(began) > time.Minute {
+			t.Fatalf("%s: waited out the timeout", c.args)
+		}
 		if got := listing(folder); got != c.files || (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) || strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Fatalf("%s: left %q with the error %v, want %q and %q", c.args, got, err, c.files, c.failure)
 		}

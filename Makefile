@@ -1,6 +1,7 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 TSC ?= tsc
+SHELLCHECK ?= shellcheck
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # RACE=1 turns on the race detector, which needs a C compiler. Left alone, it
@@ -58,7 +59,15 @@ bench: build
 	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/bench
 	ansible=$$(.ci/ansible) && mitogen=$$(.ci/mitogen) && bin/bench -ansible "$$ansible" -mitogen "$$mitogen" $(BENCH_FLAGS)
 
+SOURCES = $(shell find . -type f ! -path './.git/*' ! -path './bin/*' ! -path './dist/*' ! -name '*.go')
+SHELL_PROGRAMS = $(shell awk 'FNR == 1 && /^.!\/.*[\/ ](ba)?sh( |$$)/ { print FILENAME } { nextfile }' $(SOURCES))
+SHELL_PARTS = $(filter-out $(SHELL_PROGRAMS),$(filter %.sh,$(SOURCES)))
+
+# A .sh file without #! is a part that Go joins to others. So its variables are set
+# (SC2154) and used (SC2034) elsewhere, and every host's sh has test's -ef and -nt (SC3013).
 lint:
+	$(SHELLCHECK) $(SHELL_PROGRAMS)
+	$(SHELLCHECK) --shell=sh --exclude=SC2154,SC2034,SC3013 $(SHELL_PARTS)
 	$(GO) vet ./...
 	$(GO) vet -tags lab ./...
 	GOOS=darwin $(GO) vet -tags lab ./...

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -12,13 +13,9 @@ import (
 // ChecksumFunction is sh text that defines `checksum FILE [SIZE]`, which prints
 // a file's SHA-256. openssl starts more slowly than sha256sum but hashes about
 // three times as fast, so it gets the large files.
-const ChecksumFunction = `checksum() {
-	{ [ "${2:-$(wc -c <"$1")}" -gt 2000000 ] && checksum_line=$(openssl dgst -sha256 -r <"$1"); } 2>/dev/null ||
-		if command -v sha256sum >/dev/null; then checksum_line=$(sha256sum <"$1"); else checksum_line=$(shasum -a 256 <"$1"); fi ||
-		return 1
-	echo "${checksum_line%% *}"
-}
-`
+//
+//go:embed checksum.sh
+var ChecksumFunction string
 
 // Source is content to push, hashed once however many hosts get it.
 type Source struct {

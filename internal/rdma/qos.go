@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/text/answer"
 )
 
 // QoS is how a RoCE port marks and protects its traffic. Nil and "" are unknown.
@@ -102,7 +104,7 @@ var (
 	forcedToS   = regexp.MustCompile(`^Global tclass=(\d+)$`)
 )
 
-func (d Dump) readQoS(port *Port, netdev string) QoS {
+func readQoS(d answer.Answer, port *Port, netdev string) QoS {
 	q := QoS{Netdev: netdev, byDSCP: map[int]int{}}
 	device, number := "ib/"+port.Device, strconv.Itoa(port.Number)
 	q.Mode = d.Text(device + "/cm/" + number + "/default_roce_mode")
@@ -123,7 +125,7 @@ func (d Dump) readQoS(port *Port, netdev string) QoS {
 	if trust := d.Text("net/" + netdev + "/qos/trust"); trust == "dscp" || trust == "pcp" {
 		q.Trust = trust
 	}
-	q.ECN = d.readECN("net/" + netdev + "/ecn/")
+	q.ECN = readECN(d, "net/"+netdev+"/ecn/")
 	return q
 }
 
@@ -148,7 +150,7 @@ func (q *QoS) readMlnxQoS(lines []string) {
 	}
 }
 
-func (q *QoS) readDCB(d Dump, at string, emptyMeansPCP bool) {
+func (q *QoS) readDCB(d answer.Answer, at string, emptyMeansPCP bool) {
 	if states := dcbPFC.FindAllStringSubmatch(d.Text(at+"/pfc"), -1); len(states) == 8 {
 		q.PFC = new(Priorities)
 		for _, state := range states {
@@ -169,7 +171,7 @@ func (q *QoS) readDCB(d Dump, at string, emptyMeansPCP bool) {
 	}
 }
 
-func (d Dump) readECN(at string) *Priorities {
+func readECN(d answer.Answer, at string) *Priorities {
 	var enabled Priorities
 	for priority := range 8 {
 		notifies, reacts := d.Text(at+"roce_np/enable/"+strconv.Itoa(priority)), d.Text(at+"roce_rp/enable/"+strconv.Itoa(priority))

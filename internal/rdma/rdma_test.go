@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"rdmarun/internal/text/answer"
 )
 
 func TestCeilingsAndFloors(t *testing.T) {
@@ -29,9 +31,9 @@ func TestCeilingsAndFloors(t *testing.T) {
 		{Ethernet, "100 Gb/sec (4X EDR)", 4092, "", 0, 96.2, 86.5},
 		{Ethernet, "100 Gb/sec (4X EDR)", 4192, "", 0, 98.0, 88.2},
 	} {
-		host, err := ParseHost("n1", fmt.Sprintf("device\td\nib/d/ports\t1\nib/d/ports/1/state\t4: ACTIVE\n"+
+		host, err := ParseHost("n1", answerOf(fmt.Sprintf("device\td\nib/d/ports\t1\nib/d/ports/1/state\t4: ACTIVE\n"+
 			"ib/d/ports/1/link_layer\t%s\nib/d/ports/1/rate\t%s\nib/d/device/net\teth0\nnet/eth0/mtu\t%d\n"+
-			"ib/d/device/current_link_speed\t%s\nib/d/device/current_link_width\t%d\nend\t\n", c.linkLayer, c.rate, c.mtu, c.speed, c.width))
+			"ib/d/device/current_link_speed\t%s\nib/d/device/current_link_width\t%d\nend\t\n", c.linkLayer, c.rate, c.mtu, c.speed, c.width)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -42,7 +44,7 @@ func TestCeilingsAndFloors(t *testing.T) {
 }
 
 func TestAListCutShortIsNoHostWithFewerPorts(t *testing.T) {
-	if _, err := ParseHost("n1", "device\td\nib/d/ports\t1\n"); err == nil {
+	if _, err := ParseHost("n1", answerOf("device\td\nib/d/ports\t1\n")); err == nil {
 		t.Error("no error")
 	}
 }
@@ -78,15 +80,26 @@ func FuzzParseHost(f *testing.F) {
 	f.Add("device\td\nib/d/ports\t1\nib/d/ports/1/state\t4: ACTIVE\nib/d/ports/1/link_layer\tEthernet\nib/d/ports/1/rate\t25 Gb/sec (1X EDR)\n" +
 		"ib/d/ports/1/gids\t1\nib/d/ports/1/gids/1\t::ffff:a00:1\nroute\te 0000000A 00000000 1 0 0 0 00FFFFFF\ntool\tt\nend\t\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		a, err := ParseHost("a", text)
+		a, err := ParseHost("a", answerOf(text))
 		if err != nil {
 			return
 		}
-		b, _ := ParseHost("b", text)
+		b, _ := ParseHost("b", answerOf(text))
 		for _, port := range Select([]Candidate{{Host: a}, {Host: b}}, "t").Selected {
 			if gbps := port.Ceiling().Gbps; !(gbps >= 0) {
 				t.Errorf("ceiling %v", gbps)
 			}
 		}
 	})
+}
+
+// answerOf reads a fixture's lines of a key, a tab and a value.
+func answerOf(text string) answer.Answer {
+	said := answer.Answer{}
+	for line := range strings.Lines(text) {
+		if key, value, ok := strings.Cut(line, "\t"); ok {
+			said[key] = append(said[key], strings.TrimSpace(value))
+		}
+	}
+	return said
 }

@@ -12,49 +12,17 @@ import (
 	"strings"
 
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/answer"
 	"rdmarun/internal/text/hostlist"
 )
 
-// Dump holds a host's answers by key. A key that starts with "ib/" is a file
-// below /sys/class/infiniband, and one with "net/" below /sys/class/net.
-type Dump map[string][]string
-
-// Text returns the first line under a key, or "".
-func (d Dump) Text(key string) string {
-	if len(d[key]) == 0 {
-		return ""
-	}
-	return d[key][0]
-}
-
-// Number returns 0 for what is absent, negative or no number.
-func (d Dump) Number(key string) int {
-	n, err := strconv.ParseInt(d.Text(key), 0, 32)
-	if err != nil {
-		return 0
-	}
-	return int(max(n, 0))
-}
-
-// ParseDump reads lines of a key, a tab and a value.
-func ParseDump(text string) Dump {
-	files := Dump{}
-	for line := range strings.Lines(text) {
-		if key, content, ok := strings.Cut(line, "\t"); ok {
-			files[key] = append(files[key], strings.TrimSpace(content))
-		}
-	}
-	return files
-}
-
-// ParseHost reads the text of a dump, which must have the key "end". What is
-// absent or malformed stays unknown.
-func ParseHost(name, text string) (*Host, error) {
-	files := ParseDump(text)
+// ParseHost reads the answer of rdma_facts' script, which must have the key "end".
+// What is absent or malformed stays unknown.
+func ParseHost(name string, files answer.Answer) (*Host, error) {
 	if files["end"] == nil {
 		return nil, errors.New("the list of RDMA devices was cut short")
 	}
-	host := &Host{Name: name, Tools: files["tool"], Software: files.software()}
+	host := &Host{Name: name, Tools: files["tool"], Software: software(files)}
 	for _, line := range files["perftest"] {
 		if match := perftestVersion.FindStringSubmatch(line); match != nil {
 			host.PerftestVersion = match[1]
@@ -64,29 +32,35 @@ func ParseHost(name, text string) (*Host, error) {
 		address, _ := netip.ParseAddr(fields[2])
 		host.SSHAddress = address.Unmap()
 	}
-	network := parseNetwork(files["route"], files["address"])
-	for _, device := range files["device"] {
-		before := len(host.Ports)
-		for _, number := range files["ib/"+device+"/ports"] {
-			if n, err := strconv.Atoi(number); err == nil {
-				port := files.card(name, device)
-				files.readPort(port, n, network)
-				host.Ports = append(host.Ports, port)
-			}
-		}
-		if len(host.Ports) == before {
-			host.Portless = append(host.Portless, device)
-		}
-	}
-	slices.SortFunc(host.Ports, inPCIOrder)
+	host.Ports, host.Portless = ParsePorts(name, files)
 	return host, nil
 }
 
-func (d Dump) software() record.System {
+// ParsePorts reads a host's ports from its files in sysfs, and names the devices that show none.
+func ParsePorts(host string, files answer.Answer) (ports []*Port, portless []string) {
+	network := parseNetwork(files["route"], files["address"])
+	for _, device := range files["device"] {
+		before := len(ports)
+		for _, number := range files["ib/"+device+"/ports"] {
+			if n, err := strconv.Atoi(number); err == nil {
+				port := readCard(files, host, device)
+				readPort(files, port, n, network)
+				ports = append(ports, port)
+			}
+		}
+		if len(ports) == before {
+			portless = append(portless, device)
+		}
+	}
+	slices.SortFunc(ports, inPCIOrder)
+	return ports, portless
+}
+
+func software(d answer.Answer) record.System {
 	var drivers []string
 	for _, device := range d["device"] {
 		if at := "ib/" + device + "/device/driver/module"; d[at] != nil {
-			drivers = append(drivers, d.DriverVersion(at+"/"))
+			drivers = append(drivers, DriverVersion(d, at+"/"))
 		}
 	}
 	slices.Sort(drivers)
@@ -100,7 +74,7 @@ func (d Dump) software() record.System {
 const Inbox = "inbox"
 
 // DriverVersion reads the files of a kernel module, whose keys start with at.
-func (d Dump) DriverVersion(at string) string {
+func DriverVersion(d answer.Answer, at string) string {
 	// Some of the kernel's own modules have a version too, but none taints it.
 	if taint := d[at+"taint"]; d.Text(at+"version") == "" || taint != nil && !strings.Contains(taint[0], "O") {
 		return Inbox
@@ -121,8 +95,8 @@ var (
 	perftestVersion = regexp.MustCompile(`^Version: (\d+\.\d+)`)
 )
 
-// card returns a port that holds what all ports of the device share.
-func (d Dump) card(host, device string) *Port {
+// readCard returns a port that holds what all ports of the device share.
+func readCard(d answer.Answer, host, device string) *Port {
 	at := "ib/" + device + "/"
 	port := &Port{
 		Host: host, Device: device,
@@ -166,7 +140,7 @@ func (d Dump) card(host, device string) *Port {
 	return port
 }
 
-func (d Dump) readPort(port *Port, number int, network network) {
+func readPort(d answer.Answer, port *Port, number int, network network) {
 	port.Number = number
 	at := "ib/" + port.Device + "/ports/" + strconv.Itoa(number) + "/"
 	port.State, port.PhysicalState = afterNumber(d.Text(at+"state")), afterNumber(d.Text(at+"phys_state"))
@@ -202,10 +176,10 @@ func (d Dump) readPort(port *Port, number int, network network) {
 			port.Counters[name] = count
 		}
 	}
-	physical := d.PhysicalNetdev(port)
+	physical := PhysicalNetdev(d, port)
 	port.Netdev = cmp.Or(port.Netdev, physical)
 	if port.LinkLayer == Ethernet && !port.Soft {
-		port.QoS = d.readQoS(port, cmp.Or(physical, port.Netdev))
+		port.QoS = readQoS(d, port, cmp.Or(physical, port.Netdev))
 	}
 	port.MTU = d.Number("net/" + port.Netdev + "/mtu")
 	port.Addresses = network.addressesOf(port)
@@ -213,13 +187,14 @@ func (d Dump) readPort(port *Port, number int, network network) {
 
 // PhysicalNetdev returns the card's own netdev, where the GIDs may name a bond
 // or a VLAN above it.
-func (d Dump) PhysicalNetdev(port *Port) string {
+func PhysicalNetdev(d answer.Answer, port *Port) string {
 	own := d["ib/"+port.Device+"/device/net"]
 	if slices.Contains(own, port.Netdev) {
 		return port.Netdev
 	}
 	for _, netdev := range own {
-		if d.Number("net/"+netdev+"/dev_port") == port.Number-1 {
+		// An IPoIB partition has a parent, and its port's number too.
+		if d.Number("net/"+netdev+"/dev_port") == port.Number-1 && !d.Has("net/"+netdev+"/parent") {
 			return netdev
 		}
 	}

@@ -3,6 +3,7 @@ package slurm
 import (
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,15 +45,14 @@ type broadcast struct {
 	done      chan struct{}
 }
 
-// folderScript keeps a private folder for as long as it runs. It is given the
-// folder, and the id of its owner.
-const folderScript = `folder=%s owner=%s
-mkdir -m 700 "$folder" || exit 1
-clean() { trap '' HUP TERM; rm -rf "$folder"; exit 1; }
-trap clean EXIT HUP TERM
-[ "$(id -u)" = "$owner" ] || chown "$owner" "$folder" || exit 1
-echo "` + rowMark + `"
-while :; do sleep 60 & wait; done`
+// folderScript keeps a private $folder for $owner, or for its own user, for as long as it runs.
+//
+//go:embed folder.sh
+var folderScript string
+
+func keepFolder(folder, owner string) string {
+	return "folder=" + transport.Quote(folder) + " owner=" + transport.Quote(owner) + " mark=" + transport.Quote(rowMark) + "\n" + folderScript
+}
 
 // remove does not leave it to folderScript, which has only a second once it is ended.
 func remove(ctx context.Context, run Runner, keeper *heldCommand, folder string) {
@@ -73,7 +73,7 @@ func (s *Session) Shortcut(host string, run Runner, source *transport.Source) fu
 		if err != nil {
 			return false
 		}
-		folder, err := holdCommand(ctx, run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(b.folder), transport.Quote(owner)))
+		folder, err := holdCommand(ctx, run, "mkdir", keepFolder(b.folder, owner))
 		if err == nil {
 			defer remove(ctx, run, folder, b.folder)
 			s.broadcasts.mutex.Lock()
@@ -175,7 +175,7 @@ func (c *Client) sbcast(ctx context.Context, source *transport.Source, to string
 	from := source.Path()
 	if c.Push != nil {
 		place := scratchFolder()
-		folder, err := holdCommand(ctx, c.Run, "mkdir", fmt.Sprintf(folderScript, transport.Quote(place), "$(id -u)"))
+		folder, err := holdCommand(ctx, c.Run, "mkdir", keepFolder(place, ""))
 		if err != nil {
 			return err
 		}

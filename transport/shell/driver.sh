@@ -1,7 +1,7 @@
 # The loop that serves one user's commands on a host. The control machine sends
 # calls of rr_run and rr_run_brief on standard input. When that input ends, for
 # whatever reason, the running command and any staged file are removed.
-# shellcheck shell=sh disable=SC2016,SC2154,SC3013
+# shellcheck disable=SC2016 # the quoted text is for other shells
 
 exec 3<&0 4>&2 2>/dev/null
 rr_job='' rr_watcher='' rr_watchdog='' rr_leftover='' rr_brief='' rr_group='' rr_since=''
@@ -138,7 +138,7 @@ rr_poll() {
 # Sets rr_state, rr_parent, rr_in and rr_began from the stat file of a process.
 rr_inspect() {
 	read -r rr_stat <"$1" || return 1
-	# shellcheck disable=SC2086
+	# shellcheck disable=SC2086 # its words are wanted
 	set -- ${rr_stat##*) }
 	rr_state=$1 rr_parent=$2 rr_in=$3 rr_began=${20}
 }

@@ -11,6 +11,7 @@ import (
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/text/answer"
 )
 
 // System is what a host says beyond its ports. A zero field is unknown.
@@ -65,9 +66,8 @@ type linkHealth struct {
 	errorRate *float64
 }
 
-// ParseSystem reads the lines that the checks add to a host's dump.
-func ParseSystem(text string) System {
-	d := rdma.ParseDump(text)
+// ParseSystem reads what the checks add to a host's facts.
+func ParseSystem(d answer.Answer) System {
 	s := System{
 		root: d.Text("uid") == "0", governors: lists.Distinct(d["governor"]), scalingDriver: d.Text("scaling_driver"),
 		numaNodes: len(d["node"]), modules: d["module"], devices: map[string]device{},
@@ -99,7 +99,7 @@ func ParseSystem(text string) System {
 
 var bridgeOrFunction = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
 
-func (s *System) readMemlock(d rdma.Dump) {
+func (s *System) readMemlock(d answer.Answer) {
 	if limit := d.Text("memlock"); limit == "unlimited" {
 		s.memlockKiB = new(math.Inf(1))
 	} else if n, err := strconv.ParseUint(limit, 10, 63); err == nil {
@@ -112,11 +112,11 @@ func (s *System) readMemlock(d rdma.Dump) {
 	}
 }
 
-func (s *System) readDevice(d rdma.Dump, name string, mtus map[int]int) device {
+func (s *System) readDevice(d answer.Answer, name string, mtus map[int]int) device {
 	at := "driver/" + name + "/"
 	v := device{activeMTU: mtus}
 	if folder := d.Text(at + "module"); folder != "" {
-		v.module, v.driverVersion = path.Base(folder), d.DriverVersion(at)
+		v.module, v.driverVersion = path.Base(folder), rdma.DriverVersion(d, at)
 	}
 	if v.stored = storedFirmware(d["devlink/"+name], d["flint/"+name]); v.stored == "" {
 		v.storedGap = s.whyNot(d, "flint/"+name, "flint or mstflint")
@@ -128,7 +128,7 @@ func (s *System) readDevice(d rdma.Dump, name string, mtus map[int]int) device {
 }
 
 // whyNot explains a tool that gave no usable answer.
-func (s *System) whyNot(d rdma.Dump, key, tool string) string {
+func (s *System) whyNot(d answer.Answer, key, tool string) string {
 	statuses := lists.Filter(d[key+"/status"], func(status string) bool { return status != "127" })
 	switch {
 	case len(statuses) == 0 && d["burning"] != nil && key != tool:

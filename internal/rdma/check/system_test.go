@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/text/answer"
 )
 
 // under writes a tool's output as a host does.
@@ -52,7 +53,7 @@ func TestFirmwareOnTheFlash(t *testing.T) {
 		under("flint/d", "FW Version:  22.3.3\nFW Version(Running):  22.1.1"):         "22.3.3",
 		under("flint/d", "FW Version:  N/A"):                                          "",
 	} {
-		if got := ParseSystem(roceCard + text).devices["d"].stored; got != want {
+		if got := ParseSystem(answerOf(roceCard + text)).devices["d"].stored; got != want {
 			t.Errorf("got %q, want %q from %s", got, want, text)
 		}
 	}
@@ -66,7 +67,7 @@ func TestWhyAToolGaveNoAnswer(t *testing.T) {
 		"uid\t0\nflint/d/status\t0\n":                      "not understood",
 		"uid\t0\nflint/d/status\t127\nflint/d/status\t3\n": "status 3",
 	} {
-		if got := ParseSystem(roceCard + text).devices["d"].storedGap; !strings.Contains(got, want) {
+		if got := ParseSystem(answerOf(roceCard + text)).devices["d"].storedGap; !strings.Contains(got, want) {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -74,10 +75,10 @@ func TestWhyAToolGaveNoAnswer(t *testing.T) {
 
 func TestACS(t *testing.T) {
 	const ended = "lspci/status\t0\n"
-	if got := ParseSystem(ended + under("lspci", lspciAnswer)).redirects; !got["0000:3a:00.0"] || got["0000:3a:04.0"] {
+	if got := ParseSystem(answerOf(ended + under("lspci", lspciAnswer))).redirects; !got["0000:3a:00.0"] || got["0000:3a:04.0"] {
 		t.Error(got)
 	}
-	if got := ParseSystem(ended + under("lspci", "0000:3a:00.0 PCI bridge\n\tCapabilities: <access denied>")).redirects; got != nil {
+	if got := ParseSystem(answerOf(ended + under("lspci", "0000:3a:00.0 PCI bridge\n\tCapabilities: <access denied>"))).redirects; got != nil {
 		t.Errorf("an ordinary user learns %v", got)
 	}
 	apart := bridgesBetween([]function{{path: []string{"root1", "card"}}}, []function{{path: []string{"root2", "gpu"}}, {}})
@@ -98,7 +99,7 @@ func TestQoSOfAPort(t *testing.T) {
 		"a ToS that is forced": {dcb + "dcb/eth2/app\tdscp-prio 40:4\nib/d/cm/1/default_roce_tos\t106\nib/d/tc/1/traffic_class\tGlobal tclass=162\n", "dscp", []int{4}, 162, 4},
 		"dcb without DSCPs":    {dcb, "pcp", []int{4}, 0, 4},
 	} {
-		host, err := rdma.ParseHost("n1", roceCard+c.text)
+		host, err := rdma.ParseHost("n1", answerOf(roceCard+c.text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,18 +116,29 @@ func FuzzJudge(f *testing.F) {
 	f.Add(roceCard + under("lspci", lspciAnswer) + "lspci/status\t0\npci\ta\npci/a/class\t0x0302\npci/a/vendor\t0x10de\npci/a/path\t/0000:3a:00.0\n")
 	f.Add(roceCard + under("ibv_devinfo", "hca_id:\td\n\tport:\t1\n\tactive_mtu:\t1024 (3)") + "memlock\t64\ngovernor\tpowersave\nnet/eth2/mtu\t1500\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		facts, err := rdma.ParseHost("odd", text)
+		facts, err := rdma.ParseHost("odd", answerOf(text))
 		if err != nil {
 			return
 		}
 		for _, port := range facts.Ports {
 			port.QoS.Priority()
 		}
-		odd := &Host{Candidate: rdma.Candidate{Host: facts}, System: ParseSystem(text)}
+		odd := &Host{Candidate: rdma.Candidate{Host: facts}, System: ParseSystem(answerOf(text))}
 		for _, finding := range Judge(append(newCluster(3, 1, rdma.Ethernet), odd)).Findings {
 			if slices.ContainsFunc(finding.Hosts, func(host string) bool { return host != "odd" }) {
 				t.Error(finding.Summary)
 			}
 		}
 	})
+}
+
+// answerOf reads a fixture's lines of a key, a tab and a value.
+func answerOf(text string) answer.Answer {
+	said := answer.Answer{}
+	for line := range strings.Lines(text) {
+		if key, value, ok := strings.Cut(line, "\t"); ok {
+			said[key] = append(said[key], strings.TrimSpace(value))
+		}
+	}
+	return said
 }

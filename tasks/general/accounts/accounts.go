@@ -33,7 +33,7 @@ func checkName(name string) error {
 // records returns the lines of a section that have this many fields.
 func records(seen converge.Seen, section string, fields int) [][]string {
 	var found [][]string
-	for line := range strings.SplitSeq(seen.Sections[section], "\n") {
+	for line := range strings.SplitSeq(seen.Text(section), "\n") {
 		if record := strings.Split(line, ":"); len(record) == fields {
 			found = append(found, record)
 		}

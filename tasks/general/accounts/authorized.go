@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -118,15 +119,12 @@ func (a authorizedArgs) describe(file string) *value.Dict {
 	return values
 }
 
+//go:embed authorized.sh
+var describeKeyFile script.File
+
 func (a authorizedArgs) look(ctx context.Context, work *converge.Work, keys []publicKey) error {
-	locate := `file=${home%/}/.ssh/authorized_keys`
-	if a.Path != "" {
-		locate = "file=" + script.Path(a.Path)
-	}
-	seen, err := converge.Read(ctx, work.Host, findUser(a.User)+locate+"\n"+script.Heading("path")+`printf %s "$file"`+"\n"+
-		converge.If(`[ -L "$file" ] || [ -L "${file%/*}" ]`, "linked")+converge.If(`[ -d "${file%/*}" ]`, "folder")+
-		converge.If(`[ -d "${file%/*}" ] && [ ! -x "${file%/*}" ] || { [ -d "$home" ] && [ ! -x "$home" ]; }`, "closed"), `"$file"`)
-	users, file := accountsIn(seen, "passwd"), seen.Sections["path"]
+	seen, err := converge.Read(ctx, work.Host, findUser(a.User)+describeKeyFile.With("file", script.Operand(a.Path)), `"$file"`)
+	users, file := accountsIn(seen, "passwd"), seen.Text("path")
 	switch {
 	case err != nil:
 		return err

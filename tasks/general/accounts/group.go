@@ -46,7 +46,7 @@ func groupModule() *module.Module {
 }
 
 func (a groupArgs) look(ctx context.Context, work *converge.Work) error {
-	seen, err := converge.Read(ctx, work.Host, lookUp+script.Heading("group")+transport.Quote("look_up", "group", a.Name))
+	seen, err := converge.Read(ctx, work.Host, lookUp+script.Section("group")+transport.Quote("look_up", "group", a.Name))
 	if err != nil {
 		return err
 	}

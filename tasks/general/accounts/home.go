@@ -1,13 +1,14 @@
 package accounts
 
 import (
+	"cmp"
+	_ "embed"
 	"fmt"
 	"path"
 	"strconv"
 	"strings"
 
 	"rdmarun/tasks/host/script"
-	"rdmarun/transport"
 )
 
 // guardHome refuses a home such as / or /usr/sbin, which system accounts often have.
@@ -27,24 +28,15 @@ func (u userWork) guardHome(old account, deed string) error {
 	return nil
 }
 
-// newHome touches only a folder that it has itself made, and gives it away last.
-const newHome = `if [ ! -e "$home" ]; then
-	while read -r key text; do
-		case $key in UMASK) mask=${mask:-$text} ;; HOME_MODE) mode=${mode:-$text} ;; esac
-	done </etc/login.defs
-	umask 022 && mkdir -p "$parent" && mkdir -m 700 "$home" &&
-	{ [ ! -d "$skeleton" ] || cp -RPp "$skeleton/." "$home"; } &&
-	chmod "${mode:-$(printf %o $((0777 & ~0${mask:-22})))}" "$home" && chown -hR "$name:" "$home"
-fi`
+//go:embed home.sh
+var newHome script.File
 
 func (u userWork) makeHome(home string) {
-	settings := fmt.Sprintf("name=%s home=%s parent=%s mask=%s mode= skeleton=/etc/skel", transport.Quote(u.Name), script.Path(home), script.Path(path.Dir(path.Clean(home))), u.Umask)
-	if u.Skeleton != "" {
-		settings += " skeleton=" + script.Path(u.Skeleton)
-	}
+	mode := ""
 	if mask, err := strconv.ParseUint(string(u.Umask), 8, 32); err == nil {
-		settings += fmt.Sprintf(" mode=%o", 0o777&^mask)
+		mode = fmt.Sprintf("%o", 0o777&^mask)
 	}
 	u.Diff(home, "state: absent", "state: directory")
-	u.Command(home+" does not exist", "creating "+home, settings, newHome)
+	u.Command(home+" does not exist", "creating "+home, newHome.With("name", u.Name, "home", script.Operand(home), "parent", script.Operand(path.Dir(path.Clean(home))),
+		"mask", string(u.Umask), "mode", mode, "skeleton", script.Operand(cmp.Or(u.Skeleton, "/etc/skel"))))
 }

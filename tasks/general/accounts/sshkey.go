@@ -3,6 +3,7 @@ package accounts
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"path"
 	"strconv"
@@ -22,27 +23,19 @@ type keyArgs struct {
 	KeyComment string `arg:"ssh_key_comment" doc:"Its comment, if not \"ansible-generated on HOST\"."`
 }
 
-// newKey works in a folder of its own, since the user could lay links in wait for ssh-keygen.
-const newKey = `work=$(mktemp -d) && trap 'rm -rf "$work"' EXIT &&
-ssh-keygen -q -N '' -f "$work/key" "$@" && chown "$name:" "$work/key" "$work/key.pub" &&
-{ [ -d "${key%/*}" ] || { mkdir -m 700 "${key%/*}" && chown -h "$name:" "${key%/*}"; }; } &&
-mv -fT "$work/key" "$key" && mv -fT "$work/key.pub" "$key.pub" &&
-{ restorecon "${key%/*}" "$key" "$key.pub" 2>/dev/null || :; }`
+//go:embed keygen.sh
+var newKey script.File
+
+//go:embed sshkey.sh
+var describeKey script.File
 
 func (a userArgs) lookAtKey(ctx context.Context, work *converge.Work) error {
 	file := cmp.Or(a.KeyFile, ".ssh/id_"+a.KeyType)
-	locate := "key=" + transport.Quote(file) + "\n"
-	if !path.IsAbs(file) {
-		locate += "key=${home%/}/$key\n"
-	}
-	seen, err := converge.Read(ctx, work.Host, findUser(a.Name)+locate+converge.If(`[ -d "$home" ]`, "home")+
-		converge.If(`[ -e "$key" ] || [ -e "$key.pub" ]`, "exists")+converge.If(`[ -L "${key%/*}" ]`, "linked")+
-		script.Heading("key")+`printf %s "$key"`+"\n"+script.Heading("fingerprint")+`ssh-keygen -l -f "$key.pub" 2>/dev/null &&`+"\n"+
-		script.Heading("public")+`[ -L "$key.pub" ] || cat "$key.pub" 2>/dev/null`)
+	seen, err := converge.Read(ctx, work.Host, findUser(a.Name)+describeKey.With("key", file))
 	if err != nil {
 		return err
 	}
-	file = seen.Sections["key"]
+	file = seen.Text("key")
 	work.Outcome = value.NewDict("ssh_key_file", file, "ssh_public_key", seen.Line("public"), "ssh_fingerprint", seen.Line("fingerprint"))
 	work.Result.Values = work.Outcome
 	switch {
@@ -61,6 +54,6 @@ func (a userArgs) lookAtKey(ctx context.Context, work *converge.Work) error {
 	}
 	work.Diff(file, "", "a new "+a.KeyType+" key")
 	work.Command(file+" does not exist", "making "+file,
-		"name="+transport.Quote(a.Name)+" key="+script.Path(file), "set -- "+transport.Quote(words...)+" -C "+comment, newKey)
+		"set -- "+transport.Quote(words...)+" -C "+comment, newKey.With("name", a.Name, "key", script.Operand(file)))
 	return nil
 }

@@ -88,29 +88,27 @@ func userModule() *module.Module {
 	})
 }
 
-// findUser sets $name and $home, and prints the user's line.
+// findUser sets $name and $home, and gives the user's line.
 func findUser(name string) string {
-	return lookUp + "name=" + transport.Quote(name) + `
-entry=$(look_up passwd "$name") || exit
-home=${entry%:*}; home=${home##*:}
-printf '\0\0passwd\n%s\n' "$entry"
+	return lookUp + script.Assign("name", name) + `entry=$(look_up passwd "$name") || exit
+home=${entry%:*}; home=${home##*:}; say passwd "$entry"
 `
 }
 
 func (a userArgs) observation() string {
-	text := findUser(a.Name) + converge.If(`[ -e "$home" ] || [ -L "$home" ]`, "home") + script.Heading("login") + `printf %s "${SUDO_USER:-$LOGNAME}"` + "\n"
+	text := findUser(a.Name) + converge.If(`[ -e "$home" ] || [ -L "$home" ]`, "home") + `say login "${SUDO_USER:-$LOGNAME}"` + "\n"
 	if a.State == "absent" && a.RemoveHome || a.MoveHome {
-		text += script.Heading("home owner") + `stat -L -c %u "$home" 2>/dev/null` + "\n" + script.Heading("everyone") + "cat /etc/passwd\n"
+		text += script.Section("home owner") + `stat -L -c %u "$home" 2>/dev/null` + "\n" + script.Section("everyone") + "cat /etc/passwd\n"
 	}
 	if a.State == "absent" {
 		return text
 	}
-	text += script.Heading("groups") + transport.Quote(slices.Concat([]string{"look_up", "group", a.Name}, a.named())...)
+	text += script.Section("groups") + transport.Quote(slices.Concat([]string{"look_up", "group", a.Name}, a.named())...)
 	if a.Groups != nil {
 		text += ` ${entry:+$(id -G "$name")}`
 	}
 	if text += "\n"; a.needsShadow() {
-		text += script.Heading("shadow") + `look_up shadow "$name"` + "\n"
+		text += script.Section("shadow") + `look_up shadow "$name"` + "\n"
 	}
 	return text
 }

@@ -16,12 +16,13 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
 //go:embed async.sh
-var asyncScript string
+var asyncScript script.File
 
 // noJob is the id of a job that check mode did not start, for async_status to skip.
 const noJob = "check_mode"
@@ -52,7 +53,7 @@ func findJob(ctx context.Context, host *module.Host, id string) (asyncJob, error
 }
 
 func (j asyncJob) call(ctx context.Context, input []byte, words ...string) (transport.Result, error) {
-	text := "job=" + script.Path(j.folder) + "\n" + asyncScript + transport.Quote(words...)
+	text := answer.Writer + asyncScript.With("job", script.Operand(j.folder)) + transport.Quote(words...)
 	ran, err := j.host.Run(ctx, transport.Command{Script: text, Stdin: input})
 	if err == nil && ran.Status != 0 {
 		err = fmt.Errorf("async job %s: %s", j.id, module.ErrorOutput(ran))
@@ -106,7 +107,7 @@ func (j asyncJob) await(ctx context.Context, result *module.Result) error {
 		case <-ctx.Done():
 		}
 		ran, err := j.call(ctx, nil, "look")
-		running := err == nil && string(ran.Stdout) == "running\n"
+		running := err == nil && answer.Parse(string(ran.Stdout)).Line("state") == "running"
 		switch {
 		case ctx.Err() != nil:
 			// An interrupted task's error may never be shown.
@@ -137,9 +138,8 @@ var (
 
 // read makes a result of what look printed.
 func (j asyncJob) read(ran transport.Result, result *module.Result) error {
-	heading, rest, _ := strings.Cut(string(ran.Stdout), "\n")
-	line, stdout, _ := strings.Cut(rest, "\n")
-	state, times, _ := strings.Cut(heading, " ")
+	said := answer.Parse(string(ran.Stdout))
+	state := said.Line("state")
 	result.Changed = false
 	script.SetStreams(result, "", "")
 	j.describe(result, state != "running")
@@ -152,7 +152,7 @@ func (j asyncJob) read(ran transport.Result, result *module.Result) error {
 		return errors.New("the job has no result: it was killed, or the host went down")
 	}
 	var about description
-	if err := json.Unmarshal([]byte(line), &about); err != nil {
+	if err := json.Unmarshal([]byte(said.Text("description")), &about); err != nil {
 		return fmt.Errorf("cannot read the job in %s: %w", j.folder, err)
 	}
 	p := process{processArgs: processArgs{Chdir: about.Chdir, StripEmptyEnds: about.StripEmptyEnds}, shown: about.Text, program: about.Program}
@@ -168,9 +168,8 @@ func (j asyncJob) read(ran transport.Result, result *module.Result) error {
 	if ran.Status, failure = strconv.Atoi(state); failure != nil {
 		ran.Status, failure = killed, errExpired
 	}
-	ran.Stdout, result.Changed = []byte(stdout), failure == nil
-	start, end, _ := strings.Cut(times, " ")
-	return p.read(ran, failure, unixTime(start), unixTime(end), result)
+	ran.Stdout, result.Changed = []byte(said.Text("stdout")), failure == nil
+	return p.read(ran, failure, unixTime(said.Line("start")), unixTime(said.Line("end")), result)
 }
 
 // killed is the status after SIGKILL.

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154,SC2016,SC2012
 # The host's side of an async job. $job is its folder.
 
 fail() {
@@ -8,6 +7,7 @@ fail() {
 
 # timeout kills the job's whole process group, and with it the shell that would
 # have written the status.
+# shellcheck disable=SC2016 # the keeper's shell expands
 keeper='job=$1 limit=$2 mask=$(umask)
 umask 077
 trap : HUP
@@ -47,16 +47,17 @@ lives() {
 	return 1
 }
 
-# look prints the job's state and, once it has ended, its description and outputs.
+# look gives the job's state and, once it has ended, its description and outputs.
 look() {
-	[ -d "$job" ] || { echo missing && return; }
+	[ -d "$job" ] || { say state missing && return; }
 	if [ ! -e "$job/status" ] && lives 2>/dev/null; then
-		echo running
+		say state running
 	elif [ -e "$job/status" ]; then
-		printf '%s %s %s\n' "$(cat "$job/status")" "$(cat "$job/start")" "$(cat "$job/end")" &&
-			cat "$job/description" "$job/stdout" && cat "$job/stderr" >&2
+		say state "$(cat "$job/status")"
+		for file in start end; do say $file "$(cat "$job/$file")"; done
+		say_lines description <"$job/description" && section stdout && cat "$job/stdout" && cat "$job/stderr" >&2
 	else
-		echo lost
+		say state lost
 	fi
 }
 

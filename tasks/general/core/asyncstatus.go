@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 )
 
 type asyncStatusArgs struct {
@@ -59,7 +60,7 @@ func planAsyncStatus(ctx context.Context, host *module.Host, args asyncStatusArg
 	if err != nil {
 		return plan, err
 	}
-	if args.Mode == "status" || string(ran.Stdout) == "missing\n" {
+	if args.Mode == "status" || answer.Parse(string(ran.Stdout)).Line("state") == "missing" {
 		err = job.read(ran, &plan.Result)
 		return plan, err
 	}

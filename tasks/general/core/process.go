@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
@@ -110,29 +111,11 @@ func (p process) reasonToSkip(ctx context.Context, host *module.Host) (path, sta
 	return "", "", err
 }
 
-// findProgram searches PATH itself, since command -v would also find built-ins.
-// Its one line of output tells a program that cannot start from one that fails.
-const findProgram = `rdmarun_found=missing
-rdmarun_try() {
-	if [ -f "$1" ] && [ -x "$1" ]; then rdmarun_found=started rdmarun_program=$1; return; fi
-	[ -e "$1" ] && rdmarun_found=denied
-	return 1
-}
-case $1 in
-*/*) rdmarun_try "$1" ;;
-*)	rdmarun_rest=$PATH:
-	while [ -n "$rdmarun_rest" ]; do
-		rdmarun_folder=${rdmarun_rest%%:*} rdmarun_rest=${rdmarun_rest#*:}
-		rdmarun_try "${rdmarun_folder:-.}/$1" && break
-	done ;;
-esac
-echo $rdmarun_found
-[ $rdmarun_found = started ] || exit 0
-case $1 in -*/*) set -- "./$1" ;; -*) set -- "$rdmarun_program" ;; esac
-`
+//go:embed program.sh
+var findProgram script.File
 
 func (p process) command() transport.Command {
-	command := transport.Command{Script: "set -- " + transport.Quote(p.program) + "\n" + findProgram + `exec "$1" ` + p.rest}
+	command := transport.Command{Script: "set -- " + transport.Quote(p.program) + "\n" + findProgram.Text() + `exec "$1" ` + p.rest}
 	if p.Chdir != "" {
 		command.Script = "cd " + script.Path(p.Chdir) + " || { echo chdir; exit; }\n" + command.Script
 	}

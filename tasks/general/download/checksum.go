@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 )
 
@@ -79,10 +80,10 @@ func (c checksum) lookUp(ctx context.Context, host *module.Host, client Client, 
 
 // hashing returns sh that prints a file's digest as a section.
 func hashing(section, algorithm, file string) string {
-	return script.Heading(section) + fmt.Sprintf("[ ! -f %[1]s ] || %ssum <%[1]s 2>/dev/null\n", script.Path(file), algorithm)
+	return script.Section(section) + fmt.Sprintf("[ ! -f %[1]s ] || %ssum <%[1]s 2>/dev/null\n", script.Path(file), algorithm)
 }
 
-func digestIn(sections map[string]string, section string) string {
-	digest, _, _ := strings.Cut(sections[section], " ")
+func digestIn(said answer.Answer, section string) string {
+	digest, _, _ := strings.Cut(said.Text(section), " ")
 	return digest
 }

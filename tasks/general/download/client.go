@@ -15,13 +15,14 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
 //go:embed fetch.sh
-var fetchScript string
+var fetchScript script.File
 
 // Client is the arguments that say how to ask a server.
 type Client struct {
@@ -130,7 +131,7 @@ func (c Client) configuration(r request) string {
 	say(!c.UseProxy, `noproxy = "*"`, "use_proxy = off")
 	say(c.UseNetrc && c.Username == "", "netrc-optional", "")
 	say(!c.UseNetrc, "", "netrc = off")
-	return "curl_settings=" + transport.Quote(curl.String()) + " wget_settings=" + transport.Quote(wget.String()) + " url=" + transport.Quote(address.String()) + "\n"
+	return script.Assign("curl_settings", curl.String(), "wget_settings", wget.String(), "url", address.String())
 }
 
 // request is what one exchange adds to a Client.
@@ -163,7 +164,7 @@ type response struct {
 	reason string
 	// headers are those of the last answer, and earlier those that led to it.
 	headers, earlier string
-	// failure is the program's complaint.
+	// failure is the program's message.
 	failure string
 	content string
 }
@@ -189,22 +190,21 @@ func (c Client) send(ctx context.Context, host *module.Host, r request) (respons
 		settings += "source=" + script.Path(r.address.Path) + "\n"
 	}
 	var stdout strings.Builder
-	ran, err := host.Run(ctx, transport.Command{Script: settings + fetchScript, Stdin: r.body, Environment: []string{"LC_ALL=C"}, Stdout: &stdout})
-	output, content, _ := strings.Cut(stdout.String(), "\x00\x00content\n")
-	sections := script.Sections(output)
-	got := response{folder: sections["folder"], content: content}
-	if all := statusLine.FindAllStringSubmatchIndex(sections["headers"], -1); len(all) > 0 {
-		last, text := all[len(all)-1], sections["headers"]
+	ran, err := host.Run(ctx, transport.Command{Script: settings + answer.Writer + fetchScript.Text(), Stdin: r.body, Environment: []string{"LC_ALL=C"}, Stdout: &stdout})
+	said := answer.Parse(stdout.String())
+	got := response{folder: said.Text("folder"), content: said.Text("content")}
+	if all := statusLine.FindAllStringSubmatchIndex(said.Text("headers"), -1); len(all) > 0 {
+		last, text := all[len(all)-1], said.Text("headers")
 		got.status, _ = strconv.Atoi(text[last[2]:last[3]])
 		got.earlier, got.headers, got.reason = text[:last[0]], text[last[1]:], strings.TrimSpace(text[last[4]:last[5]])
 	}
-	if complaint, failed := sections["failure"]; failed {
-		got.failure = cmp.Or(strings.TrimSpace(complaint), "no reason given")
+	if said.Has("failure") {
+		got.failure = cmp.Or(said.Line("failure"), "no reason given")
 		if r.address.RawQuery != "" {
 			got.failure = strings.ReplaceAll(got.failure, "?"+r.address.RawQuery, "")
 		}
 	}
-	if err == nil && len(content) > hostfile.MostContent {
+	if err == nil && len(got.content) > hostfile.MostContent {
 		err = fmt.Errorf("the answer is larger than %d MiB", hostfile.MostContent>>20)
 	}
 	_, err = module.OutputOf("downloading "+shown(r.address), ran, err)

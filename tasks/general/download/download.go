@@ -119,7 +119,7 @@ func (t transfer) look(ctx context.Context, file string) (*hostfile.View, error)
 }
 
 func (t transfer) plan(ctx context.Context, view *hostfile.View, old hostfile.Entry, plan module.Plan) (_ module.Plan, err error) {
-	has := digestIn(view.Sections, "digest")
+	has := digestIn(view.Answer, "digest")
 	switch matches := has != "" && has == t.sum.digest; {
 	case matches && !t.Force:
 		plan.Result.Set("msg", "file already exists")
@@ -202,7 +202,7 @@ func (t transfer) compare(ctx context.Context, got response, result *module.Resu
 		return nil, err
 	}
 	body := view.At(got.body())
-	if has := digestIn(view.Sections, "digest"); has != t.sum.digest || body.SHA256 == "" {
+	if has := digestIn(view.Answer, "digest"); has != t.sum.digest || body.SHA256 == "" {
 		return nil, fmt.Errorf("the checksum of %s is %s, not %s", shown(t.address), cmp.Or(has, "unknown"), t.sum.digest)
 	}
 	write := hostfile.Write{Old: view.At(file).Followed(), Content: hostfile.Content{Remote: body}, Wanted: view.Wanted, Safeguards: hostfile.Safeguards{Backup: t.Backup}}
@@ -212,8 +212,8 @@ func (t transfer) compare(ctx context.Context, got response, result *module.Resu
 	result.Set("dest", file)
 	result.Set("msg", fmt.Sprintf("OK (%d bytes)", body.Size))
 	for _, name := range []string{"checksum_src", "checksum_dest", "md5sum"} {
-		if result.Set(name, nil); digestIn(view.Sections, name) != "" {
-			result.Set(name, digestIn(view.Sections, name))
+		if result.Set(name, nil); digestIn(view.Answer, name) != "" {
+			result.Set(name, digestIn(view.Answer, name))
 		}
 	}
 	if change.BackupPath != "" && !t.host.CheckMode {

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # Downloads to "body" in a new private folder. The settings hold secrets, so only
 # the shell's own printf sees them.
 
@@ -34,12 +33,12 @@ download() {
 	fi
 }
 
-download >"$folder/complaint" 2>&1 || { printf '\0\0failure\n' && cat "$folder/complaint"; }
-printf '\0\0headers\n'
+download >"$folder/errors" 2>&1 || { section failure && cat "$folder/errors"; }
+section headers
 cat "$folder/headers"
-! $keep || printf '\0\0folder\n%s' "$folder"
+! $keep || say folder "$folder"
 if ! $head && [ -f "$folder/body" ] && { [ "$content" = always ] || { [ "$content" = json ] && grep -qi '^ *content-type:.*json' "$folder/headers"; }; }; then
-	printf '\0\0content\n'
+	section content
 	head -c "$most" "$folder/body" || { rm -rf "$folder"; exit 1; }
 fi
 $keep || rm -rf "$folder"

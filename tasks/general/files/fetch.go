@@ -79,14 +79,14 @@ func planFetch(ctx context.Context, host *module.Host, args fetchArgs) (module.P
 		}
 		survey = hostfile.Survey{Hash: []string{args.Src}, Large: hostfile.IsLarge(1, existing.Size())}
 	}
-	survey.Extra = script.Heading("readable") + fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && printf yes", script.Path(args.Src))
+	survey.Extra = fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && say readable", script.Path(args.Src))
 	view, err := survey.Run(ctx, host)
 	if err != nil {
 		return plan, err
 	}
 	plan.Result.Set("file", args.Src)
 	remote := view.At(args.Src).Followed()
-	if view.Sections["readable"] == "" {
+	if !view.Has("readable") {
 		remote.SHA256 = ""
 		err := readable(args.Src, remote)
 		if args.FailOnMissing {

@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -153,14 +154,14 @@ func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, err
 // each returns what a program prints when it reads each file, or nil where that fails.
 func (s *search) each(ctx context.Context, program string, files []hostfile.Entry) ([]*string, error) {
 	var text strings.Builder
-	text.WriteString(`read_one() { ` + program + ` <"$1" || printf '!'; printf '\0'; }` + "\n")
+	text.WriteString(answer.Writer + `read_one() { section text; ` + program + ` <"$1" || say "failed $1"; }` + "\n")
 	for _, file := range files {
 		text.WriteString("read_one " + script.Path(file.Path) + "\n")
 	}
 	var stdout strings.Builder
-	ran, err := s.host.Run(ctx, transport.Command{Script: text.String(), Stdout: &stdout})
-	parts := strings.Split(stdout.String(), "\x00")
-	if err == nil && len(parts) != len(files)+1 {
+	ran, err := s.host.Run(ctx, transport.Command{Script: text.String() + "say end", Stdout: &stdout})
+	said := answer.Parse(stdout.String())
+	if err == nil && !said.Has("end") {
 		err = fmt.Errorf("reading files: %s", module.ErrorOutput(ran))
 	}
 	if err != nil {
@@ -168,7 +169,7 @@ func (s *search) each(ctx context.Context, program string, files []hostfile.Entr
 	}
 	answers := make([]*string, len(files))
 	for i, file := range files {
-		if answers[i] = &parts[i]; strings.HasSuffix(parts[i], "!") {
+		if answers[i] = &said["text"][i]; said.Has("failed " + script.Operand(file.Path)) {
 			answers[i] = nil
 			s.skipped.Set(file.Path, "it cannot be read")
 		}

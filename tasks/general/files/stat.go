@@ -2,8 +2,10 @@ package files
 
 import (
 	"context"
+	_ "embed"
 	"encoding/base64"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,35 +40,21 @@ func statModule() *module.Module {
 
 // checksumScript prints a section for checksumOf, if path is a readable file.
 func checksumScript(path, algorithm string) string {
-	return script.Heading("checksum") + fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && %ssum <%[1]s\n", script.Path(path), algorithm)
+	return script.Section("checksum") + fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && %ssum <%[1]s\n", script.Path(path), algorithm)
 }
 
 func checksumOf(view *hostfile.View) string {
-	sum, _, _ := strings.Cut(view.Sections["checksum"], " ")
+	sum, _, _ := strings.Cut(view.Text("checksum"), " ")
 	return sum
 }
 
+//go:embed stat.sh
+var statScript script.File
+
 func (a statArgs) script() string {
-	text := "item=" + script.Path(a.Path) + "\n" + script.Heading("access") +
-		`for test in r w x; do [ -$test "$item" ] && printf $test; done` + "\n"
-	dereference := "-h"
-	if a.Follow {
-		dereference = "-L"
-	}
-	text += `if [ -e "$item" ] || [ -L "$item" ]; then :` + "\n"
-	if a.GetMime {
-		text += script.Heading("mime") + "file -b --mime " + dereference + ` "$item" 2>/dev/null` + "\n"
-	}
-	if a.GetAttributes {
-		text += script.Heading("attributes") + `lsattr -vd "$item" 2>/dev/null` + "\n"
-	}
-	if a.GetChecksum {
-		text += "if [ " + dereference + ` = -L ] || [ ! -L "$item" ]; then` + "\n" + checksumScript(a.Path, a.Algorithm) + "fi\n"
-	}
-	if a.GetMD5 {
-		text += script.Heading("md5") + `[ -f "$item" ] && md5sum <"$item" 2>/dev/null` + "\n"
-	}
-	return text + "fi\n"
+	flag := strconv.FormatBool
+	return statScript.With("item", script.Operand(a.Path), "algorithm", a.Algorithm, "follow", flag(a.Follow),
+		"mime", flag(a.GetMime), "attributes", flag(a.GetAttributes), "checksum", flag(a.GetChecksum), "md5", flag(a.GetMD5))
 }
 
 func planStat(ctx context.Context, host *module.Host, args statArgs) (module.Plan, error) {
@@ -88,19 +76,19 @@ func planStat(ctx context.Context, host *module.Host, args statArgs) (module.Pla
 		return plan, nil
 	}
 	stat := describe(args.Path, entry)
-	access := view.Sections["access"]
+	access := view.Text("access")
 	stat.Update(value.NewDict("readable", strings.Contains(access, "r"), "writeable", strings.Contains(access, "w"), "executable", strings.Contains(access, "x")))
 	if sum := checksumOf(view); sum != "" {
 		stat.Set("checksum", sum)
 	}
-	if sum, _, ok := strings.Cut(view.Sections["md5"], " "); ok {
+	if sum, _, ok := strings.Cut(view.Text("md5"), " "); ok {
 		stat.Set("md5", sum)
 	}
 	if args.GetMime {
-		stat.Update(describeMime(view.Sections["mime"]))
+		stat.Update(describeMime(view.Text("mime")))
 	}
 	if args.GetAttributes {
-		stat.Update(describeFlags(view.Sections["attributes"]))
+		stat.Update(describeFlags(view.Text("attributes")))
 	}
 	plan.Result.Set("stat", stat)
 	return plan, nil

@@ -57,13 +57,13 @@ func (a tempfileArgs) create(ctx context.Context, host *module.Host, result *mod
 	if a.State == "directory" {
 		create = "mkdir -m 700 " + script.Path(path)
 	}
-	view, err := hostfile.Survey{First: []string{create}, Paths: []string{path}, Extra: script.Heading("here") + `printf %s "$PWD"`}.Run(ctx, host)
+	view, err := hostfile.Survey{First: []string{create}, Paths: []string{path}, Extra: `say here "$PWD"`}.Run(ctx, host)
 	if err != nil {
 		return err
 	}
 	view.At(path).Report(result)
 	if !strings.HasPrefix(path, "/") {
-		path = hostfile.Join(view.Sections["here"], path)
+		path = hostfile.Join(view.Text("here"), path)
 	}
 	result.Set("path", path)
 	return nil

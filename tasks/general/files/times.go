@@ -44,7 +44,7 @@ func (a timeArgs) stampScript() (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", s.name, err)
 		}
-		text.WriteString(script.Heading(s.name) + transport.Quote("date", "-d", moment.Format(time.DateTime), "+%s") + "\n")
+		text.WriteString(script.Section(s.name) + transport.Quote("date", "-d", moment.Format(time.DateTime), "+%s") + "\n")
 	}
 	return text.String(), nil
 }
@@ -85,7 +85,7 @@ func (a timeArgs) retime(view *hostfile.View, entry hostfile.Entry, touch bool) 
 		case s.wish == "" || s.wish == "preserve":
 			continue
 		default:
-			seconds, err := strconv.ParseInt(strings.TrimSpace(view.Sections[s.name]), 10, 64)
+			seconds, err := strconv.ParseInt(strings.TrimSpace(view.Text(s.name)), 10, 64)
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s: the host's date does not understand %q", s.name, s.wish)
 			}

@@ -4,6 +4,7 @@ package git
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net/url"
@@ -67,7 +68,7 @@ func gitModule() *module.Module {
 
 func (a gitArgs) prelude() string {
 	text := "export GIT_TERMINAL_PROMPT=0\nrun() { " + transport.Quote(a.Executable) + " \"$@\"; }\n" +
-		fmt.Sprintf("repo=%s dest=%s remote=%s version=%s\n", transport.Quote(a.Repo), script.Path(a.Dest), transport.Quote(a.Remote), transport.Quote(a.Version))
+		script.Assign("repo", a.Repo, "dest", script.Operand(a.Dest), "remote", a.Remote, "version", a.Version)
 	ssh := a.SSHOptions
 	if a.KeyFile != "" {
 		ssh += " -o IdentitiesOnly=yes -i " + transport.Quote(a.KeyFile)
@@ -86,25 +87,13 @@ func (a gitArgs) prelude() string {
 	return text
 }
 
-const (
-	lookAtCopy = `if [ -e "$dest/.git" ]; then
-	printf '\0\0changes\n'; run -C "$dest" --no-optional-locks status --porcelain --untracked-files=no --ignore-submodules || exit
-	printf '\0\0before\n'; run -C "$dest" rev-parse -q --verify HEAD
-	printf '\0\0branch\n'; run -C "$dest" symbolic-ref -q --short HEAD
-	printf '\0\0url\n'; run -C "$dest" config "remote.$remote.url"
-	printf '\0\0submodules\n'; [ ! -f "$dest/.gitmodules" ] || run -C "$dest" submodule status --recursive
-	$update || exit 0
-elif [ -n "$(ls -A "$dest" 2>/dev/null)" ]; then
-	printf '\0\0occupied\n'
-fi
-printf '\0\0refs\n'
-run ls-remote --symref -- "$repo" HEAD "refs/heads/$version" "refs/tags/$version" "refs/tags/$version^{}"`
+//go:embed look.sh
+var lookAtCopy script.File
 
-	// The branch may move only if all that it has came from the repository.
-	refuseLoss = `if run rev-parse -q --verify "refs/heads/$branch" >/dev/null && [ -n "$(run rev-list -n 1 "refs/heads/$branch" --not --remotes --tags)" ]; then
+// The branch may move only if all that it has came from the repository.
+const refuseLoss = `if run rev-parse -q --verify "refs/heads/$branch" >/dev/null && [ -n "$(run rev-list -n 1 "refs/heads/$branch" --not --remotes --tags)" ]; then
 	echo "the branch $branch has commits of its own, which force: true would discard" >&2; false
 fi`
-)
 
 // target is what version names in the repository.
 type target struct{ commit, branch, tag string }
@@ -147,21 +136,18 @@ func planGit(ctx context.Context, host *module.Host, args gitArgs) (plan module.
 	if err := script.Expand(ctx, host, &args.Dest, &args.KeyFile, &args.Executable); err != nil {
 		return plan, err
 	}
-	output, err := host.Output(ctx, "asking git", args.prelude()+"update="+strconv.FormatBool(args.Update)+"\n"+lookAtCopy)
+	said, err := script.Ask(ctx, host, "asking git", args.prelude()+lookAtCopy.With("update", strconv.FormatBool(args.Update)))
 	if err != nil {
 		return plan, args.hide(err)
 	}
-	sections := script.Sections(output)
-	line := func(name string) string { return strings.TrimSpace(sections[name]) }
-	_, cloned := sections["before"]
-	before := line("before")
+	cloned, before := said.Has("before"), said.Line("before")
 	if plan.Result.Values = value.NewDict("before", nil); cloned {
 		plan.Result.Values.Update(value.NewDict("before", before, "after", before))
 	}
 	if cloned && !args.Update {
 		return plan, nil
 	}
-	wanted, err := args.resolve(sections["refs"])
+	wanted, err := args.resolve(said.Text("refs"))
 	if err != nil {
 		return plan, err
 	}
@@ -169,19 +155,18 @@ func planGit(ctx context.Context, host *module.Host, args gitArgs) (plan module.
 	if !there {
 		plan.Result.Set("after", wanted.commit)
 	}
-	moved := cloned && strings.TrimRight(line("url"), "/") != strings.TrimRight(args.Repo, "/")
+	moved := cloned && strings.TrimRight(said.Line("url"), "/") != strings.TrimRight(args.Repo, "/")
 	if cloned {
 		plan.Result.Set("remote_url_changed", moved)
 	}
-	_, occupied := sections["occupied"]
-	switch dirty := line("changes") != ""; {
+	switch dirty := said.Line("changes") != ""; {
 	case !cloned && !args.Clone:
 		return plan, nil
-	case occupied:
+	case said.Has("occupied"):
 		return plan, fmt.Errorf("%s is not empty, and is no working copy", args.Dest)
 	case dirty && !args.Force:
 		return plan, fmt.Errorf("%s has local modifications, which force: true would discard", args.Dest)
-	case there && !dirty && !moved && (wanted.branch == "" || wanted.branch == line("branch")) && (!args.Recursive || !staleSubmodule.MatchString(sections["submodules"])):
+	case there && !dirty && !moved && (wanted.branch == "" || wanted.branch == said.Line("branch")) && (!args.Recursive || !staleSubmodule.MatchString(said.Text("submodules"))):
 		return plan, nil
 	}
 	if host.DiffMode {

@@ -3,6 +3,7 @@ package kernel
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -75,31 +76,20 @@ func modprobeModule() *module.Module {
 	})
 }
 
-// ModuleState is sh that defines `module_state NAME`, which prints loaded,
-// builtin, available or missing. It needs $root.
-const ModuleState = `module_state() {
-	if [ -e "$root/sys/module/$1/initstate" ]; then echo loaded
-	elif [ -d "$root/sys/module/$1" ] || tr - _ 2>/dev/null <"/lib/modules/$(uname -r)/modules.builtin" | grep -qF "/$1.ko"; then echo builtin
-	elif modinfo -n "$1" >/dev/null 2>&1; then echo available
-	else echo missing
-	fi
-}
-`
+// ModuleState defines `module_state NAME`, which prints loaded, builtin, available or missing. It needs $root.
+//
+//go:embed state.sh
+var ModuleState script.File
 
-// The name may be an alias.
-const describeModule = ModuleState + `real=$(modinfo -F name "$name" 2>/dev/null | head -n 1); name=${real:-$name}
-printf '\0\0name\n%s\0\0state\n' "$name"; module_state "$name"
-printf '\0\0depends\n'; modinfo -F depends "$name" 2>/dev/null
-printf '\0\0drivers\n'; for link in "$root"/sys/class/net/*/device/driver/module; do link=$(readlink "$link") && echo "${link##*/}"; done
-printf '\0\0parameters\n'; (cd "$root/sys/module/$name/parameters" && grep -s '' /dev/null *) 2>/dev/null
-`
+//go:embed modprobe.sh
+var describeModule script.File
 
 func (a modprobeArgs) look(ctx context.Context, work *converge.Work) error {
 	var files []string
 	if a.Persistent != "disabled" {
 		files = []string{loadFolder + "*.conf", optionsFolder + "*.conf"}
 	}
-	seen, err := converge.Read(ctx, work.Host, "name="+transport.Quote(Canonical(a.Name))+"\n"+describeModule, files...)
+	seen, err := converge.Read(ctx, work.Host, ModuleState.Text()+describeModule.With("name", Canonical(a.Name)), files...)
 	if err != nil {
 		return err
 	}
@@ -121,7 +111,7 @@ func (a modprobeArgs) load(work *converge.Work, seen converge.Seen) {
 	params, _ := script.Split(a.Params)
 	state := seen.Line("state")
 	if state == "loaded" || state == "builtin" {
-		a.compareParameters(work, params, seen.Sections["parameters"])
+		a.compareParameters(work, params, seen.Text("parameters"))
 		return
 	}
 	if state == "missing" && work.Host.CheckMode {
@@ -154,7 +144,7 @@ func (a modprobeArgs) unload(ctx context.Context, work *converge.Work, seen conv
 	}
 	// modprobe also unloads what the module needed, if nothing else does.
 	going := append(strings.FieldsFunc(Canonical(seen.Line("depends")), func(r rune) bool { return r == ',' }), seen.Line("name"))
-	drivers := strings.Fields(seen.Sections["drivers"])
+	drivers := strings.Fields(seen.Text("drivers"))
 	step := disruption.Step{Action: "unload " + a.Name, Links: going, Consent: a.Consent}
 	step.Force = step.Force || !slices.ContainsFunc(going, func(name string) bool { return rdmaModule.MatchString(name) || slices.Contains(drivers, name) })
 	work.Diff("module "+a.Name, "loaded", "not loaded")

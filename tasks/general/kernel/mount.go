@@ -3,6 +3,7 @@ package kernel
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"path"
@@ -74,22 +75,11 @@ func (a mountArgs) entry() entry {
 	return entry{a.Source, a.Path, a.Type, options, strconv.Itoa(a.Dump), strconv.Itoa(a.Pass)}
 }
 
-// A mount point whose server is gone cannot be resolved, and is taken as it is.
-const describeMount = `printf '\0\0place\n'; readlink -f "$place" 2>/dev/null
-printf '\0\0mounts\n'; cat "$root/proc/mounts" || exit
-printf '\0\0device\n'
-case $source in UUID=* | LABEL=* | PARTUUID=* | PARTLABEL=*) source=$(findfs "$source" 2>/dev/null) ;; esac
-if [ -b "$source" ]; then
-	while read -r device _; do
-		case $device in /dev/*) [ ! "$device" -ef "$source" ] || echo "$device" ;; esac
-	done <"$root/proc/mounts"
-	readlink -f "$source"
-fi
-`
+//go:embed mount.sh
+var describeMount script.File
 
 func (a mountArgs) look(ctx context.Context, work *converge.Work) error {
-	seen, err := converge.Read(ctx, work.Host, "place="+transport.Quote(a.Path)+" source="+transport.Quote(a.Source)+"\n"+describeMount+
-		converge.If(`[ "$source" -ef "$place" ]`, "bound"), script.Path(a.Table))
+	seen, err := converge.Read(ctx, work.Host, describeMount.With("place", a.Path, "source", a.Source), script.Path(a.Table))
 	if err != nil {
 		return err
 	}
@@ -98,7 +88,7 @@ func (a mountArgs) look(ctx context.Context, work *converge.Work) error {
 		work.Result.Set(pair[0], pair[1])
 	}
 	work.Result.Set("boot", map[bool]string{false: "no", true: "yes"}[a.Boot])
-	current, mounted := lastFor(seen.Sections["mounts"], entry{path: cmp.Or(seen.Line("place"), a.Path)})
+	current, mounted := lastFor(seen.Text("mounts"), entry{path: cmp.Or(seen.Line("place"), a.Path)})
 	// An automount point is not yet the file system.
 	mounted = mounted && path.IsAbs(a.Path) && current.kind != "autofs"
 	switch {
@@ -173,7 +163,7 @@ func (a mountArgs) adjust(work *converge.Work, seen converge.Seen, current entry
 // isMounted is false if what is mounted is known to be something else.
 func (a mountArgs) isMounted(seen converge.Seen, current entry) bool {
 	options := strings.Split(a.Options, ",")
-	switch devices := strings.Fields(seen.Sections["device"]); {
+	switch devices := strings.Fields(seen.Text("device")); {
 	case slices.Contains(options, "bind") || slices.Contains(options, "rbind"):
 		return seen.Has("bound")
 	case len(devices) > 0:

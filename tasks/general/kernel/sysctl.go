@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -103,15 +104,12 @@ func sameValue(a, b string) bool {
 	})
 }
 
-const bootFiles = "/usr/lib/sysctl.d/*.conf /usr/local/lib/sysctl.d/*.conf /run/sysctl.d/*.conf /etc/sysctl.d/*.conf"
+//go:embed sysctl.sh
+var describeSysctl script.File
 
 func (a sysctlArgs) look(ctx context.Context, work *converge.Work) error {
-	live, file := `"$root"/proc/sys/`+transport.Quote(procPath(a.Name)), script.Path(a.File)
-	seen, err := converge.Read(ctx, work.Host, converge.If("[ -f "+live+" ]", "known")+converge.If(script.RunsSystemd, "systemd")+
-		"if now=$(cat "+live+" 2>/dev/null); then "+script.Heading("now")+`printf %s "$now"; fi`+"\n"+
-		script.Heading("boot")+"for file in "+bootFiles+`; do
-	if [ "$(readlink -f "$file")" = "$(readlink -f `+file+`)" ]; then echo "ours $file"; elif [ -r "$file" ]; then echo "other $file"; set -- "$@" "$file"; fi
-done`, file, `"$@"`)
+	file := script.Path(a.File)
+	seen, err := converge.Read(ctx, work.Host, describeSysctl.With("name", procPath(a.Name), "ours", script.Operand(a.File)), file, `"$@"`)
 	if err != nil {
 		return err
 	}
@@ -188,9 +186,8 @@ func (a sysctlArgs) warnOfBoot(work *converge.Work, seen converge.Seen) {
 	if path.Dir(a.File) == "/etc/sysctl.d" && path.Ext(a.File) == ".conf" {
 		ours = path.Base(a.File)
 	}
-	for line := range strings.Lines(seen.Sections["boot"]) {
-		whose, file, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if byName[path.Base(file)] = file; whose == "ours" {
+	for _, file := range seen.Answer["boot"] {
+		if byName[path.Base(file)] = file; seen.Has("ours " + file) {
 			ours = max(ours, path.Base(file))
 		}
 	}

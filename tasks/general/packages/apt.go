@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -55,7 +56,7 @@ func (a apt) installWords(names []string) []string {
 }
 
 func (a apt) observation() string {
-	text := script.Heading("native") + "dpkg --print-architecture || exit\n" + script.Heading("installed") +
+	text := script.Section("native") + "dpkg --print-architecture || exit\n" + script.Section("installed") +
 		`listing=$(dpkg-query -W -f='${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n') || exit` + "\n" + `printf '%s\n' "$listing"` + "\n"
 	if a.remove || len(a.names) == 0 {
 		return text
@@ -102,8 +103,8 @@ func matchDebs(debs []deb, spec, native string) []deb {
 	})
 }
 
-func (a apt) work(sections map[string]string) (work, error) {
-	debs, native := parseDebs(sections["installed"], a.remove && a.purge), strings.TrimSpace(sections["native"])
+func (a apt) work(said answer.Answer) (work, error) {
+	debs, native := parseDebs(said.Text("installed"), a.remove && a.purge), said.Line("native")
 	var left work
 	for _, spec := range a.names {
 		matches := matchDebs(debs, spec, native)
@@ -113,7 +114,7 @@ func (a apt) work(sections map[string]string) (work, error) {
 			}
 			continue
 		}
-		provided := len(matches) == 0 && !strings.Contains("\n"+sections["simulation"], "\nInst "+spec+" ") &&
+		provided := len(matches) == 0 && !strings.Contains("\n"+said.Text("simulation"), "\nInst "+spec+" ") &&
 			slices.ContainsFunc(debs, func(d deb) bool { return d.whole && slices.Contains(d.provides, spec) })
 		if !provided && !slices.ContainsFunc(matches, func(d deb) bool { return d.whole }) {
 			left.install = append(left.install, spec)
@@ -122,16 +123,16 @@ func (a apt) work(sections map[string]string) (work, error) {
 	if a.remove || len(a.names) == 0 || len(left.install) == 0 && !a.needsSimulation() {
 		return left, nil
 	}
-	return a.addSimulation(left, sections)
+	return a.addSimulation(left, said)
 }
 
-func (a apt) addSimulation(left work, sections map[string]string) (work, error) {
-	output, status := outcome(sections, "simulation")
+func (a apt) addSimulation(left work, said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "simulation")
 	switch {
 	case status > 0 && a.checkMode && len(left.install) > 0:
-		left.warnings = append(left.warnings, "a real run fails unless an earlier task mends this: "+complaint(output, status))
+		left.warnings = append(left.warnings, "a real run fails unless an earlier task mends this: "+failureMessage(output, status))
 	case status > 0:
-		return left, errors.New(complaint(output, status))
+		return left, errors.New(failureMessage(output, status))
 	}
 	var incoming []string
 	for line := range strings.Lines(output) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
 
@@ -26,11 +27,11 @@ func (d dnf) observation() string {
 	return d.rpmObservation()
 }
 
-func (d dnf) work(sections map[string]string) (work, error) {
+func (d dnf) work(said answer.Answer) (work, error) {
 	const updatesAvailable = 100
-	output, status := outcome(sections, "updates")
+	output, status := readCaptured(said, "updates")
 	if d.latest && status != 0 && status != updatesAvailable {
-		return work{}, errors.New("looking for updates: " + complaint(output, status))
+		return work{}, errors.New("looking for updates: " + failureMessage(output, status))
 	}
 	output, _, _ = strings.Cut(output, "\nObsoleting")
 	var outdated []string
@@ -41,7 +42,7 @@ func (d dnf) work(sections map[string]string) (work, error) {
 			outdated = append(outdated, first[:dot])
 		}
 	}
-	return d.rpmWork(sections, outdated), nil
+	return d.rpmWork(said, outdated), nil
 }
 
 func (d dnf) refreshCommand() string {

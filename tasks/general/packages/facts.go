@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"slices"
 	"strconv"
@@ -30,25 +31,16 @@ func factsModule() *module.Module {
 	}, planFacts)
 }
 
-const listPackages = `list_apt() {
-	command -v dpkg-query >/dev/null || return 0
-	printf '\0\0apt\n'
-	dpkg-query --show --showformat='${Package}\t${Version}\t${Architecture}\t${Section}\t${db:Status-Status}\n' || exit
-}
-list_rpm() {
-	command -v rpm >/dev/null || return 0
-	printf '\0\0rpm\n'
-	rpm -qa --nodigest --nosignature --qf '%{NAME}\t%{VERSION}\t%{ARCH}\t%{RELEASE}\t%{EPOCH}\n' || exit
-}
-`
+//go:embed facts.sh
+var listPackages script.File
 
 func planFacts(ctx context.Context, host *module.Host, args factsArgs) (plan module.Plan, err error) {
-	text := script.SystemPath + listPackages
+	text := script.SystemPath + listPackages.Text()
 	var order []string
 	for _, name := range args.Managers {
 		switch {
 		case name == "auto" && args.Strategy == "first":
-			text += script.FindPackageManager + "case $manager in apt) list_apt ;; unknown) list_rpm; list_apt ;; *) list_rpm ;; esac\n"
+			text += script.FindPackageManager.Text() + "case $manager in apt) list_apt ;; unknown) list_rpm; list_apt ;; *) list_rpm ;; esac\n"
 			order = append(order, "rpm", "apt")
 		case name == "auto":
 			text, order = text+"list_rpm; list_apt\n", append(order, "rpm", "apt")
@@ -58,17 +50,17 @@ func planFacts(ctx context.Context, host *module.Host, args factsArgs) (plan mod
 			text, order = text+"list_rpm\n", append(order, "rpm")
 		}
 	}
-	output, err := host.Output(ctx, "listing packages", text)
+	said, err := script.Ask(ctx, host, "listing packages", text)
 	if err != nil {
 		return plan, err
 	}
-	sections, found := script.Sections(output), value.NewDict()
-	if len(sections) == 0 {
+	found := value.NewDict()
+	if len(said) == 0 {
 		return plan, errors.New("the host has no such package manager: " + strings.Join(args.Managers, ", "))
 	}
 	for i, source := range order {
 		if !slices.Contains(order[:i], source) && (found.Len() == 0 || args.Strategy == "all") {
-			addPackages(found, source, sections[source])
+			addPackages(found, source, said.Text(source))
 		}
 	}
 	plan.Result.Facts = value.NewDict("packages", found)

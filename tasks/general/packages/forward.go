@@ -55,7 +55,7 @@ func (a packageArgs) needsOwnModule() bool {
 // forward hands the task to the module of the host's manager.
 func (a packageArgs) forward(ctx context.Context, host *module.Host) (plan module.Plan, err error) {
 	if a.Use == "auto" {
-		if a.Use, err = host.Output(ctx, "finding the package manager", script.SystemPath+script.FindPackageManager+"printf %s $manager"); err != nil {
+		if a.Use, err = host.Output(ctx, "finding the package manager", script.SystemPath+script.FindPackageManager.Text()+"printf %s $manager"); err != nil {
 			return plan, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -35,9 +36,9 @@ type request struct {
 
 // manager is one package manager, set to a request.
 type manager interface {
-	// observation is sh that changes no package, and prints the sections that work reads.
+	// observation is sh that changes no package, and writes the answer that work reads.
 	observation() string
-	work(sections map[string]string) (work, error)
+	work(said answer.Answer) (work, error)
 	refreshCommand() string
 	commands(work) []string
 	// isLocked tells a failure that waiting may cure.
@@ -88,29 +89,28 @@ func (j job) observe(ctx context.Context) (manager, work, error) {
 	text := script.SystemPath + "manager=" + j.use + "\n"
 	switch j.use {
 	case "auto":
-		text += script.FindPackageManager
+		text += script.FindPackageManager.Text()
 	case dnfOrYum:
 		text += "if command -v dnf >/dev/null; then manager=dnf; elif command -v yum >/dev/null; then manager=yum; else echo 'the host has neither dnf nor yum' >&2; exit 1; fi\n"
 	}
-	text += script.Heading("manager") + "printf %s $manager\ncase $manager in\n"
+	text += "say manager $manager\ncase $manager in\n"
 	managers := j.managers()
 	var cases strings.Builder
 	for name, candidate := range managers {
 		cases.WriteString(name + ")\n" + candidate.observation() + ";;\n")
 	}
-	output, err := j.host.Output(ctx, "listing packages", text+cases.String()+"esac\nexit 0")
+	said, err := script.Ask(ctx, j.host, "listing packages", text+cases.String()+"esac\nexit 0")
 	if err != nil {
 		return nil, work{}, err
 	}
-	sections := script.Sections(output)
-	chosen, ok := managers[sections["manager"]]
+	chosen, ok := managers[said.Text("manager")]
 	if !ok {
 		return nil, work{}, errNoManager
 	}
 	if j.refresh && !j.checkMode {
 		return chosen, work{}, nil
 	}
-	left, err := chosen.work(sections)
+	left, err := chosen.work(said)
 	return chosen, left, err
 }
 
@@ -192,21 +192,21 @@ func (j job) run(ctx context.Context, launch launcher, chosen manager, commands 
 	}
 }
 
-// captured returns sh that prints a command's output and status as two sections.
+// captured returns sh that gives a command's output and status.
 func captured(name, command string) string {
-	return script.Heading(name) + command + " 2>&1\ncode=$?\n" + script.Heading(name+" status") + "printf %s $code\n"
+	return script.Section(name) + command + " 2>&1\n" + transport.Quote("say", name+" status") + " $?\n"
 }
 
-// outcome reads what captured printed. The status is -1 if it did not run.
-func outcome(sections map[string]string, name string) (output string, status int) {
-	status, err := strconv.Atoi(sections[name+" status"])
+// readCaptured reads what captured printed. The status is -1 if it did not run.
+func readCaptured(said answer.Answer, name string) (output string, status int) {
+	status, err := strconv.Atoi(said.Text(name + " status"))
 	if err != nil {
 		status = -1
 	}
-	return sections[name], status
+	return said.Text(name), status
 }
 
-func complaint(output string, status int) string {
+func failureMessage(output string, status int) string {
 	return module.ErrorOutput(transport.Result{Stdout: []byte(output), Status: status})
 }
 

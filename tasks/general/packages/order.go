@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
 
@@ -17,8 +18,8 @@ func (a aptOrder) observation() string {
 	return captured("rehearsal", a.aptGet(append([]string{"--simulate"}, a.order...)...))
 }
 
-func (a aptOrder) work(sections map[string]string) (work, error) {
-	output, status := outcome(sections, "rehearsal")
+func (a aptOrder) work(said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "rehearsal")
 	if status != 0 {
 		return a.failedRehearsal(output, status)
 	}
@@ -47,11 +48,11 @@ func (a aptOrder) commands(work) []string { return []string{a.aptGet(a.order...)
 // failedRehearsal allows, in check mode, for a file or repository that is yet to come.
 func (r request) failedRehearsal(output string, status int) (work, error) {
 	if !r.checkMode {
-		return work{}, errors.New(complaint(output, status))
+		return work{}, errors.New(failureMessage(output, status))
 	}
 	return work{
 		install:  []string{strings.Join(r.order, " ")},
-		warnings: []string{"a real run fails unless an earlier task mends this: " + complaint(output, status)},
+		warnings: []string{"a real run fails unless an earlier task mends this: " + failureMessage(output, status)},
 	}, nil
 }
 
@@ -62,8 +63,8 @@ func (d dnfOrder) observation() string {
 	return captured("rehearsal", transport.Quote(d.words(append([]string{"--assumeno"}, d.order...)...)...))
 }
 
-func (d dnfOrder) work(sections map[string]string) (work, error) {
-	output, status := outcome(sections, "rehearsal")
+func (d dnfOrder) work(said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "rehearsal")
 	table, _, resolved := strings.Cut(output, "\nTransaction Summary")
 	if !resolved {
 		if status != 0 {
@@ -116,9 +117,9 @@ func (z zypperOrder) observation() string {
 		transport.Quote(z.words([]string{"--xmlout"}, z.order[0], append([]string{"--dry-run"}, z.order[1:]...))...))
 }
 
-func (z zypperOrder) work(sections map[string]string) (work, error) {
+func (z zypperOrder) work(said answer.Answer) (work, error) {
 	const needsReboot, needsRestart, notFound = 102, 103, 104
-	output, status := outcome(sections, "rehearsal")
+	output, status := readCaptured(said, "rehearsal")
 	var answer struct {
 		Messages []string `xml:"message"`
 		Summary  struct {

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,13 +52,8 @@ func (r refresh) run(ctx context.Context) error {
 	}
 }
 
-// An emptied folder of lists is not fresh, whatever its time.
-const describeLists = `eval "$(apt-config shell lists Dir::State::Lists/d state Dir::State/d)"
-[ "$lists" ] || { echo "the host has no apt" >&2; exit 1; }
-printf '\0\0now\n'; date +%s
-printf '\0\0time\n'; stat -c %Y "$lists" "$lists/partial" "$state/periodic/update-success-stamp" 2>/dev/null | sort -n | tail -n 1
-printf '\0\0lists\n'; for file in "$lists"/*Packages* "$lists"/*Sources*; do [ ! -e "$file" ] || stat -L -c '%n %s %Y' "$file"; done
-`
+//go:embed lists.sh
+var describeLists script.File
 
 type lists struct {
 	updated, age int64
@@ -65,11 +61,10 @@ type lists struct {
 }
 
 func (r refresh) look(ctx context.Context) (lists, error) {
-	output, err := r.host.Output(ctx, "looking at the lists of packages", describeLists)
-	sections := script.Sections(output)
-	now, _ := strconv.ParseInt(strings.TrimSpace(sections["now"]), 10, 64)
-	updated, _ := strconv.ParseInt(strings.TrimSpace(sections["time"]), 10, 64)
-	return lists{updated, now - updated, sections["lists"]}, err
+	said, err := script.Ask(ctx, r.host, "looking at the lists of packages", describeLists.Text())
+	now, _ := strconv.ParseInt(said.Line("now"), 10, 64)
+	updated, _ := strconv.ParseInt(said.Line("time"), 10, 64)
+	return lists{updated, now - updated, said.Text("lists")}, err
 }
 
 func (r refresh) plan(ctx context.Context) (module.Plan, error) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -28,18 +29,18 @@ func (p rpm) spellings() []string {
 func dashed(spec string) string { return strings.Replace(spec, "=", "-", 1) }
 
 func (r request) rpmObservation() string {
-	text := script.Heading("installed") + `rpm -qa --nodigest --nosignature --qf '%{NAME} %{EPOCHNUM} %{VERSION} %{RELEASE} %{ARCH}\n' || exit` + "\n"
+	text := script.Section("installed") + `rpm -qa --nodigest --nosignature --qf '%{NAME} %{EPOCHNUM} %{VERSION} %{RELEASE} %{ARCH}\n' || exit` + "\n"
 	if r.remove {
 		return text
 	}
-	return text + "for name in " + transport.Quote(r.names...) + "; do\n" + `printf '\0\0provides %s\n' "$name"` + "\n" +
+	return text + "for name in " + transport.Quote(r.names...) + "; do\n" + `section "provides $name"` + "\n" +
 		`rpm -q --nodigest --nosignature --qf 'by %{NAME}\n' --whatprovides "$name" 2>/dev/null` + "\ndone\n"
 }
 
 // rpmWork is given the names of the packages that have updates.
-func (r request) rpmWork(sections map[string]string, outdated []string) work {
+func (r request) rpmWork(said answer.Answer, outdated []string) work {
 	var installed []rpm
-	for line := range strings.Lines(sections["installed"]) {
+	for line := range strings.Lines(said.Text("installed")) {
 		if f := strings.Fields(line); len(f) == 5 {
 			installed = append(installed, rpm{f[0], f[1], f[2], f[3], f[4]})
 		}
@@ -56,7 +57,7 @@ func (r request) rpmWork(sections map[string]string, outdated []string) work {
 			}
 		}
 		if len(names) == 0 {
-			names = providers(sections["provides "+spec])
+			names = providers(said.Text("provides " + spec))
 		}
 		if len(names) == 0 && !r.remove && !r.onlyUpgrade {
 			left.install = append(left.install, spec)

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 
 	"rdmarun/internal/module"
@@ -12,17 +13,8 @@ import (
 // transactionShell reads a transaction's steps. Its operand only marks it among the host's processes.
 const transactionShell = "sh -s rdmarun-package-transaction"
 
-// detached runs $steps in a session of its own, which the end of the task does
-// not reach. Its output goes to files, as a closed pipe would kill it. They lose
-// their names at once, so they are gone when it ends, whoever is left by then.
-const detached = `folder=$(mktemp -d) || exit
-exec 5>"$folder/out" 6>"$folder/err" 7<"$folder/out" 8<"$folder/err"
-rm -r "$folder"
-printf '{\n%s} </dev/null\n' "$steps" | $(command -v setsid) ` + transactionShell + ` >&5 2>&6 5>&- 6>&- 7<&- 8<&-
-status=$?
-cat <&7
-cat <&8 >&2
-exit $status`
+//go:embed transaction.sh
+var detached script.File
 
 const neverCutShort = "\n\nA transaction that has begun goes on through Ctrl-C, a timeout or a lost connection, unless the host ends all of a login's processes."
 
@@ -34,7 +26,7 @@ func transact(ctx context.Context, host *module.Host, command transport.Command)
 	if err := ctx.Err(); err != nil {
 		return transport.Result{Status: -1}, err
 	}
-	command.Script = "steps=" + transport.Quote(command.Script) + "\n" + script.SystemPath + detached
+	command.Script = script.SystemPath + detached.With("steps", command.Script, "shell", transactionShell)
 	ran, err := host.Run(ctx, command)
 	if err == nil {
 		return ran, nil
@@ -46,14 +38,11 @@ func transact(ctx context.Context, host *module.Host, command transport.Command)
 	return ran, fmt.Errorf("%w; %s", err, goesOn)
 }
 
-// Only shells' command lines are read, since that of a hung program may hang its reader.
-const findTransaction = `cd /proc || exit
-for file in $(grep -lxs sh [0-9]*/comm); do
-	if [ "$(tr '\0' ' ' <"${file%/comm}/cmdline")" = '` + transactionShell + ` ' ]; then printf %s "${file%/comm}"; break; fi
-done 2>/dev/null`
+//go:embed find_transaction.sh
+var findTransaction script.File
 
 // RunningTransaction returns the process id of a transaction that some run has
 // begun on the host, or "" if none is going on.
 func RunningTransaction(ctx context.Context, host *module.Host) (pid string, err error) {
-	return host.Output(ctx, "looking for a package transaction", findTransaction)
+	return host.Output(ctx, "looking for a package transaction", findTransaction.With("shell", transactionShell))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
 
@@ -19,10 +20,10 @@ func (z zypper) observation() string {
 	return z.rpmObservation()
 }
 
-func (z zypper) work(sections map[string]string) (work, error) {
-	output, status := outcome(sections, "updates")
+func (z zypper) work(said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "updates")
 	if z.latest && status != 0 {
-		return work{}, errors.New("looking for updates: " + complaint(output, status))
+		return work{}, errors.New("looking for updates: " + failureMessage(output, status))
 	}
 	var outdated []string
 	for line := range strings.Lines(output) {
@@ -30,7 +31,7 @@ func (z zypper) work(sections map[string]string) (work, error) {
 			outdated = append(outdated, strings.TrimSpace(columns[len(columns)-4]))
 		}
 	}
-	return z.rpmWork(sections, outdated), nil
+	return z.rpmWork(said, outdated), nil
 }
 
 func (z zypper) refreshCommand() string {

@@ -92,7 +92,7 @@ func AddSource(host *module.Host, line, filename string) converge.Stage {
 
 const findSources = `eval "$(apt-config shell main Dir::Etc::sourcelist/f parts Dir::Etc::sourceparts/d)"
 [ "$parts" ] || { echo "the host has no apt" >&2; exit 1; }
-printf '\0\0parts\n%s' "${parts%/}/"
+say parts "${parts%/}/"
 `
 
 func (a aptArgs) look(ctx context.Context, work *converge.Work) error {
@@ -109,7 +109,7 @@ func (a aptArgs) look(ctx context.Context, work *converge.Work) error {
 		} else {
 			added, undo = append(added, path), append(undo, "rm -f "+script.Path(path))
 		}
-		if !hasSource(edited[path]) && strings.HasPrefix(path, seen.Sections["parts"]) {
+		if !hasSource(edited[path]) && strings.HasPrefix(path, seen.Text("parts")) {
 			removed = append(removed, path)
 			work.Remove(seen, path)
 		} else if err := work.Write(ctx, seen, converge.File{Path: path, Text: edited[path], Attributes: &hostfile.Attributes{Mode: a.Mode}}); err != nil {
@@ -169,7 +169,7 @@ func (a aptArgs) edit(seen converge.Seen) map[string]string {
 			return map[string]string{path: strings.Join(lines, "")}
 		}
 	}
-	path := seen.Sections["parts"] + a.fileName() + ".list"
+	path := seen.Text("parts") + a.fileName() + ".list"
 	return map[string]string{path: converge.Append(seen.Files[path], wanted)}
 }
 

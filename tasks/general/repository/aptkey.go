@@ -3,7 +3,6 @@ package repository
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
@@ -112,14 +111,11 @@ func (a *aptKey) read(ctx context.Context, work *converge.Work) (keyrings, error
 	if a.Keyring != "" {
 		files = script.Path(a.Keyring)
 	}
-	seen, err := converge.Read(ctx, work.Host, converge.If("command -v apt-key", "apt-key")+"for file in "+files+`; do
-	[ ! -f "$file" ] || { printf '\0\0file %s\n' "$file" && base64 <"$file"; } || exit
-done`)
+	seen, err := converge.Read(ctx, work.Host, converge.If("command -v apt-key", "apt-key"), files)
 	rings := keyrings{seen, map[string][]publicKey{}, map[string]error{}}
-	for path, encoded := range seen.Files {
-		content, failure := base64.StdEncoding.DecodeString(encoded)
-		seen.Files[path], err = string(content), cmp.Or(err, failure)
-		if rings.keys[path], failure = parseKeys(string(content)); failure != nil {
+	for path, content := range seen.Files {
+		var failure error
+		if rings.keys[path], failure = parseKeys(content); failure != nil {
 			rings.unread[path] = fmt.Errorf("%s is not a keyring that apt reads: %w", path, failure)
 		}
 	}

@@ -60,12 +60,12 @@ func captureIn(pattern *regexp.Regexp, text string) string {
 }
 
 func (a alternativesArgs) look(ctx context.Context, work *converge.Work) error {
-	seen, err := converge.Read(ctx, work.Host, converge.If("[ -e "+script.Path(a.Path)+" ]", "exists")+script.Heading("display")+
+	seen, err := converge.Read(ctx, work.Host, converge.If("[ -e "+script.Path(a.Path)+" ]", "exists")+script.Section("display")+
 		transport.Quote("update-alternatives", "--display", a.Name)+" || [ $? -le 2 ] || exit")
 	if err != nil {
 		return err
 	}
-	display := seen.Sections["display"]
+	display := seen.Text("display")
 	offer := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(strings.ToValidUTF8(a.Path, "")) + ` - (?:family \S+ )?priority (-?\d+)`)
 	priority := captureIn(offer, display)
 	run := func(before, after string, words ...string) {

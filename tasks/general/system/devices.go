@@ -1,6 +1,7 @@
 package system
 
 import (
+	_ "embed"
 	"fmt"
 	"maps"
 	"path"
@@ -9,22 +10,14 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 const deviceFiles = " /sys/block/*/size /sys/block/*/removable /sys/block/*/queue/rotational /sys/block/*/queue/scheduler " +
 	"/sys/block/*/queue/logical_block_size /sys/block/*/queue/discard_granularity /sys/block/*/device/model /sys/block/*/device/vendor $partition_files"
 
-// A partition's name starts with its disk's, which spares searching all of a disk's folders.
-const deviceScript = `section holders
-partition_files=
-for disk in /sys/block/*; do
-	for part in "$disk" "$disk/${disk##*/}"*; do
-		[ -d "$part" ] || continue
-		[ "$part" = "$disk" ] || partition_files="$partition_files $part/start $part/size"
-		for holder in "$part"/holders/*; do [ ! -e "$holder" ] || printf '%s\n' "$holder"; done
-	done
-done
-`
+//go:embed devices.sh
+var deviceScript script.File
 
 var chosenScheduler = regexp.MustCompile(`\[(.*)\]`)
 
@@ -38,12 +31,12 @@ func blockDeviceFacts(found answers) *value.Dict {
 		folder := path.Dir(file)
 		disk := extent(found, folder, folder)
 		partitions[folder] = value.NewDict()
-		disk.Update(value.NewDict("removable", found.line(folder+"/removable"), "rotational", found.line(folder+"/queue/rotational"),
-			"support_discard", found.line(folder+"/queue/discard_granularity"), "sectorsize", found.line(folder+"/queue/logical_block_size"),
-			"scheduler_mode", captureIn(chosenScheduler, found.line(folder+"/queue/scheduler")), "partitions", partitions[folder]))
+		disk.Update(value.NewDict("removable", found.file(folder+"/removable"), "rotational", found.file(folder+"/queue/rotational"),
+			"support_discard", found.file(folder+"/queue/discard_granularity"), "sectorsize", found.file(folder+"/queue/logical_block_size"),
+			"scheduler_mode", captureIn(chosenScheduler, found.file(folder+"/queue/scheduler")), "partitions", partitions[folder]))
 		for _, name := range []string{"model", "vendor"} {
-			if disk.Set(name, nil); found.line(folder+"/device/"+name) != "" {
-				disk.Set(name, found.line(folder+"/device/"+name))
+			if disk.Set(name, nil); found.file(folder+"/device/"+name) != "" {
+				disk.Set(name, found.file(folder+"/device/"+name))
 			}
 		}
 		devices.Set(path.Base(folder), disk)
@@ -52,7 +45,7 @@ func blockDeviceFacts(found answers) *value.Dict {
 		folder := path.Dir(file)
 		if disk := path.Dir(folder); path.Base(file) == "start" && partitions[disk] != nil {
 			partition := extent(found, disk, folder)
-			partition.Set("start", found.line(file))
+			partition.Set("start", found.file(file))
 			partitions[disk].Set(path.Base(folder), partition)
 		}
 	}
@@ -62,16 +55,16 @@ func blockDeviceFacts(found answers) *value.Dict {
 // extent describes a disk or a partition. The kernel counts 512-byte sectors, whatever the disk's own.
 func extent(found answers, disk, folder string) *value.Dict {
 	holders := []string{}
-	for holder := range strings.FieldsSeq(found.sections["holders"]) {
+	for holder := range strings.FieldsSeq(found.Text("holders")) {
 		if path.Dir(holder) == folder+"/holders" {
 			holders = append(holders, path.Base(holder))
 		}
 	}
-	sectors := number(found.line(folder + "/size"))
+	sectors := number(found.file(folder + "/size"))
 	size, units := float64(sectors)*512, []string{"Bytes", "KB", "MB", "GB", "TB", "PB"}
 	for ; size >= 1024 && len(units) > 1; size /= 1024 {
 		units = units[1:]
 	}
 	return value.NewDict("sectors", sectors, "size", fmt.Sprintf("%.2f %s", size, units[0]), "holders", holders,
-		"sectorsize", number(found.line(disk+"/queue/logical_block_size")))
+		"sectorsize", number(found.file(disk+"/queue/logical_block_size")))
 }

@@ -1,6 +1,10 @@
 package system
 
-import "testing"
+import (
+	"testing"
+
+	"rdmarun/internal/text/answer"
+)
 
 func TestDisksAndTheirPartitions(t *testing.T) {
 	const disk = "/sys/block/nvme0n1"
@@ -11,7 +15,7 @@ func TestDisksAndTheirPartitions(t *testing.T) {
 			disk + "/nvme0n1p1/start": "2048\n", disk + "/nvme0n1p1/size": "1048576\n",
 			"/sys/block/md0/size": "1\n",
 		},
-		sections: map[string]string{"holders": disk + "/nvme0n1p1/holders/md0\n"},
+		Answer: answer.Answer{"holders": {disk + "/nvme0n1p1/holders/md0\n"}},
 	})
 	expect(t, facts, map[string]string{
 		"nvme0n1.size": "2.00 GB", "nvme0n1.model": "Fast Disk", "nvme0n1.scheduler_mode": "none", "nvme0n1.holders": "[]",

@@ -2,10 +2,12 @@ package system
 
 import (
 	"cmp"
+	_ "embed"
 	"strconv"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 const onlineFile = "/sys/devices/system/cpu/online"
@@ -13,28 +15,8 @@ const onlineFile = "/sys/devices/system/cpu/online"
 const hardwareFiles = onlineFile + " /proc/self/status /proc/meminfo /proc/cpuinfo /proc/uptime /proc/mounts /sys/class/dmi/id/bios_* /sys/class/dmi/id/board_* /sys/class/dmi/id/chassis_* " +
 	"/sys/class/dmi/id/product_* /sys/class/dmi/id/sys_vendor"
 
-// A dead server can hold stat beyond any signal. So each mount that has a server
-// is asked by itself, and only a cat with a deadline is waited for.
-const hardwareScript = `section sizes
-sizes() { timeout -s KILL $patience stat -f -c '%S %b %a %c %d %n' "$@" </dev/null & }
-[ -r /proc/mounts ] && (
-	set --
-	while read -r device mount kind rest; do
-		case $mount in *\\*) mount=$(printf %b "$mount") ;; esac
-		case $kind,$device in
-		ext?,/*|xfs,/*|btrfs,/*|vfat,/*|squashfs,/*) set -- "$@" "$mount" ;;
-		*,/*|*:/*) sizes "$mount" ;;
-		esac
-	done </proc/mounts
-	[ $# = 0 ] || sizes "$@"
-) | timeout $patience cat
-section uuids
-[ -d /dev/disk/by-uuid ] && while read -r device rest; do
-	case $device in /dev/*) for link in /dev/disk/by-uuid/*; do
-		[ "$link" -ef "$device" ] && printf '%s %s\n' "$device" "${link##*/}"
-	done ;; esac
-done </proc/mounts
-`
+//go:embed hardware.sh
+var hardwareScript script.File
 
 func hardwareFacts(found answers) *value.Dict {
 	facts := value.NewDict()
@@ -48,9 +30,9 @@ func hardwareFacts(found answers) *value.Dict {
 	}
 	for name := range strings.FieldsSeq("bios_date bios_vendor bios_version board_asset_tag chassis_asset_tag chassis_serial chassis_vendor chassis_version board_name board_serial board_vendor board_version " +
 		"product_name product_serial product_uuid product_version system_vendor") {
-		facts.Set(name, cmp.Or(found.line("/sys/class/dmi/id/"+strings.Replace(name, "system", "sys", 1)), "NA"))
+		facts.Set(name, cmp.Or(found.file("/sys/class/dmi/id/"+strings.Replace(name, "system", "sys", 1)), "NA"))
 	}
-	facts.Set("form_factor", formFactor(found.line("/sys/class/dmi/id/chassis_type")))
+	facts.Set("form_factor", formFactor(found.file("/sys/class/dmi/id/chassis_type")))
 	facts.Set("devices", blockDeviceFacts(found))
 	if _, known := found.files["/proc/mounts"]; known {
 		facts.Set("mounts", mountFacts(found))
@@ -124,7 +106,7 @@ func processorFacts(cpuinfo string) *value.Dict {
 func usableProcessors(found answers) int64 {
 	var count int64
 	for _, allowed := range spans(pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"]) {
-		for _, online := range spans(found.line(onlineFile)) {
+		for _, online := range spans(found.file(onlineFile)) {
 			count += max(0, min(allowed[1], online[1])-max(allowed[0], online[0])+1)
 		}
 	}
@@ -143,12 +125,12 @@ func spans(list string) (all [][2]int64) {
 
 func mountFacts(found answers) []any {
 	sizes := map[string][]string{}
-	for line := range strings.SplitSeq(found.sections["sizes"], "\n") {
+	for line := range strings.SplitSeq(found.Text("sizes"), "\n") {
 		if fields := strings.SplitN(line, " ", 6); len(fields) == 6 {
 			sizes[fields[5]] = fields
 		}
 	}
-	uuids := pairs(found.sections["uuids"], " ")
+	uuids := pairs(found.Text("uuids"), " ")
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	mounts := []any{}
 	for line := range strings.Lines(found.files["/proc/mounts"]) {

@@ -43,7 +43,7 @@ func hostnameModule() *module.Module {
 
 func (a hostnameArgs) look(ctx context.Context, work *converge.Work) error {
 	const file = "/etc/hostname"
-	seen, err := converge.Read(ctx, work.Host, converge.If(script.RunsSystemd+" && command -v hostnamectl", "systemd")+script.Heading("name")+"uname -n", file)
+	seen, err := converge.Read(ctx, work.Host, converge.If(script.RunsSystemd+" && command -v hostnamectl", "systemd")+script.Section("name")+"uname -n", file)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package system
 
 import (
+	_ "embed"
 	"errors"
 	"maps"
 	"path"
@@ -8,29 +9,22 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
-// localScript costs no fork on a host without such facts.
-const localScript = `for file in "$fact_path"/*.fact; do
-	[ -f "$file" ] || continue
-	section "local $file"
-	if [ -x "$file" ]; then "$file" </dev/null; else cat "$file"; fi || section "failed $file"
-done
-`
+//go:embed local.sh
+var localScript script.File
 
 // localFacts gives a file that fails its error for a value, as Ansible does.
 func localFacts(found answers) (facts *value.Dict, warnings []string) {
 	facts = value.NewDict()
-	for _, section := range slices.Sorted(maps.Keys(found.sections)) {
-		file, isLocal := strings.CutPrefix(section, "local ")
-		if !isLocal {
-			continue
-		}
-		fact, err := value.FromJSON(found.sections[section])
+	texts := found.Under("local ").Texts()
+	for _, file := range slices.Sorted(maps.Keys(texts)) {
+		fact, err := value.FromJSON(texts[file])
 		if err != nil {
-			fact, err = parseINI(found.sections[section])
+			fact, err = parseINI(texts[file])
 		}
-		if _, failed := found.sections["failed "+file]; failed {
+		if found.Has("failed " + file) {
 			err = errors.New("it could not be run or read")
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	_ "embed"
 	"maps"
 	"net"
 	"net/netip"
@@ -11,15 +12,14 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 const networkFiles = "/sys/class/net/*/address /sys/class/net/*/mtu /sys/class/net/*/type /sys/class/net/*/operstate " +
 	"/sys/class/net/*/flags /sys/class/net/*/speed /sys/class/net/*/uevent /sys/class/net/*/device/uevent /sys/class/net/*/bonding/slaves"
 
-const networkScript = `section addresses; ip -o address show && section has_addresses
-section route4; ip -4 route show default
-section route6; ip -6 route show default
-`
+//go:embed network.sh
+var networkScript script.File
 
 // address is one line of "ip -o address".
 type address struct {
@@ -64,7 +64,7 @@ func (a address) facts() *value.Dict {
 }
 
 func networkFacts(found answers) *value.Dict {
-	addresses := parseAddresses(found.sections["addresses"])
+	addresses := parseAddresses(found.Text("addresses"))
 	devices := map[string]*value.Dict{}
 	for file := range found.files {
 		if folder, name := path.Split(file); name == "mtu" && strings.HasPrefix(folder, "/sys/class/net/") {
@@ -87,10 +87,10 @@ func networkFacts(found answers) *value.Dict {
 	}
 	names := slices.Sorted(maps.Keys(devices))
 	facts := value.NewDict("interfaces", names)
-	if _, known := found.sections["has_addresses"]; known {
+	if known := found.Has("has_addresses"); known {
 		facts.Update(value.NewDict("all_ipv4_addresses", all4, "all_ipv6_addresses", all6,
-			"default_ipv4", defaultRoute(found.sections["route4"], true, addresses, devices),
-			"default_ipv6", defaultRoute(found.sections["route6"], false, addresses, devices)))
+			"default_ipv4", defaultRoute(found.Text("route4"), true, addresses, devices),
+			"default_ipv6", defaultRoute(found.Text("route6"), false, addresses, devices)))
 	}
 	for _, name := range names {
 		facts.Set(strings.NewReplacer("-", "_", ":", "_").Replace(name), devices[name])
@@ -102,14 +102,14 @@ func deviceFacts(found answers, folder string) *value.Dict {
 	const promiscuous = 0x100
 	kinds := map[string]string{"1": "ether", "32": "infiniband", "512": "ppp", "772": "loopback", "65534": "tunnel"}
 	kind := cmp.Or(map[string]string{"bond": "bonding", "bridge": "bridge"}[pairs(found.files[folder+"uevent"], "=")["DEVTYPE"]],
-		kinds[found.line(folder+"type")], "unknown")
-	flags, _ := strconv.ParseUint(found.line(folder+"flags"), 0, 32) // none, if unreadable
-	facts := value.NewDict("device", path.Base(folder), "type", kind, "mtu", number(found.line(folder+"mtu")),
-		"active", found.line(folder+"operstate") != "down", "promisc", flags&promiscuous != 0)
-	if mac := found.line(folder + "address"); mac != "" && mac != "00:00:00:00:00:00" {
+		kinds[found.file(folder+"type")], "unknown")
+	flags, _ := strconv.ParseUint(found.file(folder+"flags"), 0, 32) // none, if unreadable
+	facts := value.NewDict("device", path.Base(folder), "type", kind, "mtu", number(found.file(folder+"mtu")),
+		"active", found.file(folder+"operstate") != "down", "promisc", flags&promiscuous != 0)
+	if mac := found.file(folder + "address"); mac != "" && mac != "00:00:00:00:00:00" {
 		facts.Set("macaddress", mac)
 	}
-	if speed := found.line(folder + "speed"); speed != "" {
+	if speed := found.file(folder + "speed"); speed != "" {
 		facts.Set("speed", number(speed))
 	}
 	card := pairs(found.files[folder+"device/uevent"], "=")

@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,52 +17,33 @@ import (
 const platformFiles = "/etc/os-release /usr/lib/os-release /etc/debian_version /etc/redhat-release /etc/machine-id /etc/resolv.conf " +
 	"/proc/1/comm /proc/loadavg /proc/cmdline /proc/sys/crypto/fips_enabled /sys/fs/selinux/enforce /etc/selinux/config /etc/ssh/ssh_host_*_key.pub"
 
-func platformScript() string {
-	return `section uname; system=$(uname -snrvm); printf '%s\n' "$system"
-node=${system#* }; node=${node%% *}
-section names
-case $node in *.*) ;; *)
-	getent -s files hosts "$node" || timeout $patience getent hosts "$node"
-	[ $? = 124 ] && section slow_dns ;;
-esac
-section id; ` + script.IsRoot + ` && identity='uid=0(root) gid=0' || identity=$(id); printf '%s\n' "$identity"
-identity=${identity#uid=}
-section passwd; getent passwd "${identity%%[!0-9]*}"
-section date; date '+%s %N %z %Z'
-` + script.FindPackageManager + `section pkg_mgr; printf %s $manager
-` + script.RunsSystemd + ` && section systemd
-[ /sbin/init -ef /lib/systemd/systemd ] && section systemd
-[ -d /etc/init.d ] && section init.d
-section bits; getconf LONG_BIT
-[ -n "${debian_chroot-}" ] || { [ -e /proc/1/root/. ] && ! [ / -ef /proc/1/root/. ]; } && section chroot
-[ -e /sys/kernel/security/apparmor ] && section apparmor
-` + pythonScript
-}
+//go:embed platform.sh
+var platformScript script.File
 
 func platformFacts(found answers) *value.Dict {
 	facts := kernelFacts(found)
 	facts.Update(distributionFacts(found))
 	facts.Update(userFacts(found))
-	facts.Update(pythonFacts(found.sections["python"]))
+	facts.Update(pythonFacts(found.Text("python")))
 	facts.Update(loadFacts(found.files["/proc/loadavg"]))
-	_, chroot := found.sections["chroot"]
+	chroot := found.Has("chroot")
 	facts.Set("is_chroot", chroot)
-	if clock := dateFacts(found.sections["date"]); clock != nil {
+	if clock := dateFacts(found.Text("date")); clock != nil {
 		facts.Set("date_time", clock)
 	}
 	environment := map[string]string{}
-	for entry := range strings.SplitSeq(found.sections["env"], "\x00") {
+	for entry := range strings.SplitSeq(found.Text("env"), "\x00") {
 		if name, text, ok := strings.Cut(entry, "="); ok {
 			environment[name] = text
 		}
 	}
-	facts.Update(value.NewDict("env", sortedDict(environment), "pkg_mgr", found.sections["pkg_mgr"], "service_mgr", serviceManagerName(found),
-		"selinux", selinuxFacts(found), "fips", found.line("/proc/sys/crypto/fips_enabled") == "1", "dns", dnsFacts(found.files["/etc/resolv.conf"])))
-	if id := found.line("/etc/machine-id"); id != "" {
+	facts.Update(value.NewDict("env", sortedDict(environment), "pkg_mgr", found.Text("pkg_mgr"), "service_mgr", serviceManagerName(found),
+		"selinux", selinuxFacts(found), "fips", found.file("/proc/sys/crypto/fips_enabled") == "1", "dns", dnsFacts(found.files["/etc/resolv.conf"])))
+	if id := found.file("/etc/machine-id"); id != "" {
 		facts.Set("machine_id", id)
 	}
 	facts.Update(cmdlineFacts(found.files["/proc/cmdline"]))
-	_, confined := found.sections["apparmor"]
+	confined := found.Has("apparmor")
 	local, _ := localFacts(found)
 	facts.Update(value.NewDict("local", local, "apparmor", value.NewDict("status", map[bool]string{false: "disabled", true: "enabled"}[confined])))
 	for _, kind := range []string{"dsa", "rsa", "ecdsa", "ed25519"} {
@@ -95,7 +77,7 @@ func cmdlineFacts(text string) *value.Dict {
 }
 
 func kernelFacts(found answers) *value.Dict {
-	words := strings.Split(strings.TrimSpace(found.sections["uname"]), " ")
+	words := strings.Split(found.Line("uname"), " ")
 	if len(words) < 4 {
 		return value.NewDict()
 	}
@@ -106,7 +88,7 @@ func kernelFacts(found answers) *value.Dict {
 	}
 	// As Python's getfqdn: the first name with a dot, else the first name.
 	fqdn := node
-	line, _, _ := strings.Cut(found.sections["names"], "\n")
+	line, _, _ := strings.Cut(found.Text("names"), "\n")
 	if names := strings.Fields(line); len(names) > 1 {
 		fqdn = names[1+max(0, slices.IndexFunc(names[1:], func(name string) bool { return strings.Contains(name, ".") }))]
 	}
@@ -114,7 +96,7 @@ func kernelFacts(found answers) *value.Dict {
 	_, domain, _ := strings.Cut(fqdn, ".")
 	facts := value.NewDict("system", words[0], "kernel", words[2], "kernel_version", strings.Join(words[3:len(words)-1], " "),
 		"machine", machine, "architecture", architecture, "nodename", node, "hostname", hostname, "fqdn", fqdn, "domain", domain)
-	if bits := strings.TrimSpace(found.sections["bits"]); bits != "" {
+	if bits := found.Line("bits"); bits != "" {
 		facts.Set("userspace_bits", bits)
 		if architecture == "x86_64" || architecture == "i386" {
 			facts.Set("userspace_architecture", map[string]string{"64": "x86_64", "32": "i386"}[bits])
@@ -134,14 +116,14 @@ func loadFacts(loadavg string) *value.Dict {
 var identityPattern = regexp.MustCompile(`^uid=(\d+)(?:\((.*?)\))? gid=(\d+)`)
 
 func userFacts(found answers) *value.Dict {
-	identity := identityPattern.FindStringSubmatch(found.sections["id"])
+	identity := identityPattern.FindStringSubmatch(found.Text("id"))
 	if identity == nil {
 		return nil
 	}
 	uid, gid := number(identity[1]), number(identity[3])
 	facts := value.NewDict("user_id", cmp.Or(identity[2], identity[1]), "user_uid", uid, "user_gid", gid,
 		"real_user_id", uid, "effective_user_id", uid, "real_group_id", gid, "effective_group_id", gid)
-	if account := strings.Split(strings.TrimSpace(found.sections["passwd"]), ":"); len(account) == 7 {
+	if account := strings.Split(found.Line("passwd"), ":"); len(account) == 7 {
 		facts.Update(value.NewDict("user_gid", number(account[3]), "user_gecos", account[4], "user_dir", account[5], "user_shell", account[6]))
 	}
 	return facts
@@ -177,10 +159,10 @@ func dateFacts(answer string) *value.Dict {
 }
 
 func serviceManagerName(found answers) string {
-	_, systemd := found.sections["systemd"]
-	_, scripts := found.sections["init.d"]
+	systemd := found.Has("systemd")
+	scripts := found.Has("init.d")
 	switch {
-	case systemd || found.line("/proc/1/comm") == "systemd":
+	case systemd || found.file("/proc/1/comm") == "systemd":
 		return "systemd"
 	case scripts:
 		return "sysvinit"
@@ -189,7 +171,7 @@ func serviceManagerName(found answers) string {
 }
 
 func selinuxFacts(found answers) *value.Dict {
-	mode, enabled := map[string]string{"0": "permissive", "1": "enforcing"}[found.line("/sys/fs/selinux/enforce")]
+	mode, enabled := map[string]string{"0": "permissive", "1": "enforcing"}[found.file("/sys/fs/selinux/enforce")]
 	if !enabled {
 		return value.NewDict("status", "disabled")
 	}

@@ -1,29 +1,26 @@
 package system
 
 import (
+	_ "embed"
 	"regexp"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
-	"rdmarun/transport"
+	"rdmarun/tasks/host/script"
 )
 
-// Python answers -V before it loads anything, in a millisecond or two.
-const pythonScript = `section python
-for python in $pythons; do
-	command -v "$python" && { "$python" -V 2>&1; break; }
-done
-`
+//go:embed python.sh
+var pythonScript script.File
 
-// choosePythons returns the sh that lists the interpreters which Ansible would try, in its order.
-func choosePythons(host *module.Host) string {
+// pythons lists the interpreters which Ansible would try, in its order.
+func pythons(host *module.Host) string {
 	names := "python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3"
 	// rdmarun needs no Python, so a variable that cannot be evaluated must not stop it.
 	if v, defined, err := host.Variables.Lookup("ansible_python_interpreter"); defined && err == nil && !strings.HasPrefix(value.Text(v), "auto") {
 		names = strings.TrimPrefix(value.Text(v), "/usr/bin/env ")
 	}
-	return "pythons=" + transport.Quote(names) + "\n"
+	return names
 }
 
 var pythonAnswer = regexp.MustCompile(`^(.*)\nPython ((\d+)\.(\d+)\.(\d+)(?:(a|b|rc)(\d+))?)`)

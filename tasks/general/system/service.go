@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 )
 
@@ -70,9 +71,9 @@ func (a serviceTaskArgs) Validate() error {
 
 // serviceManager is systemd, or a host's init scripts.
 type serviceManager interface {
-	// observation is sh that prints the sections which status reads.
+	// observation is sh that writes the answer which status reads.
 	observation() string
-	status(sections map[string]string) (serviceStatus, error)
+	status(said answer.Answer) (serviceStatus, error)
 	// control returns the command for start, stop, restart, reload, enable or disable.
 	control(action string) string
 }
@@ -97,16 +98,16 @@ type serviceStatus struct {
 func observeService(ctx context.Context, host *module.Host, args serviceArgs, commands ...string) (serviceManager, serviceStatus, error) {
 	var unit, scripts serviceManager = systemd{serviceArgs: args}, sysv{args}
 	isSystemd := map[string]string{"auto": script.RunsSystemd, "systemd": "true", "sysvinit": "false", "service": "false"}[args.Use]
-	output, err := host.Output(ctx, "service "+args.Name, script.SystemPath+initScript+script.Steps(commands...)+
-		"if "+isSystemd+"; then\n"+script.Heading("systemd")+unit.observation()+"else\n"+scripts.observation()+"fi\nexit 0")
+	said, err := script.Ask(ctx, host, "service "+args.Name, script.SystemPath+initScript.Text()+script.Steps(commands...)+
+		"if "+isSystemd+"; then\n"+script.Section("systemd")+unit.observation()+"else\n"+scripts.observation()+"fi\nexit 0")
 	if err != nil {
 		return nil, serviceStatus{}, err
 	}
-	sections, manager := script.Sections(output), scripts
-	if _, ok := sections["systemd"]; ok {
+	manager := scripts
+	if said.Has("systemd") {
 		manager = unit
 	}
-	status, err := manager.status(sections)
+	status, err := manager.status(said)
 	return manager, status, err
 }
 

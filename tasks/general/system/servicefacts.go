@@ -2,6 +2,7 @@ package system
 
 import (
 	"context"
+	_ "embed"
 	"maps"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 )
 
@@ -25,23 +27,17 @@ func serviceFactsModule() *module.Module {
 	}, planServiceFacts)
 }
 
-const listServices = `if ` + script.RunsSystemd + `; then
-	printf '\0\0units\n'; systemctl list-units --no-pager --no-legend --plain --all --full --type service || exit
-	printf '\0\0files\n'; systemctl list-unit-files --no-pager --no-legend --full --type service || exit
-fi
-if command -v service >/dev/null && ! command -v chkconfig >/dev/null; then
-	printf '\0\0scripts\n'; service --status-all 2>&1
-fi
-exit 0`
+//go:embed services.sh
+var listServices script.File
 
 var scriptStatus = regexp.MustCompile(`(?m)^ *\[ ([-+]) \] +(\S+)$`)
 
 func planServiceFacts(ctx context.Context, host *module.Host, _ struct{}) (plan module.Plan, err error) {
-	output, err := host.Output(ctx, "listing services", script.SystemPath+listServices)
+	said, err := script.Ask(ctx, host, "listing services", script.SystemPath+listServices.Text())
 	if err != nil {
 		return plan, err
 	}
-	services := parseServices(script.Sections(output))
+	services := parseServices(said)
 	if services.Len() == 0 {
 		plan.Result.Skipped = true
 		plan.Result.Set("msg", "Failed to find any services")
@@ -52,14 +48,14 @@ func planServiceFacts(ctx context.Context, host *module.Host, _ struct{}) (plan 
 	return plan, nil
 }
 
-func parseServices(sections map[string]string) *value.Dict {
+func parseServices(said answer.Answer) *value.Dict {
 	found := map[string]*value.Dict{}
 	state := map[bool]string{false: "stopped", true: "running"}
-	for _, match := range scriptStatus.FindAllStringSubmatch(sections["scripts"], -1) {
+	for _, match := range scriptStatus.FindAllStringSubmatch(said.Text("scripts"), -1) {
 		found[match[2]] = value.NewDict("name", match[2], "state", state[match[1] == "+"], "source", "sysv")
 	}
 	troubled := map[string]bool{}
-	for line := range strings.Lines(sections["units"]) {
+	for line := range strings.Lines(said.Text("units")) {
 		words := strings.Fields(strings.TrimLeft(line, "●* "))
 		if len(words) < 4 {
 			continue
@@ -71,7 +67,7 @@ func parseServices(sections map[string]string) *value.Dict {
 		troubled[words[0]] = status != words[2] || status == "failed"
 		found[words[0]] = value.NewDict("name", words[0], "state", state[words[3] == "running"], "status", status, "source", "systemd")
 	}
-	for line := range strings.Lines(sections["files"]) {
+	for line := range strings.Lines(said.Text("files")) {
 		switch words := strings.Fields(line); {
 		case len(words) < 2 || troubled[words[0]]:
 		case found[words[0]] != nil:

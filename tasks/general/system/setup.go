@@ -8,11 +8,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/internal/text/source"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -32,7 +34,7 @@ type subset struct {
 	// finer are Ansible's names for parts of it.
 	finer  string
 	files  string
-	script string
+	script script.File
 	parse  func(answers) *value.Dict
 }
 
@@ -40,7 +42,7 @@ func subsets() []subset {
 	return []subset{
 		{"min", "apparmor local ssh_pub_keys ssh_host_pub_keys architecture cmdline date_time distribution distribution_major_version distribution_release distribution_version dns effective_group_ids " +
 			"effective_user_id env fips kernel kernel_version lsb machine machine_id os_family pkg_mgr platform real_user_id selinux service_mgr " +
-			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, platformScript() + localScript, platformFacts},
+			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, script.FindPackageManager + platformScript + pythonScript + localScript, platformFacts},
 		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript + deviceScript, hardwareFacts},
 		{"network", "all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces", networkFiles, networkScript, networkFacts},
 		{"virtual", "virtualization_role virtualization_type", virtualFiles, virtualScript, virtualFacts},
@@ -113,23 +115,20 @@ func setupModule() *module.Module {
 	}, planSetup)
 }
 
-// answers is what the host said: its script's sections, and its files by path.
+// answers is what the host said: its script's answer, and its files by path.
 type answers struct {
-	sections, files map[string]string
+	answer.Answer
+	files map[string]string
 }
 
-func (a answers) line(path string) string { return strings.TrimSpace(a.files[path]) }
+func (a answers) file(path string) string { return strings.TrimSpace(a.files[path]) }
 
 // setupPrelude reads the environment before the script alters it.
-const setupPrelude = `section() { printf '\0\0%s\n' "$1"; }
-exec 2>/dev/null
-section env; env -0
-export LC_ALL=C
-` + script.SystemPath
+const setupPrelude = "exec 2>/dev/null; section env; env -0; export LC_ALL=C\n" + script.SystemPath
 
 func parseAnswers(output string) answers {
-	found := answers{sections: script.Sections(output), files: map[string]string{}}
-	for part := range strings.SplitSeq("\n"+found.sections["files"], "\n==> /") {
+	found := answers{Answer: answer.Parse(output), files: map[string]string{}}
+	for part := range strings.SplitSeq("\n"+found.Text("files"), "\n==> /") {
 		if name, content, headed := strings.Cut(part, " <==\n"); headed {
 			found.files["/"+name] = content
 		}
@@ -148,10 +147,10 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 	if err := errors.Join(subsetErr, filterErr); err != nil {
 		return module.Plan{}, err
 	}
-	text, files := fmt.Sprintf("%spatience=%d fact_path=%s\n", setupPrelude, args.Timeout, script.Path(cmp.Or(args.FactPath, "/dev/null"))), "/dev/null"
-	text += choosePythons(host)
+	text, files := answer.Writer+setupPrelude+script.Assign("timeout", strconv.Itoa(args.Timeout), "is_root", script.IsRoot,
+		"fact_path", script.Operand(cmp.Or(args.FactPath, "/dev/null")), "pythons", pythons(host)), "/dev/null"
 	for _, s := range chosen {
-		text, files = text+s.script, files+" "+s.files
+		text, files = text+s.script.Text(), files+" "+s.files
 	}
 	// One head reads all the files, each under a heading.
 	ran, err := host.Run(ctx, transport.Command{Script: text + "section files; head -c 4000000 " + files + "\nsection end", Timeout: args.deadline()})
@@ -159,7 +158,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 		return module.Plan{}, err
 	}
 	found := parseAnswers(string(ran.Stdout))
-	if _, complete := found.sections["end"]; !complete || ran.Truncated {
+	if !found.Has("end") || ran.Truncated {
 		return module.Plan{}, fmt.Errorf("the host's facts are incomplete (exit status %d)", ran.Status)
 	}
 	result, prefixed := module.Result{Facts: value.NewDict(), Warnings: setupWarnings(found)}, value.NewDict()
@@ -182,7 +181,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 
 func setupWarnings(found answers) []string {
 	_, warnings := localFacts(found)
-	if _, slow := found.sections["slow_dns"]; slow {
+	if found.Has("slow_dns") {
 		warnings = append(warnings, "DNS did not answer in time, so ansible_fqdn is the host's own name")
 	}
 	return warnings

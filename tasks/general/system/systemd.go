@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -24,18 +25,18 @@ func (s systemd) systemctl(words ...string) string {
 }
 
 func (s systemd) observation() string {
-	text := script.Heading("show") + s.control("show") + " 2>&1\n"
+	text := script.Section("show") + s.control("show") + " 2>&1\n"
 	if s.Enabled != nil {
-		text += script.Heading("boot") + s.control("is-enabled") + " 2>/dev/null\n"
+		text += script.Section("boot") + s.control("is-enabled") + " 2>/dev/null\n"
 	}
 	return text
 }
 
-func (s systemd) status(sections map[string]string) (serviceStatus, error) {
-	unit := pairs(sections["show"], "=")
+func (s systemd) status(said answer.Answer) (serviceStatus, error) {
+	unit := pairs(said.Text("show"), "=")
 	active, sub := unit["ActiveState"], unit["SubState"]
 	if active == "" {
-		return serviceStatus{}, fmt.Errorf("systemctl cannot tell the state of %s: %.500s", s.Name, strings.TrimSpace(sections["show"]))
+		return serviceStatus{}, fmt.Errorf("systemctl cannot tell the state of %s: %.500s", s.Name, said.Line("show"))
 	}
 	status := serviceStatus{
 		// A unit whose file is gone may still be running.
@@ -46,7 +47,7 @@ func (s systemd) status(sections map[string]string) (serviceStatus, error) {
 		activity: active + " (" + sub + ")", properties: sortedDict(unit),
 	}
 	// For an init script, is-enabled asks the distribution's tool, and says so first.
-	if words := strings.Fields(sections["boot"]); len(words) > 0 {
+	if words := strings.Fields(said.Text("boot")); len(words) > 0 {
 		status.boot = words[len(words)-1]
 	}
 	if status.boot == "" || status.boot == "alias" {

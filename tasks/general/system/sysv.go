@@ -1,9 +1,11 @@
 package system
 
 import (
+	_ "embed"
 	"fmt"
 	"strings"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -27,44 +29,37 @@ func (s sysv) control(action string) string {
 	return "init_script " + transport.Quote(append([]string{s.Name, action}, words...)...)
 }
 
-// initScript is defined for both control and observation.
-const initScript = `init_script() {
-	if command -v service >/dev/null; then service "$@"
-	elif [ -x "/etc/init.d/$1" ]; then "/etc/init.d/$@"
-	else echo "$1: unrecognized service" >&2; return 1; fi
-}
-`
+//go:embed sysv.sh
+var initScript script.File
 
 func (s sysv) observation() string {
-	text := script.Heading("status") + s.control("status") + " 2>&1\ncode=$?\n" + script.Heading("code") + "printf %s $code\n"
+	text := script.Section("status") + s.control("status") + " 2>&1\nsay code $?\n"
 	if s.Pattern != "" {
-		text += script.Heading("processes") + "ps -eww -o args || exit\n"
+		text += script.Section("processes") + "ps -eww -o args || exit\n"
 	}
 	if s.Enabled != nil {
-		text += script.Heading("boot") + fmt.Sprintf(`if %s; then chkconfig %[2]s >/dev/null 2>&1 && printf enabled
-else for link in /etc/rc[2345].d/S[0-9][0-9]%[2]s; do [ -e "$link" ] && printf enabled && break; done; fi
-`, hasChkconfig, transport.Quote(s.Name))
+		text += transport.Quote("starts_at_boot", s.Name) + " && say enabled\n"
 	}
 	return text
 }
 
-func (s sysv) status(sections map[string]string) (serviceStatus, error) {
-	said, code := strings.TrimSpace(sections["status"]), sections["code"]
-	status := serviceStatus{exists: !strings.Contains(said, "unrecognized service"), activity: "stopped", boot: "disabled"}
+func (s sysv) status(said answer.Answer) (serviceStatus, error) {
+	output, code := said.Line("status"), said.Text("code")
+	status := serviceStatus{exists: !strings.Contains(output, "unrecognized service"), activity: "stopped", boot: "disabled"}
 	// The LSB's codes: 0 is running, 1 to 3 are dead or stopped, and the rest unknown.
 	switch {
 	case s.Pattern != "":
-		status.running = strings.Contains(sections["processes"], s.Pattern)
+		status.running = strings.Contains(said.Text("processes"), s.Pattern)
 	case !status.exists || s.State == "":
-	case strings.Contains(strings.ToLower(said), "usage:") || len(code) != 1 || code > "3":
-		return status, fmt.Errorf("cannot tell whether %s is running, so give pattern: status ended with %s: %.500s", s.Name, code, said)
+	case strings.Contains(strings.ToLower(output), "usage:") || len(code) != 1 || code > "3":
+		return status, fmt.Errorf("cannot tell whether %s is running, so give pattern: status ended with %s: %.500s", s.Name, code, output)
 	default:
-		status.running = code == "0" && !strings.Contains(said, "not running") && !strings.Contains(said, "is stopped")
+		status.running = code == "0" && !strings.Contains(output, "not running") && !strings.Contains(output, "is stopped")
 	}
 	if status.running {
 		status.activity = "running"
 	}
-	if status.enabled = sections["boot"] == "enabled"; status.enabled {
+	if status.enabled = said.Has("enabled"); status.enabled {
 		status.boot = "enabled"
 	}
 	status.stopped, status.disabled = !status.running, !status.enabled

@@ -41,7 +41,7 @@ func timezoneModule() *module.Module {
 func (a timezoneArgs) lookAtLink(ctx context.Context, work *converge.Work) error {
 	zone := transport.Quote("/usr/share/zoneinfo/" + a.Name)
 	seen, err := converge.Read(ctx, work.Host, converge.If(script.RunsSystemd+" && command -v timedatectl", "systemd")+
-		converge.If("[ -f "+zone+" ]", "known")+script.Heading("link")+"readlink /etc/localtime")
+		converge.If("[ -f "+zone+" ]", "known")+script.Section("link")+"readlink /etc/localtime")
 	if err != nil {
 		return err
 	}

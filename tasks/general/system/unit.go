@@ -121,15 +121,15 @@ func (u unit) planReload(context.Context) (module.Plan, error) {
 // observe runs commands first, if there are any.
 func (u unit) observe(ctx context.Context, commands ...string) (serviceStatus, error) {
 	manager := u.manager()
-	show := script.Heading("show") + manager.control("show") + " 2>&1\n"
+	show := script.Section("show") + manager.control("show") + " 2>&1\n"
 	if u.Scope == "global" {
-		show = script.Heading("show") + "echo ActiveState=inactive\n"
+		show = script.Section("show") + "echo ActiveState=inactive\n"
 	}
-	output, err := u.host.Output(ctx, "unit "+u.Name, unitPrelude+script.Steps(commands...)+show+script.Heading("boot")+manager.control("is-enabled")+" 2>/dev/null\nexit 0")
+	said, err := script.Ask(ctx, u.host, "unit "+u.Name, unitPrelude+script.Steps(commands...)+show+script.Section("boot")+manager.control("is-enabled")+" 2>/dev/null\nexit 0")
 	if err != nil {
 		return serviceStatus{}, err
 	}
-	return manager.status(script.Sections(output))
+	return manager.status(said)
 }
 
 func (u unit) mask(ctx context.Context, work *converge.Work) error {

@@ -2,9 +2,11 @@ package system
 
 import (
 	"cmp"
+	_ "embed"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 const (
@@ -16,10 +18,8 @@ const (
 	virtualFiles  = containerFile + " " + xenFile + " " + vendorFile + " " + productFile + " " + clocksFile
 )
 
-const virtualScript = `section container
-[ -e /.dockerenv ] && echo docker || { [ -e /run/.containerenv ] && echo podman; }
-[ -e /sys/module/kvm/initstate ] && section kvm
-`
+//go:embed virtual.sh
+var virtualScript script.File
 
 // hypervisors gives Ansible's name for what a machine's vendor or product starts with.
 var hypervisors = []struct{ maker, name string }{
@@ -33,19 +33,19 @@ func virtualFacts(found answers) *value.Dict {
 }
 
 func virtualization(found answers) (kind, role string) {
-	if container := cmp.Or(strings.TrimSpace(found.sections["container"]), found.line(containerFile)); container != "" {
+	if container := cmp.Or(found.Line("container"), found.file(containerFile)); container != "" {
 		return container, "guest"
 	}
 	if strings.Contains(found.files[xenFile], "control_d") {
 		return "xen", "host"
 	}
 	for _, hypervisor := range hypervisors {
-		if strings.HasPrefix(found.line(productFile), hypervisor.maker) || strings.HasPrefix(found.line(vendorFile), hypervisor.maker) {
+		if strings.HasPrefix(found.file(productFile), hypervisor.maker) || strings.HasPrefix(found.file(vendorFile), hypervisor.maker) {
 			return hypervisor.name, "guest"
 		}
 	}
 	_, xen := found.files[xenFile]
-	_, hostsKVM := found.sections["kvm"]
+	hostsKVM := found.Has("kvm")
 	switch {
 	case xen:
 		return "xen", "guest"

@@ -2,6 +2,7 @@ package waiting
 
 import (
 	"context"
+	_ "embed"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -73,7 +74,7 @@ func resolution(section string, names ...string) string {
 			text.WriteString(transport.Quote("getent", "ahosts", name) + " 2>/dev/null\n")
 		}
 	}
-	return script.Heading(section) + text.String()
+	return script.Section(section) + text.String()
 }
 
 func parseAddresses(text string) []netip.Addr {
@@ -88,24 +89,20 @@ func parseAddresses(text string) []netip.Addr {
 	return addresses
 }
 
-const describeSockets = `if [ -r /proc/net/tcp ]; then
-	printf '\0\0sockets\n'; grep -hs ":$port " /proc/net/tcp /proc/net/tcp6
-	printf '\0\0own\n'; sed -n '/|--/h; /32 host LOCAL/{g;p;}' /proc/net/fib_trie 2>/dev/null; cat /proc/net/if_inet6 2>/dev/null
-	printf '\0\0order\n'; printf '\1\0' | od -An -tu2
-fi
-`
+//go:embed sockets.sh
+var describeSockets script.File
 
 // lookAtPort sees a listener or, for drained, a connection.
 func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, error) {
 	if a.Search != "" {
 		return a.probe(ctx, host)
 	}
-	seen, err := converge.Read(ctx, host, fmt.Sprintf("port=%04X\n", a.Port)+describeSockets+resolution("wanted", a.Host)+resolution("excluded", a.Exclude...))
+	seen, err := converge.Read(ctx, host, describeSockets.With("port", fmt.Sprintf("%04X", a.Port))+resolution("wanted", a.Host)+resolution("excluded", a.Exclude...))
 	if err != nil {
 		return sight{}, err
 	}
-	own, excluded := parseAddresses(seen.Sections["own"]), parseAddresses(seen.Sections["excluded"])
-	wanted := slices.DeleteFunc(parseAddresses(seen.Sections["wanted"]), func(address netip.Addr) bool {
+	own, excluded := parseAddresses(seen.Text("own")), parseAddresses(seen.Text("excluded"))
+	wanted := slices.DeleteFunc(parseAddresses(seen.Text("wanted")), func(address netip.Addr) bool {
 		return !address.IsLoopback() && !address.IsUnspecified() && !slices.Contains(own, address)
 	})
 	if len(wanted) == 0 || !seen.Has("sockets") {
@@ -118,7 +115,7 @@ func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, 
 	if seen.Line("order") == "256" {
 		order = binary.BigEndian
 	}
-	return sight{there: slices.ContainsFunc(parseSockets(seen.Sections["sockets"], order), func(s socket) bool {
+	return sight{there: slices.ContainsFunc(parseSockets(seen.Text("sockets"), order), func(s socket) bool {
 		counts := s.state == "LISTEN"
 		if a.State == "drained" {
 			counts = slices.Contains(a.Active, s.state) && !slices.Contains(excluded, s.remote)
@@ -129,15 +126,8 @@ func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, 
 
 const mostBanner = 64 << 10
 
-const probePort = `if command -v bash >/dev/null; then
-	exec bash -c 'exec 3<>"/dev/tcp/$1/$2" && echo there && if [ "$3" ]; then exec cat <&3; fi' probe "$address" "$port" "$read"
-elif ! command -v nc >/dev/null; then
-	echo unable
-elif [ "$read" ]; then
-	echo there; exec nc "$address" "$port"
-else
-	nc -z "$address" "$port" && echo there
-fi`
+//go:embed probe.sh
+var probePort script.File
 
 func (a waitForArgs) probe(ctx context.Context, host *module.Host) (sight, error) {
 	if host.Conn.Target().Local {
@@ -147,7 +137,7 @@ func (a waitForArgs) probe(ctx context.Context, host *module.Host) (sight, error
 	defer stop()
 	answer := &banner{pattern: regexp.MustCompile("(?m)" + a.Search), stop: stop}
 	_, err := host.Run(ctx, transport.Command{
-		Script:  fmt.Sprintf("address=%s port=%d read=%s\n%s", transport.Quote(a.Host), a.Port, transport.Quote(a.Search), probePort),
+		Script:  probePort.With("address", a.Host, "port", strconv.Itoa(a.Port), "read", a.Search),
 		Timeout: clock.Seconds(a.ConnectTimeout), Stdout: answer,
 	})
 	switch {

@@ -3,12 +3,12 @@ package waiting
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"rdmarun/internal/ansible/value"
@@ -167,22 +167,10 @@ func setGroups(result *module.Result, pattern *regexp.Regexp, text string, match
 	result.Set("match_groupdict", named)
 }
 
-// Only stat's own words tell a file that is absent from one that is hidden.
-const lookAtFile = `if ! complaint=$(stat -L "$file" 2>&1 >/dev/null); then
-	case $complaint in *'No such file'* | *'Not a directory'*) exit 0 ;; esac
-	echo "$complaint" >&2; exit 1
-fi
-echo there
-`
+//go:embed file.sh
+var lookAtFile script.File
 
 func (a waitForArgs) lookAtPath(ctx context.Context, host *module.Host) (sight, error) {
-	text := "file=" + script.Path(a.Path) + "\n" + lookAtFile
-	if a.Search != "" {
-		// tail would believe the size of a file in /sys.
-		text += `[ -f "$file" ] || { echo "it is not a file" >&2; exit 1; }
-if [ "$(stat -L -c %s "$file")" -gt 8388608 ]; then tail -c 8388608 "$file"; else cat "$file"; fi || [ ! -e "$file" ]`
-	}
-	output, err := host.Output(ctx, "looking at "+a.Path, text)
-	content, there := strings.CutPrefix(output, "there\n")
-	return sight{there, content}, err
+	said, err := script.Ask(ctx, host, "looking at "+a.Path, lookAtFile.With("file", script.Operand(a.Path), "search", a.Search))
+	return sight{said.Has("content"), said.Text("content")}, err
 }

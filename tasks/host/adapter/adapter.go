@@ -6,25 +6,24 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/host/sysroot"
 )
 
 //go:embed list.sh
-var listScript string
+var listScript script.File
 
 // Card is one adapter, whose PCI functions share a flash.
 type Card struct {
 	// Functions are PCI addresses, and Devices their RDMA devices.
 	Functions, Devices []string
-	// Description has the lines "board_id: " and "fw_ver: " if a driver is
-	// loaded, and then what List's describe printed.
-	Description string
+	// Description has board_id and fw_ver if a driver is loaded, and what List's describe said.
+	Description answer.Answer
 }
 
 // Address is the name that the vendor's tools know the card by.
@@ -39,30 +38,21 @@ func (c Card) String() string {
 
 // Listing is a host's cards, without their virtual functions.
 type Listing struct {
-	// Preamble is what List's prelude printed.
-	Preamble string
-	Cards    []Card
+	answer.Answer
+	Cards []Card
 }
 
-// List runs prelude, which must define the function `describe ADDRESS`, and
-// then calls that for each card.
+// List runs prelude, and then calls the function `describe ADDRESS` that it
+// defines for each card. That writes keys which begin with ADDRESS/.
 func List(ctx context.Context, host *module.Host, prelude string) (Listing, error) {
-	output, err := sysroot.Output(ctx, host, "querying the cards", script.Heading("preamble")+prelude+listScript)
-	sections := script.Sections(output)
-	listing := Listing{Preamble: sections["preamble"]}
-	delete(sections, "preamble")
-	lastSlot := ""
-	for _, address := range slices.Sorted(maps.Keys(sections)) {
+	said, err := sysroot.Ask(ctx, host, "querying the cards", prelude+listScript.Text())
+	listing, lastSlot := Listing{Answer: said}, ""
+	for _, address := range slices.Sorted(slices.Values(said["function"])) {
 		if slot, _, _ := strings.Cut(address, "."); slot != lastSlot {
-			listing.Cards, lastSlot = append(listing.Cards, Card{Description: sections[address]}), slot
+			listing.Cards, lastSlot = append(listing.Cards, Card{Description: said.Under(address + "/")}), slot
 		}
 		card := &listing.Cards[len(listing.Cards)-1]
-		card.Functions = append(card.Functions, address)
-		for line := range strings.Lines(sections[address]) {
-			if device, ok := strings.CutPrefix(line, "rdma: "); ok {
-				card.Devices = append(card.Devices, strings.TrimSpace(device))
-			}
-		}
+		card.Functions, card.Devices = append(card.Functions, address), append(card.Devices, said[address+"/rdma"]...)
 	}
 	return listing, err
 }

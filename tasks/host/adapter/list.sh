@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # Lists each physical function of the host's adapters, and calls describe ADDRESS once for each card.
 
 [ -d "$root/sys/bus/pci" ] || [ -d "$root/sys/class" ] || { echo "$root/sys is not mounted" >&2 && exit 1; }
@@ -13,9 +12,11 @@ for function in "$root"/sys/bus/pci/devices/*; do
 	*) continue ;;
 	esac
 	address=${function##*/}
-	printf '\0\0%s\n' "$address"
+	say function "$address"
 	for device in "$function"/infiniband/*; do
-		[ ! -d "$device" ] || printf 'rdma: %s\nboard_id: %s\nfw_ver: %s\n' "${device##*/}" "$(cat "$device/board_id")" "$(cat "$device/fw_ver")"
+		[ -d "$device" ] || continue
+		say "$address/rdma" "${device##*/}"
+		for file in board_id fw_ver; do say_lines "$address/$file" <"$device/$file"; done
 	done 2>/dev/null
 	[ "${address%.*}" = "$slot" ] || describe "$address"
 	slot=${address%.*}

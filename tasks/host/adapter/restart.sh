@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086
+# shellcheck disable=SC2086 # $managers is a list
 # Comes before a script that restarts the driver. openibd refuses while OpenSM
 # runs, and a restart takes its port away and forgets where the interrupts were.
 

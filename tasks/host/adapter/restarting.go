@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/disruption"
 	"rdmarun/tasks/host/job"
 	"rdmarun/tasks/host/reboot"
 	"rdmarun/tasks/host/script"
-	"rdmarun/tasks/host/sysroot"
+	"rdmarun/tasks/host/sysfs"
 )
 
 const (
@@ -24,12 +25,12 @@ const (
 )
 
 //go:embed restart.sh
-var restartScript string
+var restartScript script.File
 
 // RestartJob returns the job for a script that restarts the driver. What
 // rdma_opensm and rdma_tune have set up is put back afterwards, even if it fails.
 func RestartJob(title, text string) job.Job {
-	return job.Job{Title: title, Script: script.SystemPath + restartScript + text, Outage: outage}
+	return job.Job{Title: title, Script: script.SystemPath + restartScript.Text() + text, Outage: outage}
 }
 
 // Restarting is the arguments of a module that may restart a driver or a host.
@@ -71,14 +72,14 @@ func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disrupt
 		if err := take(); err != nil {
 			return err
 		}
-		patience := min(linkTraining, r.timeout())
-		for deadline := time.Now().Add(patience); ; time.Sleep(time.Second / 2) {
+		limit := min(linkTraining, r.timeout())
+		for deadline := time.Now().Add(limit); ; time.Sleep(time.Second / 2) {
 			now, err := countActivePorts(ctx, host)
 			if err != nil || now >= before {
 				return err
 			}
 			if time.Now().After(deadline) {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("only %d of the %d ports that were active are so again after %g s", now, before, patience.Seconds()))
+				result.Warnings = append(result.Warnings, fmt.Sprintf("only %d of the %d ports that were active are so again after %g s", now, before, limit.Seconds()))
 				return nil
 			}
 		}
@@ -87,8 +88,8 @@ func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disrupt
 
 // countActivePorts does not name them, since a new driver may rename its devices.
 func countActivePorts(ctx context.Context, host *module.Host) (int, error) {
-	states, err := sysroot.Output(ctx, host, "reading the ports' states", `cat "$root"/sys/class/infiniband/*/ports/*/state 2>/dev/null || :`)
-	return strings.Count(states, "ACTIVE"), err
+	ports, err := sysfs.Ports(ctx, host)
+	return len(lists.Filter(ports, func(p sysfs.Port) bool { return strings.HasPrefix(p.State, "ACTIVE") })), err
 }
 
 // ToolPath also finds openibd, which is an init script.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/host/sysroot"
@@ -16,25 +17,17 @@ import (
 
 // Seen is what Read found.
 type Seen struct {
+	answer.Answer
 	// Files has the text of each file that exists.
-	Files    map[string]string
-	Sections map[string]string
+	Files map[string]string
 }
 
-// Read runs text, which prints sections and has $root set to the sysroot, and
+// Read runs text, which writes an answer and has $root set to the sysroot, and
 // then reads the small text files that some words of sh name.
 func Read(ctx context.Context, host *module.Host, text string, files ...string) (Seen, error) {
-	output, err := sysroot.Output(ctx, host, "reading the host's settings", text+`
-for file in `+strings.Join(files, " ")+`; do
-	[ ! -f "$file" ] || { printf '\0\0file %s\n' "$file" && cat "$file"; } || exit
-done`)
-	seen := Seen{Files: map[string]string{}, Sections: script.Sections(output)}
-	for name, text := range seen.Sections {
-		if path, ok := strings.CutPrefix(name, "file "); ok {
-			seen.Files[path] = text
-		}
-	}
-	return seen, err
+	said, err := sysroot.Ask(ctx, host, "reading the host's settings", text+`
+for file in `+strings.Join(files, " ")+`; do [ ! -f "$file" ] || { section "file $file" && cat "$file"; } || exit; done`)
+	return Seen{said, said.Under("file ").Texts()}, err
 }
 
 // Paths lists the files that start with prefix, in order.
@@ -42,18 +35,9 @@ func (s Seen) Paths(prefix string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Files)), func(path string) bool { return !strings.HasPrefix(path, prefix) })
 }
 
-// Line returns a section without the space around it.
-func (s Seen) Line(section string) string { return strings.TrimSpace(s.Sections[section]) }
-
-// Has reports whether a section was printed.
-func (s Seen) Has(section string) bool {
-	_, ok := s.Sections[section]
-	return ok
-}
-
-// If returns sh that prints an empty section if condition holds.
-func If(condition, section string) string {
-	return "if { " + condition + "; } >/dev/null 2>&1; then " + script.Heading(section) + "fi\n"
+// If returns sh that writes the key if condition holds.
+func If(condition, key string) string {
+	return "if { " + condition + "; } >/dev/null 2>&1; then " + transport.Quote("say", key) + "; fi\n"
 }
 
 // File is what a file should be.

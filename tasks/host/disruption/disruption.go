@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysfs"
 	"rdmarun/tasks/host/sysroot"
-	"rdmarun/transport"
 )
 
 //go:embed users.sh
-var usersScript string
+var usersScript script.File
 
 // Consent is embedded in the arguments of a module with a disruptive step.
 type Consent struct {
@@ -94,15 +95,14 @@ func (s Step) CheckSession(ctx context.Context, host *module.Host) error {
 }
 
 func (s Step) look(ctx context.Context, host *module.Host) (users, error) {
-	links := "links=" + transport.Quote(strings.Join(s.Links, " ")) + "\n"
-	output, err := sysroot.Output(ctx, host, "looking for users of RDMA", links+jobsScript+usersScript)
+	said, err := sysroot.Ask(ctx, host, "looking for users of RDMA", sysfs.Functions.Text()+jobsScript.Text()+usersScript.With("links", strings.Join(s.Links, " ")))
 	if err != nil {
 		return users{}, err
 	}
-	if !strings.HasSuffix(output, "end\n") {
+	if !said.Has("end") {
 		return users{}, errors.New("looking for users of RDMA: the answer was cut short")
 	}
-	return parseUsers(output), nil
+	return parseUsers(said), nil
 }
 
 // Busy says what work a test's traffic would disturb on the host, or "". A mount

@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/sysfs"
 )
 
 // An idle node has a slurmstepd too, whose title names no job.
@@ -29,49 +33,39 @@ type users struct {
 
 // activePort is an InfiniBand port, and the LIDs of its fabric's subnet managers.
 type activePort struct {
-	lid      uint64
-	managers []uint64
+	lid      int
+	managers []int
 }
 
-func parseUsers(output string) users {
-	found := users{carriers: map[string]string{}}
-	for line := range strings.Lines(output) {
-		kind, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		first, second, _ := strings.Cut(rest, " ")
-		switch kind {
-		case "step":
-			if match := stepTitle.FindStringSubmatch(rest); match != nil {
-				found.jobs = append(found.jobs, match[1])
-			}
-		case "process":
-			if second != "" && !slices.Contains(housekeepers, second) {
-				found.others = append(found.others, fmt.Sprintf("%s (pid %s)", second, first))
-				found.programs = append(found.programs, second)
-			}
-		case "mount":
-			found.others = append(found.others, fmt.Sprintf("the %s mount %s", first, second))
-		case "module":
-			found.others = append(found.others, "the kernel module "+rest)
-		case "manager":
-			found.manager = true
-		case "port":
-			port := activePort{lid: lid(first)}
-			for word := range strings.FieldsSeq(second) {
-				port.managers = append(port.managers, lid(word))
-			}
-			found.ports = append(found.ports, port)
-		case "carrier":
-			found.carriers[second] = first
-		case "unrouted":
-			found.unrouted = true
+func parseUsers(said answer.Answer) users {
+	found := users{manager: said.Has("manager"), unrouted: said.Has("unrouted"), carriers: said.Under("carrier ").Texts()}
+	for _, title := range said["step"] {
+		if match := stepTitle.FindStringSubmatch(title); match != nil {
+			found.jobs = append(found.jobs, match[1])
+		}
+	}
+	for _, pid := range said["process"] {
+		if name := said.Line("name " + pid); name != "" && !slices.Contains(housekeepers, name) {
+			found.others, found.programs = append(found.others, fmt.Sprintf("%s (pid %s)", name, pid)), append(found.programs, name)
+		}
+	}
+	for place, kind := range said.Under("mount ").Texts() {
+		found.others = append(found.others, fmt.Sprintf("the %s mount %s", kind, place))
+	}
+	for _, name := range said["module"] {
+		found.others = append(found.others, "the kernel module "+name)
+	}
+	for _, p := range sysfs.ParsePorts(said) {
+		if p.InfiniBand() && p.State == "ACTIVE" {
+			found.ports = append(found.ports, activePort{p.LID, lists.Map(strings.Fields(said.Text("managers "+p.String())), parseLID)})
 		}
 	}
 	return found
 }
 
-func lid(text string) uint64 {
+func parseLID(text string) int {
 	n, _ := strconv.ParseUint(text, 0, 16) // No port has LID 0.
-	return n
+	return int(n)
 }
 
 // objections leaves out ownJobs, the allocations that rdmarun holds or runs in.
@@ -97,7 +91,7 @@ func (u users) objections(links, ownJobs []string) []string {
 
 // hasStandby reports whether every fabric of the host has a manager elsewhere.
 func (u users) hasStandby() bool {
-	elsewhere := func(manager uint64) bool {
+	elsewhere := func(manager int) bool {
 		return manager != 0 && !slices.ContainsFunc(u.ports, func(own activePort) bool { return own.lid == manager })
 	}
 	alone := func(port activePort) bool { return !slices.ContainsFunc(port.managers, elsewhere) }

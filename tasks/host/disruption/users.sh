@@ -1,53 +1,52 @@
-# shellcheck shell=sh disable=SC2154,SC2010,SC2013
-# Prints what depends on the host's RDMA devices, a line each, and changes nothing.
+# Tells what depends on the host's RDMA devices, and changes nothing.
 # $root prefixes /sys and /proc, and $links is set if links will go down.
-# It follows jobsScript, which defines named.
+# It follows jobs.sh, which defines named, and the functions that read the ports.
 
+# shellcheck disable=SC2010 # one ls reads every link, where readlink would take a process for each
 (cd "$root/proc" && ls -l . [0-9]*/fd) 2>/dev/null | grep -E '^[0-9]+/fd:$|-> /dev/infiniband/(uverbs|rdma_cm)' |
 	while read -r line; do
 		case $line in
-		*'-> '*) echo "process $pid $(tr -d '\n' <"$root/proc/$pid/comm")" ;;
+		*'-> '*) say process "$pid" && say "name $pid" "$(tr -d '\n' <"$root/proc/$pid/comm")" ;;
 		*) pid=${line%/fd:} ;;
 		esac
 	done 2>/dev/null
 
 while read -r from place type options _; do
 	case "$type $from ,$options," in
-	lustre*@o2ib* | nfs*,proto=rdma*) printf 'mount %s %s\n' "$type" "$place" ;;
+	lustre*@o2ib* | nfs*,proto=rdma*) say "mount $place" "$type" ;;
 	esac
 done 2>/dev/null <"$root/proc/mounts"
 
 for module in ko2iblnd beegfs nvme_rdma nvmet_rdma ib_iser ib_isert ib_srp ib_srpt rpcrdma; do
 	count=0
 	read -r count 2>/dev/null <"$root/sys/module/$module/refcnt"
-	[ "$count" = 0 ] || echo "module $module"
+	[ "$count" = 0 ] || say module "$module"
 done
 
 # The subnet administrator lists the ports on which a manager runs.
+list_managers() {
+	[ "$layer $state" = 'InfiniBand 4: ACTIVE' ] || return 0
+	section "managers ${device##*/}/${port##*/}"
+	saquery -C "${device##*/}" -P "${port##*/}" -s 2>/dev/null | sed -n '/IsSMdisabled/q; s/.*EndPortLid\.*//p'
+}
 if [ "$(named opensm)" ]; then
-	echo manager
-	for port in "$root"/sys/class/infiniband/*/ports/*; do
-		[ "$(cat "$port/link_layer" "$port/state" 2>/dev/null | tr -d '\n')" = 'InfiniBand4: ACTIVE' ] || continue
-		device=${port%/ports/*}
-		managers=$(saquery -C "${device##*/}" -P "${port##*/}" -s 2>/dev/null |
-			sed -n '/IsSMdisabled/q; s/.*EndPortLid\.*//p' | tr '\n' ' ')
-		echo "port $(cat "$port/lid") $managers"
-	done
+	say manager
+	show_ports 0 list_managers
 fi
 
-# describe prints every name of an interface and of those below it.
+# describe gives every name of an interface and of those below it.
 describe() {
 	net=$root/sys/class/net/$2
-	echo "carrier $1 $2"
+	say "carrier $2" "$1"
 	for path in "$net/device" "$net/device/physfn" "$net/device/driver" "$net"/device/infiniband/*; do
-		[ ! -e "$path" ] || echo "carrier $1 $(basename "$(readlink -f "$path")")"
+		[ ! -e "$path" ] || say "carrier $(basename "$(readlink -f "$path")")" "$1"
 	done
 	for lower in "$net"/lower_*; do
 		[ ! -e "$lower" ] || (describe "$1" "${lower##*/lower_}")
 	done
 }
 
-# shellcheck disable=SC2086
+# shellcheck disable=SC2086 # four words
 set -- $SSH_CONNECTION
 case $links:$1 in
 :* | *: | *:127.* | *:::1) ;;
@@ -59,10 +58,10 @@ case $links:$1 in
 	} 2>/dev/null)
 	if [ -z "$interfaces" ]; then
 		# Any interface with a route may be the one.
-		[ -r "$root/proc/net/route" ] || echo unrouted
+		[ -r "$root/proc/net/route" ] || say unrouted
 		interfaces=$({ sed '1d; s/[[:space:]].*//' "$root/proc/net/route" && sed '/^fe80/d; s/.* //' "$root/proc/net/if_inet6"; } 2>/dev/null | sort -u)
 	fi
 	for interface in $interfaces; do describe "$interface" "$interface"; done
 	;;
 esac
-echo end
+say end

@@ -63,10 +63,10 @@ done </etc/group; } 2>/dev/null
 func (a Attributes) lookupScript() string {
 	text := ""
 	if _, known := knownID(a.Owner); a.Owner != "" && !known {
-		text += script.Heading("user") + transport.Quote("id", "-u", "--", a.Owner) + " 2>/dev/null\n"
+		text += script.Section("user") + transport.Quote("id", "-u", "--", a.Owner) + " 2>/dev/null\n"
 	}
 	if _, known := knownID(a.Group); a.Group != "" && !known {
-		text += script.Heading("group") + "group=" + transport.Quote(a.Group) + "\n" + groupLookup
+		text += script.Section("group") + "group=" + transport.Quote(a.Group) + "\n" + groupLookup
 	}
 	return text
 }
@@ -90,8 +90,8 @@ func (a Attributes) resolve(view *View, checkMode bool) (Wanted, error) {
 		}
 		return &account{name, -1}
 	}
-	groupFields := append(strings.Split(view.Sections["group"], ":"), "", "")
-	wanted.owner = find("user", a.Owner, view.Sections["user"])
+	groupFields := append(strings.Split(view.Text("group"), ":"), "", "")
+	wanted.owner = find("user", a.Owner, view.Text("user"))
 	wanted.group = find("group", a.Group, groupFields[2])
 	return wanted, failure
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/module/moduletest"
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
 
@@ -21,8 +22,8 @@ func TestAGlanceDoubtsWhatTestCannotSee(t *testing.T) {
 	}
 	for path, missing := range map[string]bool{dir + "/none": true, dir + "/file": false, dir: false} {
 		text := Survey{Paths: []string{path}, Above: []string{dir}}.glanceOr("false\n")
-		_, glance, _ := strings.Cut(strings.TrimPrefix(text, glanceFunctions), "; then ")
-		ran, err := host.Run(t.Context(), transport.Command{Script: glanceFunctions + "if true; then " + glance, Environment: []string{"LC_ALL=C"}})
+		_, glance, _ := strings.Cut(strings.TrimPrefix(text, glanceFunctions.Text()), "; then ")
+		ran, err := host.Run(t.Context(), transport.Command{Script: answer.Writer + glanceFunctions.Text() + "if true; then " + glance, Environment: []string{"LC_ALL=C"}})
 		if complaint := strings.TrimSpace(string(ran.Stderr)); err != nil || complaint == "" || absence.MatchString(complaint) != missing {
 			t.Errorf("of %s, sh says %q: %v", path, complaint, err)
 		}

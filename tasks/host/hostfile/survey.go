@@ -2,6 +2,7 @@ package hostfile
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -32,7 +34,7 @@ type Survey struct {
 	Tree string
 	// Attributes has its owner and group looked up.
 	Attributes Attributes
-	// Extra is sh that prints sections of its own.
+	// Extra is sh that adds to the answer.
 	Extra string
 	// Read is a path whose content is wanted, if it is a file.
 	Read string
@@ -40,14 +42,14 @@ type Survey struct {
 
 // View is the answer to a Survey.
 type View struct {
+	answer.Answer
 	// Tree lists what lies below Survey.Tree, folders before their content.
 	Tree []Entry
 	// Self has the owner and group that the task's new files get, if any path was asked for.
-	Self     Entry
-	Umask    uint32
-	Wanted   Wanted
-	Sections map[string]string
-	Content  string
+	Self    Entry
+	Umask   uint32
+	Wanted  Wanted
+	Content string
 
 	entries map[string]Entry
 }
@@ -66,29 +68,8 @@ const MostContent = 64 << 20
 // ownProcess belongs to whoever looks at it, which saves running id.
 const ownProcess = "/proc/self/fd"
 
-const surveyFunctions = `describe() { stat -c '` + statFormat + `' "$@"; }
-look() {
-	printf '\0\0entries%s\n' "$batch"
-	describe "$@"
-	printf '\0\0links%s\n' "$batch"
-	for item; do
-		[ -L "$item" ] || continue
-		printf '%s\0=' "$item"; readlink "$item"
-		printf '\0='; readlink -f "$item"
-		printf '\0='; describe -L "$item" 2>/dev/null
-		printf '\0'
-	done
-}
-hash_small() {
-	for item; do shift; [ -f "$item" ] && set -- "$@" "$item"; done
-	[ $# = 0 ] || sha256sum "$@" 2>/dev/null
-}
-hash_large() {
-	for item; do
-		[ -f "$item" ] && [ -r "$item" ] && printf '%s %s\0' "$(checksum "$item")" "$item"
-	done
-}
-`
+//go:embed survey.sh
+var surveyFunctions script.File
 
 // batchSize is a number of paths that any program takes at once.
 const batchSize = 200
@@ -107,14 +88,14 @@ func (s Survey) script(glance bool) string {
 		out.WriteString("{\n" + script.Steps(s.First...) + "} >/dev/null\n")
 	}
 	// From here on, stderr holds only the complaints about what could not be seen.
-	out.WriteString(`printf '\0\0' >&2` + "\n" + surveyFunctions)
+	out.WriteString(answer.Writer + "section errors >&2\n" + surveyFunctions.With("format", statFormat))
 	paths := slices.Concat(s.Paths, s.Hash, s.Above)
 	if len(paths) > 0 {
 		paths = append(paths, ownProcess)
 	}
 	var look strings.Builder
-	for i, batch := range batches(paths) {
-		fmt.Fprintf(&look, "batch=%d; look %s\n", i, batch)
+	for _, batch := range batches(paths) {
+		look.WriteString("look " + batch + "\n")
 	}
 	if glance {
 		out.WriteString(s.glanceOr(look.String()))
@@ -126,14 +107,13 @@ func (s Survey) script(glance bool) string {
 		hasher = "hash_large"
 		out.WriteString(transport.ChecksumFunction + "\n")
 	}
-	out.WriteString(script.Heading(hasher))
 	for _, batch := range batches(s.Hash) {
 		out.WriteString(hasher + " " + batch + "\n")
 	}
 	if s.Tree != "" {
-		fmt.Fprintf(&out, "%s[ -d %[2]s ] && find -H %[2]s -mindepth 1 -exec stat -c '%s' {} +\n", script.Heading("tree"), script.Path(Tidy(s.Tree)), statFormat)
+		fmt.Fprintf(&out, "section tree\n[ -d %[1]s ] && find -H %[1]s -mindepth 1 -exec stat -c \"$format\" {} +\n", script.Path(Tidy(s.Tree)))
 	}
-	out.WriteString(script.Heading("umask") + "umask\n" + s.Attributes.lookupScript() + s.Extra + "\n" + script.Heading("content"))
+	out.WriteString("section umask; umask\n" + s.Attributes.lookupScript() + s.Extra + "\nsection content\n")
 	if s.Read != "" {
 		fmt.Fprintf(&out, "[ -f %[1]s ] && head -c %d %[1]s\n", script.Path(Tidy(s.Read)), MostContent+1)
 	}
@@ -160,8 +140,7 @@ func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View,
 	if result.Status != 0 {
 		return nil, errors.New(module.ErrorOutput(result))
 	}
-	_, complaints, _ := strings.Cut(string(result.Stderr), "\x00\x00")
-	for line := range strings.Lines(complaints) {
+	for line := range strings.Lines(answer.Parse(string(result.Stderr)).Text("errors")) {
 		switch line = strings.TrimSpace(line); {
 		case absence.MatchString(line):
 		case glance:
@@ -170,7 +149,7 @@ func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View,
 			return nil, errors.New(line)
 		}
 	}
-	view, err := parseView(stdout.String())
+	view, err := parseView(answer.Parse(stdout.String()))
 	if err != nil {
 		return nil, err
 	}
@@ -181,66 +160,44 @@ func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View,
 	return view, err
 }
 
-func parseView(output string) (*View, error) {
-	output, content, complete := strings.Cut(output, "\x00\x00content\n")
-	view := &View{Sections: script.Sections(output), Content: content, entries: map[string]Entry{}}
-	umask, err := strconv.ParseUint(strings.TrimSpace(view.Sections["umask"]), 8, 12)
-	if err != nil || !complete {
+func parseView(said answer.Answer) (*View, error) {
+	view := &View{Answer: said, Content: said.Text("content"), entries: map[string]Entry{}}
+	umask, err := strconv.ParseUint(said.Line("umask"), 8, 12)
+	if err != nil || !said.Has("content") {
 		return nil, errors.New("the host's description of its files is incomplete")
 	}
 	view.Umask = uint32(umask)
-	if view.Tree, err = parseEntries(view.Sections["tree"]); err != nil {
+	if view.Tree, err = parseEntries(said.Text("tree")); err != nil {
 		return nil, err
 	}
-	hashes := parseHashes(view.Sections["hash_small"], view.Sections["hash_large"])
-	for batch := 0; ; batch++ {
-		text, ok := view.Sections["entries"+strconv.Itoa(batch)]
-		if !ok {
-			break
-		}
-		entries, err := parseEntries(text)
+	entries, err := parseEntries(strings.Join(said["entries"], ""))
+	if err != nil {
+		return nil, err
+	}
+	hashes := parseHashes(said)
+	for _, entry := range entries {
+		entry.SHA256 = hashes[entry.Path]
+		view.entries[entry.Path] = entry
+	}
+	for path, text := range said.Under("link ").Texts() {
+		ends, err := parseEntries(said.Text("target " + path))
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			entry.SHA256 = hashes[entry.Path]
-			view.entries[entry.Path] = entry
-		}
-		if err := view.addLinks(view.Sections["links"+strconv.Itoa(batch)]); err != nil {
-			return nil, err
-		}
+		link, end := view.At(path), append(ends, Entry{})[0]
+		end.Path, end.SHA256 = strings.TrimSuffix(said.Text("end "+path), "\n"), link.SHA256
+		link.LinkText, link.Target, link.SHA256 = strings.TrimSuffix(text, "\n"), &end, ""
+		view.entries[link.Path] = link
 	}
 	view.Self = view.At(ownProcess)
 	view.addGlance()
 	return view, nil
 }
 
-func (v *View) addLinks(text string) error {
-	for fields := range slices.Chunk(strings.Split(text, "\x00"), 4) {
-		if len(fields) < 4 {
-			break
-		}
-		answer := func(i int) string { return strings.TrimPrefix(fields[i], "=") }
-		link := v.At(fields[0])
-		ends, err := parseEntries(answer(3))
-		if err != nil {
-			return err
-		}
-		var end Entry
-		if len(ends) > 0 {
-			end = ends[0]
-		}
-		end.Path, end.SHA256 = strings.TrimSuffix(answer(2), "\n"), link.SHA256
-		link.LinkText, link.Target, link.SHA256 = strings.TrimSuffix(answer(1), "\n"), &end, ""
-		v.entries[link.Path] = link
-	}
-	return nil
-}
-
-func parseHashes(small, large string) map[string]string {
+func parseHashes(said answer.Answer) map[string]string {
 	hashes := map[string]string{}
 	unescape := strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
-	for line := range strings.SplitSeq(small, "\n") {
+	for line := range strings.SplitSeq(strings.Join(said["sums"], ""), "\n") {
 		// sha256sum marks a line whose name it had to escape.
 		line, escaped := strings.CutPrefix(line, `\`)
 		if sum, name, ok := strings.Cut(line, "  "); ok {
@@ -250,10 +207,8 @@ func parseHashes(small, large string) map[string]string {
 			hashes[Tidy(name)] = sum
 		}
 	}
-	for record := range strings.SplitSeq(large, "\x00") {
-		if sum, name, ok := strings.Cut(record, " "); ok {
-			hashes[Tidy(name)] = sum
-		}
+	for name, sum := range said.Under("sum ").Texts() {
+		hashes[Tidy(name)] = strings.TrimSpace(sum)
 	}
 	return hashes
 }

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154,SC2012
 # The host's side of a job. $work is the workspace, and $root prefixes /proc.
 
 fail() {
@@ -16,7 +15,7 @@ check_private() {
 	while [ "$folder" ]; do
 		if [ -e "$folder" ]; then
 			set -f
-			# shellcheck disable=SC2046
+			# shellcheck disable=SC2046 # its words are wanted
 			set -- $(ls -ldnL "$folder")
 			set +f
 			case $folder:$1:$3 in
@@ -39,15 +38,15 @@ check_private() {
 look() {
 	folder=$work
 	while [ "$folder" ] && [ ! -e "$folder" ]; do folder=${folder%/*}; done
-	[ ! -w "${folder:-/}" ] || echo writable yes
+	[ ! -w "${folder:-/}" ] || say writable
 	[ -e "$work" ] || return 0
 	check_private
 	id=$(current) || return 0
 	job=$work/jobs/$id
-	echo "current $id"
+	say current "$id"
 	[ -d "$job" ] && [ ! -e "$job/reported" ] || return 0
-	echo "title $(cat "$job/title")"
-	[ -e "$job/status" ] || flock -n -s "$work/lock" true || echo running yes
+	say title "$(cat "$job/title")"
+	[ -e "$job/status" ] || flock -n -s "$work/lock" true || say running
 }
 
 make_workspace() {
@@ -91,7 +90,6 @@ prepare() {
 # A unit outlives the cgroup of a login or a Slurm job, but is of no use if
 # systemd sees another file system than this session does.
 has_systemd() {
-	# shellcheck disable=SC3013
 	[ -d "$root/run/systemd/system" ] && [ "$work" -ef "$root/proc/1/root$work" ] && command -v systemd-run >/dev/null
 }
 
@@ -115,12 +113,12 @@ start() {
 	[ -e "$job/log" ] || echo overtaken
 }
 
-# await ID prints the status and the end of the log.
+# await ID gives the status, if the job lived to write one, and the end of the log.
 await() {
 	job=$work/jobs/$1
 	[ -e "$job/status" ] || flock -s "$work/lock" true || exit
-	cat "$job/status" 2>/dev/null || echo lost
-	tail -c 16384 "$job/log" 2>/dev/null
+	section status; cat "$job/status" 2>/dev/null
+	section log; tail -c 16384 "$job/log" 2>/dev/null
 	rm -rf "$job/files"
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
 
@@ -178,9 +179,9 @@ func (w *Workspace) await(ctx context.Context, id string, job Job) (Outcome, err
 		}
 		return Outcome{}, fmt.Errorf("%w; %s", err, notice)
 	}
-	status, log, _ := strings.Cut(output, "\n")
-	outcome := Outcome{Log: log, LogPath: w.jobFolder(id) + "/log", Out: w.jobFolder(id) + "/out", id: id, title: job.Title}
-	if outcome.Status, err = strconv.Atoi(status); err != nil {
+	said := answer.Parse(output)
+	outcome := Outcome{Log: said.Text("log"), LogPath: w.jobFolder(id) + "/log", Out: w.jobFolder(id) + "/out", id: id, title: job.Title}
+	if outcome.Status, err = strconv.Atoi(said.Line("status")); err != nil {
 		outcome.Status = Lost
 	}
 	_, err = w.call(ctx, job.Title, "acknowledge", id)

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Runs one job, detached. It always exits 0, so that systemd forgets its unit.
 
 # A handler, unlike an ignored signal, is not passed on to daemons that the job starts.

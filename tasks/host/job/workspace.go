@@ -22,9 +22,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -35,7 +35,7 @@ const (
 )
 
 //go:embed job.sh
-var functions string
+var functions script.File
 
 // errOvertaken means that another run began a job after this one looked at the host.
 var errOvertaken = errors.New("another run has started work on this host")
@@ -183,13 +183,9 @@ func (w *Workspace) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fields := map[string]string{}
-	for line := range strings.Lines(output) {
-		name, text, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		fields[name] = text
-	}
-	w.current, w.title = fields["current"], fields["title"]
-	w.running, w.writable = fields["running"] != "", fields["writable"] != ""
+	said := answer.Parse(output)
+	w.current, w.title = said.Text("current"), said.Text("title")
+	w.running, w.writable = said.Has("running"), said.Has("writable")
 	return nil
 }
 
@@ -205,6 +201,5 @@ func (w *Workspace) jobFolder(id string) string { return w.Folder + "/jobs/" + i
 
 // call runs one of the functions of job.sh.
 func (w *Workspace) call(ctx context.Context, doing string, words ...string) (string, error) {
-	settings := "work=" + w.Folder + " root=" + transport.Quote(w.sysroot) + "\n"
-	return w.host.Output(ctx, doing, script.SystemPath+settings+functions+transport.Quote(words...))
+	return w.host.Output(ctx, doing, script.SystemPath+answer.Writer+functions.With("work", w.Folder, "root", w.sysroot)+transport.Quote(words...))
 }

@@ -7,17 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
 //go:embed change.sh
-var changeScript string
+var changeScript script.File
 
 // The statuses of change.sh.
 const (
@@ -32,7 +34,7 @@ const (
 	slowManager = 3 * time.Minute
 )
 
-func (t *task) patience() time.Duration { return clock.Seconds(t.RollbackAfter) }
+func (t *task) rollbackAfter() time.Duration { return clock.Seconds(t.RollbackAfter) }
 
 func (t *task) jobScript() string {
 	var forward, backward, restore strings.Builder
@@ -47,9 +49,9 @@ func (t *task) jobScript() string {
 	if again := restore.String(); again != "" {
 		backward.WriteString(again + "sleep 2\n" + again)
 	}
-	return fmt.Sprintf("%sroot=%s folder=%s patience=%d never_began=%d refused=%d unconfirmed=%d\nmake_change() {\n%s}\nundo_change() {\n%s}\n%s",
-		applyScript, transport.Quote(t.machine.managers.Sysroot), settingsFolder, t.RollbackAfter,
-		statusNeverBegan, statusRefused, statusUnconfirmed, forward.String(), backward.String(), changeScript)
+	return script.File(applyScript).Text() + "make_change() {\n" + forward.String() + "}\nundo_change() {\n" + backward.String() + "}\n" +
+		changeScript.With("root", t.machine.managers.Sysroot, "folder", settingsFolder, "rollback_after", strconv.Itoa(t.RollbackAfter),
+			"never_began", strconv.Itoa(statusNeverBegan), "refused", strconv.Itoa(statusRefused), "unconfirmed", strconv.Itoa(statusUnconfirmed))
 }
 
 // change makes the change in a job, which undoes it unless confirm succeeds.
@@ -63,7 +65,7 @@ func (t *task) change(ctx context.Context, result *module.Result) error {
 	outcome, err := t.workspace.Run(ctx, job.Job{
 		Title:  "configuring " + strings.Join(names, ", "),
 		Script: t.jobScript(),
-		Outage: t.patience() + slowManager,
+		Outage: t.rollbackAfter() + slowManager,
 		Meanwhile: func(ctx context.Context, out string) {
 			begun, objection = true, t.confirm(ctx, out, result)
 		},
@@ -98,7 +100,7 @@ func (t *task) change(ctx context.Context, result *module.Result) error {
 func (t *task) confirm(ctx context.Context, out string, result *module.Result) error {
 	enter := "cd " + transport.Quote(out) + " && "
 	var made bool
-	err := t.persist(ctx, t.patience()+slowManager, func(ctx context.Context) error {
+	err := t.persist(ctx, t.rollbackAfter()+slowManager, func(ctx context.Context) error {
 		state, err := t.host.Output(ctx, "waiting for the change", enter+
 			`: >go && until [ -e made ] || [ -L verdict ] || [ -e ../status ]; do sleep 0.1; done; [ -L verdict ] || ls`)
 		made = slices.Contains(strings.Fields(state), "made")
@@ -110,21 +112,21 @@ func (t *task) confirm(ctx context.Context, out string, result *module.Result) e
 	}
 	t.host.Conn.Close()
 	var objection error
-	settled := time.Now().Add(min(t.patience()/3, 30*time.Second))
-	err = t.persist(ctx, t.patience(), func(ctx context.Context) (err error) {
+	settled := time.Now().Add(min(t.rollbackAfter()/3, 30*time.Second))
+	err = t.persist(ctx, t.rollbackAfter(), func(ctx context.Context) (err error) {
 		objection, err = t.readBack(ctx, settled, result)
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %s", lost, err.Error())
 	}
-	verdict := "keep"
+	decision := "keep"
 	if objection != nil {
-		verdict = "undo"
+		decision = "undo"
 	}
 	// If the verdict is late or lost, the job's status tells.
-	_ = t.persist(ctx, t.patience(), func(ctx context.Context) error {
-		_, err := t.host.Output(ctx, "confirming the change", enter+"{ [ -L verdict ] || ln -s "+verdict+" verdict; }")
+	_ = t.persist(ctx, t.rollbackAfter(), func(ctx context.Context) error {
+		_, err := t.host.Output(ctx, "confirming the change", enter+"{ [ -L verdict ] || ln -s "+decision+" verdict; }")
 		return err
 	})
 	return objection
@@ -133,7 +135,7 @@ func (t *task) confirm(ctx context.Context, out string, result *module.Result) e
 // persist tries again, on a new connection, while the host is lost or silent.
 func (t *task) persist(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
 	for deadline := time.Now().Add(limit); ; time.Sleep(pause) {
-		attempt, cancel := context.WithTimeout(ctx, max(t.patience()/2, 10*time.Second))
+		attempt, cancel := context.WithTimeout(ctx, max(t.rollbackAfter()/2, 10*time.Second))
 		// A connection whose packets vanish would not even report the end of its command.
 		stop := context.AfterFunc(attempt, t.host.Conn.Close)
 		err := try(attempt)

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2317
+# shellcheck disable=SC2317 # make_change and undo_change call the functions
 # The job that changes the network. It follows apply.sh and the functions
 # make_change and undo_change, and undoes the change unless it is told to keep it.
 #   $out/go       the control machine is watching
@@ -25,7 +25,7 @@ await() {
 	done
 }
 
-await "$out/go" "$patience" || exit "$never_began"
+await "$out/go" "$rollback_after" || exit "$never_began"
 (
 	set -e
 	make_change
@@ -33,7 +33,7 @@ await "$out/go" "$patience" || exit "$never_began"
 status=$?
 if [ $status = 0 ]; then
 	: >"$out/made"
-	await "$out/verdict" "$patience"
+	await "$out/verdict" "$rollback_after"
 fi
 ln -s undo "$out/verdict" 2>/dev/null
 verdict=$(readlink "$out/verdict")

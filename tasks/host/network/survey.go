@@ -4,23 +4,26 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/network/manager"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysfs"
 	"rdmarun/transport"
 )
 
 var (
+	// Hosts keep a copy of applyScript, so any edit of it makes each task change once.
 	//go:embed apply.sh
 	applyScript string
 	//go:embed survey.sh
-	surveyScript string
+	surveyScript script.File
 )
 
 // machine is a host's network as a whole.
@@ -70,26 +73,20 @@ func survey(ctx context.Context, host *module.Host, rails []*rail) (machine, []o
 		return machine{}, nil, err
 	}
 	var text strings.Builder
-	text.WriteString(applyScript + surveyScript + manager.Survey + "root=" + transport.Quote(sysroot) + "\n")
-	text.WriteString(script.Heading("host") + "survey_host\n")
+	text.WriteString(script.File(applyScript).With("root", sysroot) + sysfs.Functions.Text() + surveyScript.Text() + manager.Survey.Text() + "survey_host\n")
 	if len(rails) > 0 {
-		text.WriteString(script.Heading("managers") + "survey_managers\n")
+		text.WriteString("survey_managers\n")
 	}
 	for _, r := range rails {
 		text.WriteString(r.questions())
 	}
-	output, err := host.Output(ctx, "looking at the network", text.String()+script.Heading("end"))
+	said, err := script.Ask(ctx, host, "looking at the network", text.String()+"exit 0")
 	if err != nil {
 		return machine{}, nil, err
 	}
-	sections := script.Sections(output)
-	m := parseMachine(sections["host"])
-	m.managers = manager.ParseHost(sections["managers"], sysroot)
-	seen := make([]observed, len(rails))
-	for i, r := range rails {
-		seen[i] = r.answers(sections)
-	}
-	return m, seen, nil
+	m := parseMachine(said)
+	m.managers = manager.ParseHost(said, sysroot)
+	return m, lists.Map(rails, func(r *rail) observed { return r.answers(said) }), nil
 }
 
 func (r *rail) paths() []string {
@@ -97,99 +94,64 @@ func (r *rail) paths() []string {
 }
 
 func (r *rail) questions() string {
-	ask := func(topic string, words ...string) string {
-		return script.Heading(r.name+" "+topic) + transport.Quote(words...) + "\n"
+	var wanted []string
+	for _, key := range r.Knobs.keys() {
+		wanted = append(wanted, key, r.Knobs[key])
 	}
-	port, conf := cmp.Or(r.parent, r.name), transport.Quote(settingsPath(r.name))
-	var text strings.Builder
-	text.WriteString(ask("link", "survey_link", r.name) + ask("port", "survey_link", port) + ask("claims", "survey_claims", r.name, port))
-	text.WriteString(script.Heading(r.name+" unit") + transport.Quote("systemctl", "is-enabled", unitName(r.name)) + " 2>/dev/null\n")
 	// The knobs of earlier tasks are read too.
-	fmt.Fprintf(&text, "%s(net=%s; [ ! -e %s ] || load %[3]s\n", script.Heading(r.name+" knobs"), transport.Quote(r.name), conf)
-	for _, key := range knobOrder {
-		if wanted := r.Knobs[key]; wanted != "" {
-			fmt.Fprintf(&text, "%s=%s\n", key, transport.Quote(wanted))
-		}
-		fmt.Fprintf(&text, "[ -z \"$%s\" ] || survey_knobs %[1]s\n", key)
-	}
-	text.WriteString(")\n")
-	for _, path := range r.paths() {
-		fmt.Fprintf(&text, "if [ -e %s ]; then %scat %[1]s || exit; fi\n", transport.Quote(path), script.Heading(path))
-	}
-	return text.String()
+	return transport.Quote(append([]string{"survey_rail", r.name, cmp.Or(r.parent, r.name), unitName(r.name)}, r.paths()...)...) +
+		"\n(" + script.Assign("net", r.name, "file", settingsPath(r.name)) + `[ ! -e "$file" ] || load "$file"` + "\n" +
+		script.Assign(wanted...) + "survey_knobs " + transport.Quote(knobOrder...) + ")\n"
 }
 
-func (r *rail) answers(sections map[string]string) observed {
+func (r *rail) answers(said answer.Answer) observed {
+	own := said.Under("rail " + r.name + "/")
 	seen := observed{
-		link: parseLink(sections[r.name+" link"]), port: parseLink(sections[r.name+" port"]),
-		claims:  manager.ParseClaims(r.name, sections[r.name+" claims"]),
-		enabled: sections[r.name+" unit"] == "enabled\n",
-		files:   map[string]string{}, knobs: Knobs{}, lacking: Knobs{},
+		link: parseLink(own.Under("link/")), port: parseLink(own.Under("port/")), claims: manager.ParseClaims(r.name, own),
+		enabled: own.Line("unit") == "enabled", files: own.Under("file ").Texts(), knobs: Knobs{}, lacking: Knobs{},
 	}
-	for line := range strings.Lines(sections[r.name+" knobs"]) {
-		key, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if verdict, text, _ := strings.Cut(rest, " "); verdict == "has" {
-			seen.knobs[key] = text
-		} else {
-			seen.lacking[key] = cmp.Or(text, "it cannot be read")
-		}
-	}
-	for _, path := range r.paths() {
-		if content, exists := sections[path]; exists {
-			seen.files[path] = content
+	for _, key := range knobOrder {
+		line := func(kind string) string { return strings.ReplaceAll(own.Line(kind+key), "\n", " ") }
+		if own.Has("has " + key) {
+			seen.knobs[key] = line("has ")
+		} else if own.Has("lacks " + key) {
+			seen.lacking[key] = cmp.Or(line("lacks "), "it cannot be read")
 		}
 	}
 	return seen
 }
 
-func parseLink(output string) linkState {
-	const typeInfiniBand, flagUp, flagConnected = "32", 1, 0x80
-	facts := map[string]string{}
-	for line := range strings.Lines(output) {
-		key, text, _ := strings.Cut(strings.TrimSpace(line), " ")
-		facts[key] = text
-	}
-	number := func(text string) int {
-		n, _ := strconv.ParseInt(text, 0, 0) // What is unknown is zero, which matches no wish.
-		return int(n)
-	}
+func parseLink(facts answer.Answer) linkState {
+	const typeInfiniBand, flagUp, flagConnected = 32, 1, 0x80
 	// An IPoIB hardware address begins with the modes that the driver has.
-	abilities, _, _ := strings.Cut(facts["address"], ":")
+	first, _, _ := strings.Cut(facts.Text("address"), ":")
+	abilities, _ := strconv.ParseUint(first, 16, 8) // What is unknown is zero, which matches no wish.
 	return linkState{
-		exists: facts["type"] != "", infiniBand: facts["type"] == typeInfiniBand,
-		up: number(facts["flags"])&flagUp != 0, carrier: facts["carrier"] == "1",
-		canConnect: number("0x"+abilities)&flagConnected != 0,
-		mtu:        number(facts["mtu"]), mostMTU: number(facts["maxmtu"]),
-		mode: facts["mode"], master: facts["master"], upper: facts["upper"],
+		exists: facts.Text("type") != "", infiniBand: facts.Number("type") == typeInfiniBand,
+		up: facts.Number("flags")&flagUp != 0, carrier: facts.Text("carrier") == "1", canConnect: abilities&flagConnected != 0,
+		mtu: facts.Number("mtu"), mostMTU: facts.Number("maxmtu"),
+		mode: facts.Text("mode"), master: facts.Text("master"), upper: facts.Text("upper"),
 	}
 }
 
-func parseMachine(output string) machine {
-	var m machine
-	for line := range strings.Lines(output) {
-		// The padding stands in for words that a line lacks.
-		words := append(strings.Fields(line), "", "", "", "", "")
-		after := func(word string) string { return words[slices.Index(words, word)+1] }
-		switch words[0] {
-		case "systemd":
-			m.systemd = true
-		case "interface":
-			m.interfaces = append(m.interfaces, words[1])
-		case "port":
-			m.ports = append(m.ports, rdmaPort{words[1], words[2], words[3]})
-		case "address":
-			if prefix, ok := parsePrefix(words[4]); ok && after("scope") == "global" {
-				m.addresses = append(m.addresses, liveAddress{prefix, words[2], slices.Contains(words, "dynamic")})
-			}
-		case "client":
-			client, _ := netip.ParseAddr(words[1])
-			m.client = client.Unmap()
-		case "route":
-			m.routeInterface = after("dev")
-			if prefix, ok := parsePrefix(words[1]); ok {
-				m.routeBits = prefix.Bits()
-			}
+func parseMachine(said answer.Answer) machine {
+	client, _ := netip.ParseAddr(said.Text("client"))
+	m := machine{systemd: said.Has("systemd"), interfaces: said["interface"], client: client.Unmap()}
+	for _, p := range sysfs.ParsePorts(said) {
+		m.ports = append(m.ports, rdmaPort{p.Device, p.Number, p.Netdev})
+	}
+	// The padding stands in for words that a line of ip lacks.
+	fields := func(line string) []string { return append(strings.Fields(line), "", "", "", "") }
+	for _, line := range said["ip address"] {
+		words := fields(line)
+		if prefix, ok := parsePrefix(words[3]); ok && words[slices.Index(words, "scope")+1] == "global" {
+			m.addresses = append(m.addresses, liveAddress{prefix, words[1], slices.Contains(words, "dynamic")})
 		}
+	}
+	route := fields(said.Text("ip route"))
+	m.routeInterface = route[slices.Index(route, "dev")+1]
+	if prefix, ok := parsePrefix(route[0]); ok {
+		m.routeBits = prefix.Bits()
 	}
 	return m
 }

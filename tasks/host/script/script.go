@@ -7,8 +7,27 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
+
+// File is an embedded script. No quoted text in it may have a line that starts with # or a tab.
+type File string
+
+// Text returns the script without comments and indentation, which hosts have no use for.
+func (f File) Text() string {
+	var out strings.Builder
+	out.Grow(len(f))
+	for line := range strings.Lines(string(f)) {
+		if line = strings.TrimLeft(line, "\t"); line != "\n" && !strings.HasPrefix(line, "#") {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
+}
+
+// With returns the Text, after sh that sets its variables: names and values in turn.
+func (f File) With(variables ...string) string { return Assign(variables...) + f.Text() }
 
 // Do runs commands in order until one fails. Without commands it does nothing.
 func Do(ctx context.Context, host *module.Host, doing string, commands ...string) error {
@@ -23,7 +42,7 @@ func Do(ctx context.Context, host *module.Host, doing string, commands ...string
 func Steps(commands ...string) string {
 	var out strings.Builder
 	for _, command := range commands {
-		out.WriteString(command + " || exit\n")
+		out.WriteString(strings.TrimSuffix(command, "\n") + " || exit\n")
 	}
 	return out.String()
 }
@@ -66,18 +85,13 @@ func Glob(pattern string) string {
 	return out.String()
 }
 
-// Heading returns a command that starts a named part of a script's output.
-func Heading(name string) string { return `printf '\0\0%s\n' ` + transport.Quote(name) + "\n" }
+// Section returns a command that starts a record of the answer.
+func Section(key string) string { return transport.Quote("section", key) + "\n" }
 
-// Sections cuts output at its headings. A part may hold single NULs.
-func Sections(output string) map[string]string {
-	sections := map[string]string{}
-	for part := range strings.SplitSeq(output, "\x00\x00") {
-		if name, text, ok := strings.Cut(strings.TrimLeft(part, "\x00"), "\n"); ok {
-			sections[name] = text
-		}
-	}
-	return sections
+// Ask is Host.Output for a script that writes an answer.
+func Ask(ctx context.Context, host *module.Host, doing, text string) (answer.Answer, error) {
+	output, err := host.Output(ctx, doing, answer.Writer+text)
+	return answer.Parse(output), err
 }
 
 // Exports returns sh that sets the task's environment, which a push's Prepare lacks.

@@ -6,7 +6,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,19 +13,22 @@ import (
 	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/host/sysroot"
 )
 
+// Functions defines show_ports, whose answer rdma.ParsePorts reads.
+//
 //go:embed ports.sh
-var Script string
+var Functions script.File
 
-// Port is one RDMA port as sysfs shows it. What cannot be read is empty.
+// Port is what the modules that set a host up need of a port. What cannot be read is empty.
 type Port struct {
 	Device, Number                  string
 	State, PhysicalState, LinkLayer string
 	GUID                            string
+	LID                             int
 	Virtual                         bool
 	Netdev                          string
 	netdevDown                      bool
@@ -72,39 +74,27 @@ func (p Port) Diagnostic(program string, arguments ...string) []string {
 	return append([]string{program, "-C", p.Device, "-P", p.Number}, arguments...)
 }
 
+// Ports reads a host's ports.
 func Ports(ctx context.Context, host *module.Host) ([]Port, error) {
-	output, err := sysroot.Output(ctx, host, "reading the ports", Script)
-	return ParsePorts(script.Sections(output)), err
+	said, err := sysroot.Ask(ctx, host, "reading the ports", Functions.Text()+"show_ports")
+	return ParsePorts(said), err
 }
 
-func ParsePorts(sections map[string]string) []Port {
-	afterCode := func(text string) string {
-		_, name, _ := strings.Cut(text, ": ")
-		return name
-	}
-	var ports []Port
-	for heading, text := range sections {
-		name, isPort := strings.CutPrefix(heading, "port ")
-		if !isPort {
-			continue
+// ParsePorts reads the answer of show_ports.
+func ParsePorts(said answer.Answer) []Port {
+	ports, _ := rdma.ParsePorts("", said)
+	return lists.Map(ports, func(p *rdma.Port) Port {
+		const up = 1
+		flags := "net/" + p.Netdev + "/flags"
+		port := Port{
+			Device: p.Device, Number: strconv.Itoa(p.Number), State: p.State, PhysicalState: p.PhysicalState, LinkLayer: p.LinkLayer,
+			LID: p.LID, Virtual: p.Virtual, Netdev: p.Netdev, netdevDown: said.Has(flags) && said.Number(flags)&up == 0,
 		}
-		facts := properties(text)
-		p := Port{
-			State: afterCode(facts["state"]), PhysicalState: afterCode(facts["phys_state"]), LinkLayer: facts["link_layer"],
-			Virtual: facts["virtual"] != "", Netdev: facts["netdev"],
+		if len(p.GIDs) > 0 && p.GIDs[0].Address.Is6() {
+			port.GUID = fmt.Sprintf("0x%x", p.GIDs[0].Address.AsSlice()[8:])
 		}
-		p.Device, p.Number, _ = strings.Cut(name, "/")
-		if gid, err := netip.ParseAddr(facts["gids/0"]); err == nil && gid.Is6() {
-			p.GUID = fmt.Sprintf("0x%x", gid.AsSlice()[8:])
-		}
-		if flags, err := strconv.ParseUint(facts["flags"], 0, 32); err == nil {
-			const up = 1
-			p.netdevDown = flags&up == 0
-		}
-		ports = append(ports, p)
-	}
-	slices.SortFunc(ports, func(a, b Port) int { return hostlist.Compare(a.String(), b.String()) })
-	return ports
+		return port
+	})
 }
 
 // Select returns the ports that "device" or "device/port" names select.
@@ -134,17 +124,6 @@ func Names(ports []Port) string {
 		names[i] = p.String()
 	}
 	return strings.Join(names, ", ")
-}
-
-// properties reads lines of "name=text".
-func properties(text string) map[string]string {
-	found := map[string]string{}
-	for line := range strings.Lines(text) {
-		if name, text, ok := strings.Cut(line, "="); ok {
-			found[name] = strings.TrimSpace(text)
-		}
-	}
-	return found
 }
 
 // LoadUMAD loads what OpenSM and the diagnostics reach a port through. If that

@@ -1,31 +1,56 @@
-# shellcheck shell=sh disable=SC2154
-# Describes each RDMA port, and changes nothing. It is polled, so it starts no program.
+# Reads the RDMA ports below $root, and starts no program. A key that begins with
+# ib/ is a file below /sys/class/infiniband, and one with net/ below /sys/class/net.
 
-get() {
-	text=
-	read -r text 2>/dev/null <"$1"
-}
-
+# show KEY FILE sets $content, and succeeds if the file can be read. Unused sysfs entries fail to.
 show() {
-	get "$2"
-	printf '%s=%s\n' "$1" "$text"
+	content=
+	read -r content 2>/dev/null <"$2" || [ -n "$content" ] || return 1
+	say "$1" "$content"
 }
 
-for port in "$root"/sys/class/infiniband/*/ports/*; do
-	[ -d "$port" ] || continue
-	device=${port%/ports/*} number=${port##*/}
-	printf '\0\0port %s/%s\n' "${device##*/}" "$number"
-	for name in state phys_state link_layer gids/0; do show "$name" "$port/$name"; done
-	[ ! -e "$device/device/physfn" ] || echo virtual=yes
+show_netdev() {
+	for file in mtu dev_port flags; do show "net/$1/$file" "$root/sys/class/net/$1/$file"; done
+	[ ! -e "$root/sys/class/net/$1/parent" ] || say "net/$1/parent"
+}
 
-	# The first GID names a bond, where the card knows only its member.
-	get "$port/gid_attrs/ndevs/0"
-	[ "$text" ] || get "$device/parent"
-	netdev=$text
-	for net in "$device"/device/net/*; do
-		get "$net/dev_port"
-		[ "$netdev" ] || [ "$text" != $((number - 1)) ] || netdev=${net##*/}
+# show_gids KEY PORT LAST_INDEX
+show_gids() {
+	index=0
+	while [ "$index" -le "$3" ] && { [ "$index" -lt 8 ] || [ -e "$2/gids/$index" ]; }; do
+		gid=
+		read -r gid 2>/dev/null <"$2/gids/$index"
+		if [ -n "$gid" ] && [ "$gid" != 0000:0000:0000:0000:0000:0000:0000:0000 ]; then
+			say "$1/gids" "$index"
+			say "$1/gids/$index" "$gid"
+			show "$1/gid_attrs/types/$index" "$2/gid_attrs/types/$index"
+			show "$1/gid_attrs/ndevs/$index" "$2/gid_attrs/ndevs/$index" && show_netdev "$content"
+		fi
+		index=$((index + 1))
 	done
-	printf 'netdev=%s\n' "$netdev"
-	show flags "$root/sys/class/net/$netdev/flags"
-done
+}
+
+# show_ports [LAST_ROCE_GID [COMMAND]] runs the command for each port, with $device,
+# $port, its $key, $state and $layer set.
+show_ports() {
+	for device in "$root"/sys/class/infiniband/*; do
+		[ -d "$device" ] || continue
+		key=ib/${device##*/}
+		say device "${device##*/}"
+		show "$key/parent" "$device/parent" && show_netdev "$content"
+		[ ! -e "$device/device/physfn" ] || say "$key/device/physfn"
+		for netdev in "$device"/device/net/*; do
+			[ -e "$netdev" ] && say "$key/device/net" "${netdev##*/}" && show_netdev "${netdev##*/}"
+		done
+		for port in "$device"/ports/*; do
+			[ -d "$port" ] || continue
+			say "ib/${device##*/}/ports" "${port##*/}"
+			key=ib/${device##*/}/ports/${port##*/}
+			for file in phys_state lid state; do show "$key/$file" "$port/$file"; done
+			state=$content
+			show "$key/link_layer" "$port/link_layer"
+			layer=$content
+			if [ "$layer" = InfiniBand ]; then show_gids "$key" "$port" 0; else show_gids "$key" "$port" "${1:-0}"; fi
+			"${2:-:}"
+		done
+	done
+}

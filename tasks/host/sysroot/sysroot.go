@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
-	"rdmarun/transport"
 )
 
 // Output is Host.Output with the administrator's programs on the PATH, and
@@ -16,5 +16,11 @@ func Output(ctx context.Context, host *module.Host, doing, text string) (string,
 	if err != nil {
 		return "", err
 	}
-	return host.Output(ctx, doing, script.SystemPath+"root="+transport.Quote(root)+"\n"+text)
+	return host.Output(ctx, doing, script.SystemPath+script.Assign("root", root)+text)
+}
+
+// Ask is Output for a script that writes an answer.
+func Ask(ctx context.Context, host *module.Host, doing, text string) (answer.Answer, error) {
+	output, err := Output(ctx, host, doing, answer.Writer+text)
+	return answer.Parse(output), err
 }

@@ -17,13 +17,13 @@ import (
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/job"
+	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/rdma/facts"
 	"rdmarun/tasks/rdma/perftest"
-	"rdmarun/transport"
 )
 
 //go:embed check.sh
-var checkScript string
+var checkScript script.File
 
 type arguments struct {
 	Expect  check.Expect `arg:"expect" doc:"What the host is meant to have. What is left out is judged by the host's peers."`
@@ -106,12 +106,12 @@ func inspect(ctx context.Context, member module.Member[arguments]) (*check.Host,
 	if err != nil {
 		return nil, err
 	}
-	candidate, output, err := facts.Inspect(ctx, member.Host, "lock="+transport.Quote(lock)+"\n"+checkScript)
+	candidate, said, err := facts.Inspect(ctx, member.Host, checkScript.With("lock", lock))
 	if err != nil {
 		return nil, err
 	}
 	candidate.Devices = devices
-	return &check.Host{Candidate: candidate, System: check.ParseSystem(output), Expect: member.Args.Expect, Ignore: member.Args.Ignore}, nil
+	return &check.Host{Candidate: candidate, System: check.ParseSystem(said), Expect: member.Args.Expect, Ignore: member.Args.Ignore}, nil
 }
 
 // share is one host's part of a verdict.

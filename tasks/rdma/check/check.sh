@@ -1,24 +1,5 @@
-# shellcheck shell=sh disable=SC2154
-# Follows the script that reads the ports, and uses its functions. Expects $lock,
+# Follows facts.sh, and uses its functions. Expects $lock,
 # which a job holds while it burns firmware or installs a driver.
-
-put() { printf '%s\t%s\n' "$1" "$2"; }
-
-# resolve FOLDER sets $resolved to its real path.
-resolve() {
-	cd -P -- "$1" >/dev/null || return
-	resolved=$PWD
-	cd -- "$start" || cd / || exit
-}
-
-# from_uevent FOLDER NAME sets $content.
-from_uevent() {
-	while IFS='=' read -r name content; do
-		[ "$name" = "$2" ] && return
-	done <"$1/uevent"
-	content=
-	return 1
-}
 
 # either KEY TOOL OTHER ARGUMENT... asks a vendor's tool, or else its open twin.
 either() {
@@ -28,27 +9,27 @@ either() {
 	[ $? -ne 127 ] || ask "$key" "$twin" "$@"
 }
 
-put uid "$(id -u)"
-# shellcheck disable=SC3045
-put memlock "$(ulimit -l)"
+say uid "$(id -u)"
+# shellcheck disable=SC3045 # every shell of Linux has it
+say memlock "$(ulimit -l)"
 while read -r name content; do
-	[ "$name" = CapEff: ] && put capabilities "$content"
+	[ "$name" = CapEff: ] && say capabilities "$content"
 done <"$root/proc/self/status"
 
 last=
 for file in "$root"/sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor; do
-	read -r content <"$file" && [ "$content" != "$last" ] && put governor "$content" && last=$content
+	read -r content <"$file" && [ "$content" != "$last" ] && say governor "$content" && last=$content
 done
 show scaling_driver "$root/sys/devices/system/cpu/cpu0/cpufreq/scaling_driver"
 for folder in "$root"/sys/devices/system/node/node[0-9]*; do
-	[ -d "$folder" ] && put node "${folder##*/}"
+	[ -d "$folder" ] && say node "${folder##*/}"
 done
 for name in ib_core ib_uverbs nvidia nvidia_peermem nv_peer_mem; do
-	[ -d "$root/sys/module/$name" ] && put module "$name"
+	[ -d "$root/sys/module/$name" ] && say module "$name"
 done
-[ -d "$root/sys/class/infiniband_verbs" ] && put module ib_uverbs
+[ -d "$root/sys/class/infiniband_verbs" ] && say module ib_uverbs
 for folder in "$root"/sys/class/iommu/dmar* "$root"/sys/class/iommu/ivhd*; do
-	[ -e "$folder" ] && put iommu "${folder##*/}" && break
+	[ -e "$folder" ] && say iommu "${folder##*/}" && break
 done
 show nvidia "$root/proc/driver/nvidia/version"
 
@@ -61,19 +42,20 @@ for folder in "$root"/sys/bus/pci/devices/*; do
 	*) continue ;;
 	esac
 	key=pci/${folder##*/}
-	put pci "${folder##*/}"
-	put "$key/class" "$class"
+	say pci "${folder##*/}"
+	say "$key/class" "$class"
 	show "$key/vendor" "$folder/vendor"
 	show "$key/iommu" "$folder/iommu_group/type"
-	from_uevent "$folder" DRIVER && put "$key/driver" "$content"
-	resolve "$folder" && put "$key/path" "$resolved"
-	[ -e "$folder/physfn" ] && put "$key/physfn" ''
-	[ -e "$folder/infiniband" ] && put "$key/infiniband" ''
+	from_uevent "$folder" DRIVER && say "$key/driver" "$content"
+	resolve "$folder" && say "$key/path" "$resolved"
+	[ -e "$folder/physfn" ] && say "$key/physfn"
+	[ -e "$folder/infiniband" ] && say "$key/infiniband"
 done
 if [ -n "$gpus" ]; then
-	ask lspci lspci -D -vv -d ::0604 | grep -E '^lspci(/status|.[0-9a-f]{4,}:|.*(ACSCtl:|access denied))' | while IFS= read -r line; do
-		printf '%s\n' "$line"
-	done &
+	if capture lspci -D -vv -d ::0604; then
+		printf '%s\n' "$answer" | grep -E '^[0-9a-f]{4,}:|ACSCtl:|access denied' | say_lines lspci
+		say lspci/status "$status"
+	fi &
 fi
 [ -z "$found" ] || ask ibv_devinfo ibv_devinfo &
 
@@ -85,13 +67,13 @@ if [ -r "$lock" ] && has flock; then
 	flock -n -s 8 || burning=yes
 fi
 grep -qsxE '(mst)?flint(_ext)?|(mlx|mst)fw(manager|reset)|mlxup|mlxburn' "$root"/proc/[0-9]*/comm </dev/null && burning=yes
-[ -z "$burning" ] || put burning yes
+[ -z "$burning" ] || say burning yes
 
 slots=' '
 for device in "$root"/sys/class/infiniband/*; do
 	rdma=${device##*/}
 	if resolve "$device/device/driver/module"; then
-		put "driver/$rdma/module" "$resolved"
+		say "driver/$rdma/module" "$resolved"
 		show "driver/$rdma/version" "$resolved/version"
 		show "driver/$rdma/taint" "$resolved/taint"
 	fi

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -12,6 +14,7 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/rdma/facts"
 	"rdmarun/transport"
 )
@@ -37,12 +40,18 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 	if t.err != nil {
 		return
 	}
-	found, sysfs, err := facts.Inspect(ctx, t.host, "")
+	found, said, err := facts.Inspect(ctx, t.host, "")
 	if err != nil {
 		g.archive.note("hosts/"+safeName(t.name)+"/sysfs.txt", "no port was examined: "+err.Error())
 		return
 	}
-	g.archive.add([]byte(sysfs), "what rdma_facts reads", "hosts", t.name, "sysfs.txt")
+	var sysfs []byte
+	for _, key := range slices.Sorted(maps.Keys(said)) {
+		for _, line := range said[key] {
+			sysfs = fmt.Appendf(sysfs, "%s\t%s\n", key, line)
+		}
+	}
+	g.archive.add(sysfs, "what rdma_facts reads", "hosts", t.name, "sysfs.txt")
 	for _, port := range found.Ports {
 		if !t.concerns(port) {
 			continue
@@ -66,13 +75,8 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 	}
 }
 
-// readCounters expects $root. Some counters exist and cannot be read.
-const readCounters = `cd "$root/sys/class/infiniband" || exit
-for file in */ports/*/counters/* */ports/*/hw_counters/*; do
-	[ -f "$file" ] || continue
-	read -r count 2>/dev/null <"$file" || count=unreadable
-	printf '%s %s\n' "$file" "$count"
-done`
+//go:embed counters.sh
+var countersScript script.File
 
 func (g *gathering) hostProbes(root string) []probe {
 	probes := []probe{
@@ -81,7 +85,7 @@ func (g *gathering) hostProbes(root string) []probe {
 		{file: "ibv_devinfo.txt", script: "ibv_devinfo -v"},
 		{file: "lspci.txt", script: "lspci -Dnnvv"},
 		{file: "dmesg.txt", script: `messages=$(dmesg) || exit; printf '%s\n' "$messages" | tail -c ` + strconv.Itoa(g.mostBytes())},
-		{file: "counters.txt", script: "root=" + transport.Quote(root) + "\n" + readCounters},
+		{file: "counters.txt", script: countersScript.With("root", root)},
 		g.managerLog(),
 	}
 	if g.includes("routes") {
@@ -90,14 +94,14 @@ func (g *gathering) hostProbes(root string) []probe {
 	return probes
 }
 
-// managerLog takes the end of the newest log, which may be named after a port's GUID.
+//go:embed opensm_log.sh
+var managerLogScript script.File
+
+//go:embed ibdiagnet.sh
+var ibdiagnetScript script.File
+
 func (g *gathering) managerLog() probe {
-	return probe{file: "opensm.log", script: `newest=
-for log in /var/log/opensm*.log /var/log/opensm/*.log; do
-	[ -f "$log" ] && { [ -z "$newest" ] || [ "$log" -nt "$newest" ]; } && newest=$log
-done
-[ -n "$newest" ] || { echo 'there is no OpenSM log in /var/log' >&2; exit; }
-tail -c ` + strconv.Itoa(g.mostBytes()) + ` "$newest"`}
+	return probe{file: "opensm.log", script: managerLogScript.With("most", strconv.Itoa(g.mostBytes()))}
 }
 
 func portFile(tool string, port *rdma.Port, ending string) string {
@@ -159,13 +163,7 @@ func (g *gathering) diagnoseSubnet(ctx context.Context, host *module.Host, port 
 	folder := `folder=${TMPDIR:-/tmp}/rdmarun-ibdiagnet-` + rand.Text() + "\n"
 	err := g.collect(ctx, host, probe{
 		file: portFile("ibdiagnet", port, "tar"), timeout: clock.Seconds(10 * g.Timeout),
-		script: folder + `command -v ibdiagnet >/dev/null || exit 127
-mkdir -m 700 "$folder" || exit
-trap 'rm -rf "$folder"' EXIT
-trap 'exit 1' HUP INT TERM PIPE
-` + transport.Quote("ibdiagnet", "-i", port.Device, "-p", strconv.Itoa(port.Number), "-o") + ` "$folder" >"$folder/output.txt" 2>&1
-status=$?
-tar -cf - -C "$folder" . && exit $status`,
+		script: folder + ibdiagnetScript.With("device", port.Device, "port", strconv.Itoa(port.Number)),
 	})
 	// A script that had to be killed ran no trap.
 	_, _ = host.Run(context.WithoutCancel(ctx), transport.Command{Script: folder + `rm -rf "$folder"`, Timeout: clock.Seconds(g.Timeout)})

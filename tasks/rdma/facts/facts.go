@@ -15,12 +15,14 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysfs"
 	"rdmarun/transport"
 )
 
 //go:embed facts.sh
-var factsScript string
+var factsScript script.File
 
 // Timeout allows for a card whose firmware is slow to answer.
 const Timeout = 2 * time.Minute
@@ -36,7 +38,7 @@ func Module() *module.Module {
 			"The variable rdma_sysroot prefixes the paths below /sys and /proc.",
 		Example: "- rdma_facts:\n- debug:\n    msg: \"{{ ansible_facts.rdma.ports | map(attribute='id') | list }}\"\n",
 	}, func(ctx context.Context, host *module.Host, _ struct{}) (module.Plan, error) {
-		facts, err := gather(ctx, host)
+		facts, _, err := gather(ctx, host, "")
 		if err != nil {
 			return module.Plan{}, err
 		}
@@ -50,36 +52,35 @@ func Module() *module.Module {
 	})
 }
 
-func gather(ctx context.Context, host *module.Host) (*rdma.Host, error) {
-	output, err := runFacts(ctx, host, "")
-	if err != nil {
-		return nil, err
-	}
-	return rdma.ParseHost(host.Name, output)
-}
-
 // Inspect reads a host's ports and its fabric labels. In the same round trip it
-// runs more, which may use the functions of facts.sh, and returns all the output.
-func Inspect(ctx context.Context, host *module.Host, more string) (candidate rdma.Candidate, output string, err error) {
-	if candidate.Labels, err = fabricLabels(host); err != nil {
-		return candidate, "", err
+// runs more, which may use the functions of facts.sh, and returns the whole answer.
+func Inspect(ctx context.Context, host *module.Host, more string) (candidate rdma.Candidate, said answer.Answer, err error) {
+	if candidate.Labels, err = fabricLabels(host); err == nil {
+		candidate.Host, said, err = gather(ctx, host, more)
 	}
-	if output, err = runFacts(ctx, host, more); err != nil {
-		return candidate, "", err
-	}
-	candidate.Host, err = rdma.ParseHost(host.Name, output)
-	return candidate, output, err
+	return candidate, said, err
 }
 
-func runFacts(ctx context.Context, host *module.Host, more string) (string, error) {
+func gather(ctx context.Context, host *module.Host, more string) (*rdma.Host, answer.Answer, error) {
 	root, err := host.Sysroot()
 	if err != nil {
-		return "", err
+		return nil, nil, err
 	}
-	text := script.SystemPath + script.Assign("root", root) + script.Assign("tools", strings.Join(tool.Tools(), " ")) +
-		script.Assign("counters", strings.Join(rdma.StandingCounters(), " ")) + factsScript + more + "wait\nprintf 'end\\t\\n'\n"
-	result, err := host.Run(ctx, transport.Command{Script: text, Timeout: Timeout, Environment: []string{"LC_ALL=C"}})
-	return module.OutputOf("reading the RDMA devices", result, err)
+	text := script.SystemPath + answer.Writer + sysfs.Functions.Text() +
+		factsScript.With("root", root, "tools", strings.Join(tool.Tools(), " "), "counters", strings.Join(rdma.StandingCounters(), " "))
+	result, err := host.Run(ctx, transport.Command{Script: text + more + "wait\nsay end", Timeout: Timeout, Environment: []string{"LC_ALL=C"}})
+	output, err := module.OutputOf("reading the RDMA devices", result, err)
+	if err != nil {
+		return nil, nil, err
+	}
+	said := answer.Parse(output)
+	for _, lines := range said {
+		for i := range lines {
+			lines[i] = strings.TrimSpace(lines[i])
+		}
+	}
+	found, err := rdma.ParseHost(host.Name, said)
+	return found, said, err
 }
 
 func unreadable(facts *rdma.Host) []string {

@@ -1,51 +1,41 @@
-# shellcheck shell=sh disable=SC2154
-# Prints a key, a tab and a value for each fact. It forks for nothing that sysfs
-# tells. Expects $root, $tools and $counters. A script that follows may use its functions.
+# Follows the functions that read the ports. It forks for nothing that sysfs tells.
+# Expects $root, $tools and $counters. A script that follows may use its functions and variables.
 exec 2>/dev/null
 
 has() { command -v "$1" >/dev/null; }
 
-# label KEY writes a line at a time, so tools can run side by side.
-label() { while IFS= read -r line; do printf '%s\t%s\n' "$1" "$line"; done; }
-
-# ask KEY TOOL... shows what a tool prints within its deadline, and how it ended.
-ask() {
-	asked=$1
-	shift
-	has "$1" || return 127
+# capture TOOL... sets $answer to what a tool prints within its deadline, and $status. It fails if there is no such tool.
+capture() {
+	has "$1" || return
 	has timeout && set -- timeout -k 10 10 "$@"
 	answer=$("$@" 2>&1 </dev/null)
 	status=$?
-	printf '%s\n' "$answer" | label "$asked"
-	printf '%s\t%s\n' "$asked/status" "$status"
+}
+
+# ask KEY TOOL... shows what a tool prints, and how it ended.
+ask() {
+	asked=$1
+	shift
+	capture "$@" || return 127
+	printf '%s\n' "$answer" | say_lines "$asked"
+	say "$asked/status" "$status"
 	return "$status"
 }
 
-# show KEY FILE succeeds if the file can be read. Unused sysfs entries fail to.
-show() {
+# resolve FOLDER sets $resolved to its real path.
+resolve() {
+	cd -P -- "$1" >/dev/null || return
+	resolved=$PWD
+	cd -- "$start" || cd / || exit
+}
+
+# from_uevent FOLDER NAME sets $content.
+from_uevent() {
+	while IFS='=' read -r name content; do
+		[ "$name" = "$2" ] && return
+	done <"$1/uevent"
 	content=
-	read -r content <"$2" || [ -n "$content" ] || return 1
-	printf '%s\t%s\n' "$1" "$content"
-}
-
-show_netdev() {
-	show "net/$1/mtu" "$root/sys/class/net/$1/mtu"
-	show "net/$1/dev_port" "$root/sys/class/net/$1/dev_port"
-}
-
-# perftest takes GID indexes up to 64, so the rest of a long table is no use.
-show_gids() {
-	index=0
-	while [ "$index" -le "$3" ] && { [ "$index" -lt 8 ] || [ -e "$2/gids/$index" ]; }; do
-		gid=
-		read -r gid <"$2/gids/$index"
-		if [ -n "$gid" ] && [ "$gid" != 0000:0000:0000:0000:0000:0000:0000:0000 ]; then
-			printf '%s\t%s\n' "$1/gids" "$index" "$1/gids/$index" "$gid"
-			show "$1/gid_attrs/types/$index" "$2/gid_attrs/types/$index"
-			show "$1/gid_attrs/ndevs/$index" "$2/gid_attrs/ndevs/$index" && show_netdev "$content"
-		fi
-		index=$((index + 1))
-	done
+	return 1
 }
 
 # show_qos NETDEV
@@ -65,7 +55,7 @@ show_qos() {
 # the device's name exists in configfs. Making and removing it sets nothing.
 show_roce() {
 	for file in "$device"/tc/*/traffic_class; do
-		[ -r "$file" ] && label "ib/$1/tc/${file##*/tc/}" <"$file"
+		[ -r "$file" ] && say_lines "ib/$1/tc/${file##*/tc/}" <"$file"
 	done
 	view=$root/sys/kernel/config/rdma_cm/$1 opened=
 	[ -w "${view%/*}" ] && [ ! -e "$view" ] && mkdir -- "$view" && opened=yes
@@ -75,54 +65,32 @@ show_roce() {
 	[ -z "$opened" ] || rmdir -- "$view"
 }
 
+show_traffic() {
+	for file in rate sm_lid; do show "$key/$file" "$port/$file"; done
+	for file in $counters; do show "$key/counters/$file" "$port/counters/$file"; done
+	[ "$layer" != Ethernet ] || roce="$roce/${device##*/}/"
+}
+
 start=$PWD found='' roce=''
+# perftest takes GID indexes up to 64, so the rest of a long table is no use.
+show_ports 64 show_traffic
 for device in "$root"/sys/class/infiniband/*; do
 	[ -d "$device" ] || continue
-	key=ib/${device##*/}
-	printf 'device\t%s\n' "${device##*/}"
+	key=ib/${device##*/} found=yes
 	for file in fw_ver board_id hca_type node_type node_desc node_guid device/device device/numa_node device/local_cpulist \
 		device/current_link_speed device/current_link_width device/max_link_speed device/max_link_width \
 		device/../max_link_speed device/../max_link_width device/driver/module/version device/driver/module/taint; do
 		show "$key/$file" "$device/$file"
 	done
-	show "$key/parent" "$device/parent" && show_netdev "$content"
-	[ -d "$device/device/driver/module" ] && printf '%s\t\n' "$key/device/driver/module"
-	[ -e "$device/device/physfn" ] && printf '%s\t\n' "$key/device/physfn"
-	if cd -P -- "$device/device" >/dev/null; then
-		printf '%s\t%s\n' "$key/device" "$PWD"
-		cd -- "$start" || cd / || exit
-	fi
-	while IFS='=' read -r name content; do
-		[ "$name" = PCI_SLOT_NAME ] && printf '%s\t%s\n' "$key/device/uevent" "$content"
-	done <"$device/device/uevent"
+	[ -d "$device/device/driver/module" ] && say "$key/device/driver/module"
+	resolve "$device/device" && say "$key/device" "$resolved"
+	from_uevent "$device/device" PCI_SLOT_NAME && say "$key/device/uevent" "$content"
+	case $roce in *"/${device##*/}/"*) ;; *) continue ;; esac
+	show_roce "${device##*/}"
 	for netdev in "$device"/device/net/*; do
-		[ -e "$netdev" ] || continue
-		printf '%s\t%s\n' "$key/device/net" "${netdev##*/}"
-		show_netdev "${netdev##*/}"
+		# The physical function holds the settings of its virtual ones.
+		[ -e "$netdev" ] && [ ! -e "$device/device/physfn" ] && show_qos "${netdev##*/}"
 	done
-	ethernet=
-	for port in "$device"/ports/*; do
-		[ -d "$port" ] || continue
-		printf '%s\t%s\n' "$key/ports" "${port##*/}"
-		for file in $counters; do
-			show "$key/ports/${port##*/}/counters/$file" "$port/counters/$file"
-		done
-		for file in state phys_state rate lid sm_lid link_layer; do
-			show "$key/ports/${port##*/}/$file" "$port/$file"
-		done
-		last=64
-		[ "$content" = InfiniBand ] && last=0
-		[ "$content" = Ethernet ] && roce=yes ethernet=yes
-		show_gids "$key/ports/${port##*/}" "$port" "$last"
-	done
-	if [ -n "$ethernet" ]; then
-		show_roce "${device##*/}"
-		for netdev in "$device"/device/net/*; do
-			# The physical function holds the settings of its virtual ones.
-			[ -e "$netdev" ] && [ ! -e "$device/device/physfn" ] && show_qos "${netdev##*/}"
-		done
-	fi
-	found=yes
 done
 
 for file in osrelease random/boot_id; do
@@ -131,20 +99,20 @@ done
 for file in "$root/etc/os-release" /etc/os-release /usr/lib/os-release; do
 	[ -r "$file" ] || continue
 	while IFS='=' read -r name content; do
-		[ "$name" = PRETTY_NAME ] && printf 'distribution\t%s\n' "$content"
+		[ "$name" = PRETTY_NAME ] && say distribution "$content"
 	done <"$file"
 	break
 done
 
 first=
 for tool in $tools; do
-	has "$tool" && printf 'tool\t%s\n' "$tool" && first=${first:-$tool}
+	has "$tool" && say tool "$tool" && first=${first:-$tool}
 done
 [ -z "$first" ] || ask perftest "$first" --version
-printf 'ssh\t%s\n' "$SSH_CONNECTION"
+say ssh "$SSH_CONNECTION"
 
 if [ -n "$roce" ]; then
 	# Only routes without a gateway give a subnet, and a host may have very many others.
-	grep '^[^[:space:]]*[[:space:]]*[0-9A-F]*[[:space:]]*00000000[[:space:]]' "$root/proc/net/route" | label route
+	grep '^[^[:space:]]*[[:space:]]*[0-9A-F]*[[:space:]]*00000000[[:space:]]' "$root/proc/net/route" | say_lines route
 fi
 [ -z "$found" ] || ask address ip -o addr show

@@ -18,7 +18,7 @@ import (
 )
 
 //go:embed burn.sh
-var burnScript string
+var burnScript script.File
 
 func (t *firmwareTask) apply(ctx context.Context, burns, activations []card, result *module.Result) error {
 	if len(burns) > 0 {
@@ -42,7 +42,7 @@ func (t *firmwareTask) apply(ctx context.Context, burns, activations []card, res
 }
 
 func (t *firmwareTask) script(commands []string) string {
-	return adapter.ToolPath + script.Assign("flint", t.flint) + burnScript + strings.Join(commands, "\n")
+	return adapter.ToolPath + burnScript.With("flint", t.flint) + strings.Join(commands, "\n")
 }
 
 // backUp reads one flash at a time, so that the host needs room for only one.

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # flint itself would burn an older image, and one without a PSID. So each fact
 # that the plan rests on is read again, by flint and under the host's lock.
 

@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/adapter"
+	"rdmarun/tasks/host/script"
 )
 
 //go:embed cards.sh
-var cardsScript string
+var cardsScript script.File
 
 // card is an adapter and its firmware.
 type card struct {
@@ -32,10 +34,10 @@ type adapters struct {
 }
 
 func observeAdapters(ctx context.Context, host *module.Host, images catalogue) (adapters, error) {
-	listing, err := adapter.List(ctx, host, cardsScript)
-	found := adapters{flint: fields(listing.Preamble)["flint"]}
+	listing, err := adapter.List(ctx, host, cardsScript.Text())
+	found := adapters{flint: listing.Text("flint")}
 	for _, listed := range listing.Cards {
-		c, err := parseCard(fields(listed.Description), found.flint, images)
+		c, err := parseCard(listed.Description, found.flint, images)
 		if err != nil {
 			return found, fmt.Errorf("card %s: %w", listed.Address(), err)
 		}
@@ -45,16 +47,16 @@ func observeAdapters(ctx context.Context, host *module.Host, images catalogue) (
 	return found, err
 }
 
-func parseCard(facts map[string]string, flint string, images catalogue) (card, error) {
-	fromDriver := parseFirmwareVersion(facts["fw_ver"])
-	complaint, failed := facts["error"]
+func parseCard(said answer.Answer, flint string, images catalogue) (card, error) {
+	facts, psid, failed := fields(said.Text("query")), said.Line("board_id"), said.Has("error")
+	fromDriver := parseFirmwareVersion(said.Line("fw_ver"))
 	// A card that is too old for this flint must not hold up the others.
-	_, wanted := images[facts["board_id"]]
-	if flint == "" || failed && facts["board_id"] != "" && !wanted {
-		return card{psid: facts["board_id"], running: fromDriver}, nil
+	_, wanted := images[psid]
+	if flint == "" || failed && psid != "" && !wanted {
+		return card{psid: psid, running: fromDriver}, nil
 	}
 	if failed {
-		return card{}, fmt.Errorf("%s cannot query it: %s", flint, complaint)
+		return card{}, fmt.Errorf("%s cannot query it: %s", flint, strings.ReplaceAll(said.Line("error"), "\n", " "))
 	}
 	found := card{psid: facts["PSID"], flash: parseFirmwareVersion(facts["FW Version"])}
 	if !found.flash.known() {
@@ -65,7 +67,7 @@ func parseCard(facts map[string]string, flint string, images catalogue) (card, e
 	return found, nil
 }
 
-// fields reads lines of "name: text". The first of a name counts.
+// fields reads flint's lines of "name: text". The first of a name counts.
 func fields(text string) map[string]string {
 	found := map[string]string{}
 	for line := range strings.Lines(text) {

@@ -1,17 +1,16 @@
-# shellcheck shell=sh
 # Finds flint, and has it describe a card without changing anything.
 
 flint=
 for tool in flint mstflint; do
 	if "$tool" -v >/dev/null 2>&1; then flint=$tool && break; fi
 done
-echo "flint: $flint"
+say flint "$flint"
 
 describe() {
 	[ "$flint" ] || return 0
 	if answer=$("$flint" -d "$1" query 2>&1 </dev/null); then
-		printf '%s\n' "$answer"
+		say "$1/query" "$answer"
 	else
-		printf 'error: exit status %s: %s\n' "$?" "$(printf '%s' "$answer" | tr '\n' ' ')"
+		say "$1/error" "exit status $?: $answer"
 	fi
 }

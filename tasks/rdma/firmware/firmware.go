@@ -82,8 +82,8 @@ func planFirmware(ctx context.Context, host *module.Host, args firmwareArgs) (mo
 	})
 }
 
-// verdict is what is to become of one card.
-type verdict struct {
+// decision is what is to become of one card.
+type decision struct {
 	burn, activate bool
 	// warning says why the card will not run its image, and blocked that
 	// activation was asked for and cannot bring that about.
@@ -91,10 +91,10 @@ type verdict struct {
 	blocked bool
 }
 
-func (t *firmwareTask) judge(c card) verdict {
+func (t *firmwareTask) judge(c card) decision {
 	image, matched := t.images[c.psid]
-	warn := func(format string, args ...any) verdict {
-		return verdict{warning: fmt.Sprintf("card %s ", c) + fmt.Sprintf(format, args...)}
+	warn := func(format string, args ...any) decision {
+		return decision{warning: fmt.Sprintf("card %s ", c) + fmt.Sprintf(format, args...)}
 	}
 	activating := t.Activate != adapter.None
 	switch {
@@ -105,19 +105,19 @@ func (t *firmwareTask) judge(c card) verdict {
 	case !c.flash.known() && c.running == image.version:
 		return warn("runs firmware %s, but without flint or mstflint its flash cannot be checked", c.running)
 	case c.flash == image.version && !c.awaitsReset():
-		return verdict{}
+		return decision{}
 	case c.flash == image.version && !activating:
 		return warn("has firmware %s on its flash and runs %s until it is reset or the host reboots", c.flash, c.running)
 	case !t.AllowDowngrade && (image.version.before(c.flash) || image.version.before(c.running)):
 		return warn("runs firmware %s with %s on its flash, and is left alone: %s would be a downgrade (see allow_downgrade)", c.running, c.flash, image.version)
 	case c.flash == image.version:
-		return verdict{activate: true}
+		return decision{activate: true}
 	case c.awaitsReset():
 		pending := warn("awaits a reset into firmware %s, and is not burned with %s until it has had one", c.flash, image.version)
 		pending.blocked = activating
 		return pending
 	}
-	return verdict{burn: true, activate: activating}
+	return decision{burn: true, activate: activating}
 }
 
 func (t *firmwareTask) plan(ctx context.Context) (plan module.Plan, err error) {
@@ -131,18 +131,18 @@ func (t *firmwareTask) plan(ctx context.Context) (plan module.Plan, err error) {
 	var burns, activations []card
 	var changes []string
 	for _, c := range t.cards {
-		verdict, target := t.judge(c), t.images[c.psid].version
-		if verdict.blocked {
-			return plan, errors.New(verdict.warning)
+		decision, target := t.judge(c), t.images[c.psid].version
+		if decision.blocked {
+			return plan, errors.New(decision.warning)
 		}
 		after := c
-		if verdict.burn {
+		if decision.burn {
 			burns, after.flash = append(burns, c), target
 		}
-		if verdict.activate {
+		if decision.activate {
 			activations, after.running = append(activations, c), target
 		}
-		if verdict.burn || verdict.activate {
+		if decision.burn || decision.activate {
 			changes = append(changes, fmt.Sprintf("%s: %s to %s", c, c.running, target))
 			plan.Result.Diffs = append(plan.Result.Diffs, module.Diff{Name: "card " + c.String(), Before: c.versions(), After: after.versions()})
 		}
@@ -201,8 +201,8 @@ func (t *firmwareTask) describe(result *module.Result) {
 	}
 	cards, pending := []any{}, false
 	for _, c := range t.cards {
-		if verdict := t.judge(c); verdict.warning != "" && !verdict.blocked {
-			t.warnings = append(t.warnings, verdict.warning)
+		if decision := t.judge(c); decision.warning != "" && !decision.blocked {
+			t.warnings = append(t.warnings, decision.warning)
 		}
 		pending = pending || c.awaitsReset()
 		cards = append(cards, value.NewDict(

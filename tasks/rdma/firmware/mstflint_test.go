@@ -22,7 +22,7 @@ func TestRealMstflintReadsImagesAlike(t *testing.T) {
 		ours, err := readLabel(images[layout])
 		must(t, err)
 		// This is the check that a host makes before it burns.
-		verify := exec.CommandContext(t.Context(), "sh", "-c", "flint=mstflint\n"+burnScript+`verify "$@"`, "sh", path, ours.psid, ours.version.String())
+		verify := exec.CommandContext(t.Context(), "sh", "-c", burnScript.With("flint", "mstflint")+`verify "$@"`, "sh", path, ours.psid, ours.version.String())
 		output, err := verify.CombinedOutput()
 		if err != nil {
 			t.Errorf("%s: %v\n%s", layout, err, output)

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # Builds $folder/archive with the arguments for configure, puts the programs in
 # $bin, and writes $recipe and their hashes to $receipt.
 

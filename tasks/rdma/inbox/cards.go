@@ -1,9 +1,12 @@
 package inbox
 
 import (
+	_ "embed"
 	"slices"
 	"strconv"
 	"strings"
+
+	"rdmarun/tasks/host/script"
 )
 
 // family is the cards that one driver serves.
@@ -41,15 +44,8 @@ type card struct {
 	devices []string
 }
 
-// Virtual functions beside their own card, and functions lent to a guest, are not the host's to set up.
-const listFunctions = `printf '\0\0functions\n'
-for function in "$root"/sys/bus/pci/devices/*; do
-	{ read -r class <"$function/class" && read -r vendor <"$function/vendor" && read -r device <"$function/device"; } 2>/dev/null || continue
-	case $class in 0x02* | 0x0c06*) ;; *) continue ;; esac
-	[ ! -e "$function/physfn" ] && [ ! -e "$root/sys/bus/pci/drivers/vfio-pci/${function##*/}" ] || continue
-	echo "${function##*/}" "$vendor" "$device" $(ls "$function/infiniband" 2>/dev/null)
-done
-`
+//go:embed functions.sh
+var listFunctions script.File
 
 func parseCards(listing string) []card {
 	var cards []card

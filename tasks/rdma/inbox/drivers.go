@@ -47,7 +47,7 @@ func (b inbox) needs(name string) bool {
 
 // moduleStates has a section for each module.
 func (b inbox) moduleStates(ctx context.Context) (converge.Seen, error) {
-	return converge.Read(ctx, b.host, kernel.ModuleState+"for name in "+transport.Quote(b.modules()...)+`; do printf '\0\0%s\n' "$name"; module_state "$name"; done`, modulesFile)
+	return converge.Read(ctx, b.host, kernel.ModuleState.Text()+"for name in "+transport.Quote(b.modules()...)+`; do section "$name"; module_state "$name"; done`, modulesFile)
 }
 
 func (b inbox) loadModules(ctx context.Context, work *converge.Work) error {
@@ -93,11 +93,11 @@ func (b inbox) confirm(ctx context.Context, pending bool) (module.Plan, error) {
 	}
 	// A driver registers its devices some time after it is loaded.
 	for deadline := time.Now().Add(clock.Seconds(b.Timeout)); ; {
-		seen, err := converge.Read(ctx, b.host, listFunctions)
+		seen, err := converge.Read(ctx, b.host, listFunctions.Text())
 		if err != nil {
 			return plan, err
 		}
-		b.cards = parseCards(seen.Sections["functions"])
+		b.cards = parseCards(seen.Text("functions"))
 		if len(b.failedCards()) == 0 || b.host.CheckMode || time.Now().After(deadline) {
 			break
 		}
@@ -149,18 +149,17 @@ func (b inbox) confirmPerftest(ctx context.Context, result *module.Result) error
 		return nil
 	}
 	// perftest's status is 1 even when it prints its version.
-	output, err := b.host.Output(ctx, "running perftest", script.SystemPath+script.Heading("found")+"command -v ib_write_bw\n"+script.Heading("version")+transport.Quote(program, "--version")+" 2>&1\nexit 0")
+	said, err := script.Ask(ctx, b.host, "running perftest", script.SystemPath+"section found; command -v ib_write_bw\nsection version; "+transport.Quote(program, "--version")+" 2>&1\nexit 0")
 	if err != nil {
 		return err
 	}
-	sections := script.Sections(output)
-	_, version, runs := strings.Cut(sections["version"], "Version: ")
+	_, version, runs := strings.Cut(said.Text("version"), "Version: ")
 	if !runs {
-		return fmt.Errorf("%s does not run: %.500s", program, strings.TrimSpace(sections["version"]))
+		return fmt.Errorf("%s does not run: %.500s", program, said.Line("version"))
 	}
 	version, _, _ = strings.Cut(version, "\n")
 	result.Set("perftest_version", version)
-	if b.pushed() && strings.TrimSpace(sections["found"]) != program {
+	if b.pushed() && said.Line("found") != program {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("this user's PATH does not lead to %s, so rdma_perftest will not use it: set perftest_prefix, or the PATH", program))
 	}
 	return nil

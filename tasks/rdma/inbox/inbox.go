@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,23 +73,17 @@ type inbox struct {
 	cards            []card
 }
 
-const describeSystem = `for release in "$root/etc/os-release" /etc/os-release /usr/lib/os-release; do
-	[ -r "$release" ] || continue
-	(. "$release" && printf '\0\0distributions\n%s\0\0codename\n%s' "$ID $ID_LIKE" "$VERSION_CODENAME")
-	break
-done
-printf '\0\0kernel\n'; uname -r
-printf '\0\0ofed\n'; ofed_info -s 2>/dev/null
-`
+//go:embed system.sh
+var describeSystem script.File
 
 func planInbox(ctx context.Context, host *module.Host, args inboxArgs) (module.Plan, error) {
-	seen, err := converge.Read(ctx, host, describeSystem+listFunctions+converge.If(`[ -d "$root/sys/module/mlx_compat" ]`, "vendor"))
+	seen, err := converge.Read(ctx, host, describeSystem.Text()+listFunctions.Text())
 	if err != nil {
 		return module.Plan{}, err
 	}
 	box := inbox{
 		inboxArgs: args, host: host, distributions: strings.Fields(seen.Line("distributions")),
-		codename: seen.Line("codename"), kernel: seen.Line("kernel"), cards: parseCards(seen.Sections["functions"]),
+		codename: seen.Line("codename"), kernel: seen.Line("kernel"), cards: parseCards(seen.Text("functions")),
 	}
 	switch {
 	case seen.Line("ofed") != "":

@@ -21,7 +21,7 @@ import (
 )
 
 //go:embed build.sh
-var buildScript string
+var buildScript script.File
 
 // Perftest is the arguments for a perftest that does not come from a package.
 type Perftest struct {
@@ -138,7 +138,7 @@ func (b inbox) buildPackages() []string {
 // planBuild keeps a receipt on the host: what was built, and the hashes of what came of it.
 func (b inbox) planBuild(ctx context.Context, archive *transport.Source) (module.Plan, error) {
 	recipe := strings.TrimSpace(fmt.Sprintf("%s %q", archive.SHA256(), b.Configure))
-	settings := fmt.Sprintf("bin=%s receipt=%s recipe=%s\n", transport.Quote(b.folder()), transport.Quote(path.Join(b.Prefix, "share/rdmarun/perftest")), transport.Quote(recipe))
+	settings := script.Assign("bin", b.folder(), "receipt", path.Join(b.Prefix, "share/rdmarun/perftest"), "recipe", recipe)
 	build := converge.Looking(b.host, func(ctx context.Context, work *converge.Work) error {
 		seen, err := converge.Read(ctx, b.host, settings+converge.If(`[ "$(head -n 1 "$receipt")" = "$recipe" ] && (cd "$bin" && sed 1d "$receipt" | sha256sum -c)`, "built"))
 		if err == nil && !seen.Has("built") {
@@ -166,6 +166,6 @@ func (b inbox) build(ctx context.Context, archive *transport.Source, settings st
 	if _, err := b.host.Push(ctx, transport.Push{Source: archive, Path: folder + "/archive", Differs: true}); err != nil {
 		return err
 	}
-	_, err = b.host.Output(ctx, "building perftest", settings+"folder="+transport.Quote(folder)+"\nset -- "+transport.Quote(b.Configure...)+"\n"+buildScript)
+	_, err = b.host.Output(ctx, "building perftest", settings+"set -- "+transport.Quote(b.Configure...)+"\n"+buildScript.With("folder", folder))
 	return err
 }

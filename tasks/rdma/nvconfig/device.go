@@ -19,7 +19,7 @@ import (
 )
 
 //go:embed query.sh
-var queryScript string
+var queryScript script.File
 
 // toolName matches what only mlxconfig can find: a file of MFT's, or a switch by its LID.
 var toolName = regexp.MustCompile(`^(/|lid-|ibdr-)`)
@@ -43,11 +43,11 @@ func (d *device) String() string {
 }
 
 func (t *task) findDevices(ctx context.Context) error {
-	listing, err := adapter.List(ctx, t.host, queryScript+`printf %s "$tool"`+"\n")
+	listing, err := adapter.List(ctx, t.host, queryScript.Text())
 	if err != nil {
 		return err
 	}
-	t.tool, t.cards = listing.Preamble, listing.Cards
+	t.tool, t.cards = listing.Text("tool"), listing.Cards
 	add := func(address string, card *adapter.Card) {
 		if !slices.ContainsFunc(t.devices, func(d *device) bool { return d.address == address }) {
 			t.devices = append(t.devices, &device{address: address, card: card})
@@ -86,17 +86,16 @@ func (t *task) query(ctx context.Context) error {
 		}
 	}
 	var text strings.Builder
-	text.WriteString(script.SystemPath + "elements=" + transport.Quote(strings.Join(elements, " ")) + "\n" + queryScript)
-	for i, d := range t.devices {
-		text.WriteString(script.Heading(strconv.Itoa(i)) + transport.Quote("query", d.address) + "\n")
+	text.WriteString(script.SystemPath + queryScript.With("elements", strings.Join(elements, " ")))
+	for _, d := range t.devices {
+		text.WriteString(transport.Quote("query", d.address) + "\n")
 	}
-	output, err := t.host.Output(ctx, "reading the settings", text.String())
+	tables, err := script.Ask(ctx, t.host, "reading the settings", text.String())
 	if err != nil {
 		return err
 	}
-	sections := script.Sections(output)
-	for i, d := range t.devices {
-		said := sections[strconv.Itoa(i)]
+	for _, d := range t.devices {
+		said := tables.Text("query " + d.address)
 		if d.table = parseTable(said, t.Settings); len(d.parameters) == 0 {
 			return fmt.Errorf("%s cannot query %s: %.500s", t.tool, d, cmp.Or(d.complaint, strings.TrimSpace(said)))
 		}
@@ -154,7 +153,7 @@ func (t *task) fixedLinkType(d *device) error {
 	if d.complaint != "" {
 		return fmt.Errorf("%s shows no link type: %s", d, d.complaint)
 	}
-	if d.card != nil && strings.Contains(strings.ToLower(d.card.Description), "link_layer: "+t.LinkType) {
+	if d.card != nil && strings.HasPrefix(strings.ToLower(d.card.Description.Text("link_layer")), t.LinkType) {
 		return nil
 	}
 	lack := fmt.Sprintf("%s has no LINK_TYPE_P1, so its link type cannot be set to %s", d, t.LinkType)

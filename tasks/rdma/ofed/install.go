@@ -13,11 +13,12 @@ import (
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/job"
 	"rdmarun/tasks/host/localfile"
+	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
 //go:embed install.sh
-var installScript string
+var installScript script.File
 
 // explainInstaller says what an exit status of mlnxofedinstall means.
 func explainInstaller(status int) string {
@@ -38,7 +39,7 @@ func explainInstaller(status int) string {
 // bundleJob pushes a bundle, unpacks it if it is an archive, and runs a command there.
 func (t *ofedTask) bundleJob(title string, b bundle, command ...string) (job.Job, error) {
 	source, err := t.host.Source(b.path)
-	text := adapter.ToolPath + installScript
+	text := adapter.ToolPath + installScript.Text()
 	if !b.isDOCA() {
 		text += transport.Quote("unpack", string(b.format), b.folder) + "\n"
 	}
@@ -82,7 +83,7 @@ func (t *ofedTask) installBuildTools(ctx context.Context, result *module.Result)
 	if err != nil {
 		return err
 	}
-	work := job.Job{Title: "installing kernel headers and compilers", Script: adapter.ToolPath + installScript + command}
+	work := job.Job{Title: "installing kernel headers and compilers", Script: adapter.ToolPath + installScript.Text() + command}
 	if _, err := t.run(ctx, work, nil, result); err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func (t *ofedTask) installDriver(ctx context.Context, result *module.Result) (er
 
 func (t *ofedTask) removeDriver(ctx context.Context, result *module.Result) error {
 	command := transport.Quote(append([]string{"guarded", "ofed", "remove"}, t.removal()...)...)
-	if err := t.replacePackages(ctx, job.Job{Title: "removing the driver", Script: adapter.ToolPath + installScript + command}, nil, result); err != nil {
+	if err := t.replacePackages(ctx, job.Job{Title: "removing the driver", Script: adapter.ToolPath + installScript.Text() + command}, nil, result); err != nil {
 		return err
 	}
 	if left := cmp.Or(t.stack.ofed, t.stack.docaOFED, t.stack.docaHost); left != "" {

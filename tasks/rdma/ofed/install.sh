@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # The steps of an install. They run in a job's folder, which holds the bundle.
 
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l

@@ -17,7 +17,7 @@ import (
 )
 
 //go:embed stack.sh
-var stackScript string
+var stackScript script.File
 
 // The answer of ofed_info -s is MLNX_OFED_LINUX-5.0-2.1.8.0: or OFED-internal-25.10-1.7.1:.
 var ofedVersion = regexp.MustCompile(`\d+\.\d+-[\d.]*\d`)
@@ -46,24 +46,22 @@ type stack struct {
 }
 
 func observeStack(ctx context.Context, host *module.Host, workspace *job.Workspace) (stack, error) {
-	output, err := sysroot.Output(ctx, host, "looking at the driver", script.Assign("work", workspace.Folder)+stackScript)
-	facts := fields(output)
-	has := func(name string) bool { return facts[name] != "" }
+	said, err := sysroot.Ask(ctx, host, "looking at the driver", stackScript.With("work", workspace.Folder))
 	space := func(name string) int64 {
-		kibibytes, err := strconv.ParseInt(facts[name], 10, 64)
+		kibibytes, err := strconv.ParseInt(said.Line(name), 10, 64)
 		if err != nil {
 			return -1
 		}
 		return kibibytes << 10
 	}
 	return stack{
-		id: facts["id"], release: facts["release"], like: strings.Fields(facts["like"]),
-		arch: facts["arch"], kernel: facts["kernel"], kernelBuild: facts["kernel_build"],
-		ofed: ofedVersion.FindString(facts["ofed"]), mft: facts["mft"],
-		incomplete: has("incomplete"), mftIncomplete: has("mft_incomplete"),
-		docaHost: facts["doca-host"], docaOFED: facts["doca-ofed"],
-		loaded: facts["loaded"], onDisk: facts["on_disk"], vendorLoaded: has("vendor_loaded"), lacksModules: has("lacks_modules"),
-		headers: has("headers"), compiler: has("compiler"), secureBoot: facts["secure_boot"] == "1",
+		id: said.Line("id"), release: said.Line("release"), like: strings.Fields(said.Line("like")),
+		arch: said.Line("arch"), kernel: said.Line("kernel"), kernelBuild: said.Line("kernel_build"),
+		ofed: ofedVersion.FindString(said.Line("ofed")), mft: said.Line("mft"),
+		incomplete: said.Has("incomplete"), mftIncomplete: said.Has("mft_incomplete"),
+		docaHost: said.Line("doca-host"), docaOFED: said.Line("doca-ofed"),
+		loaded: said.Line("loaded"), onDisk: said.Line("on_disk"), vendorLoaded: said.Has("vendor_loaded"), lacksModules: said.Has("lacks_modules"),
+		headers: said.Has("headers"), compiler: said.Has("compiler"), secureBoot: said.Line("secure_boot") == "1",
 		workFree: space("work_free"), usrFree: space("usr_free"),
 	}, err
 }
@@ -141,16 +139,4 @@ func distroKey(name string) string {
 
 func archName(name string) string {
 	return cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}[name], name)
-}
-
-// fields reads lines of "name: text". The first of a name counts.
-func fields(text string) map[string]string {
-	found := map[string]string{}
-	for line := range strings.Lines(text) {
-		name, text, ok := strings.Cut(line, ":")
-		if _, seen := found[name]; ok && !seen {
-			found[name] = strings.TrimSpace(text)
-		}
-	}
-	return found
 }

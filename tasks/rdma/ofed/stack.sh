@@ -1,10 +1,8 @@
-# shellcheck shell=sh disable=SC2154,SC1090
 # Describes the host's system and its driver, and changes nothing.
-
-say() { printf '%s: %s\n' "$1" "$2"; }
 
 for release in "$root/etc/os-release" /etc/os-release /usr/lib/os-release; do
 	[ -r "$release" ] || continue
+	# shellcheck disable=SC1090 # the file is the host's
 	(. "$release" && say id "$ID" && say like "$ID_LIKE" && say release "$VERSION_ID")
 	break
 done
@@ -15,10 +13,10 @@ say arch "$(uname -m)"
 
 say ofed "$(ofed_info -s 2>/dev/null)"
 say mft "$(flint -v 2>/dev/null | sed -n 's/.*, mft \([0-9][0-9.-]*\).*/\1/p')"
-[ ! -e "$work/ofed.incomplete" ] || say incomplete yes
-[ ! -e "$work/mft.incomplete" ] || say mft_incomplete yes
+[ ! -e "$work/ofed.incomplete" ] || say incomplete
+[ ! -e "$work/mft.incomplete" ] || say mft_incomplete
 for package in doca-host doca-ofed; do
-	# shellcheck disable=SC2016
+	# shellcheck disable=SC2016 # dpkg-query expands it
 	say "$package" "$({
 		dpkg-query -W -f '${Status} ${Version}\n' "$package" | sed -n 's/.* ok installed //p'
 		rpm -q --qf 'installed %{VERSION}-%{RELEASE}\n' "$package" | sed -n 's/^installed //p'
@@ -28,16 +26,16 @@ done
 driver=mlx5_core
 [ -d "$root/sys/module/$driver" ] || [ ! -d "$root/sys/module/mlx4_core" ] || driver=mlx4_core
 say loaded "$(cat "$root/sys/module/$driver/version" 2>/dev/null)"
-[ ! -d "$root/sys/module/mlx_compat" ] || say vendor_loaded yes
+[ ! -d "$root/sys/module/mlx_compat" ] || say vendor_loaded
 # The distribution's modules are below kernel/, and the vendor's are not.
 case $(modinfo -n "$driver" 2>/dev/null) in
 '') ;;
-*/"$kernel"/kernel/*) say lacks_modules yes ;;
+*/"$kernel"/kernel/*) say lacks_modules ;;
 *) say on_disk "$(modinfo -F version "$driver" 2>/dev/null)" ;;
 esac
 
-[ ! -d "$root/lib/modules/$kernel/build" ] || say headers yes
-! command -v gcc >/dev/null || ! command -v make >/dev/null || say compiler yes
+[ ! -d "$root/lib/modules/$kernel/build" ] || say headers
+! command -v gcc >/dev/null || ! command -v make >/dev/null || say compiler
 for variable in "$root"/sys/firmware/efi/efivars/SecureBoot-*; do
 	say secure_boot "$(od -An -tu1 -j4 -N1 "$variable" 2>/dev/null)"
 done

@@ -2,6 +2,7 @@ package opensm
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,7 +47,7 @@ type election struct {
 	own, master manager
 	// listed counts the managers that the master knows. It tells none until it has set the fabric up.
 	listed int
-	// engine made the routes, and complaint is the last error, since the instance last started.
+	// engine made the routes, and lastError was logged, since the instance last started.
 	engine, lastError string
 }
 
@@ -55,7 +56,7 @@ func (e *election) readLog(log string) {
 		if match := routedLine.FindStringSubmatch(line); match != nil {
 			e.engine = match[1]
 		} else if startLine.MatchString(line) {
-			// An instance that keeps failing is always just starting, so its complaint stays.
+			// An instance that keeps failing is always just starting, so its error stays.
 			e.engine = ""
 		} else if _, message, ok := strings.Cut(line, "-> "); ok && strings.Contains(message, "ERR") {
 			e.lastError = strings.TrimSpace(message)
@@ -96,40 +97,28 @@ func (e *election) obstacle() string {
 	return problem
 }
 
-func (t *opensmTask) sminfoCommand(p sysfs.Port, arguments ...string) string {
-	if key := t.Options["m_key"]; key != "" {
-		// On the command line, every user could read the key.
-		words := p.Diagnostic("sminfo", append([]string{"--config", "/dev/stdin"}, arguments...)...)
-		return "echo " + transport.Quote("m_key="+key) + " | " + transport.Quote(words...) + " 2>&1\n"
-	}
-	return transport.Quote(p.Diagnostic("sminfo", arguments...)...) + " 2>&1\n"
-}
+//go:embed election.sh
+var electionScript script.File
 
 func (t *opensmTask) observeElections(ctx context.Context) ([]election, error) {
 	var text strings.Builder
-	text.WriteString(sysfs.Script)
+	text.WriteString(sysfs.Functions.Text() + electionScript.With("m_key", t.Options["m_key"]))
 	for _, p := range t.chosen {
-		text.WriteString(script.Heading("unit "+p.GUID) + transport.Quote("systemctl", "show", "-p", "ActiveState", "--", unitName(p.GUID)) + "\n" +
-			script.Heading("own "+p.GUID) + t.sminfoCommand(p, "-D", "0") +
-			script.Heading("master "+p.GUID) + t.sminfoCommand(p) +
-			script.Heading("listed "+p.GUID) + transport.Quote(p.Diagnostic("saquery", "-s")...) + " 2>&1\n" +
-			script.Heading("log "+p.GUID) + "tail -c 1000000 " + transport.Quote(logPath(p.GUID)) +
-			" 2>/dev/null | grep -aE 'tables configured|-> OpenSM|ERR' | tail -n 200\n")
+		text.WriteString(transport.Quote("ask_instance", p.GUID, p.Device, p.Number, unitName(p.GUID), logPath(p.GUID)) + "\n")
 	}
-	output, err := sysroot.Output(ctx, t.host, "asking the subnet managers", text.String()+"exit 0")
+	said, err := sysroot.Ask(ctx, t.host, "asking the subnet managers", text.String()+"exit 0")
 	if err != nil {
 		return nil, err
 	}
-	sections := script.Sections(output)
-	ports := sysfs.ParsePorts(sections)
+	ports := sysfs.ParsePorts(said)
 	elections := make([]election, len(t.chosen))
 	for i, p := range t.chosen {
+		own := said.Under(p.GUID + "/")
 		elections[i] = election{
-			port: sysfs.Refresh(p, ports), unit: properties(sections["unit "+p.GUID]),
-			own: parseManager(sections["own "+p.GUID]), master: parseManager(sections["master "+p.GUID]),
-			listed: strings.Count(sections["listed "+p.GUID], "EndPortLid"),
+			port: sysfs.Refresh(p, ports), unit: parseUnit(own.Text("unit")),
+			own: parseManager(own.Text("own")), master: parseManager(own.Text("master")), listed: strings.Count(own.Text("listed"), "EndPortLid"),
 		}
-		elections[i].readLog(sections["log "+p.GUID])
+		elections[i].readLog(own.Text("log"))
 	}
 	return elections, nil
 }

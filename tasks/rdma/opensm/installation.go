@@ -15,11 +15,10 @@ import (
 	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/host/sysfs"
 	"rdmarun/tasks/host/sysroot"
-	"rdmarun/transport"
 )
 
 //go:embed installation.sh
-var installationScript string
+var installationScript script.File
 
 // installation is all that a host has of OpenSM.
 type installation struct {
@@ -74,33 +73,23 @@ func (p process) inTheWay() error {
 }
 
 func observeInstallation(ctx context.Context, host *module.Host) (installation, error) {
-	paths := "folder=" + transport.Quote(configFolder) + " template=" + transport.Quote(unitTemplate) + "\n"
-	output, err := sysroot.Output(ctx, host, "looking at OpenSM", paths+sysfs.Script+installationScript)
-	return parseInstallation(script.Sections(output)), err
-}
-
-func parseInstallation(sections map[string]string) installation {
-	facts := properties(sections["host"])
+	said, err := sysroot.Ask(ctx, host, "looking at OpenSM", sysfs.Functions.Text()+installationScript.With("folder", configFolder, "template", unitTemplate))
 	found := installation{
-		ports: sysfs.ParsePorts(sections), program: facts["opensm"], siteFiles: strings.Fields(sections["site"]),
-		root: facts["uid"] == "0", systemd: facts["systemd"] != "", sminfo: facts["sminfo"] != "",
-		files: map[string]string{}, units: map[string]unit{},
+		ports: sysfs.ParsePorts(said), program: said.Text("opensm"), siteFiles: said["site"],
+		root: said.Text("uid") == "0", systemd: said.Has("systemd"), sminfo: said.Has("sminfo"),
+		files: said.Under("file ").Texts(), units: map[string]unit{},
 	}
-	for _, heading := range slices.Sorted(maps.Keys(sections)) {
-		switch kind, name, _ := strings.Cut(heading, " "); kind {
-		case "file":
-			found.files[name] = sections[heading]
-		case "unit":
-			found.units[name] = properties(sections[heading])
-		case "process":
-			// A process that has ended has no command line.
-			command := strings.TrimSpace(sections[heading])
-			if command != "" && !strings.Contains(command, " --config "+configFolder+"/") && !strings.Contains(command, " /dev/stdin ") {
-				found.unmanaged = append(found.unmanaged, process{name, command})
-			}
+	for name, text := range said.Under("unit ").Texts() {
+		found.units[name] = parseUnit(text)
+	}
+	for _, pid := range slices.Sorted(maps.Keys(said.Under("process "))) {
+		// A process that has ended has no command line.
+		command := said.Line("process " + pid)
+		if command != "" && !strings.Contains(command, " --config "+configFolder+"/") && !strings.Contains(command, " /dev/stdin ") {
+			found.unmanaged = append(found.unmanaged, process{pid, command})
 		}
 	}
-	return found
+	return found, err
 }
 
 // instances returns the GUIDs that have been configured.
@@ -134,9 +123,9 @@ func (i installation) missingPackages() []string {
 	return names
 }
 
-// properties reads lines of "name=text".
-func properties(text string) map[string]string {
-	found := map[string]string{}
+// parseUnit reads the output of systemctl show.
+func parseUnit(text string) unit {
+	found := unit{}
 	for line := range strings.Lines(text) {
 		if name, text, ok := strings.Cut(line, "="); ok {
 			found[name] = strings.TrimSpace(text)

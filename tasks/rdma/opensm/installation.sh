@@ -1,23 +1,23 @@
-# shellcheck shell=sh disable=SC2154
 # Describes the host's OpenSM, and changes nothing. $folder and $template are rdma_opensm's own files.
 
-printf '\0\0host\nuid=%s\nopensm=%s\n' "$(id -u)" "$(command -v opensm)"
-! command -v sminfo >/dev/null || echo sminfo=yes
-[ ! -d /run/systemd/system ] || echo systemd=yes
+show_ports
+say uid "$(id -u)"
+say opensm "$(command -v opensm)"
+! command -v sminfo >/dev/null || say sminfo
+[ ! -d /run/systemd/system ] || say systemd
 
-printf '\0\0site\n'
 for file in /etc/opensm/opensm.conf /etc/rdma/opensm.conf /etc/opensm/partitions.conf /etc/rdma/partitions.conf; do
-	! grep -qs '^[[:space:]]*[^#[:space:]]' "$file" || echo "$file"
+	! grep -qs '^[[:space:]]*[^#[:space:]]' "$file" || say site "$file"
 done
 
 for file in "$template" "$folder"/0x* /run/rdmarun-opensm.*.stale; do
 	[ -f "$file" ] || continue
-	printf '\0\0file %s\n' "$file"
+	section "file $file"
 	cat "$file" || exit
 done
 
 unit() {
-	printf '\0\0unit %s\n' "$1"
+	section "unit $1"
 	systemctl show -p LoadState -p ActiveState -p UnitFileState -p FragmentPath -p MainPID -- "$1" || exit
 }
 
@@ -36,7 +36,7 @@ if [ -d /run/systemd/system ]; then
 fi
 
 for file in $(cd "$root/proc" && grep -lxs opensm [0-9]*/comm); do
-	printf '\0\0process %s\n' "${file%/comm}"
+	section "process ${file%/comm}"
 	tr '\0\n' '  ' 2>/dev/null <"$root/proc/${file%/comm}/cmdline"
 done
 exit 0

@@ -2,6 +2,7 @@ package opensm
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,22 +14,17 @@ import (
 	"rdmarun/internal/text/source"
 	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/host/sysroot"
-	"rdmarun/transport"
 )
 
-// vet has the host's OpenSM read the settings and write them back, which
-// touches no port. OpenSM itself would only log a mistake, and carry on.
+//go:embed vet.sh
+var vetScript script.File
+
 func vet(ctx context.Context, host *module.Host, args opensmArgs) error {
-	read := "printf %s " + transport.Quote(args.settings().lines()) + " | opensm --config /dev/stdin --create-config "
-	output, err := sysroot.Output(ctx, host, "checking the options with the host's OpenSM",
-		script.Heading("said")+read+"/dev/null 2>&1 || exit\n"+
-			script.Heading("understood")+read+"/dev/fd/3 3>&1 >/dev/null | cat\n"+
-			script.Heading("help")+"opensm --help 2>&1 </dev/null\nexit 0")
+	said, err := sysroot.Ask(ctx, host, "checking the options with the host's OpenSM", vetScript.With("settings", args.settings().lines()))
 	if err != nil {
 		return err
 	}
-	sections := script.Sections(output)
-	return errors.Join(vetOptions(args.settings(), sections["said"], sections["understood"]), vetEngines(args.RoutingEngine, sections["help"]))
+	return errors.Join(vetOptions(args.settings(), said.Text("remarks"), said.Text("understood")), vetEngines(args.RoutingEngine, said.Text("help")))
 }
 
 func vetOptions(wanted options, said, written string) error {

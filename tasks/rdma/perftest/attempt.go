@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
 //go:embed round.sh
-var roundScript string
+var roundScript script.File
 
 // duty is one host's part in an attempt.
 type duty struct {
@@ -66,8 +67,8 @@ func (r *runner) serverTimeout() time.Duration { return r.wait.listen + r.timeou
 // run runs calls to the functions of round.sh, whose numbers are indexes into processes.
 func (h *host) run(ctx context.Context, calls string, timeout time.Duration, processes []*process) {
 	result, err := h.Run(ctx, transport.Command{
-		Script:      script.SystemPath + script.Assign("root", h.root) + roundScript + calls + "wait\n",
-		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Stdout: &reader{processes: processes},
+		Script:      script.SystemPath + script.Assign("root", h.root) + answer.Writer + roundScript.Text() + calls + "wait\n",
+		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Stdout: streamTo(processes),
 	})
 	if err == nil {
 		err = errors.New(module.ErrorOutput(result))
@@ -203,7 +204,7 @@ func (r *runner) settle(ctx context.Context, d *duty) {
 	watchdog := time.AfterFunc(r.wait.answer, func() { cancel(silent) })
 	defer watchdog.Stop()
 	_, err := d.Run(ctx, transport.Command{
-		Script:  roundScript + "echo alive\nawait_exit " + strings.Join(pids, " "),
+		Script:  roundScript.Text() + "echo alive\nawait_exit " + strings.Join(pids, " "),
 		Timeout: r.wait.exit, Stdout: signOfLife{watchdog},
 	})
 	switch {

@@ -2,6 +2,7 @@ package perftest
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"strings"
 	"time"
@@ -9,24 +10,13 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
-// countersScript defines counters KEY PORT_FOLDER NETDEV. It expects $names.
-const countersScript = script.SystemPath + `exec 2>/dev/null
-counters() {
-	for name in $names; do
-		for file in "$2/counters/$name" "$2/hw_counters/$name"; do
-			[ -e "$file" ] && read -r count <"$file" && printf '%s\t%s: %s\n' "$1" "$name" "$count"
-		done
-	done
-	[ -n "$3" ] && command -v ethtool >/dev/null || return 0
-	ethtool -S "$3" | while read -r line; do
-		case $line in *pause* | *xoff* | rx_*_phy:*) printf '%s\t%s\n' "$1" "$line" ;; esac
-	done
-}
-`
+//go:embed counters.sh
+var countersScript script.File
 
 // readCounters returns the counters of some of the host's ports. Those of a host
 // that does not answer are unknown, and the test itself will find out why.
@@ -35,7 +25,7 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout tim
 		return nil
 	}
 	var text strings.Builder
-	text.WriteString(script.Assign("names", strings.Join(rdma.CounterFiles(), " ")) + countersScript)
+	text.WriteString(script.SystemPath + answer.Writer + countersScript.With("names", strings.Join(rdma.CounterFiles(), " ")))
 	for _, port := range ports {
 		folder := fmt.Sprintf("%s/sys/class/infiniband/%s/ports/%d", h.root, port.Device, port.Number)
 		text.WriteString("counters " + transport.Quote(port.Name(), folder, strings.TrimLeft(port.QoS.Netdev, "-")) + "\n")
@@ -46,7 +36,7 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout tim
 	if err != nil {
 		return nil
 	}
-	lines, counters := rdma.ParseDump(string(result.Stdout)), map[*rdma.Port]rdma.Counters{}
+	lines, counters := answer.Parse(string(result.Stdout)), map[*rdma.Port]rdma.Counters{}
 	for _, port := range ports {
 		counters[port] = rdma.ParseCounters(lines[port.Name()])
 	}

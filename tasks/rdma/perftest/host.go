@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/rdma/facts"
 )
 
@@ -24,7 +25,7 @@ type host struct {
 	ignore               check.Ignore
 	expect               check.Expect
 	// placement says where the cards and GPUs sit, and what binds a program near them.
-	placement rdma.Dump
+	placement answer.Answer
 
 	// claim is the latest try at its traffic lock, and barred says why that keeps it out of the tests.
 	claim  *claim
@@ -61,8 +62,8 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {
 		return fmt.Errorf("rdma_control_address: %q is not an address or a host name", h.controlAddress)
 	}
-	candidate, output, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
-	h.facts, h.labels, h.placement = candidate.Host, candidate.Labels, rdma.ParseDump(output)
+	candidate, said, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
+	h.facts, h.labels, h.placement = candidate.Host, candidate.Labels, said
 	maps.DeleteFunc(h.placement, func(key string, _ []string) bool {
 		return key != "gpu" && !strings.HasPrefix(key, "bind/") && !strings.HasSuffix(key, "/device")
 	})

@@ -1,7 +1,6 @@
 package perftest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -15,7 +14,7 @@ import (
 	"time"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/rdma"
+	"rdmarun/internal/text/answer"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
@@ -24,40 +23,35 @@ import (
 )
 
 //go:embed lock.sh
-var lockScript string
+var lockScript script.File
 
 // foreignWait is the longest wait for a perftest that is no run's, and so may never end.
 const foreignWait = 30 * time.Second
 
 // A claim is one try at a host's traffic lock. The lock is held by a command, and so ends with the run.
 type claim struct {
-	answer rdma.Dump
+	answer answer.Answer
 	err    error
 	cancel context.CancelFunc
 	// answered is closed once the answer is whole, and done when the command has ended.
 	answered, done chan struct{}
-	output         []byte
-}
-
-func (c *claim) Write(data []byte) (int, error) {
-	if !isClosed(c.answered) && len(c.output) < 1<<20 {
-		c.output = append(c.output, data...)
-		if bytes.Contains(c.output, []byte("\nstate\t")) && bytes.HasSuffix(c.output, []byte("\n")) {
-			close(c.answered)
-		}
-	}
-	return len(data), nil
 }
 
 func (h *host) tryLock(ctx context.Context, who string) {
 	c := &claim{answered: make(chan struct{}), done: make(chan struct{})}
 	h.claim = c
 	ctx, c.cancel = context.WithCancel(ctx)
+	said := answer.Answer{}
+	stream := &answer.Stream{Limit: mostOutput, Record: func(key, value string) {
+		if said[key] = append(said[key], value); key == "state" {
+			close(c.answered)
+		}
+	}}
 	var ended error
 	go func() {
 		defer close(c.done)
 		result, err := h.Run(ctx, transport.Command{
-			Script: script.SystemPath + script.Assign("root", h.root) + script.Assign("who", who) + lockScript, Environment: []string{"LC_ALL=C"}, Stdout: c,
+			Script: script.SystemPath + answer.Writer + lockScript.With("root", h.root, "who", who), Environment: []string{"LC_ALL=C"}, Stdout: stream,
 		})
 		ended = cmp.Or(err, errors.New(module.ErrorOutput(result)))
 	}()
@@ -68,7 +62,7 @@ func (h *host) tryLock(ctx context.Context, who string) {
 		c.release()
 	}
 	if isClosed(c.answered) {
-		c.answer = rdma.ParseDump(string(c.output))
+		c.answer = said
 	} else if c.err = ended; errors.Is(ended, transport.ErrUnreachable) {
 		h.err = ended
 	}

@@ -1,8 +1,6 @@
-# shellcheck shell=sh disable=SC2154,SC2016
 # Takes the host's traffic lock and holds it until it is ended. The lock is on a
 # folder of /sys, so every user can take it and no file is left. Expects $root and $who.
 folder=$root/sys/class/infiniband
-say() { printf '%s\t%s\n' "$1" "$2"; }
 words() { tr '\0\t\n' '   ' <"$1"; }
 
 # Two names in an inventory may lead to one lock.

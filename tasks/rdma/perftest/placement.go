@@ -13,7 +13,7 @@ import (
 )
 
 //go:embed placement.sh
-var placementScript string
+var placementScript script.File
 
 // placementQuery looks for GPUs only if some variant uses them.
 func (a Shared) placementQuery() string {
@@ -23,7 +23,7 @@ func (a Shared) placementQuery() string {
 			vendor = id
 		}
 	}
-	return script.Assign("gpu_vendor", vendor) + placementScript
+	return placementScript.With("gpu_vendor", vendor)
 }
 
 // launcher returns the words that go before a program on the port.

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # Follows facts.sh. Finds how a program can be bound near each card, by trying
 # it: a cpuset or a node without processors makes either tool fail.
 tried=' '
@@ -10,9 +9,9 @@ for device in "$root"/sys/class/infiniband/*; do
 	case $tried in *" $node "*) continue ;; esac
 	tried="$tried$node "
 	if has numactl && numactl --cpunodebind="$node" --preferred="$node" true; then
-		printf 'bind/%s\tnumactl\n' "$node"
+		say "bind/$node" numactl
 	elif [ -n "$cpus" ] && has taskset && taskset -c "$cpus" true; then
-		printf 'bind/%s\ttaskset\n' "$node"
+		say "bind/$node" taskset
 	fi
 done
 
@@ -22,7 +21,7 @@ if [ -n "$gpu_vendor" ]; then
 		read -r vendor <"$device/vendor"
 		read -r class <"$device/class"
 		case $vendor:$class in
-		"$gpu_vendor":0x03* | "$gpu_vendor":0x12*) (cd -P -- "$device" && printf 'gpu\t%s\n' "$PWD") ;;
+		"$gpu_vendor":0x03* | "$gpu_vendor":0x12*) (cd -P -- "$device" && say gpu "$PWD") ;;
 		esac
 	done
 fi

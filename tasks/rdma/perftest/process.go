@@ -1,10 +1,11 @@
 package perftest
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 	"sync"
+
+	"rdmarun/internal/text/answer"
 )
 
 // mostOutput is how much is kept of the start of each stream, and of one line.
@@ -106,25 +107,12 @@ func (p *process) lastWords() string {
 	return words
 }
 
-// reader hands each line of a script's output to the process that it is about.
-type reader struct {
-	processes []*process
-	line      []byte
-}
-
-func (r *reader) Write(data []byte) (int, error) {
-	for piece := range bytes.Lines(data) {
-		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		r.line = append(r.line, text[:min(len(text), mostOutput-len(r.line))]...)
-		if !whole {
-			break
+// streamTo hands each record of round.sh to the process that it is about.
+func streamTo(processes []*process) *answer.Stream {
+	return &answer.Stream{Limit: mostOutput, Record: func(key, text string) {
+		id, event, _ := strings.Cut(key, " ")
+		if i, err := strconv.Atoi(id); err == nil && i >= 0 && i < len(processes) {
+			processes[i].hear(event, text)
 		}
-		id, rest, _ := strings.Cut(string(r.line), " ")
-		if i, err := strconv.Atoi(id); err == nil && i >= 0 && i < len(r.processes) {
-			event, content, _ := strings.Cut(rest, " ")
-			r.processes[i].hear(event, content)
-		}
-		r.line = r.line[:0]
-	}
-	return len(data), nil
+	}}
 }

@@ -1,12 +1,9 @@
-# shellcheck shell=sh disable=SC2154
-# Functions that run one host's part of a round. Each line printed starts with
-# its test's number and what it tells. Everything stays in the script's process
+# Functions that run one host's part of a round. Each key of the answer is
+# a test's number and what it tells. Everything stays in the script's process
 # group, so that the command's deadline ends it all. Expects $root, and
 # for servers $last_port.
 exec 4>&1
 pending=
-
-tag() { while IFS= read -r line || [ -n "$line" ]; do printf '%s %s\n' "$1" "$line"; done; }
 
 # run TEST COMMAND...
 run() {
@@ -15,12 +12,12 @@ run() {
 	{
 		{
 			"$@" 2>&3 3>&- 4>&- &
-			echo "$id pid $!" >&4
+			say "$id pid" "$!" >&4
 			wait $!
-			echo "$id exit $?" >&4
-		} | tag "$id out" >&4
-	} 3>&1 | tag "$id err"
-	echo "$id end"
+			say "$id exit" "$?" >&4
+		} | say_lines "$id out" >&4
+	} 3>&1 | say_lines "$id err"
+	say "$id end"
 }
 
 read_sockets() { sockets=$(cat -- "$root/proc/net/tcp" "$root/proc/net/tcp6" 2>/dev/null); }
@@ -40,10 +37,11 @@ serve() {
 	shift 3
 	while hex=$(printf %04X "$port") && listening "$hex"; do port=$((port + 1)); done
 	if [ "$port" -gt "$last_port" ]; then
-		printf '%s\n' "$id full" "$id end"
+		say "$id full"
+		say "$id end"
 		return
 	fi
-	echo "$id port $port"
+	say "$id port" "$port"
 	run "$id" "$@" -p "$port" &
 	pending="$pending $id:$!:$kind:$hex"
 	port=$((port + 1))
@@ -67,9 +65,9 @@ await_servers() {
 			if ! kill -0 "${job%%:*}" 2>/dev/null; then
 				continue
 			elif [ "${job#*:rdma_cm:}" != "$job" ] || listening "${server##*:}"; then
-				echo "${server%%:*} listening"
+				say "${server%%:*} listening"
 			elif [ "$paused" -ge "$ticks" ]; then
-				echo "${server%%:*} unseen"
+				say "${server%%:*} unseen"
 			else
 				waiting="$waiting $server"
 			fi

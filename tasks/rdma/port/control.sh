@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # A reset that was cut short would leave its port down.
 trap '' HUP INT TERM PIPE
 

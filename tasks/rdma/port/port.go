@@ -22,7 +22,7 @@ import (
 )
 
 //go:embed control.sh
-var controlScript string
+var controlScript script.File
 
 const (
 	stateActive   = "active"
@@ -178,7 +178,7 @@ func (t *portTask) apply(ctx context.Context, changing []sysfs.Port, result *mod
 	for _, p := range changing {
 		commands = append(commands, t.commands(p)...)
 	}
-	if _, err := sysroot.Output(ctx, t.host, "cannot "+t.verb()+" "+sysfs.Names(changing), controlScript+script.Steps(commands...)); err != nil {
+	if _, err := sysroot.Output(ctx, t.host, "cannot "+t.verb()+" "+sysfs.Names(changing), controlScript.Text()+script.Steps(commands...)); err != nil {
 		return err
 	}
 	return converge.Await(ctx, t.Timeout, func() ([]string, error) { return t.look(ctx, result) })

@@ -13,11 +13,13 @@ import (
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/script"
 	"rdmarun/tasks/rdma/facts"
 )
 
 //go:embed host.sh
-var hostScript string
+var hostScript script.File
 
 // host is one member of an rdma_topology task.
 type host struct {
@@ -26,19 +28,19 @@ type host struct {
 	spared    check.Ignore
 	candidate rdma.Candidate
 	described topology.Host
-	answers   rdma.Dump
+	answers   answer.Answer
 	err       error
 }
 
 func (h *host) inspect(ctx context.Context) error {
-	candidate, output, err := facts.Inspect(ctx, h.Host, hostScript)
+	candidate, said, err := facts.Inspect(ctx, h.Host, hostScript.Text())
 	if err != nil {
 		return err
 	}
 	if candidate.Devices, err = module.Variable[[]string](h.Host, "rdma_perftest_devices"); err != nil {
 		return err
 	}
-	h.candidate, h.answers = candidate, rdma.ParseDump(output)
+	h.candidate, h.answers = candidate, said
 	h.described = topology.Host{Host: candidate.Host, Neighbours: map[*rdma.Port][]topology.Neighbour{}}
 	heard := topology.ParseLLDPD(h.text("lldpctl"))
 	for _, port := range candidate.Ports {
@@ -56,7 +58,7 @@ func (h *host) can(what string) bool { return slices.Contains(h.answers["can"], 
 
 // cabledNetdev returns the interface that hears the switch, where the port's own may be a VLAN.
 func (h *host) cabledNetdev(port *rdma.Port) string {
-	if own := h.answers.PhysicalNetdev(port); own != "" {
+	if own := rdma.PhysicalNetdev(h.answers, port); own != "" {
 		return own
 	}
 	return port.Netdev

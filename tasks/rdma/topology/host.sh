@@ -1,8 +1,7 @@
-# shellcheck shell=sh disable=SC2154
 # Follows facts.sh, and uses its functions and variables.
-has ibnetdiscover && printf 'can\tdiscover\n'
+has ibnetdiscover && say can discover
 for umad in /dev/infiniband/umad*; do
-	[ -w "$umad" ] && printf 'can\topen\n' && break
+	[ -w "$umad" ] && say can open && break
 done
 if [ -n "$roce" ]; then
 	heard=
@@ -12,7 +11,7 @@ if [ -n "$roce" ]; then
 		read -r parent <"$device/parent"
 		for netdev in "$device"/device/net/* ${parent:+"$root/sys/class/net/$parent"}; do
 			[ -e "$netdev" ] || continue
-			[ -e "$netdev/bonding_slave" ] && printf 'bonded\t%s\n' "${netdev##*/}"
+			[ -e "$netdev/bonding_slave" ] && say bonded "${netdev##*/}"
 			[ -n "$heard" ] || ask "lldptool/${netdev##*/}" lldptool -t -n -i "${netdev##*/}" &
 		done
 	done

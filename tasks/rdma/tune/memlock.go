@@ -2,6 +2,7 @@ package tune
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"strconv"
 
@@ -38,7 +39,7 @@ func (a tuneArgs) memlockStage(host *module.Host) converge.Stage {
 }
 
 func (a tuneArgs) setMemlock(ctx context.Context, work *converge.Work) error {
-	seen, err := converge.Read(ctx, work.Host, "if "+script.RunsSystemd+"; then "+script.Heading("manager")+"systemctl show -p DefaultLimitMEMLOCK || exit; fi", limitsFile, managerFile)
+	seen, err := converge.Read(ctx, work.Host, "if "+script.RunsSystemd+"; then "+script.Section("manager")+"systemctl show -p DefaultLimitMEMLOCK || exit; fi", limitsFile, managerFile)
 	if err != nil {
 		return err
 	}
@@ -58,20 +59,15 @@ func (a tuneArgs) setMemlock(ctx context.Context, work *converge.Work) error {
 	return err
 }
 
-// Slurm's jobs inherit the limit of its daemon.
-const describeLimits = `printf '\0\0login\n'; ulimit -l
-printf '\0\0slurmd\n'
-for file in $(grep -lxs slurmd "$root"/proc/[0-9]*/comm); do
-	sed -n 's/^Max locked memory  *[^ ]*  *\([^ ]*\).*/\1/p' "${file%/comm}/limits"; break
-done 2>/dev/null
-`
+//go:embed limits.sh
+var describeLimits script.File
 
 // renewLogin drops a connection from before some other task set the limit.
 func (a tuneArgs) renewLogin(ctx context.Context, work *converge.Work) error {
-	seen, err := converge.Read(ctx, work.Host, describeLimits)
+	seen, err := converge.Read(ctx, work.Host, describeLimits.Text())
 	if err == nil && seen.Line("login") != a.Memlock && !work.Host.Conn.Target().Local {
 		work.Host.Conn.Close()
-		seen, err = converge.Read(ctx, work.Host, describeLimits)
+		seen, err = converge.Read(ctx, work.Host, describeLimits.Text())
 	}
 	if err != nil {
 		return err

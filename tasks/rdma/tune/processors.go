@@ -15,6 +15,8 @@ import (
 	"rdmarun/transport"
 )
 
+// Hosts keep a copy of tuneScript, so any edit of it makes each task change once.
+//
 //go:embed tune.sh
 var tuneScript string
 
@@ -47,10 +49,10 @@ func (k knob) read(ctx context.Context, work *converge.Work, more string) (readi
 	if err != nil {
 		return reading{}, err
 	}
-	seen, err := converge.Read(ctx, work.Host, script.Heading("show")+k.invocation(sysroot, "show")+" || exit\n"+converge.If(script.RunsSystemd, "systemd")+
+	seen, err := converge.Read(ctx, work.Host, script.Section("show")+k.invocation(sysroot, "show")+" || exit\n"+converge.If(script.RunsSystemd, "systemd")+
 		converge.If("systemctl is-enabled "+k.unit(), "enabled")+more, tuneProgram, k.unitFile())
 	found := reading{seen, map[string][]string{}}
-	for line := range strings.Lines(seen.Sections["show"]) {
+	for line := range strings.Lines(seen.Text("show")) {
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		found.lines[word] = append(found.lines[word], rest)
 	}
@@ -91,9 +93,9 @@ func (k knob) set(ctx context.Context, work *converge.Work, found reading) error
 
 func (a tuneArgs) setGovernor(ctx context.Context, work *converge.Work) error {
 	governor := knob{"governor", a.Governor, "systemd-modules-load.service cpupower.service cpufrequtils.service tuned.service"}
-	found, err := governor.read(ctx, work, script.Heading("offered")+`cat "$root/sys/devices/system/cpu/cpu0/cpufreq/scaling_available_governors" 2>/dev/null`+"\n"+
-		script.Heading("rivals")+`for unit in tuned ondemand power-profiles-daemon; do [ "$(systemctl is-enabled $unit 2>/dev/null)" != enabled ] || echo $unit; done`)
-	switch offered := strings.Fields(found.Sections["offered"]); {
+	found, err := governor.read(ctx, work, script.Section("offered")+`cat "$root/sys/devices/system/cpu/cpu0/cpufreq/scaling_available_governors" 2>/dev/null`+"\n"+
+		script.Section("rivals")+`for unit in tuned ondemand power-profiles-daemon; do [ "$(systemctl is-enabled $unit 2>/dev/null)" != enabled ] || echo $unit; done`)
+	switch offered := strings.Fields(found.Text("offered")); {
 	case err != nil:
 		return err
 	case len(found.lines["found"]) == 0:
@@ -102,7 +104,7 @@ func (a tuneArgs) setGovernor(ctx context.Context, work *converge.Work) error {
 	case len(offered) > 0 && !slices.Contains(offered, a.Governor):
 		return fmt.Errorf("the host has no governor %s, only %s", a.Governor, strings.Join(offered, ", "))
 	}
-	for rival := range strings.FieldsSeq(found.Sections["rivals"]) {
+	for rival := range strings.FieldsSeq(found.Text("rivals")) {
 		work.Warn("%s is enabled, and may set another governor after a reboot", rival)
 	}
 	return governor.set(ctx, work, found)

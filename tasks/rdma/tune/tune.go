@@ -87,7 +87,7 @@ const buffersFile = "/etc/sysctl.d/90-rdmarun-tune.conf"
 func (a tuneArgs) planBuffers(ctx context.Context, host *module.Host) (module.Plan, error) {
 	names := []string{"net.core.rmem_max", "net.core.wmem_max", "net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem"}
 	seen, err := converge.Read(ctx, host, "for name in "+strings.ReplaceAll(strings.Join(names, " "), ".", "/")+
-		`; do printf '\0\0%s\n' $name; cat "$root/proc/sys/$name" 2>/dev/null; done`)
+		`; do section $name; cat "$root/proc/sys/$name" 2>/dev/null; done`)
 	if err != nil {
 		return module.Plan{}, err
 	}
@@ -95,7 +95,7 @@ func (a tuneArgs) planBuffers(ctx context.Context, host *module.Host) (module.Pl
 	var stages []converge.Stage
 	var warnings []string
 	for _, name := range names {
-		sizes := strings.Fields(seen.Sections[strings.ReplaceAll(name, ".", "/")])
+		sizes := strings.Fields(seen.Text(strings.ReplaceAll(name, ".", "/")))
 		if len(sizes) == 0 {
 			warnings = append(warnings, "the host has no "+name+", as in a container, so it was not set")
 			continue

@@ -7,7 +7,7 @@ set -eu
 installed=$1
 export offered="$2"
 
-# shellcheck disable=SC1091
+# shellcheck disable=SC1091 # the file is the machine's
 . /etc/os-release
 case " $ID ${ID_LIKE:-} " in
 *" ubuntu "*) origin=Ubuntu suite=$UBUNTU_CODENAME kernel=linux-image-generic ;;

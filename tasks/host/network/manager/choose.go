@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/script"
 )
 
-// Survey defines the sh functions survey_managers, whose output ParseHost reads,
-// and survey_claims, whose output ParseClaims reads.
+// Survey defines the sh functions survey_managers, whose answer ParseHost reads,
+// and survey_claims, whose answer ParseClaims reads.
 //
 //go:embed survey.sh
-var Survey string
+var Survey script.File
 
 // Host is the managers of a host.
 type Host struct {
@@ -24,20 +28,10 @@ type Host struct {
 	Sysroot string
 }
 
-// ParseHost reads the output of survey_managers.
-func ParseHost(output, sysroot string) Host {
-	host := Host{Sysroot: sysroot}
-	for line := range strings.Lines(output) {
-		switch kind, rest, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
-		case "has":
-			host.Has = append(host.Has, Name(rest))
-		case "uses":
-			host.Uses = append(host.Uses, Name(rest))
-		case "sourced":
-			host.Sourced = append(host.Sourced, rest)
-		}
-	}
-	return host
+// ParseHost reads the answer of survey_managers.
+func ParseHost(said answer.Answer, sysroot string) Host {
+	name := func(text string) Name { return Name(text) }
+	return Host{Has: lists.Map(said["has"], name), Uses: lists.Map(said["uses"], name), Sourced: said["sourced"], Sysroot: sysroot}
 }
 
 // Claims is what the managers make of one interface.
@@ -51,24 +45,18 @@ type Claims struct {
 	yaml, stanza string
 }
 
-// ParseClaims reads the output of survey_claims.
-func ParseClaims(name, output string) Claims {
-	claims := Claims{name: name}
-	for line := range strings.Lines(output) {
-		kind, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch own := slices.Contains(Paths(name), rest); {
-		case kind == "managed":
-			claims.managed = true
-		case kind == "profile":
-			claims.profile, claims.profileFile, _ = strings.Cut(rest, " ")
-		case kind == "network":
-			claims.network = rest
-		case kind == "yaml" && !own:
-			claims.yaml = rest
-		case kind == "stanza" && !own:
-			claims.stanza = rest
+// ParseClaims reads the answer of survey_claims.
+func ParseClaims(name string, said answer.Answer) Claims {
+	foreign := func(key string) (last string) {
+		for _, file := range said[key] {
+			if !slices.Contains(Paths(name), file) {
+				last = file
+			}
 		}
+		return last
 	}
+	claims := Claims{name: name, managed: said.Has("managed"), network: said.Line("network"), yaml: foreign("yaml"), stanza: foreign("stanza")}
+	claims.profile, claims.profileFile, _ = strings.Cut(said.Line("profile"), " ")
 	return claims
 }
 

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"rdmarun/internal/text/answer"
 )
 
 func TestChoose(t *testing.T) {
@@ -40,7 +42,7 @@ func TestChoose(t *testing.T) {
 		{rhel, "", Choice{Asked: NetworkManager}, "unmanaged"},
 		{"", "", Choice{}, "has none of"},
 	} {
-		name, err := ParseHost(c.host, "").Choose(ParseClaims("ib0", c.claims), c.choice)
+		name, err := ParseHost(answerOf(c.host), "").Choose(ParseClaims("ib0", answerOf(c.claims)), c.choice)
 		if got := fmt.Sprint(name, " ", err); !strings.Contains(got, c.want) {
 			t.Errorf("%q, %q, %+v: got %q, want %q", c.host, c.claims, c.choice, got, c.want)
 		}
@@ -69,4 +71,14 @@ func TestDefinitions(t *testing.T) {
 			}
 		}
 	}
+}
+
+// answerOf reads a fixture's lines of a key, a space and a value.
+func answerOf(text string) answer.Answer {
+	said := answer.Answer{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		said[key] = append(said[key], value)
+	}
+	return said
 }

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Tells which network managers a host has, and what they make of an interface.
 
 stanza_patterns() {
@@ -13,39 +12,40 @@ stanza_patterns() {
 
 survey_managers() {
 	if command -v netplan >/dev/null; then
-		echo has netplan
-		for file in /etc/netplan/*.yaml; do [ ! -e "$file" ] || echo uses netplan; done
+		say has netplan
+		for file in /etc/netplan/*.yaml; do [ ! -e "$file" ] || say uses netplan; done
 	fi
 	if command -v ifquery >/dev/null && [ -e /etc/network/interfaces ]; then
-		echo has ifupdown
-		stanza_patterns | sed 's/^/sourced /'
-		{ ifquery --list; ifquery --list --allow=hotplug; } | grep -qvx lo && echo uses ifupdown
+		say has ifupdown
+		stanza_patterns | say_lines sourced
+		{ ifquery --list; ifquery --list --allow=hotplug; } | grep -qvx lo && say uses ifupdown
 	fi
-	[ "$(nmcli -t -f RUNNING general)" != running ] || echo has networkmanager
-	! systemctl is-active --quiet systemd-networkd || echo has networkd
+	[ "$(nmcli -t -f RUNNING general)" != running ] || say has networkmanager
+	! systemctl is-active --quiet systemd-networkd || say has networkd
 } 2>/dev/null
 
-# survey_claims INTERFACE PORT. A partition that is yet to be made goes by its port.
+# survey_claims KEY INTERFACE PORT. A partition that is yet to be made goes by its port.
 survey_claims() {
-	case $(nmcli -g GENERAL.STATE device show "$1" || nmcli -g GENERAL.STATE device show "$2") in
+	case $(nmcli -g GENERAL.STATE device show "$2" || nmcli -g GENERAL.STATE device show "$3") in
 	'' | '10 '*) ;;
 	*)
-		echo managed
+		say "$1/managed"
 		nmcli -t -f DEVICE,UUID,FILENAME connection show --active | while IFS=: read -r device uuid file; do
-			[ "$device" != "$1" ] || printf 'profile %s %s\n' "$uuid" "$file"
+			[ "$device" != "$2" ] || say "$1/profile" "$uuid $file"
 		done
 		;;
 	esac
 	if systemctl is-active --quiet systemd-networkd; then
-		networkctl --no-pager --full --lines=0 status "$1" | sed -n 's|^ *Network File: /|network /|p'
+		section "$1/network"
+		networkctl --no-pager --full --lines=0 status "$2" | sed -n 's|^ *Network File: /|/|p'
 	fi
-	word=$(printf '%s\n' "$1" | sed 's/\./\\./g')
+	word=$(printf '%s\n' "$2" | sed 's/\./\\./g')
 	if command -v netplan >/dev/null; then
 		grep -lsE "^([^#]*[ {,])?([\"']?${word}[\"']? *:|(set-)?name: *[\"']?${word}[\"']? *([,}#]|\$))" \
-			/etc/netplan/*.yaml /run/netplan/*.yaml /lib/netplan/*.yaml | sed 's/^/yaml /'
+			/etc/netplan/*.yaml /run/netplan/*.yaml /lib/netplan/*.yaml | say_lines "$1/yaml"
 	fi
 	if command -v ifquery >/dev/null; then
 		# shellcheck disable=SC2046 # the patterns are to be expanded
-		grep -lsE "^[[:space:]]*iface[[:space:]]+${word}[[:space:]]" /etc/network/interfaces $(stanza_patterns) | sed 's/^/stanza /'
+		grep -lsE "^[[:space:]]*iface[[:space:]]+${word}[[:space:]]" /etc/network/interfaces $(stanza_patterns) | say_lines "$1/stanza"
 	fi
 } 2>/dev/null

@@ -1,0 +1,5 @@
+# Gives the title of each step of a Slurm job. It expects $root.
+named() { (cd "$root/proc" 2>/dev/null && grep -lxsE "$1" [0-9]*/comm); }
+for file in $(named slurmstepd); do
+	say step "$(tr '\0\n' '  ' <"$root/proc/${file%/comm}/cmdline")"
+done 2>/dev/null

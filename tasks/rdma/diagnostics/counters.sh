@@ -1,0 +1,7 @@
+# Lists the counters below $root for people to read. Some exist and cannot be read.
+cd "$root/sys/class/infiniband" || exit
+for file in */ports/*/counters/* */ports/*/hw_counters/*; do
+	[ -f "$file" ] || continue
+	read -r count 2>/dev/null <"$file" || count=unreadable
+	printf '%s %s\n' "$file" "$count"
+done

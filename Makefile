@@ -33,8 +33,10 @@ dist: build
 demo: build
 	bin/rdmasim demo
 
+# Many tests wait for a deadline or for simulated traffic, so more run at once than there
+# are processors. The race detector keeps those busy as it is.
 test:
-	$(TEST) ./...
+	$(TEST) $(if $(filter-out 0,$(RACE)),,-p 5 -parallel 8) ./...
 
 # Rewrites the files that tests derive from the code.
 generate:

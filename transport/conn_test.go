@@ -17,15 +17,19 @@ import (
 )
 
 func TestLocalContract(t *testing.T) {
+	t.Parallel()
 	testContract(t, func(t *testing.T) (*transport.Conn, transport.Become) {
 		t.Helper()
+		t.Parallel()
 		return connect(t, transport.Target{Local: true}), transport.Become{}
 	})
 }
 
 func TestSSHContract(t *testing.T) {
+	t.Parallel()
 	testContract(t, func(t *testing.T) (*transport.Conn, transport.Become) {
 		t.Helper()
+		t.Parallel()
 		return connect(t, startServer(t).target("")), transport.Become{}
 	})
 }
@@ -77,6 +81,7 @@ func startFreezable(t *testing.T, frozen *atomic.Bool) *server {
 }
 
 func TestKeepaliveTellsSilentCommandFromFrozenHost(t *testing.T) {
+	t.Parallel()
 	var frozen atomic.Bool
 	target := startFreezable(t, &frozen).target("-o ServerAliveInterval=1 -o ServerAliveCountMax=2")
 	s := subject{T: t, conn: connect(t, target)}
@@ -94,6 +99,7 @@ func TestHandshakeHasADeadline(t *testing.T) {
 }
 
 func TestDialIsRetriedWhenTheServerShedsLoad(t *testing.T) {
+	t.Parallel()
 	host := startServer(t, func(s *server) {
 		s.admit = func(n int32, socket net.Conn) net.Conn {
 			if n <= 3 {
@@ -127,6 +133,7 @@ func TestHostsShareOneJumpConnection(t *testing.T) {
 }
 
 func TestFailedProxyCommandIsQuoted(t *testing.T) {
+	t.Parallel()
 	target := startServer(t).target(`-o ProxyCommand="sh -c 'echo no route to %h >&2'"`)
 	target.Timeout = time.Second
 	refusedLogin(t, transport.Settings{}, target, "the ProxyCommand said: no route to 127.0.0.1")

@@ -31,6 +31,16 @@ type server struct {
 	sessions    atomic.Int32
 }
 
+// TestMain keeps the user's own keys and agent from the tests.
+func TestMain(m *testing.M) {
+	home := must(os.MkdirTemp("", "home-"))
+	defer os.RemoveAll(home)
+	if err := errors.Join(os.Setenv("HOME", home), os.Unsetenv("SSH_AUTH_SOCK")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func must[T any](result T, err error) T {
 	if err != nil {
 		panic(err)
@@ -57,8 +67,6 @@ func newKey(t *testing.T) (ssh.Signer, string) {
 
 func startServer(t *testing.T, adjust ...func(*server)) *server {
 	t.Helper()
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("SSH_AUTH_SOCK", "")
 	s := &server{}
 	s.hostKey, _ = newKey(t)
 	s.clientKey, s.keyFile = newKey(t)

@@ -22,15 +22,6 @@ func demoArgs(t *testing.T, rdmarun string) []string {
 	return []string{"demo", "--rdmarun", rdmarun, "--playbook", playbook}
 }
 
-func buildRdmarun(t *testing.T) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "rdmarun")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "../rdmarun").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return path
-}
-
 // demoReport is read apart from the demo's own judgement.
 type demoReport struct {
 	Run   struct{ Kind, Status string }
@@ -75,10 +66,21 @@ func wantHosts(t *testing.T, report demoReport, changed int, firmware string) {
 	}
 }
 
-func TestDemoBringsHostsUpAndFindsTheFaults(t *testing.T) {
+func TestDemo(t *testing.T) {
+	rdmarun := filepath.Join(t.TempDir(), "rdmarun")
+	// Without debugging information it links in half the time.
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", rdmarun, "../rdmarun").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Run("brings hosts up and finds the faults", func(t *testing.T) { demoBringsHostsUp(t, rdmarun) })
+	t.Run("validates where namespaces are forbidden", func(t *testing.T) { demoWithoutNamespaces(t, rdmarun) })
+}
+
+func demoBringsHostsUp(t *testing.T, rdmarun string) { //nolint:thelper // it is the test's body
+	t.Parallel()
 	must(t, simtest.Start(t, sim.Options{Hosts: hardware.Alike(1)}).Close())
 	d := newDesk(t)
-	output, report := runDemo(t, d, d.command(d.rdmasim, demoArgs(t, buildRdmarun(t))...))
+	output, report := runDemo(t, d, d.command(d.rdmasim, demoArgs(t, rdmarun)...))
 	wantHosts(t, report, 2, "20.43.1014")
 
 	_, printed, _ := strings.Cut(output, "the second passes:\n\n")
@@ -94,9 +96,10 @@ func TestDemoBringsHostsUpAndFindsTheFaults(t *testing.T) {
 	}
 }
 
-func TestDemoValidatesWhereNamespacesAreForbidden(t *testing.T) {
+func demoWithoutNamespaces(t *testing.T, rdmarun string) { //nolint:thelper // it is the test's body
+	t.Parallel()
 	d := newDesk(t)
-	output, report := runDemo(t, d, withoutNamespaces(t, d, demoArgs(t, buildRdmarun(t))...))
+	output, report := runDemo(t, d, withoutNamespaces(t, d, demoArgs(t, rdmarun)...))
 	if !strings.Contains(output, "user namespace") || report.Run.Kind != "validate" {
 		t.Errorf("a run of kind %q, and no reason for it:\n%s", report.Run.Kind, output)
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestARunningClusterIsBrokenAndRepaired(t *testing.T) {
+	t.Parallel()
 	cluster := simtest.Start(t, sim.Options{
 		Hosts:  hardware.Alike(3, hardware.HDR()),
 		Faults: []hardware.Fault{{Kind: hardware.CardGone, At: "node02"}, {Kind: hardware.Unreachable, At: "node03"}},

@@ -53,6 +53,7 @@ func wantFailure(t *testing.T, output sim.Output, text string) {
 }
 
 func TestFiguresFollowTheHardware(t *testing.T) {
+	t.Parallel()
 	const write = "ib_write_bw --report_gbits"
 	for _, c := range []struct {
 		fault   hardware.FaultKind // of the client
@@ -91,8 +92,10 @@ func TestFiguresFollowTheHardware(t *testing.T) {
 }
 
 func TestServerHoldsItsPortForOneClient(t *testing.T) {
+	t.Parallel()
 	for name, unconfined := range map[string]bool{"confined": false, "unconfined": true} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			hosts := simtest.Start(t, sim.Options{Hosts: hardware.Alike(2, hardware.HDR()), Unconfined: unconfined}).Hosts()
 			server, client := hosts[0], hosts[1]
 			served := serve(t, server, "ib_write_bw -D 1")
@@ -122,6 +125,7 @@ func TestDeadPortRunsOutOfRetries(t *testing.T) {
 }
 
 func TestHangingPortPrintsNothingUntilKilled(t *testing.T) {
+	t.Parallel()
 	server, client := startPair(t, hardware.Fault{Kind: hardware.Hanging, At: "node02"})
 	served := serve(t, server, "ib_write_bw")
 	if output := runOn(t, client, "timeout 2 ib_write_bw node01"); output != (sim.Output{Status: 124}) {

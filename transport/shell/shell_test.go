@@ -20,20 +20,21 @@ import (
 // The transport's contract tests cover this machine's sh with GNU timeout. These
 // cover the driver's other ways of making a process group.
 func TestDriverWithoutGNUTimeout(t *testing.T) {
+	t.Parallel()
 	for name, host := range map[string]struct{ shell, tools []string }{
 		"bash with job control": {[]string{"bash", "--posix"}, []string{"sleep", "cat"}},
 		"sh with setsid":        {[]string{"sh"}, []string{"sleep", "cat", "setsid"}},
 		"busybox with setsid":   {[]string{"busybox", "sh"}, []string{"sleep", "cat", "setsid"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			tools, program := t.TempDir(), find(t, host.shell[0])
 			for _, tool := range host.tools {
 				if err := os.Symlink(find(t, tool), filepath.Join(tools, tool)); err != nil {
 					t.Fatal(err)
 				}
 			}
-			t.Setenv("PATH", tools)
-			process, err := Spawn(program, host.shell[1:]...)
+			process, err := Spawn("env", append([]string{"PATH=" + tools, program}, host.shell[1:]...)...)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -55,11 +56,13 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 
 // A process that the login started shares the shell's process group with brief jobs.
 func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("/proc/self/stat"); err != nil {
 		t.Skip(err)
 	}
 	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
 		t.Run(program, func(t *testing.T) {
+			t.Parallel()
 			find(t, strings.Fields(program)[0])
 			process, err := Spawn("/bin/sh", "-c", "sleep 60 >/dev/null 2>&1 & export LEFT=$!; sleep 0.1; exec "+program)
 			if err != nil {
@@ -91,11 +94,13 @@ func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 }
 
 func TestABriefJobReportsHoweverItEnds(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("/proc/self/stat"); err != nil {
 		t.Skip(err)
 	}
 	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
 		t.Run(program, func(t *testing.T) {
+			t.Parallel()
 			find(t, strings.Fields(program)[0])
 			process, err := Spawn("/bin/sh", "-c", "exec "+program)
 			if err != nil {

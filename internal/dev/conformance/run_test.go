@@ -33,7 +33,7 @@ func buildAndRun(m *testing.M) (int, error) {
 	}
 	defer os.RemoveAll(folder)
 	binary = filepath.Join(folder, "rdmarun")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "rdmarun/cmd/rdmarun")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, "rdmarun/cmd/rdmarun")
 	if output, err := build.CombinedOutput(); err != nil {
 		return 1, fmt.Errorf("build rdmarun: %w\n%s", err, output)
 	}

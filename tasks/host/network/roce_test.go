@@ -17,6 +17,7 @@ const (
 )
 
 func TestQoSIsSetNowAndAtBoot(t *testing.T) {
+	t.Parallel()
 	for tool, driver := range map[string]string{"mlnx_qos": "mlx5_core", "dcb": "bnxt_en"} {
 		t.Run(tool, func(t *testing.T) {
 			r := newRig(t, hardware.RoCE)

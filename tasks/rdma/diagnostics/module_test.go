@@ -147,6 +147,7 @@ func listing(folder string) string {
 }
 
 func TestTheArchiveHoldsTheCulpritAlone(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.blame(record.SeverityInfo, "n1/mlx5_0/1")
 	s.known.Tests = []record.Test{{Status: record.TestFail, Client: "n3/mlx5_1/1", Server: "n2/mlx5_1/1", ClientOutput: "Completion with error"}}
@@ -179,6 +180,7 @@ func TestDestMayStartAtHome(t *testing.T) {
 }
 
 func TestWhoIsGatheredFrom(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.hosts[0].CheckMode = true
 	check := func(arguments, want string) {
@@ -221,6 +223,7 @@ func (s *site) expectEnded(pidFile string) {
 }
 
 func TestToolsAreBoundedInTimeAndSize(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.tool("ibstat", `echo $$ >"$ROOT/ibstat"; echo started; exec sleep 600`)
 	s.tool("lspci", `echo $$ >"$ROOT/lspci"; exec yes`)
@@ -234,6 +237,7 @@ func TestToolsAreBoundedInTimeAndSize(t *testing.T) {
 }
 
 func TestExtrasLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.tool("ibdiagnet", `echo sound >"$6/ibdiagnet2.log"`)
 	s.tool("tcpdump", `echo "$*"; exec sleep 600`)
@@ -248,6 +252,7 @@ func TestExtrasLeaveNothingBehind(t *testing.T) {
 }
 
 func TestAnInterruptionLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.tool("ibdiagnet", `echo $$ >"$ROOT/ibdiagnet"; exec sleep 600`)
 	ctx, cancel := context.WithCancel(t.Context())

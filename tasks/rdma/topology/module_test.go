@@ -132,6 +132,7 @@ func TestOneHostLooksAtASubnetEvenInCheckMode(t *testing.T) {
 }
 
 func TestAnotherHostIsTriedAfterAFailureOrAHang(t *testing.T) {
+	t.Parallel()
 	nodes := newNodes(t)
 	nodes[0].tool("ibnetdiscover", "echo \"can't open UMAD port\" >&2; exit 255")
 	nodes[1].tool("ibnetdiscover", "exec sleep 600")

@@ -17,6 +17,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestEachSimulatedFabricIsMapped(t *testing.T) {
+	t.Parallel()
 	apart := hardware.HDR()
 	apart.Fabric = 1
 	cluster := simtest.Start(t, sim.Options{

@@ -111,3 +111,12 @@ func Bool(v any) (bool, error) {
 	}
 	return false, fmt.Errorf("%s is not true or false", Repr(v))
 }
+
+// OrNull turns the zero value, which means unknown, into null.
+func OrNull[T comparable](v T) any {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return v
+}

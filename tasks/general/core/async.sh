@@ -1,9 +1,6 @@
 # The host's side of an async job. $job is its folder.
 
-fail() {
-	printf '%s\n' "$*" >&2
-	exit 1
-}
+fail() { printf '%s\n' "$*" >&2; exit 1; }
 
 # timeout kills the job's whole process group, and with it the shell that would
 # have written the status.

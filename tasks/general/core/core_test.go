@@ -84,3 +84,37 @@ func TestCheckModeRunsNothing(t *testing.T) {
 		t.Error("the command ran")
 	}
 }
+
+func TestAnAsyncJobOfTheReleaseIsReadAndErased(t *testing.T) {
+	// These are the files that commit 3d536d5 left.
+	const id = "j522569945898.738952"
+	files := map[string]string{
+		"description": `{"Words":null,"Text":"echo out; echo err \u003e\u00262; exit 3","Program":"/bin/sh","Chdir":"","StripEmptyEnds":true,"Needless":"","NeedlessState":""}`,
+		"start":       "1798780187.658784834", "end": "1798780187.676239065", "pid": "29414", "status": "3", "stdout": "started\nout", "stderr": "err",
+	}
+	host, dir := newHost(t)
+	folder := dir + "/.ansible_async/" + id
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range files {
+		if err := os.WriteFile(folder+"/"+name, []byte(text+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	result, err := moduletest.Run(t, asyncStatusModule(), host, "jid: "+id)
+	if fmt.Sprint(err) != "non-zero return code 3" {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]string{"cmd": "echo out; echo err >&2; exit 3", "stdout": "out", "stderr": "err", "rc": "3", "delta": "0:00:00.017454", "finished": "True"} {
+		if got, _ := result.Values.Get(key); value.Text(got) != want {
+			t.Errorf("%s is %v, want %s", key, got, want)
+		}
+	}
+	if _, err := moduletest.Run(t, asyncStatusModule(), host, "{mode: cleanup, jid: "+id+"}"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(folder); !os.IsNotExist(err) {
+		t.Errorf("the folder is left: %v", err)
+	}
+}

@@ -17,9 +17,6 @@ import (
 	"rdmarun/transport"
 )
 
-// Modules returns the family's modules.
-func Modules() module.Table { return module.Table{cronModule()} }
-
 type cronArgs struct {
 	Name     string  `arg:"name,required" doc:"What the entry is known by, or with env the variable."`
 	Job      *string `arg:"job" aliases:"value" doc:"The command, or with env the value."`
@@ -79,7 +76,7 @@ func (a cronArgs) Validate() error {
 	return nil
 }
 
-func cronModule() *module.Module {
+func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "cron",
 		Summary: "Add or remove a job or a variable in a crontab.",

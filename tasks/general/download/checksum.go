@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"rdmarun/internal/module"
-	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 )
 
@@ -76,14 +75,4 @@ func (c checksum) lookUp(ctx context.Context, host *module.Host, client Client, 
 		return c, fmt.Errorf("%s has no checksum for %s", shown(c.list), name)
 	}
 	return parseChecksum(c.algorithm + ":" + digest)
-}
-
-// hashing returns sh that prints a file's digest as a section.
-func hashing(section, algorithm, file string) string {
-	return script.Section(section) + fmt.Sprintf("[ ! -f %[1]s ] || %ssum <%[1]s 2>/dev/null\n", script.Path(file), algorithm)
-}
-
-func digestIn(said answer.Answer, section string) string {
-	digest, _, _ := strings.Cut(said.Text(section), " ")
-	return digest
 }

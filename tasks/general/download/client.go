@@ -28,11 +28,11 @@ var fetchScript script.File
 type Client struct {
 	Username string `arg:"url_username" aliases:"username" doc:"The user for the server."`
 	Timeout  int    `arg:"timeout" default:"10" min:"1" doc:"Seconds that the server may stay silent."`
-	Manners
+	HTTPOptions
 }
 
-// Manners are those arguments on which get_url and uri agree.
-type Manners struct {
+// HTTPOptions are those arguments on which get_url and uri agree.
+type HTTPOptions struct {
 	Headers        *value.Dict `arg:"headers" doc:"More HTTP headers."`
 	Password       string      `arg:"url_password" aliases:"password" doc:"That user's password."`
 	ForceBasicAuth bool        `arg:"force_basic_auth" doc:"Send them at once, without waiting to be asked."`

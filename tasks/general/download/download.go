@@ -113,13 +113,13 @@ func planDownload(ctx context.Context, host *module.Host, args getURLArgs) (plan
 func (t transfer) look(ctx context.Context, file string) (*hostfile.View, error) {
 	survey := hostfile.Survey{Paths: []string{file, hostfile.Parent(file)}, Attributes: t.Attributes}
 	if t.sum.digest != "" {
-		survey.Extra = hashing("digest", t.sum.algorithm, file)
+		survey.Extra = hostfile.AskDigest("digest", t.sum.algorithm, file)
 	}
 	return survey.Run(ctx, t.host)
 }
 
 func (t transfer) plan(ctx context.Context, view *hostfile.View, old hostfile.Entry, plan module.Plan) (_ module.Plan, err error) {
-	has := digestIn(view.Answer, "digest")
+	has := view.Digest("digest")
 	switch matches := has != "" && has == t.sum.digest; {
 	case matches && !t.Force:
 		plan.Result.Set("msg", "file already exists")
@@ -192,17 +192,17 @@ func (t transfer) compare(ctx context.Context, got response, result *module.Resu
 	file := t.fileFor(got)
 	survey := hostfile.Survey{
 		Paths: []string{hostfile.Parent(file)}, Hash: []string{got.body(), file}, Large: true, Attributes: t.Attributes,
-		Extra: hashing("checksum_src", "sha1", got.body()) + hashing("checksum_dest", "sha1", file) + hashing("md5sum", "md5", got.body()),
+		Extra: hostfile.AskDigest("checksum_src", "sha1", got.body()) + hostfile.AskDigest("checksum_dest", "sha1", file) + hostfile.AskDigest("md5sum", "md5", got.body()),
 	}
 	if t.sum.digest != "" {
-		survey.Extra += hashing("digest", t.sum.algorithm, got.body())
+		survey.Extra += hostfile.AskDigest("digest", t.sum.algorithm, got.body())
 	}
 	view, err := survey.Run(ctx, t.host)
 	if err != nil {
 		return nil, err
 	}
 	body := view.At(got.body())
-	if has := digestIn(view.Answer, "digest"); has != t.sum.digest || body.SHA256 == "" {
+	if has := view.Digest("digest"); has != t.sum.digest || body.SHA256 == "" {
 		return nil, fmt.Errorf("the checksum of %s is %s, not %s", shown(t.address), cmp.Or(has, "unknown"), t.sum.digest)
 	}
 	write := hostfile.Write{Old: view.At(file).Followed(), Content: hostfile.Content{Remote: body}, Wanted: view.Wanted, Safeguards: hostfile.Safeguards{Backup: t.Backup}}
@@ -212,8 +212,8 @@ func (t transfer) compare(ctx context.Context, got response, result *module.Resu
 	result.Set("dest", file)
 	result.Set("msg", fmt.Sprintf("OK (%d bytes)", body.Size))
 	for _, name := range []string{"checksum_src", "checksum_dest", "md5sum"} {
-		if result.Set(name, nil); digestIn(view.Answer, name) != "" {
-			result.Set(name, digestIn(view.Answer, name))
+		if result.Set(name, nil); view.Digest(name) != "" {
+			result.Set(name, view.Digest(name))
 		}
 	}
 	if change.BackupPath != "" && !t.host.CheckMode {

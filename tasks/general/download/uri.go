@@ -37,12 +37,12 @@ type uriArgs struct {
 	Removes       string `arg:"removes" doc:"Unless this path exists, nothing is asked."`
 	Username      string `arg:"url_username" aliases:"user" doc:"The user for the server."`
 	Timeout       int    `arg:"timeout" default:"30" min:"1" doc:"Seconds that the server may stay silent."`
-	Manners
+	HTTPOptions
 	hostfile.Attributes
 }
 
 func (a uriArgs) client() Client {
-	return Client{Username: a.Username, Timeout: a.Timeout, Manners: a.Manners}
+	return Client{Username: a.Username, Timeout: a.Timeout, HTTPOptions: a.HTTPOptions}
 }
 
 var methodName = regexp.MustCompile(`^[A-Za-z]+$`)

@@ -127,7 +127,7 @@ func planRemoteCopy(ctx context.Context, host *module.Host, args copyArgs, file 
 	}
 	file.name = path.Base(args.Src)
 	survey := file.survey()
-	survey.Hash, survey.Tree, survey.Extra = append(survey.Hash, args.Src), args.Src, checksumScript(args.Src, "sha1")
+	survey.Hash, survey.Tree, survey.Extra = append(survey.Hash, args.Src), args.Src, hostfile.AskDigest("checksum", "sha1", args.Src)
 	view, err := survey.Run(ctx, host)
 	if err != nil {
 		return module.Plan{}, err
@@ -140,13 +140,13 @@ func planRemoteCopy(ctx context.Context, host *module.Host, args copyArgs, file 
 		}
 		return planTree(ctx, host, args, items)
 	}
-	if err := errors.Join(readable(args.Src, source), args.verify(checksumOf(view))); err != nil {
+	if err := errors.Join(readable(args.Src, source), args.verify(view.Digest("checksum"))); err != nil {
 		return module.Plan{}, err
 	}
 	file.content.Remote, file.sourceMode = source, source.Mode
 	plan, err := file.plan(ctx, host, view)
 	plan.Result.Set("src", args.Src)
-	plan.Result.Set("checksum", checksumOf(view))
+	plan.Result.Set("checksum", view.Digest("checksum"))
 	return plan, err
 }
 

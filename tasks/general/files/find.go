@@ -129,17 +129,17 @@ func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, err
 	if s.Recurse {
 		walk.Depth = s.Depth
 	}
-	entries, complaints, err := walk.Run(ctx, s.host)
+	entries, messages, err := walk.Run(ctx, s.host)
 	if errors.Is(err, hostfile.ErrNoFolder) {
 		s.skipped.Set(folder, "'"+folder+"' is not a directory")
 		return nil, nil
 	}
-	for _, complaint := range complaints {
+	for _, message := range messages {
 		name := folder
-		if quoted := strings.Split(complaint, "'"); len(quoted) == 3 {
+		if quoted := strings.Split(message, "'"); len(quoted) == 3 {
 			name = quoted[1]
 		}
-		s.skipped.Set(name, complaint)
+		s.skipped.Set(name, message)
 	}
 	s.examined += len(entries)
 	slices.SortFunc(entries, func(a, b hostfile.Entry) int {

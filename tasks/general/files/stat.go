@@ -38,16 +38,6 @@ func statModule() *module.Module {
 	}, planStat)
 }
 
-// checksumScript prints a section for checksumOf, if path is a readable file.
-func checksumScript(path, algorithm string) string {
-	return script.Section("checksum") + fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && %ssum <%[1]s\n", script.Path(path), algorithm)
-}
-
-func checksumOf(view *hostfile.View) string {
-	sum, _, _ := strings.Cut(view.Text("checksum"), " ")
-	return sum
-}
-
 //go:embed stat.sh
 var statScript script.File
 
@@ -78,10 +68,10 @@ func planStat(ctx context.Context, host *module.Host, args statArgs) (module.Pla
 	stat := describe(args.Path, entry)
 	access := view.Text("access")
 	stat.Update(value.NewDict("readable", strings.Contains(access, "r"), "writeable", strings.Contains(access, "w"), "executable", strings.Contains(access, "x")))
-	if sum := checksumOf(view); sum != "" {
+	if sum := view.Digest("checksum"); sum != "" {
 		stat.Set("checksum", sum)
 	}
-	if sum, _, ok := strings.Cut(view.Text("md5"), " "); ok {
+	if sum := view.Digest("md5"); sum != "" {
 		stat.Set("md5", sum)
 	}
 	if args.GetMime {

@@ -19,9 +19,6 @@ import (
 	"rdmarun/transport"
 )
 
-// Modules returns the family's modules.
-func Modules() module.Table { return module.Table{gitModule()} }
-
 type gitArgs struct {
 	Repo          string       `arg:"repo,required" aliases:"name" doc:"The repository's URL, or its path on the host."`
 	Dest          string       `arg:"dest,required" doc:"The working copy."`
@@ -53,7 +50,7 @@ func (a gitArgs) Validate() error {
 	return nil
 }
 
-func gitModule() *module.Module {
+func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "git",
 		Summary: "Clone or update a working copy of a git repository.",

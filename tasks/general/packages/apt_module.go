@@ -155,7 +155,7 @@ func planApt(ctx context.Context, host *module.Host, args aptArgs) (module.Plan,
 		wanted: args.UpdateCache == nil && args.ValidTime > 0 || args.UpdateCache != nil && *args.UpdateCache,
 		alone:  wish.order == nil && len(wish.names) == 0,
 	}
-	return converge.Sequence(ctx, host, update.plan, job{request: wish, host: host, use: "apt"}.plan, converge.Looking(host, args.clean))
+	return converge.Sequence(ctx, host, update.plan, task{request: wish, host: host, use: "apt"}.plan, converge.Looking(host, args.clean))
 }
 
 func (a aptArgs) clean(ctx context.Context, work *converge.Work) error {

@@ -149,7 +149,7 @@ func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan,
 		args.State = "absent"
 	}
 	names, orders := args.split()
-	base := job{host: host, use: "dnf", request: request{allowDowngrade: args.AllowDowngrade, options: args.options(), checkMode: host.CheckMode}}
+	base := task{host: host, use: "dnf", request: request{allowDowngrade: args.AllowDowngrade, options: args.options(), checkMode: host.CheckMode}}
 	switch args.Backend {
 	case "auto":
 		base.use = dnfOrYum

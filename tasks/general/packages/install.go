@@ -16,7 +16,7 @@ func CheckNames(names []string) error { return checkNames(names, "present") }
 // network only if one is missing, and then refreshes the lists first.
 func Install(host *module.Host, names ...string) converge.Stage {
 	return func(ctx context.Context) (module.Plan, error) {
-		wish := job{host: host, use: "auto", request: request{names: names, lockSeconds: defaultLockSeconds, checkMode: true}}
+		wish := task{host: host, use: "auto", request: request{names: names, lockSeconds: defaultLockSeconds, checkMode: true}}
 		plan, err := wish.plan(ctx)
 		if err != nil || plan.Apply == nil || host.CheckMode {
 			return plan, err
@@ -33,7 +33,7 @@ func InstallFrom(host *module.Host, release string, names ...string) converge.St
 	for _, name := range names {
 		order = append(order, name+"/"+release)
 	}
-	return job{host: host, use: "apt", request: request{
+	return task{host: host, use: "apt", request: request{
 		order: order, options: []string{"--no-remove"}, untouchable: []string{"libc6", "systemd"},
 		lockSeconds: defaultLockSeconds, checkMode: host.CheckMode,
 	}}.plan

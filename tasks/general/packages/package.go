@@ -78,6 +78,6 @@ func packageModule() *module.Module {
 			names: slices.Compact(slices.Clone(args.Names)), remove: args.State == "absent" || args.State == "removed", latest: args.State == "latest",
 			refresh: args.UpdateCache, allowDowngrade: args.AllowDowngrade, lockSeconds: args.LockTimeout, checkMode: host.CheckMode,
 		}
-		return job{request: wish, host: host, use: args.Use}.plan(ctx)
+		return task{request: wish, host: host, use: args.Use}.plan(ctx)
 	})
 }

@@ -73,7 +73,7 @@ func (a zypperArgs) request() request {
 }
 
 func planZypper(ctx context.Context, host *module.Host, args zypperArgs) (module.Plan, error) {
-	named := job{host: host, use: "zypper", request: args.request()}
+	named := task{host: host, use: "zypper", request: args.request()}
 	named.checkMode = host.CheckMode
 	ordered := named
 	named.refresh = args.UpdateCache

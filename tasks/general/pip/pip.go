@@ -17,9 +17,6 @@ import (
 	"rdmarun/transport"
 )
 
-// Modules returns the family's modules.
-func Modules() module.Table { return module.Table{pipModule()} }
-
 type pipArgs struct {
 	Names        []string     `arg:"name" doc:"Packages, with or without versions, or URLs or paths on the host."`
 	Version      string       `arg:"version" doc:"The version of the one package."`
@@ -81,7 +78,7 @@ func (a pipArgs) requirements() []string {
 	return names
 }
 
-func pipModule() *module.Module {
+func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "pip",
 		Summary: "Install or remove Python packages.",
@@ -165,19 +162,12 @@ func (a pipArgs) isSettled(listing string) bool {
 	})
 }
 
-func orNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 func planPip(ctx context.Context, host *module.Host, args pipArgs) (plan module.Plan, err error) {
 	if err := script.Expand(ctx, host, &args.Environment, &args.Executable, &args.Chdir); err != nil {
 		return plan, err
 	}
-	plan.Result.Values = value.NewDict("name", args.Names, "version", orNull(args.Version), "state", args.State,
-		"requirements", orNull(args.Requirements), "virtualenv", orNull(args.Environment), "cmd", args.command())
+	plan.Result.Values = value.NewDict("name", args.Names, "version", value.OrNull(args.Version), "state", args.State,
+		"requirements", value.OrNull(args.Requirements), "virtualenv", value.OrNull(args.Environment), "cmd", args.command())
 	script.SetStreams(&plan.Result, "", "")
 	if len(args.Names) == 0 && args.Requirements == "" {
 		return plan, nil

@@ -1,7 +1,6 @@
 package system
 
 import (
-	_ "embed"
 	"fmt"
 	"maps"
 	"path"
@@ -10,18 +9,14 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/tasks/host/script"
 )
 
 const deviceFiles = " /sys/block/*/size /sys/block/*/removable /sys/block/*/queue/rotational /sys/block/*/queue/scheduler " +
 	"/sys/block/*/queue/logical_block_size /sys/block/*/queue/discard_granularity /sys/block/*/device/model /sys/block/*/device/vendor $partition_files"
 
-//go:embed devices.sh
-var deviceScript script.File
-
 var chosenScheduler = regexp.MustCompile(`\[(.*)\]`)
 
-func blockDeviceFacts(found answers) *value.Dict {
+func blockDeviceFacts(found gathered) *value.Dict {
 	devices, partitions := value.NewDict(), map[string]*value.Dict{}
 	files := slices.Sorted(maps.Keys(found.files))
 	for _, file := range files {
@@ -53,7 +48,7 @@ func blockDeviceFacts(found answers) *value.Dict {
 }
 
 // extent describes a disk or a partition. The kernel counts 512-byte sectors, whatever the disk's own.
-func extent(found answers, disk, folder string) *value.Dict {
+func extent(found gathered, disk, folder string) *value.Dict {
 	holders := []string{}
 	for holder := range strings.FieldsSeq(found.Text("holders")) {
 		if path.Dir(holder) == folder+"/holders" {

@@ -8,7 +8,7 @@ import (
 
 func TestDisksAndTheirPartitions(t *testing.T) {
 	const disk = "/sys/block/nvme0n1"
-	facts := blockDeviceFacts(answers{
+	facts := blockDeviceFacts(gathered{
 		files: map[string]string{
 			disk + "/size": "4194304\n", disk + "/queue/logical_block_size": "4096\n", disk + "/queue/scheduler": "[none] mq-deadline\n",
 			disk + "/device/model":    "Fast Disk  \n",

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 // distribution is Ansible's name and family for an ID of os-release.
@@ -27,8 +28,8 @@ var (
 	parenthesised = regexp.MustCompile(`\((.+)\)`)
 )
 
-func distributionFacts(found answers) *value.Dict {
-	release := pairs(cmp.Or(found.files["/etc/os-release"], found.files["/usr/lib/os-release"]), "=")
+func distributionFacts(found gathered) *value.Dict {
+	release := script.Pairs(cmp.Or(found.files["/etc/os-release"], found.files["/usr/lib/os-release"]), "=")
 	for key, text := range release {
 		release[key] = strings.Trim(text, `"'`)
 	}

@@ -18,7 +18,7 @@ const hardwareFiles = onlineFile + " /proc/self/status /proc/meminfo /proc/cpuin
 //go:embed hardware.sh
 var hardwareScript script.File
 
-func hardwareFacts(found answers) *value.Dict {
+func hardwareFacts(found gathered) *value.Dict {
 	facts := value.NewDict()
 	facts.Update(memoryFacts(found.files["/proc/meminfo"]))
 	facts.Update(processorFacts(found.files["/proc/cpuinfo"]))
@@ -62,7 +62,7 @@ func memoryFacts(meminfo string) *value.Dict {
 	if meminfo == "" {
 		return nil
 	}
-	kibibytes := pairs(meminfo, ":")
+	kibibytes := script.Pairs(meminfo, ":")
 	mb := func(name string) int64 { return number(kibibytes[name]) / 1024 }
 	total, free, swap, swapFree := mb("MemTotal"), mb("MemFree"), mb("SwapTotal"), mb("SwapFree")
 	available := free + mb("Cached") + mb("Buffers")
@@ -77,7 +77,7 @@ func processorFacts(cpuinfo string) *value.Dict {
 	var last map[string]string
 	sockets, threads := map[string]bool{}, 0
 	for block := range strings.SplitSeq(cpuinfo, "\n\n") {
-		cpu := pairs(block, ":")
+		cpu := script.Pairs(block, ":")
 		if cpu["processor"] == "" {
 			continue
 		}
@@ -103,9 +103,9 @@ func processorFacts(cpuinfo string) *value.Dict {
 }
 
 // usableProcessors counts those that are online and allowed. nproc would believe OMP_NUM_THREADS.
-func usableProcessors(found answers) int64 {
+func usableProcessors(found gathered) int64 {
 	var count int64
-	for _, allowed := range spans(pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"]) {
+	for _, allowed := range spans(script.Pairs(found.files["/proc/self/status"], ":")["Cpus_allowed_list"]) {
 		for _, online := range spans(found.file(onlineFile)) {
 			count += max(0, min(allowed[1], online[1])-max(allowed[0], online[0])+1)
 		}
@@ -123,14 +123,14 @@ func spans(list string) (all [][2]int64) {
 	return all
 }
 
-func mountFacts(found answers) []any {
+func mountFacts(found gathered) []any {
 	sizes := map[string][]string{}
 	for line := range strings.SplitSeq(found.Text("sizes"), "\n") {
 		if fields := strings.SplitN(line, " ", 6); len(fields) == 6 {
 			sizes[fields[5]] = fields
 		}
 	}
-	uuids := pairs(found.Text("uuids"), " ")
+	uuids := script.Pairs(found.Text("uuids"), " ")
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	mounts := []any{}
 	for line := range strings.Lines(found.files["/proc/mounts"]) {

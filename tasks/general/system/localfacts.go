@@ -1,7 +1,6 @@
 package system
 
 import (
-	_ "embed"
 	"errors"
 	"maps"
 	"path"
@@ -9,14 +8,10 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/tasks/host/script"
 )
 
-//go:embed local.sh
-var localScript script.File
-
 // localFacts gives a file that fails its error for a value, as Ansible does.
-func localFacts(found answers) (facts *value.Dict, warnings []string) {
+func localFacts(found gathered) (facts *value.Dict, warnings []string) {
 	facts = value.NewDict()
 	texts := found.Under("local ").Texts()
 	for _, file := range slices.Sorted(maps.Keys(texts)) {

@@ -63,7 +63,7 @@ func (a address) facts() *value.Dict {
 	return facts
 }
 
-func networkFacts(found answers) *value.Dict {
+func networkFacts(found gathered) *value.Dict {
 	addresses := parseAddresses(found.Text("addresses"))
 	devices := map[string]*value.Dict{}
 	for file := range found.files {
@@ -98,10 +98,10 @@ func networkFacts(found answers) *value.Dict {
 	return facts
 }
 
-func deviceFacts(found answers, folder string) *value.Dict {
+func deviceFacts(found gathered, folder string) *value.Dict {
 	const promiscuous = 0x100
 	kinds := map[string]string{"1": "ether", "32": "infiniband", "512": "ppp", "772": "loopback", "65534": "tunnel"}
-	kind := cmp.Or(map[string]string{"bond": "bonding", "bridge": "bridge"}[pairs(found.files[folder+"uevent"], "=")["DEVTYPE"]],
+	kind := cmp.Or(map[string]string{"bond": "bonding", "bridge": "bridge"}[script.Pairs(found.files[folder+"uevent"], "=")["DEVTYPE"]],
 		kinds[found.file(folder+"type")], "unknown")
 	flags, _ := strconv.ParseUint(found.file(folder+"flags"), 0, 32) // none, if unreadable
 	facts := value.NewDict("device", path.Base(folder), "type", kind, "mtu", number(found.file(folder+"mtu")),
@@ -112,7 +112,7 @@ func deviceFacts(found answers, folder string) *value.Dict {
 	if speed := found.file(folder + "speed"); speed != "" {
 		facts.Set("speed", number(speed))
 	}
-	card := pairs(found.files[folder+"device/uevent"], "=")
+	card := script.Pairs(found.files[folder+"device/uevent"], "=")
 	if slot := card["PCI_SLOT_NAME"]; slot != "" {
 		facts.Set("pciid", slot)
 	}

@@ -20,7 +20,7 @@ const platformFiles = "/etc/os-release /usr/lib/os-release /etc/debian_version /
 //go:embed platform.sh
 var platformScript script.File
 
-func platformFacts(found answers) *value.Dict {
+func platformFacts(found gathered) *value.Dict {
 	facts := kernelFacts(found)
 	facts.Update(distributionFacts(found))
 	facts.Update(userFacts(found))
@@ -76,7 +76,7 @@ func cmdlineFacts(text string) *value.Dict {
 	return value.NewDict("cmdline", last, "proc_cmdline", every)
 }
 
-func kernelFacts(found answers) *value.Dict {
+func kernelFacts(found gathered) *value.Dict {
 	words := strings.Split(found.Line("uname"), " ")
 	if len(words) < 4 {
 		return value.NewDict()
@@ -115,7 +115,7 @@ func loadFacts(loadavg string) *value.Dict {
 
 var identityPattern = regexp.MustCompile(`^uid=(\d+)(?:\((.*?)\))? gid=(\d+)`)
 
-func userFacts(found answers) *value.Dict {
+func userFacts(found gathered) *value.Dict {
 	identity := identityPattern.FindStringSubmatch(found.Text("id"))
 	if identity == nil {
 		return nil
@@ -158,7 +158,7 @@ func dateFacts(answer string) *value.Dict {
 		"tz", words[3], "tz_offset", words[2])
 }
 
-func serviceManagerName(found answers) string {
+func serviceManagerName(found gathered) string {
 	systemd := found.Has("systemd")
 	scripts := found.Has("init.d")
 	switch {
@@ -170,12 +170,12 @@ func serviceManagerName(found answers) string {
 	return "service"
 }
 
-func selinuxFacts(found answers) *value.Dict {
+func selinuxFacts(found gathered) *value.Dict {
 	mode, enabled := map[string]string{"0": "permissive", "1": "enforcing"}[found.file("/sys/fs/selinux/enforce")]
 	if !enabled {
 		return value.NewDict("status", "disabled")
 	}
-	config := pairs(found.files["/etc/selinux/config"], "=")
+	config := script.Pairs(found.files["/etc/selinux/config"], "=")
 	return value.NewDict("status", "enabled", "mode", mode, "config_mode", cmp.Or(config["SELINUX"], "unknown"), "type", cmp.Or(config["SELINUXTYPE"], "unknown"))
 }
 

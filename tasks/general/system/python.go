@@ -1,17 +1,12 @@
 package system
 
 import (
-	_ "embed"
 	"regexp"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
-	"rdmarun/tasks/host/script"
 )
-
-//go:embed python.sh
-var pythonScript script.File
 
 // pythons lists the interpreters which Ansible would try, in its order.
 func pythons(host *module.Host) string {

@@ -35,15 +35,15 @@ type subset struct {
 	finer  string
 	files  string
 	script script.File
-	parse  func(answers) *value.Dict
+	parse  func(gathered) *value.Dict
 }
 
 func subsets() []subset {
 	return []subset{
 		{"min", "apparmor local ssh_pub_keys ssh_host_pub_keys architecture cmdline date_time distribution distribution_major_version distribution_release distribution_version dns effective_group_ids " +
 			"effective_user_id env fips kernel kernel_version lsb machine machine_id os_family pkg_mgr platform real_user_id selinux service_mgr " +
-			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, script.FindPackageManager + platformScript + pythonScript + localScript, platformFacts},
-		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript + deviceScript, hardwareFacts},
+			"is_chroot loadavg python python_version system user user_dir user_gecos user_gid user_id user_shell user_uid", platformFiles, script.FindPackageManager + platformScript, platformFacts},
+		{"hardware", "devices mounts processor processor_cores processor_count", hardwareFiles + deviceFiles, hardwareScript, hardwareFacts},
 		{"network", "all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces", networkFiles, networkScript, networkFacts},
 		{"virtual", "virtualization_role virtualization_type", virtualFiles, virtualScript, virtualFacts},
 	}
@@ -115,19 +115,19 @@ func setupModule() *module.Module {
 	}, planSetup)
 }
 
-// answers is what the host said: its script's answer, and its files by path.
-type answers struct {
+// gathered is what the host said: its script's answer, and its files by path.
+type gathered struct {
 	answer.Answer
 	files map[string]string
 }
 
-func (a answers) file(path string) string { return strings.TrimSpace(a.files[path]) }
+func (a gathered) file(path string) string { return strings.TrimSpace(a.files[path]) }
 
 // setupPrelude reads the environment before the script alters it.
 const setupPrelude = "exec 2>/dev/null; section env; env -0; export LC_ALL=C\n" + script.SystemPath
 
-func parseAnswers(output string) answers {
-	found := answers{Answer: answer.Parse(output), files: map[string]string{}}
+func parseAnswers(output string) gathered {
+	found := gathered{Answer: answer.Parse(output), files: map[string]string{}}
 	for part := range strings.SplitSeq("\n"+found.Text("files"), "\n==> /") {
 		if name, content, headed := strings.Cut(part, " <==\n"); headed {
 			found.files["/"+name] = content
@@ -179,7 +179,7 @@ func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.P
 	return module.Plan{Result: result}, nil
 }
 
-func setupWarnings(found answers) []string {
+func setupWarnings(found gathered) []string {
 	_, warnings := localFacts(found)
 	if found.Has("slow_dns") {
 		warnings = append(warnings, "DNS did not answer in time, so ansible_fqdn is the host's own name")

@@ -122,7 +122,7 @@ func TestDistributions(t *testing.T) {
 		"ID=\"sles\"\nVERSION_ID=\"15.5\"":                                 "SLES Suse 15.5 15 5",
 		"ID=site\nNAME=\"Site OS\"\nID_LIKE=\"rhel fedora\"\nVERSION_ID=3": "Site OS RedHat 3 3 NA",
 	} {
-		facts := distributionFacts(answers{files: map[string]string{
+		facts := distributionFacts(gathered{files: map[string]string{
 			"/etc/os-release": release, "/etc/debian_version": "12.11\n", "/etc/redhat-release": "CentOS Linux release 7.9.2009 (Core)\n",
 		}})
 		var got []string
@@ -146,7 +146,7 @@ func at(facts *value.Dict, path string) string {
 
 func TestUsableProcessorsAreOnlineAndAllowed(t *testing.T) {
 	for allowed, want := range map[string]int64{"0-255": 5, "1": 1, "0,2-9": 3, "64-68": 5} {
-		found := answers{files: map[string]string{
+		found := gathered{files: map[string]string{
 			onlineFile: "0-2,8,10\n", "/proc/cpuinfo": strings.Repeat("processor\t: 0\n\n", 5), "/proc/self/status": "Cpus_allowed_list:\t" + allowed + "\n",
 		}}
 		if got := usableProcessors(found); got != want {

@@ -33,7 +33,7 @@ func (s systemd) observation() string {
 }
 
 func (s systemd) status(said answer.Answer) (serviceStatus, error) {
-	unit := pairs(said.Text("show"), "=")
+	unit := script.Pairs(said.Text("show"), "=")
 	active, sub := unit["ActiveState"], unit["SubState"]
 	if active == "" {
 		return serviceStatus{}, fmt.Errorf("systemctl cannot tell the state of %s: %.500s", s.Name, said.Line("show"))

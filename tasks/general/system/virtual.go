@@ -27,12 +27,12 @@ var hypervisors = []struct{ maker, name string }{
 	{"Xen", "xen"}, {"KVM", "kvm"}, {"QEMU", "kvm"}, {"Bochs", "kvm"}, {"Amazon EC2", "kvm"}, {"Google", "kvm"}, {"Nutanix", "kvm"},
 }
 
-func virtualFacts(found answers) *value.Dict {
+func virtualFacts(found gathered) *value.Dict {
 	kind, role := virtualization(found)
 	return value.NewDict("virtualization_type", kind, "virtualization_role", role)
 }
 
-func virtualization(found answers) (kind, role string) {
+func virtualization(found gathered) (kind, role string) {
 	if container := cmp.Or(found.Line("container"), found.file(containerFile)); container != "" {
 		return container, "guest"
 	}

@@ -8,7 +8,7 @@ import (
 
 func TestVirtualization(t *testing.T) {
 	type texts = map[string]string
-	for want, found := range map[string]answers{
+	for want, found := range map[string]gathered{
 		"NA NA":           {files: texts{vendorFile: "Supermicro\n", clocksFile: "tsc hpet\n"}},
 		"kvm host":        {files: texts{vendorFile: "NVIDIA\n"}, Answer: answer.Answer{"kvm": {""}}},
 		"kvm guest":       {files: texts{clocksFile: "tsc kvm-clock\n"}, Answer: answer.Answer{"kvm": {""}}},

@@ -93,13 +93,13 @@ func parseAddresses(text string) []netip.Addr {
 var describeSockets script.File
 
 // lookAtPort sees a listener or, for drained, a connection.
-func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, error) {
+func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (observation, error) {
 	if a.Search != "" {
 		return a.probe(ctx, host)
 	}
 	seen, err := converge.Read(ctx, host, describeSockets.With("port", fmt.Sprintf("%04X", a.Port))+resolution("wanted", a.Host)+resolution("excluded", a.Exclude...))
 	if err != nil {
-		return sight{}, err
+		return observation{}, err
 	}
 	own, excluded := parseAddresses(seen.Text("own")), parseAddresses(seen.Text("excluded"))
 	wanted := slices.DeleteFunc(parseAddresses(seen.Text("wanted")), func(address netip.Addr) bool {
@@ -107,7 +107,7 @@ func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, 
 	})
 	if len(wanted) == 0 || !seen.Has("sockets") {
 		if a.State == "drained" {
-			return sight{}, fmt.Errorf("cannot see the connections of %s: state: drained needs an address of the host itself, and /proc/net/tcp", a.address())
+			return observation{}, fmt.Errorf("cannot see the connections of %s: state: drained needs an address of the host itself, and /proc/net/tcp", a.address())
 		}
 		return a.probe(ctx, host)
 	}
@@ -115,7 +115,7 @@ func (a waitForArgs) lookAtPort(ctx context.Context, host *module.Host) (sight, 
 	if seen.Line("order") == "256" {
 		order = binary.BigEndian
 	}
-	return sight{there: slices.ContainsFunc(parseSockets(seen.Text("sockets"), order), func(s socket) bool {
+	return observation{there: slices.ContainsFunc(parseSockets(seen.Text("sockets"), order), func(s socket) bool {
 		counts := s.state == "LISTEN"
 		if a.State == "drained" {
 			counts = slices.Contains(a.Active, s.state) && !slices.Contains(excluded, s.remote)
@@ -129,7 +129,7 @@ const mostBanner = 64 << 10
 //go:embed probe.sh
 var probePort script.File
 
-func (a waitForArgs) probe(ctx context.Context, host *module.Host) (sight, error) {
+func (a waitForArgs) probe(ctx context.Context, host *module.Host) (observation, error) {
 	if host.Conn.Target().Local {
 		return a.dial(ctx), nil
 	}
@@ -142,12 +142,12 @@ func (a waitForArgs) probe(ctx context.Context, host *module.Host) (sight, error
 	})
 	switch {
 	case answer.text.String() == "unable\n":
-		return sight{}, fmt.Errorf("the host needs bash or nc to connect to %s", a.address())
+		return observation{}, fmt.Errorf("the host needs bash or nc to connect to %s", a.address())
 	case err != nil && !answer.enough && !errors.Is(err, transport.ErrTimeout):
-		return sight{}, err
+		return observation{}, err
 	}
 	text, there := strings.CutPrefix(answer.text.String(), "there\n")
-	return sight{there, text}, nil
+	return observation{there, text}, nil
 }
 
 // banner takes a probe's output, and stops the probe once the pattern is found.
@@ -170,15 +170,15 @@ func (b *banner) Write(chunk []byte) (int, error) {
 }
 
 // dial probes from the control machine itself.
-func (a waitForArgs) dial(ctx context.Context) sight {
+func (a waitForArgs) dial(ctx context.Context) observation {
 	deadline := time.Now().Add(clock.Seconds(a.ConnectTimeout))
 	conn, err := (&net.Dialer{Deadline: deadline}).DialContext(ctx, "tcp", a.address())
 	if err != nil {
-		return sight{}
+		return observation{}
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	seen, pattern, chunk := sight{there: true}, regexp.MustCompile("(?m)"+a.Search), make([]byte, 4096)
+	seen, pattern, chunk := observation{there: true}, regexp.MustCompile("(?m)"+a.Search), make([]byte, 4096)
 	for err = conn.SetDeadline(deadline); err == nil && !pattern.MatchString(seen.text) && len(seen.text) < mostBanner; {
 		var n int
 		n, err = conn.Read(chunk)

@@ -28,7 +28,7 @@ type waitForArgs struct {
 	Exclude []string `arg:"exclude_hosts" doc:"Clients whose connections drained does not count."`
 	Active  []string `arg:"active_connection_states" default:"ESTABLISHED,FIN_WAIT1,FIN_WAIT2,SYN_RECV,SYN_SENT,TIME_WAIT" choices:"ESTABLISHED,SYN_SENT,SYN_RECV,FIN_WAIT1,FIN_WAIT2,TIME_WAIT,CLOSE,CLOSE_WAIT,LAST_ACK,LISTEN,CLOSING" doc:"The states of the connections that drained counts."`
 	Message string   `arg:"msg" doc:"The error to give if the time runs out."`
-	Pace
+	Polling
 }
 
 var hostName = regexp.MustCompile(`^[\w:][\w.:%-]*$`)
@@ -73,8 +73,8 @@ func waitForModule() *module.Module {
 	})
 }
 
-// sight is one look at a port or file.
-type sight struct {
+// observation is one look at a port or file.
+type observation struct {
 	there bool
 	text  string
 }
@@ -170,7 +170,7 @@ func setGroups(result *module.Result, pattern *regexp.Regexp, text string, match
 //go:embed file.sh
 var lookAtFile script.File
 
-func (a waitForArgs) lookAtPath(ctx context.Context, host *module.Host) (sight, error) {
+func (a waitForArgs) lookAtPath(ctx context.Context, host *module.Host) (observation, error) {
 	said, err := script.Ask(ctx, host, "looking at "+a.Path, lookAtFile.With("file", script.Operand(a.Path), "search", a.Search))
-	return sight{said.Has("content"), said.Text("content")}, err
+	return observation{said.Has("content"), said.Text("content")}, err
 }

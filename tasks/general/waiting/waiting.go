@@ -17,8 +17,8 @@ func Modules() module.Table {
 	return module.Table{rebootModule(), waitForModule(), connectionModule(), pauseModule()}
 }
 
-// Pace is the arguments that the modules which poll share.
-type Pace struct {
+// Polling is the arguments that the modules which poll share.
+type Polling struct {
 	Delay          int `arg:"delay" min:"0" doc:"Seconds to wait before the first look."`
 	Sleep          int `arg:"sleep" default:"1" min:"0" doc:"Seconds between looks."`
 	ConnectTimeout int `arg:"connect_timeout" default:"5" min:"1" doc:"Seconds that one attempt to connect may take."`
@@ -27,7 +27,7 @@ type Pace struct {
 var errTimeout = errors.New("timed out")
 
 // poll looks at least once, and for the last time at the deadline.
-func (p Pace) poll(ctx context.Context, deadline time.Time, look func(ctx context.Context) (bool, error)) error {
+func (p Polling) poll(ctx context.Context, deadline time.Time, look func(ctx context.Context) (bool, error)) error {
 	for wait := clock.Seconds(p.Delay); ; wait = min(max(clock.Seconds(p.Sleep), 50*time.Millisecond), time.Until(deadline)) {
 		if err := clock.Sleep(ctx, wait); err != nil {
 			return err
@@ -54,7 +54,7 @@ func waitPlan(wait func(ctx context.Context, result *module.Result) error) modul
 
 type connectionArgs struct {
 	Timeout int `arg:"timeout" default:"600" min:"0" doc:"Seconds to wait, after delay."`
-	Pace
+	Polling
 }
 
 func connectionModule() *module.Module {

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"rdmarun/internal/module"
@@ -55,4 +56,25 @@ func List(ctx context.Context, host *module.Host, prelude string) (Listing, erro
 		card.Functions, card.Devices = append(card.Functions, address), append(card.Devices, said[address+"/rdma"]...)
 	}
 	return listing, err
+}
+
+// Version is the numbers of a version, such as 20.39.1002 or 24.10-1.1.4.0.
+type Version []int
+
+func ParseVersion(text string) Version {
+	var numbers Version
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r == '.' || r == '-' }) {
+		n, err := strconv.Atoi(word)
+		if err != nil {
+			return nil
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+func (v Version) Compare(other Version) int { return slices.Compare(v, other) }
+
+func (v Version) HasPrefix(prefix Version) bool {
+	return len(prefix) > 0 && len(v) >= len(prefix) && slices.Equal(v[:len(prefix)], prefix)
 }

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
@@ -111,4 +112,17 @@ func Busy(ctx context.Context, host *module.Host) (string, error) {
 	found, err := Step{}.look(ctx, host)
 	work := users{jobs: found.jobs, others: found.programs}
 	return strings.Join(work.objections(nil, host.Slurm.OwnJobs()), "; "), err
+}
+
+//go:embed jobs.sh
+var jobsScript script.File
+
+// Jobs returns the Slurm jobs of others that have a step on the host, and whether it runs slurmd.
+func Jobs(ctx context.Context, host *module.Host) (jobs []string, isNode bool, err error) {
+	said, err := sysroot.Ask(ctx, host, "looking for Slurm jobs", jobsScript.Text()+`[ -z "$(named slurmd)" ] || say node`)
+	return parseUsers(said).foreignJobs(host.Slurm.OwnJobs()), said.Has("node"), err
+}
+
+func (u users) foreignJobs(own []string) []string {
+	return slices.DeleteFunc(slices.Clone(u.jobs), func(id string) bool { return slices.Contains(own, id) })
 }

@@ -24,8 +24,8 @@ func TestAGlanceDoubtsWhatTestCannotSee(t *testing.T) {
 		text := Survey{Paths: []string{path}, Above: []string{dir}}.glanceOr("false\n")
 		_, glance, _ := strings.Cut(strings.TrimPrefix(text, glanceFunctions.Text()), "; then ")
 		ran, err := host.Run(t.Context(), transport.Command{Script: answer.Writer + glanceFunctions.Text() + "if true; then " + glance, Environment: []string{"LC_ALL=C"}})
-		if complaint := strings.TrimSpace(string(ran.Stderr)); err != nil || complaint == "" || absence.MatchString(complaint) != missing {
-			t.Errorf("of %s, sh says %q: %v", path, complaint, err)
+		if message := strings.TrimSpace(string(ran.Stderr)); err != nil || message == "" || absence.MatchString(message) != missing {
+			t.Errorf("of %s, sh says %q: %v", path, message, err)
 		}
 	}
 }

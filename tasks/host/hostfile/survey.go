@@ -87,7 +87,7 @@ func (s Survey) script(glance bool) string {
 	if len(s.First) > 0 {
 		out.WriteString("{\n" + script.Steps(s.First...) + "} >/dev/null\n")
 	}
-	// From here on, stderr holds only the complaints about what could not be seen.
+	// From here on, stderr holds only the messages about what could not be seen.
 	out.WriteString(answer.Writer + "section errors >&2\n" + surveyFunctions.With("format", statFormat))
 	paths := slices.Concat(s.Paths, s.Hash, s.Above)
 	if len(paths) > 0 {
@@ -128,7 +128,7 @@ func (s Survey) Run(ctx context.Context, host *module.Host) (*View, error) {
 	return s.ask(ctx, host, s.mayGlance())
 }
 
-// absence is how stat, and the several shells, end a complaint about what is not there.
+// absence is how stat, and the several shells, end a message about what is not there.
 var absence = regexp.MustCompile(`: ([Nn]o such file( or directory)?|Not a directory)$`)
 
 func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View, error) {
@@ -215,3 +215,14 @@ func parseHashes(said answer.Answer) map[string]string {
 
 // IsLarge reports whether files of this total size call for Survey.Large.
 func IsLarge(files int, bytes int64) bool { return files > 0 && bytes/int64(files) > 4<<20 }
+
+// AskDigest returns sh for Survey.Extra that gives the digest of a readable file under key.
+func AskDigest(key, algorithm, file string) string {
+	return script.Section(key) + fmt.Sprintf("[ -f %[1]s ] && [ -r %[1]s ] && %ssum <%[1]s 2>/dev/null\n", script.Path(file), algorithm)
+}
+
+// Digest returns the answer to AskDigest, or "".
+func (v *View) Digest(key string) string {
+	sum, _, _ := strings.Cut(v.Text(key), " ")
+	return sum
+}

@@ -23,8 +23,8 @@ type Walk struct {
 // ErrNoFolder marks a Walk of something else.
 var ErrNoFolder = errors.New("not a directory")
 
-// Run returns the entries, and the host's complaints about what it could not see.
-func (w Walk) Run(ctx context.Context, host *module.Host) (entries []Entry, complaints []string, err error) {
+// Run returns the entries, and the host's messages about what it could not see.
+func (w Walk) Run(ctx context.Context, host *module.Host) (entries []Entry, messages []string, err error) {
 	const noFolder = 90
 	links, depth := "-H", ""
 	if w.Follow {

@@ -1,9 +1,6 @@
 # The host's side of a job. $work is the workspace, and $root prefixes /proc.
 
-fail() {
-	printf '%s\n' "$*" >&2
-	exit 1
-}
+fail() { printf '%s\n' "$*" >&2; exit 1; }
 
 current() { cat "$work/current" 2>/dev/null; }
 
@@ -54,16 +51,16 @@ make_workspace() {
 	check_private
 }
 
-list_stock() { [ ! -d "$work/staged" ] || ls "$work/staged"; }
+list_staged() { [ ! -d "$work/staged" ] || ls "$work/staged"; }
 
 # What no job has taken in a month belongs to an upgrade that was given up.
-open_stock() {
+open_staged() {
 	make_workspace
 	mkdir -p "$work/staged" && find "$work/staged" -type f -mtime +30 -exec rm -f {} +
 }
 
-# take_stock ID [SHA256 NAME]...
-take_stock() {
+# take_staged ID [SHA256 NAME]...
+take_staged() {
 	job=$work/jobs/$1
 	shift
 	while [ $# -gt 0 ]; do

@@ -186,3 +186,30 @@ func TestWorkspacesNameMustBePlain(t *testing.T) {
 		}
 	}
 }
+
+// These are the files of a job that commit 3d536d5 began and never heard the end of.
+const releasedJob = `id=20261230T101500.000-ABCDEFGH
+mkdir -m 700 work && cd work && mkdir -p jobs/$id/out && : >lock && echo $id >current && cd jobs/$id &&
+echo 'burning firmware' >title && printf 'burning\nno flash\n' >log && echo 3 >status`
+
+func TestAJobOfTheReleaseIsReportedOnce(t *testing.T) {
+	for setup, want := range map[string]string{
+		releasedJob:                   "exit status 3",
+		releasedJob + " && rm status": "the job was killed, or the host went down",
+	} {
+		s := newSite(t)
+		s.sh(setup)
+		nothing := func(context.Context, *Workspace) (module.Plan, error) { return module.Plan{}, nil }
+		plan, err := Plan(t.Context(), s.host(), nothing)
+		must(t, err)
+		var result module.Result
+		must(t, plan.Apply(t.Context(), &result))
+		want = "another run's job failed: burning firmware: " + want + " (log on the host: " + s.work() + "/jobs/20261230T101500.000-ABCDEFGH/log)\nburning\nno flash"
+		if got := strings.Join(result.Warnings, "|"); got != want || !result.Changed {
+			t.Errorf("got %q, changed %v; want %q", got, result.Changed, want)
+		}
+		if plan, err = Plan(t.Context(), s.host(), nothing); err != nil || plan.Apply != nil {
+			t.Errorf("it is reported again: %v", err)
+		}
+	}
+}

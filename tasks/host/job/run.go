@@ -123,7 +123,7 @@ func (w *Workspace) stage(ctx context.Context, id string, job Job) error {
 	}
 	text.WriteString("work=" + w.Folder + " job=" + w.jobFolder(id) + " out=$job/out\n" + job.Script)
 	files := []File{{"script", transport.BytesSource([]byte(text.String()))}, {"runner", transport.BytesSource([]byte(runner))}}
-	if err := w.takeStock(ctx, id, job.Files); err != nil {
+	if err := w.takeStaged(ctx, id, job.Files); err != nil {
 		return err
 	}
 	for i, file := range append(files, job.Files...) {

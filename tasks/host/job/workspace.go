@@ -203,3 +203,10 @@ func (w *Workspace) jobFolder(id string) string { return w.Folder + "/jobs/" + i
 func (w *Workspace) call(ctx context.Context, doing string, words ...string) (string, error) {
 	return w.host.Output(ctx, doing, script.SystemPath+answer.Writer+functions.With("work", w.Folder, "root", w.sysroot)+transport.Quote(words...))
 }
+
+// LockFile returns the file that a running job holds with flock. While a reader
+// holds it shared, no job begins.
+func LockFile(host *module.Host) (string, error) {
+	folder, err := host.Setting(folderVariable, defaultFolder)
+	return path.Join(folder, "lock"), err
+}

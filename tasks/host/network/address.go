@@ -145,8 +145,8 @@ func names(list any) []string {
 	return texts
 }
 
-// register holds the addresses that a run has handed out.
-type register struct {
+// addressPool holds the addresses that a run has handed out.
+type addressPool struct {
 	mu      sync.Mutex
 	holders map[netip.Addr]holder
 	held    map[holder][]netip.Prefix
@@ -156,8 +156,8 @@ type holder struct{ host, name string }
 
 // reserve gives an interface these addresses in place of those it had.
 func reserve(host *module.Host, name string, addresses []netip.Prefix) error {
-	r, _ := module.Once(host.Memo, "addresses", func() (*register, error) {
-		return &register{holders: map[netip.Addr]holder{}, held: map[holder][]netip.Prefix{}}, nil
+	r, _ := module.Once(host.Memo, "addresses", func() (*addressPool, error) {
+		return &addressPool{holders: map[netip.Addr]holder{}, held: map[holder][]netip.Prefix{}}, nil
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()

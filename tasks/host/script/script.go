@@ -3,6 +3,7 @@ package script
 
 import (
 	"context"
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -118,3 +119,11 @@ func Assign(pairs ...string) string {
 	}
 	return out.String()
 }
+
+// FindPackageManager sets $manager to apt, dnf, yum, zypper or unknown.
+//
+//go:embed manager.sh
+var FindPackageManager File
+
+// RunsSystemd is true on a host that was booted by systemd.
+const RunsSystemd = "[ -d /run/systemd/system ]"

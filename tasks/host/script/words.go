@@ -74,3 +74,14 @@ func GlobExpression(pattern string) string {
 		return regexp.QuoteMeta(part)
 	})
 }
+
+// Pairs reads a tool's or a file's lines of a name, the separator and a value. The last of a name counts.
+func Pairs(text, separator string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(text) {
+		if key, rest, ok := strings.Cut(line, separator); ok {
+			found[strings.TrimSpace(key)] = strings.TrimSpace(rest)
+		}
+	}
+	return found
+}

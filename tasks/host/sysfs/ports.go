@@ -69,11 +69,6 @@ func (p Port) Obstacle() string {
 	return fmt.Sprintf("%s has a link, but the subnet manager has not made it active (%s)", p, p.State)
 }
 
-// Diagnostic returns the words that run one of infiniband-diags through the port.
-func (p Port) Diagnostic(program string, arguments ...string) []string {
-	return append([]string{program, "-C", p.Device, "-P", p.Number}, arguments...)
-}
-
 // Ports reads a host's ports.
 func Ports(ctx context.Context, host *module.Host) ([]Port, error) {
 	said, err := sysroot.Ask(ctx, host, "reading the ports", Functions.Text()+"show_ports")
@@ -118,13 +113,8 @@ func Refresh(p Port, now []Port) Port {
 	return Port{Device: p.Device, Number: p.Number}
 }
 
-func Names(ports []Port) string {
-	names := make([]string, len(ports))
-	for i, p := range ports {
-		names[i] = p.String()
-	}
-	return strings.Join(names, ", ")
-}
+// Names lists ports for a message.
+func Names(ports []Port) string { return strings.Join(lists.Map(ports, Port.String), ", ") }
 
 // LoadUMAD loads what OpenSM and the diagnostics reach a port through. If that
 // fails, they say so themselves.

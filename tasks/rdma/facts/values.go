@@ -9,15 +9,6 @@ import (
 	"rdmarun/internal/rdma"
 )
 
-// Known turns the zero value, which means unknown, into null.
-func Known[T comparable](v T) any {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return v
-}
-
 func factValue(facts *rdma.Host) *value.Dict {
 	var devices []string
 	for _, port := range facts.Ports {
@@ -36,19 +27,19 @@ func portValue(port *rdma.Port) any {
 		addresses = append(addresses, address.String())
 	}
 	link := func(l rdma.PCILink) *value.Dict {
-		return value.NewDict("speed", Known(l.Speed), "width", Known(l.Width))
+		return value.NewDict("speed", value.OrNull(l.Speed), "width", value.OrNull(l.Width))
 	}
 	gid := func(g rdma.GID) any {
-		return value.NewDict("index", g.Index, "address", g.Address.String(), "type", Known(g.Type), "netdev", Known(g.Netdev))
+		return value.NewDict("index", g.Index, "address", g.Address.String(), "type", value.OrNull(g.Type), "netdev", value.OrNull(g.Netdev))
 	}
 	return value.NewDict(
 		"id", port.ID(), "device", port.Device, "port", port.Number,
-		"state", Known(port.State), "physical_state", Known(port.PhysicalState), "link_layer", Known(port.LinkLayer),
-		"rate_gbps", Known(port.Rate.Gbps), "ceiling_gbps", Known(math.Round(port.Ceiling().Gbps*10)/10),
-		"firmware", Known(port.Firmware), "psid", Known(port.PSID), "model", Known(port.Model),
-		"soft", port.Soft, "virtual", port.Virtual, "pci_address", Known(port.PCI.Address),
+		"state", value.OrNull(port.State), "physical_state", value.OrNull(port.PhysicalState), "link_layer", value.OrNull(port.LinkLayer),
+		"rate_gbps", value.OrNull(port.Rate.Gbps), "ceiling_gbps", value.OrNull(math.Round(port.Ceiling().Gbps*10)/10),
+		"firmware", value.OrNull(port.Firmware), "psid", value.OrNull(port.PSID), "model", value.OrNull(port.Model),
+		"soft", port.Soft, "virtual", port.Virtual, "pci_address", value.OrNull(port.PCI.Address),
 		"pcie", value.NewDict("trained", link(port.PCI.Trained), "card", link(port.PCI.Card), "slot", link(port.PCI.Slot)),
-		"numa_node", numaNode, "netdev", Known(port.Netdev), "mtu", Known(port.MTU), "lid", Known(port.LID),
+		"numa_node", numaNode, "netdev", value.OrNull(port.Netdev), "mtu", value.OrNull(port.MTU), "lid", value.OrNull(port.LID),
 		"addresses", addresses, "gids", lists.Map(port.GIDs, gid), "problems", port.Problems,
 	)
 }

@@ -48,7 +48,7 @@ func observeAdapters(ctx context.Context, host *module.Host, images catalogue) (
 }
 
 func parseCard(said answer.Answer, flint string, images catalogue) (card, error) {
-	facts, psid, failed := fields(said.Text("query")), said.Line("board_id"), said.Has("error")
+	facts, psid, failed := script.Pairs(said.Text("query"), ":"), said.Line("board_id"), said.Has("error")
 	fromDriver := parseFirmwareVersion(said.Line("fw_ver"))
 	// A card that is too old for this flint must not hold up the others.
 	_, wanted := images[psid]
@@ -67,14 +67,25 @@ func parseCard(said answer.Answer, flint string, images catalogue) (card, error)
 	return found, nil
 }
 
-// fields reads flint's lines of "name: text". The first of a name counts.
-func fields(text string) map[string]string {
-	found := map[string]string{}
-	for line := range strings.Lines(text) {
-		name, text, ok := strings.Cut(line, ":")
-		if _, seen := found[name]; ok && !seen {
-			found[name] = strings.TrimSpace(text)
-		}
+// firmwareVersion is zero if it is unknown.
+type firmwareVersion [3]int
+
+func parseFirmwareVersion(text string) firmwareVersion {
+	if numbers := adapter.ParseVersion(text); len(numbers) == len(firmwareVersion{}) {
+		return firmwareVersion(numbers)
 	}
-	return found
+	return firmwareVersion{}
+}
+
+func (v firmwareVersion) known() bool { return v != firmwareVersion{} }
+
+func (v firmwareVersion) before(other firmwareVersion) bool {
+	return adapter.Version(v[:]).Compare(other[:]) < 0
+}
+
+func (v firmwareVersion) String() string {
+	if !v.known() {
+		return "unknown"
+	}
+	return fmt.Sprintf("%d.%d.%04d", v[0], v[1], v[2])
 }

@@ -221,5 +221,5 @@ func (t *firmwareTask) planStaging(ctx context.Context, observed module.Result) 
 	if err != nil {
 		return module.Plan{Result: observed}, err
 	}
-	return t.workspace.PlanStock(ctx, files, observed)
+	return t.workspace.PlanStaging(ctx, files, observed)
 }

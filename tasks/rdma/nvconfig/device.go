@@ -97,7 +97,7 @@ func (t *task) query(ctx context.Context) error {
 	for _, d := range t.devices {
 		said := tables.Text("query " + d.address)
 		if d.table = parseTable(said, t.Settings); len(d.parameters) == 0 {
-			return fmt.Errorf("%s cannot query %s: %.500s", t.tool, d, cmp.Or(d.complaint, strings.TrimSpace(said)))
+			return fmt.Errorf("%s cannot query %s: %.500s", t.tool, d, cmp.Or(d.toolErrors, strings.TrimSpace(said)))
 		}
 	}
 	return nil
@@ -144,14 +144,14 @@ func (d *device) hint(name string, names []string) string {
 	if strings.HasPrefix(name, "SPLIT_") && d.card != nil {
 		return "only a switch has it: give the switch's path or lid-N in devices"
 	}
-	return cmp.Or(d.complaint, source.Suggest(name, names))
+	return cmp.Or(d.toolErrors, source.Suggest(name, names))
 }
 
 // fixedLinkType accepts a card that has no choice if it is of the wanted kind,
 // and passes over another unless it was named.
 func (t *task) fixedLinkType(d *device) error {
-	if d.complaint != "" {
-		return fmt.Errorf("%s shows no link type: %s", d, d.complaint)
+	if d.toolErrors != "" {
+		return fmt.Errorf("%s shows no link type: %s", d, d.toolErrors)
 	}
 	if d.card != nil && strings.HasPrefix(strings.ToLower(d.card.Description.Text("link_layer")), t.LinkType) {
 		return nil
@@ -197,7 +197,7 @@ func (t *task) rehearse(ctx context.Context, d *device) error {
 	if err != nil || strings.Contains(said, "Aborted by user") {
 		return err
 	}
-	refusal := []string{fmt.Sprintf("%s does not take %s: %.500s", d, unset, cmp.Or(parseTable(said, nil).complaint, strings.TrimSpace(said)))}
+	refusal := []string{fmt.Sprintf("%s does not take %s: %.500s", d, unset, cmp.Or(parseTable(said, nil).toolErrors, strings.TrimSpace(said)))}
 	manual, err := t.host.Output(ctx, "listing the values", script.SystemPath+transport.Quote(t.tool, "-d", d.address, "show_confs")+" 2>&1 </dev/null\nexit 0")
 	for _, match := range choicesText.FindAllStringSubmatch(manual, -1) {
 		if slices.ContainsFunc(unset, func(s setting) bool { return strings.Split(s.name, "[")[0] == match[1] }) {

@@ -40,9 +40,8 @@ func (a arguments) Validate() error {
 	return nil
 }
 
-// Modules returns the modules of this family.
-func Modules() module.Table {
-	return module.Table{module.New(module.Info{
+func Module() *module.Module {
+	return module.New(module.Info{
 		Name:    "rdma_nvconfig",
 		Summary: "Set the link type, SR-IOV and other mlxconfig values of NVIDIA (Mellanox) cards and switches.",
 		Details: `The host needs mlxconfig or mstconfig, and the task needs root. A dual-port card is set once. Parameters and values are checked on every device before any is set, and read back afterwards.
@@ -60,7 +59,7 @@ The result has devices, a list with address and settings, which maps each parame
 		return job.Plan(ctx, host, func(ctx context.Context, workspace *job.Workspace) (module.Plan, error) {
 			return (&task{arguments: args, host: host, workspace: workspace}).plan(ctx)
 		})
-	})}
+	})
 }
 
 // task is rdma_nvconfig on one host.

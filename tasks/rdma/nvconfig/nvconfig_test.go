@@ -51,7 +51,7 @@ func (r rig) program(name, script string) {
 
 func (r rig) run(arguments string, changed bool, warnings ...string) module.Result {
 	r.t.Helper()
-	result, err := moduletest.Run(r.t, Modules()[0], r.Host, arguments)
+	result, err := moduletest.Run(r.t, Module(), r.Host, arguments)
 	if err != nil || result.Changed != changed || !slices.EqualFunc(result.Warnings, warnings, strings.Contains) {
 		r.t.Fatalf("%s: changed %v, warnings %q, error %v; want %v and %q", arguments, result.Changed, result.Warnings, err, changed, warnings)
 	}
@@ -60,7 +60,7 @@ func (r rig) run(arguments string, changed bool, warnings ...string) module.Resu
 
 func (r rig) fails(arguments, want string) {
 	r.t.Helper()
-	if _, err := moduletest.Run(r.t, Modules()[0], r.Host, arguments); err == nil || !strings.Contains(err.Error(), want) {
+	if _, err := moduletest.Run(r.t, Module(), r.Host, arguments); err == nil || !strings.Contains(err.Error(), want) {
 		r.t.Errorf("%s: error %v, want %q", arguments, err, want)
 	}
 }

@@ -34,8 +34,8 @@ type parameter struct {
 // table is what `mlxconfig -e query` prints.
 type table struct {
 	parameters map[string]parameter
-	// complaint joins the tool's errors. It may have printed the table all the same.
-	complaint string
+	// toolErrors joins the tool's errors. It may have printed the table all the same.
+	toolErrors string
 }
 
 // The name's column is this wide in mstflint 4.21, and a longer name runs into the default value.
@@ -46,12 +46,12 @@ var row = regexp.MustCompile(`^[* ]?(RO)?\s+([A-Z]\S*)\s+(\S.*)`)
 // parseTable is told which names matter, to part them from a value that they run into.
 func parseTable(output string, wanted settings) table {
 	found := table{parameters: map[string]parameter{}}
-	var columns, complaints []string
+	var columns, messages []string
 	for line := range strings.Lines(output) {
 		if header, ok := strings.CutPrefix(line, "Configurations:"); ok {
 			columns = strings.Fields(strings.ReplaceAll(header, "Next Boot", "Next"))
-		} else if _, complaint, ok := strings.Cut(line, "-E- "); ok {
-			complaints = append(complaints, strings.TrimSpace(complaint))
+		} else if _, message, ok := strings.Cut(line, "-E- "); ok {
+			messages = append(messages, strings.TrimSpace(message))
 		} else if parts := row.FindStringSubmatch(line); parts != nil && slices.Contains(columns, "Next") {
 			name, cells := parts[2], strings.Fields(strings.ReplaceAll(parts[3], ")", ") "))
 			if len(cells) == len(columns)-1 {
@@ -68,7 +68,7 @@ func parseTable(output string, wanted settings) table {
 			}
 		}
 	}
-	found.complaint = strings.Join(complaints, "; ")
+	found.toolErrors = strings.Join(messages, "; ")
 	return found
 }
 

@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/host/job"
 	"rdmarun/tasks/host/localfile"
 )
 
@@ -149,4 +150,26 @@ func (t *ofedTask) checkSpace() error {
 		return fmt.Errorf("%s has %d MiB free, and the install needs %d MiB there", folder, free>>20, needed>>20+1)
 	}
 	return errors.Join(lack(t.workspace.Folder, t.stack.workFree, staged), lack("/usr", t.stack.usrFree, installed))
+}
+
+// planStaging leaves out who uses the host, which matters only at the install.
+func (t *ofedTask) planStaging(ctx context.Context, observed module.Result) (module.Plan, error) {
+	var files []job.File
+	for _, b := range []*bundle{t.driver, t.tools} {
+		// Most hosts will get a rebuilt bundle, which does not exist yet.
+		if b == nil || b == t.driver && t.rebuilds() {
+			continue
+		}
+		source, err := t.host.Source(b.path)
+		if err != nil {
+			return module.Plan{Result: observed}, err
+		}
+		files = append(files, job.File{Name: filepath.Base(b.path), Source: source})
+	}
+	if t.driver != nil || t.tools != nil {
+		if err := t.checkFitness(); err != nil {
+			return module.Plan{Result: observed}, err
+		}
+	}
+	return t.workspace.PlanStaging(ctx, files, observed)
 }

@@ -115,7 +115,7 @@ func (t *opensmTask) observeElections(ctx context.Context) ([]election, error) {
 	for i, p := range t.chosen {
 		own := said.Under(p.GUID + "/")
 		elections[i] = election{
-			port: sysfs.Refresh(p, ports), unit: parseUnit(own.Text("unit")),
+			port: sysfs.Refresh(p, ports), unit: script.Pairs(own.Text("unit"), "="),
 			own: parseManager(own.Text("own")), master: parseManager(own.Text("master")), listed: strings.Count(own.Text("listed"), "EndPortLid"),
 		}
 		elections[i].readLog(own.Text("log"))

@@ -80,7 +80,7 @@ func observeInstallation(ctx context.Context, host *module.Host) (installation, 
 		files: said.Under("file ").Texts(), units: map[string]unit{},
 	}
 	for name, text := range said.Under("unit ").Texts() {
-		found.units[name] = parseUnit(text)
+		found.units[name] = script.Pairs(text, "=")
 	}
 	for _, pid := range slices.Sorted(maps.Keys(said.Under("process "))) {
 		// A process that has ended has no command line.
@@ -121,15 +121,4 @@ func (i installation) missingPackages() []string {
 		names = append(names, "infiniband-diags")
 	}
 	return names
-}
-
-// parseUnit reads the output of systemctl show.
-func parseUnit(text string) unit {
-	found := unit{}
-	for line := range strings.Lines(text) {
-		if name, text, ok := strings.Cut(line, "="); ok {
-			found[name] = strings.TrimSpace(text)
-		}
-	}
-	return found
 }

@@ -159,13 +159,13 @@ func (t *opensmTask) retiresPackaged() bool { return !t.absent() || t.Devices ==
 
 // refuseUnmanaged lets them be if they may end with a service that is about to be stopped.
 func (t *opensmTask) refuseUnmanaged(mayEnd bool) error {
-	for _, stranger := range t.unmanaged {
+	for _, other := range t.unmanaged {
 		switch {
-		case mayEnd || !stranger.mayBind(t.chosen):
+		case mayEnd || !other.mayBind(t.chosen):
 		case t.packagedRuns():
-			return fmt.Errorf("the distribution's service runs OpenSM, as pid %s: leave devices out to stop it on every port", stranger.pid)
+			return fmt.Errorf("the distribution's service runs OpenSM, as pid %s: leave devices out to stop it on every port", other.pid)
 		default:
-			return stranger.inTheWay()
+			return other.inTheWay()
 		}
 	}
 	return nil

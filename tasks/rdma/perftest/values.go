@@ -3,7 +3,6 @@ package perftest
 import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/record"
-	"rdmarun/tasks/rdma/facts"
 )
 
 func testValue(test record.Test) any {
@@ -15,8 +14,8 @@ func testValue(test record.Test) any {
 	}
 	return value.NewDict(
 		"client", test.Client, "server", test.Server, "status", string(test.Status), "size_bytes", test.SizeBytes,
-		"gbps", number(test.Gbps), "min_gbps", number(test.MinGbps), "latency_us", number(test.LatencyUs), "error", facts.Known(test.Error),
-		"variant", facts.Known(test.Variant), "latency_p99_us", facts.Known(test.LatencyP99Us),
+		"gbps", number(test.Gbps), "min_gbps", number(test.MinGbps), "latency_us", number(test.LatencyUs), "error", value.OrNull(test.Error),
+		"variant", value.OrNull(test.Variant), "latency_p99_us", value.OrNull(test.LatencyP99Us),
 	)
 }
 

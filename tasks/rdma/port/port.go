@@ -156,7 +156,7 @@ func (t *portTask) verb() string { return strings.TrimSuffix(t.State, "d") }
 
 func (t *portTask) commands(p sysfs.Port) []string {
 	if p.InfiniBand() {
-		commands := []string{transport.Quote(p.Diagnostic("ibportstate", "-D", "0", p.Number, t.verb())...) + " >/dev/null"}
+		commands := []string{transport.Quote("ibportstate", "-C", p.Device, "-P", p.Number, "-D", "0", p.Number, t.verb()) + " >/dev/null"}
 		if t.State == stateReset {
 			// sysfs may show the old link for a moment.
 			commands = append(commands, "sleep 1")

@@ -22,35 +22,35 @@ var tuneScript string
 
 const tuneProgram = "/usr/local/sbin/rdmarun-tune"
 
-// knob is a setting that only a program can make again at boot. That program makes it now too.
-type knob struct {
+// bootSetting is a setting that only a program can make again at boot. That program makes it now too.
+type bootSetting struct {
 	name, argument string
 	// after are the units that set the same thing at boot, or that it depends on.
 	after string
 }
 
-func (k knob) unit() string { return "rdmarun-" + k.name + ".service" }
+func (s bootSetting) unit() string { return "rdmarun-" + s.name + ".service" }
 
-func (k knob) unitFile() string { return "/etc/systemd/system/" + k.unit() }
+func (s bootSetting) unitFile() string { return "/etc/systemd/system/" + s.unit() }
 
-func (k knob) invocation(sysroot, mode string) string {
-	return "RDMA_SYSROOT=" + transport.Quote(sysroot) + " " + transport.Quote("sh", "-c", tuneScript, "rdmarun-tune", mode, k.name, k.argument)
+func (s bootSetting) invocation(sysroot, mode string) string {
+	return "RDMA_SYSROOT=" + transport.Quote(sysroot) + " " + transport.Quote("sh", "-c", tuneScript, "rdmarun-tune", mode, s.name, s.argument)
 }
 
-// reading is what a host has of a knob.
+// reading is what a host has of a bootSetting.
 type reading struct {
 	converge.Seen
 	// lines holds the rest of each line of the program's output, by its first word.
 	lines map[string][]string
 }
 
-func (k knob) read(ctx context.Context, work *converge.Work, more string) (reading, error) {
+func (s bootSetting) read(ctx context.Context, work *converge.Work, more string) (reading, error) {
 	sysroot, err := work.Host.Sysroot()
 	if err != nil {
 		return reading{}, err
 	}
-	seen, err := converge.Read(ctx, work.Host, script.Section("show")+k.invocation(sysroot, "show")+" || exit\n"+converge.If(script.RunsSystemd, "systemd")+
-		converge.If("systemctl is-enabled "+k.unit(), "enabled")+more, tuneProgram, k.unitFile())
+	seen, err := converge.Read(ctx, work.Host, script.Section("show")+s.invocation(sysroot, "show")+" || exit\n"+converge.If(script.RunsSystemd, "systemd")+
+		converge.If("systemctl is-enabled "+s.unit(), "enabled")+more, tuneProgram, s.unitFile())
 	found := reading{seen, map[string][]string{}}
 	for line := range strings.Lines(seen.Text("show")) {
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -59,7 +59,7 @@ func (k knob) read(ctx context.Context, work *converge.Work, more string) (readi
 	return found, err
 }
 
-func (k knob) set(ctx context.Context, work *converge.Work, found reading) error {
+func (s bootSetting) set(ctx context.Context, work *converge.Work, found reading) error {
 	if changes := found.lines["set"]; len(changes) > 0 {
 		var before, after []string
 		for _, change := range changes {
@@ -71,28 +71,28 @@ func (k knob) set(ctx context.Context, work *converge.Work, found reading) error
 		if err != nil {
 			return err
 		}
-		work.Diff(k.name, strings.Join(before, "\n"), strings.Join(after, "\n"))
-		work.Command(fmt.Sprintf("%d settings of the %s are not as wanted (file, has, wanted: %s)", len(changes), k.name, changes[0]), "setting the "+k.name, k.invocation(sysroot, "apply"))
+		work.Diff(s.name, strings.Join(before, "\n"), strings.Join(after, "\n"))
+		work.Command(fmt.Sprintf("%d settings of the %s are not as wanted (file, has, wanted: %s)", len(changes), s.name, changes[0]), "setting the "+s.name, s.invocation(sysroot, "apply"))
 	}
 	if !found.Has("systemd") {
-		work.Warn("the host has no systemd, so the setting of the %s will not survive a reboot", k.name)
+		work.Warn("the host has no systemd, so the setting of the %s will not survive a reboot", s.name)
 		return nil
 	}
 	var executable hostfile.Attributes
 	err := errors.Join(executable.Mode.Decode("0755"),
 		work.Write(ctx, found.Seen, converge.File{Path: tuneProgram, Text: tuneScript, Attributes: &executable}))
 	unit := fmt.Sprintf("%s[Unit]\nDescription=Set the %s for RDMA\nAfter=%s\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=%s apply %[2]s %[5]s\n\n[Install]\nWantedBy=multi-user.target\n",
-		converge.Banner, k.name, k.after, tuneProgram, k.argument)
-	err = errors.Join(err, work.Write(ctx, found.Seen, converge.File{Path: k.unitFile(), Text: unit}))
-	if !found.Has("enabled") || found.Files[k.unitFile()] != unit {
+		converge.Banner, s.name, s.after, tuneProgram, s.argument)
+	err = errors.Join(err, work.Write(ctx, found.Seen, converge.File{Path: s.unitFile(), Text: unit}))
+	if !found.Has("enabled") || found.Files[s.unitFile()] != unit {
 		// Enabling also has systemd read the file.
-		work.Command(k.unit()+" is not enabled", "enabling "+k.unit(), "systemctl enable "+k.unit())
+		work.Command(s.unit()+" is not enabled", "enabling "+s.unit(), "systemctl enable "+s.unit())
 	}
 	return err
 }
 
 func (a tuneArgs) setGovernor(ctx context.Context, work *converge.Work) error {
-	governor := knob{"governor", a.Governor, "systemd-modules-load.service cpupower.service cpufrequtils.service tuned.service"}
+	governor := bootSetting{"governor", a.Governor, "systemd-modules-load.service cpupower.service cpufrequtils.service tuned.service"}
 	found, err := governor.read(ctx, work, script.Section("offered")+`cat "$root/sys/devices/system/cpu/cpu0/cpufreq/scaling_available_governors" 2>/dev/null`+"\n"+
 		script.Section("rivals")+`for unit in tuned ondemand power-profiles-daemon; do [ "$(systemctl is-enabled $unit 2>/dev/null)" != enabled ] || echo $unit; done`)
 	switch offered := strings.Fields(found.Text("offered")); {
@@ -111,7 +111,7 @@ func (a tuneArgs) setGovernor(ctx context.Context, work *converge.Work) error {
 }
 
 func (a tuneArgs) placeInterrupts(ctx context.Context, work *converge.Work) error {
-	interrupts := knob{name: "interrupts", after: "systemd-modules-load.service openibd.service network.target"}
+	interrupts := bootSetting{name: "interrupts", after: "systemd-modules-load.service openibd.service network.target"}
 	found, err := interrupts.read(ctx, work, converge.If(`grep -qxs irqbalance "$root"/proc/[0-9]*/comm`, "balancing")+
 		converge.If(`[ "$(systemctl is-enabled irqbalance)" = enabled ]`, "balancing at boot"))
 	if err != nil {

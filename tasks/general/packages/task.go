@@ -67,39 +67,39 @@ var errNoManager = errors.New("the host has none of apt-get, dnf, yum and zypper
 
 const dnfOrYum = "either"
 
-// job is a request on one host.
-type job struct {
+// task is a request on one host.
+type task struct {
 	request
 	host *module.Host
 	// use names the manager, or is "auto" or dnfOrYum.
 	use string
 }
 
-func (j job) managers() map[string]manager {
-	if j.order != nil {
+func (t task) managers() map[string]manager {
+	if t.order != nil {
 		return map[string]manager{
-			"apt": aptOrder{apt{j.request}}, "dnf": dnfOrder{dnf{j.request, "dnf"}}, "yum": dnfOrder{dnf{j.request, "yum"}},
-			"zypper": zypperOrder{zypper{j.request}},
+			"apt": aptOrder{apt{t.request}}, "dnf": dnfOrder{dnf{t.request, "dnf"}}, "yum": dnfOrder{dnf{t.request, "yum"}},
+			"zypper": zypperOrder{zypper{t.request}},
 		}
 	}
-	return map[string]manager{"apt": apt{j.request}, "dnf": dnf{j.request, "dnf"}, "yum": dnf{j.request, "yum"}, "zypper": zypper{j.request}}
+	return map[string]manager{"apt": apt{t.request}, "dnf": dnf{t.request, "dnf"}, "yum": dnf{t.request, "yum"}, "zypper": zypper{t.request}}
 }
 
-func (j job) observe(ctx context.Context) (manager, work, error) {
-	text := script.SystemPath + "manager=" + j.use + "\n"
-	switch j.use {
+func (t task) observe(ctx context.Context) (manager, work, error) {
+	text := script.SystemPath + "manager=" + t.use + "\n"
+	switch t.use {
 	case "auto":
 		text += script.FindPackageManager.Text()
 	case dnfOrYum:
 		text += "if command -v dnf >/dev/null; then manager=dnf; elif command -v yum >/dev/null; then manager=yum; else echo 'the host has neither dnf nor yum' >&2; exit 1; fi\n"
 	}
 	text += "say manager $manager\ncase $manager in\n"
-	managers := j.managers()
+	managers := t.managers()
 	var cases strings.Builder
 	for name, candidate := range managers {
 		cases.WriteString(name + ")\n" + candidate.observation() + ";;\n")
 	}
-	said, err := script.Ask(ctx, j.host, "listing packages", text+cases.String()+"esac\nexit 0")
+	said, err := script.Ask(ctx, t.host, "listing packages", text+cases.String()+"esac\nexit 0")
 	if err != nil {
 		return nil, work{}, err
 	}
@@ -107,57 +107,57 @@ func (j job) observe(ctx context.Context) (manager, work, error) {
 	if !ok {
 		return nil, work{}, errNoManager
 	}
-	if j.refresh && !j.checkMode {
+	if t.refresh && !t.checkMode {
 		return chosen, work{}, nil
 	}
 	left, err := chosen.work(said)
 	return chosen, left, err
 }
 
-func (j job) plan(ctx context.Context) (module.Plan, error) {
-	if len(j.names) == 0 && j.order == nil && !j.refresh {
+func (t task) plan(ctx context.Context) (module.Plan, error) {
+	if len(t.names) == 0 && t.order == nil && !t.refresh {
 		return module.Plan{}, nil
 	}
-	chosen, left, err := j.observe(ctx)
+	chosen, left, err := t.observe(ctx)
 	plan := module.Plan{Result: module.Result{Warnings: left.warnings}}
 	switch {
 	case err != nil:
-	case j.refresh && !j.checkMode:
-		plan.Apply = func(ctx context.Context, result *module.Result) error { return j.refreshAndApply(ctx, chosen, result) }
+	case t.refresh && !t.checkMode:
+		plan.Apply = func(ctx context.Context, result *module.Result) error { return t.refreshAndApply(ctx, chosen, result) }
 	case len(left.names()) > 0:
-		j.describe(left, &plan.Result)
-		plan.Apply = func(ctx context.Context, result *module.Result) error { return j.apply(ctx, chosen, left, result) }
+		t.describe(left, &plan.Result)
+		plan.Apply = func(ctx context.Context, result *module.Result) error { return t.apply(ctx, chosen, left, result) }
 	}
 	return plan, err
 }
 
-func (j job) describe(left work, result *module.Result) {
-	if j.host.DiffMode {
+func (t task) describe(left work, result *module.Result) {
+	if t.host.DiffMode {
 		result.Diffs = []module.Diff{left.diff()}
 	}
 }
 
 // refreshAndApply plans afresh, since the new lists decide what there is to do.
-func (j job) refreshAndApply(ctx context.Context, chosen manager, result *module.Result) error {
-	result.Changed, j.refresh = false, false
-	if err := j.run(ctx, interruptible, chosen, []string{chosen.refreshCommand()}, result); err != nil {
+func (t task) refreshAndApply(ctx context.Context, chosen manager, result *module.Result) error {
+	result.Changed, t.refresh = false, false
+	if err := t.run(ctx, interruptible, chosen, []string{chosen.refreshCommand()}, result); err != nil {
 		return fmt.Errorf("refreshing the lists of packages: %w", err)
 	}
 	result.Set("cache_updated", true)
-	_, left, err := j.observe(ctx)
+	_, left, err := t.observe(ctx)
 	if result.Warnings = left.warnings; err != nil || len(left.names()) == 0 {
 		return err
 	}
 	result.Changed = true
-	j.describe(left, result)
-	return j.apply(ctx, chosen, left, result)
+	t.describe(left, result)
+	return t.apply(ctx, chosen, left, result)
 }
 
-func (j job) apply(ctx context.Context, chosen manager, todo work, result *module.Result) error {
-	if err := j.run(ctx, transact, chosen, chosen.commands(todo), result); err != nil {
+func (t task) apply(ctx context.Context, chosen manager, todo work, result *module.Result) error {
+	if err := t.run(ctx, transact, chosen, chosen.commands(todo), result); err != nil {
 		return err
 	}
-	_, left, err := j.observe(ctx)
+	_, left, err := t.observe(ctx)
 	if names := left.names(); err == nil && len(names) > 0 {
 		return fmt.Errorf("the package manager reported success, but these are still not as wanted: %s", strings.Join(names, ", "))
 	}
@@ -171,13 +171,13 @@ func interruptible(ctx context.Context, host *module.Host, command transport.Com
 	return host.Run(ctx, command)
 }
 
-func (j job) run(ctx context.Context, launch launcher, chosen manager, commands []string, result *module.Result) error {
+func (t task) run(ctx context.Context, launch launcher, chosen manager, commands []string, result *module.Result) error {
 	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{
 		"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "APT_LISTCHANGES_FRONTEND=none",
 	}}
-	deadline := time.Now().Add(clock.Seconds(j.lockSeconds))
+	deadline := time.Now().Add(clock.Seconds(t.lockSeconds))
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		ran, err := launch(ctx, j.host, command)
+		ran, err := launch(ctx, t.host, command)
 		result.Set("rc", ran.Status)
 		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
 		switch {

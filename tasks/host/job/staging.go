@@ -10,9 +10,9 @@ import (
 	"rdmarun/transport"
 )
 
-// PlanStock plans to send files ahead of the jobs that will need them, so that
-// those jobs send nothing. A job takes its files out of the stock.
-func (w *Workspace) PlanStock(ctx context.Context, files []File, observed module.Result) (module.Plan, error) {
+// PlanStaging plans to send files ahead of the jobs that will need them, so that
+// those jobs send nothing. A job takes its files out of the staged folder.
+func (w *Workspace) PlanStaging(ctx context.Context, files []File, observed module.Result) (module.Plan, error) {
 	plan := module.Plan{Result: observed}
 	plan.Result.Message = ""
 	if len(files) == 0 {
@@ -21,11 +21,11 @@ func (w *Workspace) PlanStock(ctx context.Context, files []File, observed module
 	if err := w.Writable(); err != nil {
 		return plan, err
 	}
-	stocked, err := w.call(ctx, "listing the staged files", "list_stock")
+	staged, err := w.call(ctx, "listing the staged files", "list_staged")
 	if err != nil {
 		return plan, err
 	}
-	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool { return strings.Contains(stocked, file.Source.SHA256()) })
+	files = slices.DeleteFunc(slices.Clone(files), func(file File) bool { return strings.Contains(staged, file.Source.SHA256()) })
 	if len(files) == 0 {
 		return plan, nil
 	}
@@ -35,7 +35,7 @@ func (w *Workspace) PlanStock(ctx context.Context, files []File, observed module
 	}
 	plan.Result.Message = "stage " + strings.Join(names, ", ")
 	plan.Apply = func(ctx context.Context, _ *module.Result) error {
-		if _, err := w.call(ctx, "making room for staged files", "open_stock"); err != nil {
+		if _, err := w.call(ctx, "making room for staged files", "open_staged"); err != nil {
 			return err
 		}
 		for _, file := range files {
@@ -50,13 +50,13 @@ func (w *Workspace) PlanStock(ctx context.Context, files []File, observed module
 	return plan, nil
 }
 
-// takeStock moves those of files that were sent ahead into a job's folder. The
+// takeStaged moves those of files that were sent ahead into a job's folder. The
 // push that follows checks them, and sends again one that is damaged.
-func (w *Workspace) takeStock(ctx context.Context, id string, files []File) error {
+func (w *Workspace) takeStaged(ctx context.Context, id string, files []File) error {
 	if len(files) == 0 {
 		return nil
 	}
-	words := []string{"take_stock", id}
+	words := []string{"take_staged", id}
 	for _, file := range files {
 		words = append(words, file.Source.SHA256(), file.Name)
 	}

@@ -76,6 +76,7 @@ func (a cronArgs) Validate() error {
 	return nil
 }
 
+// Module returns cron.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "cron",

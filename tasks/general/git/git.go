@@ -50,6 +50,7 @@ func (a gitArgs) Validate() error {
 	return nil
 }
 
+// Module returns git.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "git",

@@ -78,6 +78,7 @@ func (a pipArgs) requirements() []string {
 	return names
 }
 
+// Module returns pip.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "pip",

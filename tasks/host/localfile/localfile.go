@@ -42,6 +42,7 @@ func Expand(host *module.Host, input module.Input, suffixes ...string) ([]string
 	return files, nil
 }
 
+// HasSuffix ignores the case of name.
 func HasSuffix(name string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
 }

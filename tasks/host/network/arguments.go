@@ -41,6 +41,7 @@ type Request struct {
 	Knobs      Knobs
 }
 
+// Validate checks a task that has a single interface, or else a number of rails.
 func Validate(single Rail, rails int, options Options, requests []Request) error {
 	if rails > 0 && (single.Interface != "" || single.Address != nil || single.Subnet != "") {
 		return errors.New("with rails, interface, address and subnet belong in each rail")

@@ -24,6 +24,7 @@ type task struct {
 	rails, stale []*rail
 }
 
+// Plan plans either module on one host.
 func Plan(ctx context.Context, host *module.Host, options Options, requests []Request) (module.Plan, error) {
 	return job.Plan(ctx, host, func(ctx context.Context, workspace *job.Workspace) (module.Plan, error) {
 		// Even to look takes root: some of the managers' files are private.

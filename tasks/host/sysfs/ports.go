@@ -36,10 +36,13 @@ type Port struct {
 
 func (p Port) String() string { return p.Device + "/" + p.Number }
 
+// InfiniBand is false for RoCE, and where the link layer is unknown.
 func (p Port) InfiniBand() bool { return p.LinkLayer == rdma.InfiniBand }
 
+// Active reports whether the port can carry traffic.
 func (p Port) Active() bool { return p.State == "ACTIVE" && !p.Disabled() }
 
+// Linked reports whether the physical link is up.
 func (p Port) Linked() bool { return p.PhysicalState == "LinkUp" }
 
 // Disabled goes by the interface for RoCE, where Disabled also means no carrier.

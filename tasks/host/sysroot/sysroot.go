@@ -3,11 +3,17 @@ package sysroot
 
 import (
 	"context"
+	_ "embed"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 )
+
+// Release describes the distribution, its kernel and any OFED, and sets $kernel.
+//
+//go:embed release.sh
+var Release script.File
 
 // Output is Host.Output with the administrator's programs on the PATH, and
 // $root set to the host's rdma_sysroot.

@@ -27,6 +27,7 @@ var factsScript script.File
 // Timeout allows for a card whose firmware is slow to answer.
 const Timeout = 2 * time.Minute
 
+// Module returns rdma_facts.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_facts",

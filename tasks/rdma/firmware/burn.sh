@@ -1,10 +1,7 @@
 # flint itself would burn an older image, and one without a PSID. So each fact
 # that the plan rests on is read again, by flint and under the host's lock.
 
-fail() {
-	printf '%s\n' "$*"
-	exit 1
-}
+fail() { printf '%s\n' "$*"; exit 1; }
 
 field() { printf '%s\n' "$answer" | sed -n "s/^$1: *//p" | sed 's/ *$//'; }
 

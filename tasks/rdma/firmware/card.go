@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rdmarun/internal/module"
@@ -80,7 +81,7 @@ func parseFirmwareVersion(text string) firmwareVersion {
 func (v firmwareVersion) known() bool { return v != firmwareVersion{} }
 
 func (v firmwareVersion) before(other firmwareVersion) bool {
-	return adapter.Version(v[:]).Compare(other[:]) < 0
+	return slices.Compare(v[:], other[:]) < 0
 }
 
 func (v firmwareVersion) String() string {

@@ -38,6 +38,7 @@ func (a firmwareArgs) Validate() error {
 	return nil
 }
 
+// Module returns rdma_firmware.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_firmware",

@@ -3,7 +3,6 @@ package inbox
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"rdmarun/tasks/general/repository"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/sysroot"
 )
 
 type inboxArgs struct {
@@ -50,6 +50,7 @@ func (a inboxArgs) Validate() error {
 	return errors.Join(problems...)
 }
 
+// Module returns rdma_inbox.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_inbox",
@@ -73,25 +74,22 @@ type inbox struct {
 	cards            []card
 }
 
-//go:embed system.sh
-var describeSystem script.File
-
 func planInbox(ctx context.Context, host *module.Host, args inboxArgs) (module.Plan, error) {
-	seen, err := converge.Read(ctx, host, describeSystem.Text()+listFunctions.Text())
+	seen, err := converge.Read(ctx, host, sysroot.Release.Text()+listFunctions.Text())
 	if err != nil {
 		return module.Plan{}, err
 	}
 	box := inbox{
-		inboxArgs: args, host: host, distributions: strings.Fields(seen.Line("distributions")),
+		inboxArgs: args, host: host, distributions: strings.Fields(seen.Line("id") + " " + seen.Line("like")),
 		codename: seen.Line("codename"), kernel: seen.Line("kernel"), cards: parseCards(seen.Text("functions")),
 	}
 	switch {
 	case seen.Line("ofed") != "":
 		return module.Plan{}, fmt.Errorf("the host has %s, whose packages and drivers replace the distribution's: remove it first, with rdma_ofed and state: absent", strings.TrimSuffix(seen.Line("ofed"), ":"))
-	case seen.Has("vendor"):
+	case seen.Has("vendor_loaded"):
 		return module.Plan{}, errors.New("OFED's drivers are still loaded (mlx_compat): reboot first")
 	case !box.usesApt() && !box.is("rhel", "fedora", "centos"):
-		return module.Plan{}, fmt.Errorf("rdma_inbox supports Debian, Ubuntu and the RHEL family, not %q", seen.Line("distributions"))
+		return module.Plan{}, fmt.Errorf("rdma_inbox supports Debian, Ubuntu and the RHEL family, not %q", strings.Join(box.distributions, " "))
 	}
 	tools, err := box.toolStages()
 	if err != nil {

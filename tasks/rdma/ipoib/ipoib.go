@@ -13,6 +13,7 @@ import (
 	"rdmarun/tasks/host/network"
 )
 
+// Module returns rdma_ipoib.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_ipoib",
@@ -37,16 +38,16 @@ func Module() *module.Module {
 	})
 }
 
-// IPoIBRail is one interface of rdma_ipoib.
-type IPoIBRail struct {
+// Link is one interface of rdma_ipoib.
+type Link struct {
 	network.Rail
 	Mode string       `arg:"mode" choices:"datagram,connected" doc:"datagram allows an MTU of 2044, or 4092 if the partition has mtu=5. connected allows 65520, but mlx5's enhanced IPoIB lacks it."`
 	PKey partitionKey `arg:"pkey" doc:"Configure this partition's interface, such as ib0.8001 for 0x8001, in place of the port's own."`
 }
 
 type arguments struct {
-	IPoIBRail
-	Rails []IPoIBRail `arg:"rails" doc:"Several interfaces, in place of interface. The task's mode, mtu and pkey are their defaults."`
+	Link
+	Rails []Link `arg:"rails" doc:"Several interfaces, in place of interface. The task's mode, mtu and pkey are their defaults."`
 	network.Options
 }
 
@@ -72,7 +73,7 @@ func (k *partitionKey) Decode(v any) error {
 func (a arguments) requests() []network.Request {
 	rails := a.Rails
 	if len(rails) == 0 {
-		rails = []IPoIBRail{a.IPoIBRail}
+		rails = []Link{a.Link}
 	}
 	var requests []network.Request
 	for _, rail := range rails {

@@ -40,6 +40,7 @@ func (a arguments) Validate() error {
 	return nil
 }
 
+// Module returns rdma_nvconfig.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_nvconfig",

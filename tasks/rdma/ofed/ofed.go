@@ -10,6 +10,7 @@ import (
 	"rdmarun/tasks/host/job"
 )
 
+// Module returns rdma_ofed.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_ofed",

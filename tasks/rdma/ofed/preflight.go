@@ -42,15 +42,15 @@ func (t *ofedTask) choose(input module.Input, wantMFT bool) (bundle, error) {
 		return bundle{}, fmt.Errorf("%s has no bundle for %s on %s: %s", input.Argument, cmp.Or(distro, "an unknown distribution"), t.stack.arch,
 			cmp.Or(strings.Join(offered, "; "), "no archive has an installer"))
 	}
-	rank := func(b bundle) adapter.Version {
+	rank := func(b bundle) []int {
 		// With --skip-distro-check, the host's own distribution still comes first.
 		own := 0
 		if t.stack.fits(b, distro, false) {
 			own = 1
 		}
-		return slices.Concat(adapter.Version{own}, adapter.ParseVersion(b.version), adapter.ParseVersion(b.docaRelease))
+		return slices.Concat([]int{own}, adapter.ParseVersion(b.version), adapter.ParseVersion(b.docaRelease))
 	}
-	return slices.MaxFunc(fitting, func(a, b bundle) int { return rank(a).Compare(rank(b)) }), nil
+	return slices.MaxFunc(fitting, func(a, b bundle) int { return slices.Compare(rank(a), rank(b)) }), nil
 }
 
 func (t *ofedTask) chooseDriver() (bundle, error) {
@@ -85,9 +85,9 @@ func (t *ofedTask) compilesDriver() bool {
 	if t.driver == nil || !t.hasModules() || slices.Contains(t.driver.kernels, t.stack.kernel) {
 		return false
 	}
-	firstDOCAWithDKMS := adapter.Version{3, 2}
+	firstDOCAWithDKMS := []int{3, 2}
 	return t.rebuilds() || t.stack.packaging() == "deb" && !t.ExtraArgs.has("--without-dkms") ||
-		adapter.ParseVersion(t.driver.docaRelease).Compare(firstDOCAWithDKMS) >= 0
+		slices.Compare(adapter.ParseVersion(t.driver.docaRelease), firstDOCAWithDKMS) >= 0
 }
 
 // lacksBuildTools leaves a rebuild out: only the host that does it needs them.

@@ -46,7 +46,7 @@ type stack struct {
 }
 
 func observeStack(ctx context.Context, host *module.Host, workspace *job.Workspace) (stack, error) {
-	said, err := sysroot.Ask(ctx, host, "looking at the driver", stackScript.With("work", workspace.Folder))
+	said, err := sysroot.Ask(ctx, host, "looking at the driver", sysroot.Release.Text()+stackScript.With("work", workspace.Folder))
 	space := func(name string) int64 {
 		kibibytes, err := strconv.ParseInt(said.Line(name), 10, 64)
 		if err != nil {
@@ -102,8 +102,8 @@ func (s stack) has(b bundle) bool {
 // is the release's without the last number, unless the release reused a module.
 func (s stack) isLoaded() bool {
 	const numbersInModule = 5
-	loaded := adapter.ParseVersion(s.loaded)
-	return s.ofed != "" && (len(loaded) >= numbersInModule && adapter.ParseVersion(s.ofed).HasPrefix(loaded) || s.loaded != "" && s.loaded == s.onDisk)
+	loaded, installed := adapter.ParseVersion(s.loaded), adapter.ParseVersion(s.ofed)
+	return s.ofed != "" && (len(loaded) >= numbersInModule && slices.Equal(installed[:min(len(installed), len(loaded))], loaded) || s.loaded != "" && s.loaded == s.onDisk)
 }
 
 func (s stack) running() string {

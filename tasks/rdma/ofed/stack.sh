@@ -1,17 +1,8 @@
-# Describes the host's system and its driver, and changes nothing.
+# Describes the host's system and its driver, and changes nothing. It follows release.sh.
 
-for release in "$root/etc/os-release" /etc/os-release /usr/lib/os-release; do
-	[ -r "$release" ] || continue
-	# shellcheck disable=SC1090 # the file is the host's
-	(. "$release" && say id "$ID" && say like "$ID_LIKE" && say release "$VERSION_ID")
-	break
-done
-kernel=$(uname -r)
-say kernel "$kernel"
 say kernel_build "$(uname -v)"
 say arch "$(uname -m)"
 
-say ofed "$(ofed_info -s 2>/dev/null)"
 say mft "$(flint -v 2>/dev/null | sed -n 's/.*, mft \([0-9][0-9.-]*\).*/\1/p')"
 [ ! -e "$work/ofed.incomplete" ] || say incomplete
 [ ! -e "$work/mft.incomplete" ] || say mft_incomplete
@@ -26,7 +17,6 @@ done
 driver=mlx5_core
 [ -d "$root/sys/module/$driver" ] || [ ! -d "$root/sys/module/mlx4_core" ] || driver=mlx4_core
 say loaded "$(cat "$root/sys/module/$driver/version" 2>/dev/null)"
-[ ! -d "$root/sys/module/mlx_compat" ] || say vendor_loaded
 # The distribution's modules are below kernel/, and the vendor's are not.
 case $(modinfo -n "$driver" 2>/dev/null) in
 '') ;;

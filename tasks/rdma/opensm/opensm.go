@@ -39,6 +39,7 @@ func (a opensmArgs) Validate() error {
 
 func (a opensmArgs) absent() bool { return a.State == "absent" }
 
+// Module returns rdma_opensm.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_opensm",

@@ -51,6 +51,7 @@ func (a portArgs) Validate() error {
 
 func (a portArgs) disrupts() bool { return a.State == stateDisabled || a.State == stateReset }
 
+// Module returns rdma_port.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_port",

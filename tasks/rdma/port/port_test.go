@@ -21,13 +21,12 @@ type runner struct {
 	*module.Host
 }
 
-func (r runner) run(arguments string, changed bool, warnings ...string) module.Result {
+func (r runner) run(arguments string, changed bool, warnings ...string) {
 	r.t.Helper()
 	result, err := moduletest.Run(r.t, Module(), r.Host, arguments)
 	if err != nil || result.Changed != changed || !slices.EqualFunc(result.Warnings, warnings, strings.Contains) {
 		r.t.Errorf("%s: %s: changed %v, warnings %q, error %v; want %v and %q", r.Name, arguments, result.Changed, result.Warnings, err, changed, warnings)
 	}
-	return result
 }
 
 func (r runner) fails(arguments, want string) {

@@ -13,6 +13,7 @@ import (
 	"rdmarun/tasks/host/network"
 )
 
+// Module returns rdma_roce.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_roce",
@@ -41,20 +42,20 @@ func Module() *module.Module {
 	})
 }
 
-// RoCERail is one interface of rdma_roce.
-type RoCERail struct {
+// Link is one interface of rdma_roce.
+type Link struct {
 	network.Rail
 	SoftDevice string `arg:"soft_device" doc:"Create a Soft-RoCE device of this name, such as rxe0, on the interface."`
 }
 
 type arguments struct {
-	RoCERail
-	Rails       []RoCERail `arg:"rails" doc:"Several interfaces, in place of interface. The task's mtu is their default, and its other settings apply to all."`
-	PFC         []int      `arg:"pfc" min:"0" max:"7" doc:"The priorities with flow control, as in [3]. [] turns it off."`
-	Trust       string     `arg:"trust" choices:"dscp,pcp" doc:"Whether a packet's priority comes from its DSCP or from its VLAN tag."`
-	ECN         []int      `arg:"ecn" min:"0" max:"7" doc:"The priorities with congestion control, as in [3]. It needs NVIDIA's OFED."`
-	ToS         *int       `arg:"tos" min:"0" max:"255" doc:"The type of service for programs that connect through rdma_cm. 106 is DSCP 26, so priority 3, with ECN."`
-	RoCEVersion int        `arg:"roce_version" choices:"1,2" doc:"The RoCE version for programs that connect through rdma_cm."`
+	Link
+	Rails       []Link `arg:"rails" doc:"Several interfaces, in place of interface. The task's mtu is their default, and its other settings apply to all."`
+	PFC         []int  `arg:"pfc" min:"0" max:"7" doc:"The priorities with flow control, as in [3]. [] turns it off."`
+	Trust       string `arg:"trust" choices:"dscp,pcp" doc:"Whether a packet's priority comes from its DSCP or from its VLAN tag."`
+	ECN         []int  `arg:"ecn" min:"0" max:"7" doc:"The priorities with congestion control, as in [3]. It needs NVIDIA's OFED."`
+	ToS         *int   `arg:"tos" min:"0" max:"255" doc:"The type of service for programs that connect through rdma_cm. 106 is DSCP 26, so priority 3, with ECN."`
+	RoCEVersion int    `arg:"roce_version" choices:"1,2" doc:"The RoCE version for programs that connect through rdma_cm."`
 	network.Options
 }
 
@@ -68,7 +69,7 @@ func (a arguments) requests() []network.Request {
 	}
 	rails := a.Rails
 	if len(rails) == 0 {
-		rails = []RoCERail{a.RoCERail}
+		rails = []Link{a.Link}
 	}
 	var requests []network.Request
 	for _, rail := range rails {

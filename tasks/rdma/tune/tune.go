@@ -54,6 +54,7 @@ func (a tuneArgs) Validate() error {
 	return nil
 }
 
+// Module returns rdma_tune.
 func Module() *module.Module {
 	return module.New(module.Info{
 		Name:    "rdma_tune",

@@ -18,7 +18,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	simtest.Dispatch()
 	testscript.Main(unconfigured{m}, map[string]func(){"rdmarun": main})
 }
 
@@ -68,6 +67,8 @@ func simulate(ts *testscript.TestScript, _ bool, args []string) {
 	count, err := strconv.Atoi(args[0])
 	ts.Check(err)
 	options := sim.Options{Hosts: hardware.Alike(count, hardware.HDR()), Unconfined: true}
+	options.Executable, err = simtest.Executable()
+	ts.Check(err)
 	for _, fault := range args[1:] {
 		kind, at, _ := strings.Cut(fault, "=")
 		options.Faults = append(options.Faults, hardware.Fault{Kind: hardware.FaultKind(kind), At: at})

@@ -17,6 +17,7 @@ import (
 
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
+	"rdmarun/internal/sim/simtest"
 )
 
 // operator runs shell lines in a folder of its own, with a webhook that keeps what it is sent.
@@ -130,14 +131,10 @@ func TestSecretsAppearInNoOutput(t *testing.T) {
 
 func TestNightlyExamples(t *testing.T) {
 	t.Parallel()
-	cluster, err := sim.Start(sim.Options{
+	cluster := simtest.Start(t, sim.Options{
 		Hosts: hardware.Alike(3, hardware.HDR()), Unconfined: true,
 		Faults: []hardware.Fault{{Kind: hardware.FaultKind("port-down"), At: "node03"}},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cluster.Close() })
 	examples, err := filepath.Abs(examplesFolder + "/nightly")
 	crontab, errCron := os.ReadFile(examples + "/crontab")
 	pipeline, errCI := os.ReadFile(examples + "/gitlab-ci.yml")

@@ -9,11 +9,13 @@ import (
 	"syscall"
 	"testing"
 
-	"rdmarun/internal/sim/simtest"
+	"rdmarun/internal/sim"
 )
 
 func TestMain(m *testing.M) {
-	simtest.Dispatch()
+	if status, acted := sim.Dispatch(); acted {
+		syscall.Exit(status) // os.Exit lingers for a second under the race detector.
+	}
 	if filepath.Base(os.Args[0]) == "rdmasim" {
 		syscall.Exit(run(os.Args, os.Stdout, os.Stderr))
 	}

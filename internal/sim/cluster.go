@@ -3,7 +3,7 @@
 // with stand-ins for the hardware and the vendor's tools.
 //
 // Hosts and stand-ins are the running program under other names, so a program
-// that calls Start must call Dispatch first. For tests, package simtest does both.
+// that calls Start must call Dispatch first. Tests use package simtest instead.
 package sim
 
 import (
@@ -34,6 +34,8 @@ type Options struct {
 	// the caller, so only those that change nothing may be sent; there is no SFTP. The inventory
 	// points rdma_sysroot at each host's fake tree.
 	Unconfined bool
+	// Executable, if set, runs the hosts in place of this program. It must call Dispatch.
+	Executable string
 }
 
 // ForbiddenError is Start's answer where hosts cannot have namespaces.
@@ -64,9 +66,14 @@ func Start(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	executable, err := os.Executable()
-	if err != nil {
-		return nil, err
+	executable := options.Executable
+	if executable == "" {
+		if !dispatched {
+			return nil, errors.New("this program cannot run hosts, as it has not called Dispatch (in a test, use simtest.Start)")
+		}
+		if executable, err = os.Executable(); err != nil {
+			return nil, err
+		}
 	}
 	c := &Cluster{description: description}
 	c.closed = sync.OnceValue(c.close)

@@ -18,11 +18,6 @@ import (
 	"rdmarun/internal/sim/sshserver"
 )
 
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
-
 func startPair(t *testing.T, faults ...hardware.Fault) (first, second *sim.Host) {
 	t.Helper()
 	hosts := simtest.Start(t, sim.Options{Hosts: hardware.Alike(2, hardware.HDR()), Faults: faults}).Hosts()

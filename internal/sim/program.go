@@ -47,10 +47,14 @@ type hostConfig struct {
 	HostKeySeed, ClientKey               []byte
 }
 
+// dispatched keeps Start from running a program that would act as itself, such as a whole test suite.
+var dispatched bool
+
 // Dispatch acts as a host or a stand-in if that is the name this process was
 // started under. A program that starts clusters calls it first, and exits with
 // the status if it acted.
 func Dispatch() (status int, acted bool) {
+	dispatched = true
 	name, args := filepath.Base(os.Args[0]), os.Args[1:]
 	var err error
 	switch {

@@ -27,11 +27,6 @@ import (
 	"rdmarun/transport"
 )
 
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
-
 var modules = module.Table{ofedmodule.Module(), firmwaremodule.Module()}
 
 const (

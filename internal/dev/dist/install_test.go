@@ -20,11 +20,6 @@ import (
 	"rdmarun/internal/sim/simtest"
 )
 
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
-
 // sh runs a script in dir, with args as $1 and so on.
 func sh(t *testing.T, dir, script string, args ...string) string {
 	t.Helper()

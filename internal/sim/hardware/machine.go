@@ -54,7 +54,8 @@ const (
 	maxSerial = 0xbfff - maxFabrics
 )
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]{0,62}$`)
+// hostName has no bound on its length, which every stand-in would take long to compile.
+var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)
 
 // Build checks the description and returns its machines, in order.
 func (d Description) Build() ([]*Machine, error) {
@@ -65,7 +66,7 @@ func (d Description) Build() ([]*Machine, error) {
 	seen := map[string]bool{}
 	ports := 0
 	for i, host := range d.Hosts {
-		if !hostName.MatchString(host.Name) || seen[host.Name] {
+		if !hostName.MatchString(host.Name) || len(host.Name) > 63 || seen[host.Name] {
 			return nil, fmt.Errorf("%q is not a valid and unique host name", host.Name)
 		}
 		seen[host.Name] = true

@@ -17,7 +17,7 @@ type Work struct {
 	MoveCable bool
 }
 
-var deviceName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,30}$`)
+var deviceName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
 func doWork(machines []*Machine, jobs []Work) error {
 	ports, owners := map[string]*Port{}, map[*Port]*Machine{}
@@ -38,7 +38,7 @@ func doWork(machines []*Machine, jobs []Work) error {
 		}
 		if job.Device != "" {
 			taken := slices.ContainsFunc(owners[port].Ports, func(p *Port) bool { return p != port && p.Device == job.Device })
-			if taken || !deviceName.MatchString(job.Device) {
+			if taken || !deviceName.MatchString(job.Device) || len(job.Device) > 31 {
 				return fmt.Errorf("%q is not a valid and unused device name", job.Device)
 			}
 			port.Device = job.Device

@@ -26,7 +26,7 @@ type Host struct {
 }
 
 // New returns a host that has these scripts, by name, ahead of its own programs.
-// They have $root set. The test's TestMain must call simtest.Dispatch.
+// They have $root set.
 func New(t *testing.T, programs map[string]string) Host {
 	t.Helper()
 	cluster := simtest.Start(t, sim.Options{Hosts: hardware.Alike(1)})

@@ -4,24 +4,19 @@ package simtest
 import (
 	"errors"
 	"os"
-	"syscall"
 	"testing"
 
 	"rdmarun/internal/sim"
 )
 
-// Dispatch must come first in TestMain. It does not return if the test binary
-// was started as a host or a stand-in.
-func Dispatch() {
-	if status, acted := sim.Dispatch(); acted {
-		syscall.Exit(status) // os.Exit lingers for a second under the race detector.
-	}
-}
-
 // Start returns a cluster that ends with the test. Where hosts cannot be
 // confined it skips the test, or fails it if CI is "true".
 func Start(t *testing.T, options sim.Options) *sim.Cluster {
 	t.Helper()
+	var err error
+	if options.Executable, err = Executable(); err != nil {
+		t.Fatal(err)
+	}
 	cluster, err := sim.Start(options)
 	if _, forbidden := errors.AsType[*sim.ForbiddenError](err); forbidden && os.Getenv("CI") != "true" {
 		t.Skip(err)

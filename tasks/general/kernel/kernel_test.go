@@ -1,18 +1,11 @@
 package kernel
 
 import (
-	"os"
 	"testing"
 
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim/simhost"
-	"rdmarun/internal/sim/simtest"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 func TestModprobe(t *testing.T) {
 	h, mod := simhost.New(t, map[string]string{

@@ -1,17 +1,10 @@
 package repository
 
 import (
-	"os"
 	"testing"
 
 	"rdmarun/internal/sim/simhost"
-	"rdmarun/internal/sim/simtest"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 func TestAptSources(t *testing.T) {
 	h, mod := simhost.New(t, map[string]string{

@@ -16,12 +16,10 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim/simhost"
-	"rdmarun/internal/sim/simtest"
 	"rdmarun/transport"
 )
 
 func TestMain(m *testing.M) {
-	simtest.Dispatch()
 	if runtime.GOOS == "linux" {
 		os.Exit(m.Run())
 	}

@@ -2,7 +2,6 @@ package network_test
 
 import (
 	_ "embed"
-	"os"
 	"testing"
 
 	"rdmarun/internal/ansible/value"
@@ -13,11 +12,6 @@ import (
 	"rdmarun/internal/sim/simtest"
 	"rdmarun/transport"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 //go:embed testdata/standins.sh
 var standIns string

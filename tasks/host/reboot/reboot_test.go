@@ -17,11 +17,6 @@ import (
 	"rdmarun/transport"
 )
 
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
-
 const (
 	fakeID  = "/srv" + bootIDPath
 	newBoot = "echo second >" + fakeID

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,11 +15,6 @@ import (
 	"rdmarun/inventory"
 	"rdmarun/transport"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 // rig is a simulated cluster. It needs no namespaces, as the checks change nothing.
 type rig struct {

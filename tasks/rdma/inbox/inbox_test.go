@@ -12,13 +12,7 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/sim/simhost"
-	"rdmarun/internal/sim/simtest"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 // A package is a file in /srv/packages. A driver gives a device to each function that names it.
 const installing = `for word; do

@@ -1,7 +1,6 @@
 package nvconfig
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,11 +16,6 @@ import (
 	"rdmarun/internal/sim/simtest"
 	"rdmarun/transport"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 // rig is a simulated host with a dual-port card, and a proc that tests can write.
 type rig struct {

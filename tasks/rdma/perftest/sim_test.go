@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -20,11 +19,6 @@ import (
 	"rdmarun/inventory"
 	"rdmarun/transport"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 // simulate returns hosts that are reached over SSH. They need no namespaces, as the test changes nothing.
 func simulate(t *testing.T, machines []hardware.Host, faults ...hardware.Fault) []*module.Host {

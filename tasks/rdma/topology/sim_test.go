@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"os"
 	"testing"
 
 	"rdmarun/internal/module/moduletest"
@@ -10,11 +9,6 @@ import (
 	"rdmarun/internal/sim/simtest"
 	"rdmarun/inventory"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 func TestEachSimulatedFabricIsMapped(t *testing.T) {
 	t.Parallel()

@@ -1,19 +1,12 @@
 package tune
 
 import (
-	"os"
 	"strings"
 	"testing"
 
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim/simhost"
-	"rdmarun/internal/sim/simtest"
 )
-
-func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	os.Exit(m.Run())
-}
 
 func systemdHost(t *testing.T) simhost.Host {
 	t.Helper()

@@ -19,7 +19,6 @@ import (
 
 	"rdmarun/internal/dev/lab"
 	"rdmarun/internal/record"
-	"rdmarun/internal/sim/simtest"
 )
 
 // patience bounds waits that only a hang would outlast.
@@ -29,8 +28,6 @@ const patience = 8 * time.Minute
 var binary string
 
 func TestMain(m *testing.M) {
-	simtest.Dispatch()
-	simtest.Dispatch()
 	// Signals that are ignored here, as in a background job, would be in rdmarun too.
 	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
 		if signal.Ignored(number) {

@@ -1,0 +1,52 @@
+package simtest
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+)
+
+// Executable returns the program for sim.Options, which is built on the first call.
+// A test binary could serve, but takes five times as long to start, and tests
+// start thousands of stand-ins.
+var Executable = sync.OnceValues(build)
+
+// These are read before any test can change them.
+var (
+	environment      = os.Environ()
+	packageFolder, _ = os.Getwd()
+)
+
+// lifeline is closed only by the end of this process.
+var lifeline io.Closer
+
+func build() (string, error) {
+	folder, err := os.MkdirTemp("", "simtest-")
+	if err != nil {
+		return "", err
+	}
+	sweep := exec.Command("/bin/sh", "-c", `trap '' INT TERM HUP; read -r _; rm -rf "$0"`, folder)
+	sweep.Env = environment
+	if lifeline, err = sweep.StdinPipe(); err != nil {
+		return "", err
+	}
+	if err := sweep.Start(); err != nil {
+		return "", err
+	}
+	path := filepath.Join(folder, "host")
+	race, cgo := "-race=false", "CGO_ENABLED=0"
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		race, cgo = "-race", "CGO_ENABLED=1"
+	}
+	command := exec.Command("go", "build", race, "-buildvcs=false", "-ldflags=-s", "-o", path, "rdmarun/internal/sim/simtest/host")
+	command.Dir, command.Env = packageFolder, append(environment, cgo)
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the hosts' program: %w\n%s", err, output)
+	}
+	return path, nil
+}

@@ -41,6 +41,7 @@ test:
 # Rewrites the files that tests derive from the code.
 generate:
 	$(GO) test ./tasks -run Reference -update
+	$(GO) test ./internal/finding -run Manual -update
 	$(GO) test ./report/runs ./playbooks/load -run Schema -update-schema
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build lab' .)))

@@ -216,10 +216,10 @@ func survey(_ context.Context, fleet module.Fleet, members []module.Member[surve
 		}
 	}
 	for range members {
-		result.Hosts = append(result.Hosts, module.HostOutcome{Result: module.Result{Message: fmt.Sprintf("%s/round%d", seen, fleet.FirstRound)}})
+		result.Hosts = append(result.Hosts, module.HostOutcome{Result: module.Result{Message: fmt.Sprintf("%s/round%d", seen, fleet.Known.LastRound+1)}})
 	}
 	if len(members) > 0 {
-		result.Update.Tests = []record.Test{{Round: fleet.FirstRound}}
+		result.Update.LastRound = fleet.Known.LastRound + 1
 	}
 	for _, absent := range fleet.Absent {
 		result.Update.Untested = append(result.Update.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})

@@ -141,7 +141,7 @@ func FoldChanges(changes []record.Change) []Remark {
 // that is not common to them all is marked with its culprit.
 func FoldFindings(findings []record.Finding) []record.Finding {
 	groups := lists.GroupBy(lists.Map(findings, WithoutSubject), func(f record.Finding) [5]string {
-		return [5]string{string(f.Severity), f.Code, f.Summary, f.Fix, fmt.Sprint(f.Acknowledged)}
+		return [5]string{string(f.Severity), string(f.Code), f.Summary, f.Fix, fmt.Sprint(f.Acknowledged)}
 	})
 	return lists.Map(groups, func(alike []record.Finding) record.Finding {
 		joined := alike[0]
@@ -151,12 +151,12 @@ func FoldFindings(findings []record.Finding) []record.Finding {
 			joined.Ports = append(joined.Ports, finding.Ports...)
 			joined.Hosts = append(joined.Hosts, finding.Hosts...)
 			joined.SwitchPorts = append(joined.SwitchPorts, finding.SwitchPorts...)
-			names := Culprits(finding)
+			names := finding.Named()
 			for _, line := range finding.Evidence {
 				evidence = append(evidence, Remark{names, line})
 			}
 		}
-		all := hostlist.Fold(Culprits(joined))
+		all := hostlist.Fold(joined.Named())
 		joined.Evidence = lists.Map(FoldRemarks(evidence), func(r Remark) string {
 			if names := hostlist.Fold(r.Names); names != all && !strings.Contains(r.Text, names) {
 				return names + ": " + r.Text
@@ -167,30 +167,17 @@ func FoldFindings(findings []record.Finding) []record.Finding {
 	})
 }
 
-// WithoutSubject drops a lone culprit's name from the start of the summary, which
-// is always shown under that name.
-func WithoutSubject(finding record.Finding) record.Finding {
-	if names := Culprits(finding); len(names) == 1 {
-		if rest, ok := strings.CutPrefix(finding.Summary, names[0]); ok && strings.HasPrefix(strings.TrimPrefix(rest, ":"), " ") {
-			finding.Summary = strings.TrimPrefix(rest, ":")[1:]
-		}
+// WithoutSubject drops a lone culprit's name from the summary, which is always shown under that name.
+func WithoutSubject(f record.Finding) record.Finding {
+	if f.Problem != "" && len(f.Named()) == 1 {
+		f.Summary = f.Problem
 	}
-	return finding
-}
-
-// Culprits returns a finding's ports, and those of its hosts that have none among them.
-func Culprits(finding record.Finding) []string {
-	named := map[string]bool{}
-	for _, port := range finding.Ports {
-		host, _ := SplitPort(port)
-		named[host] = true
-	}
-	return slices.Concat(finding.Ports, lists.Filter(finding.Hosts, func(host string) bool { return !named[host] }))
+	return f
 }
 
 // CulpritText falls back on the switch ports of a finding that names no host.
 func CulpritText(f record.Finding) string {
-	return cmp.Or(hostlist.Fold(Culprits(f)), SwitchPorts(f), "no culprit named")
+	return cmp.Or(hostlist.Fold(f.Named()), SwitchPorts(f), "no culprit named")
 }
 
 // IsGrave is true of a failure or a warning.

@@ -59,12 +59,6 @@ func Duration(seconds float64) string {
 	}
 }
 
-// SplitPort cuts "host/device/port" into "host" and "device/port".
-func SplitPort(id string) (host, device string) {
-	host, device, _ = strings.Cut(id, "/")
-	return host, device
-}
-
 // Head returns the first limit items, and how many are left out.
 func Head[T any](items []T, limit int) ([]T, int) {
 	kept := min(len(items), limit)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -18,9 +17,6 @@ var OutcomesByGravity = []record.Outcome{
 func OutcomeWords(outcome record.Outcome) string {
 	return strings.ReplaceAll(string(outcome), "_", " ")
 }
-
-// RecheckedName is the port's id, or the name of a host that was rechecked as a whole.
-func RecheckedName(port record.RecheckedPort) string { return cmp.Or(port.Port, port.Host) }
 
 // recheckTally writes "1 port still failing, 3 mended", or "" for another kind of run.
 func recheckTally(r *record.Recheck) string {

@@ -1,22 +1,25 @@
 package report
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
 func TestEqualFindingsFold(t *testing.T) {
-	finding := func(host, summary, evidence string) record.Finding {
-		return record.Finding{Code: "port_down", Hosts: []string{host}, Ports: []string{host + "/ib/1"}, Summary: summary, Evidence: []string{"state DOWN", evidence}}
+	down := func(port, problem, evidence string) record.Finding {
+		return record.Accuse(record.SeverityFail, finding.PortDown, []string{port}, problem, "state DOWN", evidence)
 	}
-	got := FoldFindings([]record.Finding{finding("n1", "n1/ib/1: no link", "Polling"), finding("n2", "n2/ib/1: no link", "Disabled"), finding("n3", "n3/ib/10 is fine", "x")})
-	want := []record.Finding{
-		{Code: "port_down", Hosts: []string{"n1", "n2"}, Ports: []string{"n1/ib/1", "n2/ib/1"}, Summary: "no link", Evidence: []string{"state DOWN", "n1/ib/1: Polling", "n2/ib/1: Disabled"}},
-		finding("n3", "n3/ib/10 is fine", "x"),
-	}
+	got := lists.Map(FoldFindings([]record.Finding{down("n1/ib/1", "no link", "Polling"), down("n2/ib/1", "no link", "Disabled"), down("n3/ib/1", "disabled", "x")}),
+		func(f record.Finding) string {
+			return fmt.Sprintf("%v %v %s %q", f.Hosts, f.Ports, f.Summary, f.Evidence)
+		})
+	want := []string{`[n1 n2] [n1/ib/1 n2/ib/1] no link ["state DOWN" "n1/ib/1: Polling" "n2/ib/1: Disabled"]`, `[n3] [n3/ib/1] disabled ["state DOWN" "x"]`}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -9,77 +9,93 @@ import (
 	"rdmarun/internal/record"
 )
 
-// Series is the tests of one tool at one message size, whose figures compare.
+// Series is a record's series as the forms show it.
 type Series struct {
+	*record.Series
 	Tool      string
 	SizeBytes int
 	// Manner is what sets the tests apart from plain ones, such as a variant.
-	Manner    string
-	IsLatency bool
-	Tests     []record.Test
-	// figures is sorted, and has none for a test that ended in an error.
-	figures []float64
+	Manner string
+	// figures has none for a test that ended in an error.
+	figures                 []float64
+	Lowest, Median, Highest float64
 }
 
-// SeriesOf puts bandwidth before latency, and first for each tool the size that
-// says most: the largest for bandwidth, the smallest for latency.
-func SeriesOf(tests []record.Test) []Series {
-	var bandwidth, latency []Series
-	for _, ofTool := range lists.GroupBy(tests, func(t record.Test) [2]string { return [2]string{t.Tool, manner(t)} }) {
-		isLatency := strings.HasSuffix(ofTool[0].Tool, "_lat") ||
-			slices.ContainsFunc(ofTool, func(t record.Test) bool { return t.Gbps == nil && t.LatencyUs != nil })
-		sizes := lists.Map(lists.GroupBy(ofTool, func(t record.Test) int { return t.SizeBytes }), func(alike []record.Test) Series {
-			return newSeries(alike, isLatency)
+// SeriesOf orders the series by metric, and puts first in each family, which differs only in
+// size, the one that says most: the smallest where lower is better, and else the largest.
+func SeriesOf(tests []record.Test) (all []Series) {
+	families := lists.GroupBy(lists.Map(record.SeriesOf(tests), newSeries), func(s Series) [2]string {
+		return [2]string{s.Family(), strings.Join(s.settings(), " ")}
+	})
+	plain := map[string]Series{}
+	for _, family := range families {
+		slices.SortStableFunc(family, func(a, b Series) int {
+			return cmp.Compare(b.Metric.Score(float64(b.SizeBytes)), a.Metric.Score(float64(a.SizeBytes)))
 		})
-		slices.SortFunc(sizes, func(a, b Series) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
-		if isLatency {
-			latency = append(latency, sizes...)
+		if first, taken := plain[family[0].Family()]; taken {
+			for i := range family {
+				family[i].Manner = strings.TrimPrefix(family[i].Manner+", "+family[i].differenceFrom(first), ", ")
+			}
 		} else {
-			slices.Reverse(sizes)
-			bandwidth = append(bandwidth, sizes...)
+			plain[family[0].Family()] = family[0]
 		}
+		all = append(all, family...)
 	}
-	return append(bandwidth, latency...)
+	slices.SortStableFunc(all, func(a, b Series) int {
+		return slices.Index(record.Metrics, a.Metric) - slices.Index(record.Metrics, b.Metric)
+	})
+	return all
 }
 
-func manner(test record.Test) string {
+func newSeries(of *record.Series) Series {
+	first := of.Tests[0]
 	var words []string
-	if test.Pattern == "incast" || test.Pattern == "loopback" {
-		words = append(words, test.Pattern)
+	if first.Pattern == "incast" || first.Pattern == "loopback" {
+		words = append(words, first.Pattern)
 	}
-	if test.Bidirectional {
+	if first.Bidirectional {
 		words = append(words, "both ways")
 	}
-	if test.Variant != "" {
-		words = append(words, test.Variant)
+	if first.Variant != "" {
+		words = append(words, first.Variant)
 	}
-	return strings.Join(words, ", ")
-}
-
-func newSeries(tests []record.Test, isLatency bool) Series {
-	s := Series{Tool: tests[0].Tool, SizeBytes: tests[0].SizeBytes, Manner: manner(tests[0]), IsLatency: isLatency, Tests: tests}
-	for _, test := range tests {
-		if number := s.FigureOf(test); number != nil {
+	s := Series{Series: of, Tool: first.Tool, SizeBytes: first.SizeBytes, Manner: strings.Join(words, ", ")}
+	for _, test := range of.Tests {
+		if number := test.Figure(); number != nil {
 			s.figures = append(s.figures, *number)
 		}
 	}
-	slices.Sort(s.figures)
+	if s.Measured() {
+		lower, upper := lists.Middle(s.figures, lists.Self)
+		s.Lowest, s.Median, s.Highest = slices.Min(s.figures), (lower+upper)/2, slices.Max(s.figures)
+	}
 	return s
 }
 
-// FigureOf is nil for a test that gave none.
-func (s Series) FigureOf(test record.Test) *float64 {
-	if s.IsLatency {
-		return test.LatencyUs
-	}
-	return test.Gbps
+// settings returns those of the series but its size.
+func (s Series) settings() []string {
+	return lists.Filter(strings.Fields(s.Settings), func(setting string) bool { return !strings.HasPrefix(setting, "size=") })
 }
 
-// LeadingSeries returns the first series of each tool and manner that has a figure, or failing that its first.
+// differenceFrom tells apart two series that would have one title.
+func (s Series) differenceFrom(other Series) string {
+	only := func(ours, theirs Series) string {
+		return strings.Join(lists.Filter(ours.settings(), func(setting string) bool { return !slices.Contains(theirs.settings(), setting) }), " ")
+	}
+	return cmp.Or(only(s, other), "without "+only(other, s))
+}
+
+// LeadingSeries returns the first series of each family that has a figure, or failing that its first.
 func LeadingSeries(all []Series) []Series {
-	return lists.Map(lists.GroupBy(all, func(s Series) [2]string { return [2]string{s.Tool, s.Manner} }), func(ofTool []Series) Series {
-		return ofTool[max(slices.IndexFunc(ofTool, Series.Measured), 0)]
+	return lists.Map(lists.GroupBy(all, Series.Family), func(family []Series) Series {
+		return family[max(slices.IndexFunc(family, Series.Measured), 0)]
 	})
+}
+
+// Family is the title without the size, which the series of a sweep share.
+func (s Series) Family() string {
+	s.SizeBytes = 0
+	return s.Title()
 }
 
 // Title writes "ib_write_bw, 1 MiB, both ways".
@@ -94,42 +110,25 @@ func (s Series) Title() string {
 	return title
 }
 
-// Unit is that of the figures.
-func (s Series) Unit() string {
-	if s.IsLatency {
-		return "µs"
-	}
-	return "Gb/s"
-}
-
 // Measured must hold before Lowest, Highest or Median is called.
 func (s Series) Measured() bool { return len(s.figures) > 0 }
 
-// Lowest is the smallest figure.
-func (s Series) Lowest() float64 { return s.figures[0] }
-
-// Highest is the largest figure.
-func (s Series) Highest() float64 { return s.figures[len(s.figures)-1] }
-
-// Median lies between the middle two of an even number of figures.
-func (s Series) Median() float64 {
-	return (s.figures[(len(s.figures)-1)/2] + s.figures[len(s.figures)/2]) / 2
-}
-
 // NotPassed takes in the tests that ended in an error.
-func (s Series) NotPassed() int { return len(NotPassed(s.Tests)) }
+func (s Series) NotPassed() int {
+	return len(s.Tests) - len(lists.Filter(s.Tests, (*record.Test).Passed))
+}
 
 // Span writes "49.2 to 197.1 Gb/s, median 196.8".
 func (s Series) Span() string {
 	switch {
 	case !s.Measured():
 		return "no figure"
-	case Figure(s.Lowest()) == Figure(s.Highest()):
-		return Figure(s.Lowest()) + " " + s.Unit()
+	case Figure(s.Lowest) == Figure(s.Highest):
+		return Figure(s.Lowest) + " " + s.Metric.Unit
 	case len(s.figures) == 2:
-		return Figure(s.Lowest()) + " and " + Figure(s.Highest()) + " " + s.Unit()
+		return Figure(s.Lowest) + " and " + Figure(s.Highest) + " " + s.Metric.Unit
 	}
-	return Figure(s.Lowest()) + " to " + Figure(s.Highest()) + " " + s.Unit() + ", median " + Figure(s.Median())
+	return Figure(s.Lowest) + " to " + Figure(s.Highest) + " " + s.Metric.Unit + ", median " + Figure(s.Median)
 }
 
 // NotPassed takes in the tests that ended in an error.
@@ -137,18 +136,10 @@ func NotPassed(tests []record.Test) []record.Test {
 	return lists.Filter(tests, func(t record.Test) bool { return t.Status != record.TestPass })
 }
 
-// Direction returns the ends of a test as the data flows. A reading client receives.
-func Direction(test record.Test) (sender, receiver string) {
-	if strings.Contains(test.Tool, "_read_") {
-		return test.Server, test.Client
-	}
-	return test.Client, test.Server
-}
-
 // Lag is the share by which a figure is worse than the median.
 func (s Series) Lag(number float64) float64 {
-	if s.IsLatency {
-		return (number - s.Median()) / cmp.Or(s.Median(), 1)
+	if s.Metric.LowerIsBetter {
+		return (number - s.Median) / cmp.Or(s.Median, 1)
 	}
-	return (s.Median() - number) / cmp.Or(s.Median(), 1)
+	return (s.Median - number) / cmp.Or(s.Median, 1)
 }

@@ -100,7 +100,7 @@ func inShort(names []string) string {
 func soleFault(rec *record.Record) string {
 	const longest = 160
 	failures := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
-	if len(failures) != 1 || len(failures[0].Ports) != 1 || !strings.HasPrefix(failures[0].Summary, failures[0].Ports[0]) {
+	if len(failures) != 1 || len(failures[0].Ports) != 1 || failures[0].Problem == "" {
 		return ""
 	}
 	text := ": " + failures[0].Summary
@@ -117,7 +117,7 @@ func soleFault(rec *record.Record) string {
 
 // faultyParts returns the culprits of the failures, or nil if one of those has none.
 func faultyParts(rec *record.Record) []string {
-	named := lists.Map(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail }), Culprits)
+	named := lists.Map(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail }), record.Finding.Named)
 	if slices.ContainsFunc(named, func(names []string) bool { return len(names) == 0 }) {
 		return nil
 	}

@@ -10,17 +10,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"rdmarun/internal/finding"
 )
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "waivers", "vault", "secret", "program", "finding"}
+var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "vault", "secret", "program", "finding"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
 	"rdmarun":   {"playbooks", "rdma", "inventory", "tasks", "transport", "report", "manual", "exec", "ansiblecfg", "slurm"},
-	"playbooks": {"module", "jinja", "inventory", "transport", "ansiblecfg", "slurm"},
+	"playbooks": {"rdma", "module", "jinja", "inventory", "transport", "ansiblecfg", "slurm"},
 	"tasks":     {"module", "rdma", "jinja", "transport", "slurm", "inventory"},
-	"module":    {"jinja", "transport", "slurm", "inventory"},
+	"module":    {"rdma", "jinja", "transport", "slurm", "inventory"},
 	"slurm":     {"transport"},
 	"exec":      {"module", "transport"},
 	"manual":    {"module"},
@@ -69,5 +71,20 @@ func TestImportsGoOneWay(t *testing.T) {
 				t.Errorf("%s imports %s", dir, imported)
 			}
 		}
+	})
+}
+
+// A code that is written as text would pass the table of findings by.
+func TestFindingCodesComeFromTheTable(t *testing.T) {
+	eachSource(t, func(dir string, file *ast.File) {
+		ast.Inspect(file, func(node ast.Node) bool {
+			// The word incast also names a pattern.
+			if literal, ok := node.(*ast.BasicLit); ok && dir != "internal/finding" && partOf(dir) != "report" && literal.Value != `"incast"` {
+				if _, err := finding.Parse(strings.Trim(literal.Value, `"`), finding.Check|finding.Topology|finding.Test); err == nil {
+					t.Errorf("%s writes the code %s as text", dir, literal.Value)
+				}
+			}
+			return true
+		})
 	})
 }

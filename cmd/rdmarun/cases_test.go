@@ -59,7 +59,7 @@ func TestValidateNamesTheCause(t *testing.T) {
 			var got []string
 			for _, f := range report.Findings {
 				if f.Severity != record.SeverityInfo || f.Code == "incast" {
-					got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Ports), " "))
+					got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Ports), " "))
 				}
 			}
 			if t.Logf("%s", output); strings.Join(got, "; ") != c.want || len(report.Untested) > 0 || !strings.Contains(strings.Join(strings.Fields(string(output)), " "), c.says) {

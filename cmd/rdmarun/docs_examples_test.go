@@ -22,10 +22,10 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"gopkg.in/yaml.v3"
 
+	"rdmarun/internal/finding/acknowledged"
 	"rdmarun/internal/sim"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/simtest"
-	"rdmarun/internal/waivers"
 )
 
 // snippet is a block of code in the manual.
@@ -232,7 +232,7 @@ func (s snippet) checkYAML(t *testing.T) {
 	case !isList:
 		w.accepts("rdmarun validate -i hosts.yaml -e @example.yaml --syntax-check")
 	case keys["code"] != nil:
-		if current, _, problems := waivers.Read(filepath.Join(w.folder, "example.yaml"), time.Time{}); len(problems) > 0 || len(current) != len(list) {
+		if current, _, problems := acknowledged.Read(filepath.Join(w.folder, "example.yaml"), time.Time{}); len(problems) > 0 || len(current) != len(list) {
 			t.Errorf("%d of %d acknowledgements were read: %v", len(current), len(list), problems)
 		}
 	case keys["hosts"] != nil || keys["import_playbook"] != nil:

@@ -13,9 +13,11 @@ import (
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
+	"rdmarun/playbooks/builtin"
 	"rdmarun/playbooks/load"
 	"rdmarun/report/runs"
 	"rdmarun/tasks"
+	steps "rdmarun/tasks/rdma/recheck"
 )
 
 func recheckCommand() *cli.Command {
@@ -47,7 +49,7 @@ func runRecheck(c *cli.Context) error {
 		plan, problems := loadRecheck(open, settings)
 		if plan != nil {
 			open.Given = plan.ExtraVariables()
-			if err := open.Vet(); err != nil {
+			if err := steps.Vet(open); err != nil {
 				problems.Add(source.Position{}, fmt.Errorf("%s: %w", path, err))
 			}
 		}
@@ -80,6 +82,10 @@ func loadRecheck(open *recheck.Plan, settings load.Settings) (_ *load.Plan, prob
 			return nil, problems
 		}
 	}
-	settings.Modules = tasks.RecheckModules(open)
+	latencyArguments, err := builtin.LatencyArguments()
+	if err != nil {
+		return nil, source.Problems{{Message: err.Error()}}
+	}
+	settings.Modules = append(tasks.Modules(), steps.Module(open, latencyArguments))
 	return load.Builtin("recheck", settings)
 }

@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,6 +16,7 @@ import (
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/run"
 	"rdmarun/report/runs"
+	"rdmarun/report/terminal"
 )
 
 func playbookCommand(c *cli.Context) error {
@@ -100,53 +101,45 @@ func newRun(c *cli.Context, kind record.Kind) record.Run {
 	return run
 }
 
-func checkBaselineFlags(c *cli.Context, run record.Run) error {
-	switch {
-	case run.NewBaseline && c.IsSet("baseline"):
-		return errors.New("--accept-baseline sets a new baseline, and --baseline names an old one; give one of them")
-	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck):
-		return errors.New("--accept-baseline needs a real run: neither check mode nor a recheck becomes a baseline")
-	}
-	for _, name := range []string{"baseline", "acknowledged"} {
-		if c.IsSet(name) && c.String(name) == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
-	}
-	return nil
-}
-
 func execute(c *cli.Context, plan *load.Plan, alone unattended, about record.Run, rechecked *record.Record) error {
 	if err := checkBaselineFlags(c, about); err != nil {
 		return err
 	}
+	var progress *terminal.Terminal
+	scheduler, err := openSlurm(c, about.Kind, func(message string) { progress.Warn(message) })
+	if err != nil {
+		return err
+	}
+	folder, err := runs.Open(c.String("report-dir"))
+	if err != nil {
+		return err
+	}
+	past, err := readPast(c, folder, &about, rechecked)
+	if err != nil {
+		return err
+	}
+	about.Started = time.Now()
+	if about.ID, err = folder.Begin(about.Started); err != nil {
+		return err
+	}
 	rec := &record.Record{Run: about}
-	scheduler, err := openSlurm(c, about.Kind, func(message string) { rec.Progress.Warn(message) })
-	if err != nil {
-		return err
-	}
-	recorder, err := runs.Begin(rec, c.App.Writer, runs.Options{
-		Dir: c.String("report-dir"), Baseline: c.String("baseline"), Acknowledged: c.String("acknowledged"), Rechecked: rechecked,
-		Verbosity: c.Count("verbose"), Warn: func(message string) { warn(c.App.ErrWriter, errors.New(message)) },
-	})
-	if err != nil {
-		return err
-	}
-	progress := rec.Progress
+	progress = terminal.New(c.App.Writer, c.Count("verbose"))
 	ctx, stop := interruptible(c.Context, func() { progress.Warn("interrupted: cleaning up on the hosts") })
 	defer stop()
 
 	limited, release := limitTime(ctx, alone.deadline, func() { progress.Warn("the time limit is reached: cleaning up on the hosts") })
-	run.Run(limited, plan, rec, run.Options{Progress: progress, Slurm: scheduler})
+	run.Run(limited, plan, rec, run.Options{Progress: progress, Past: past, Slurm: scheduler})
 	rec.Run.TimedOut = release()
 	interruption := context.Cause(ctx)
-	recorder.Conclude(interruption != nil)
+	past.Conclude(rec, time.Now(), interruption != nil)
 	scheduler.Settle(ctx, rec)
-	page, err := recorder.Save()
+	page, err := folder.Save(rec)
+	progress.Conclude(rec, page)
 	if err != nil {
 		showProblems(c.App.ErrWriter, source.Problems{{Message: err.Error()}})
 	}
 	stop() // a signal may now end the wait for a webhook
-	alone.finish(c.App.ErrWriter, recorder, rec, page)
+	alone.finish(c.App.ErrWriter, folder, rec, page)
 	if interruption != nil {
 		return interruption
 	}

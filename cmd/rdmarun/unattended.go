@@ -76,9 +76,10 @@ func readDeadline(c *cli.Context) (time.Time, error) {
 }
 
 // finish tells of the run and removes old ones. Neither changes its exit status.
-func (u unattended) finish(stderr io.Writer, recorder *runs.Recorder, rec *record.Record, page string) {
+func (u unattended) finish(stderr io.Writer, folder *runs.Folder, rec *record.Record, page string) {
 	u.notify(stderr, rec, page)
-	warn(stderr, recorder.Prune(u.keepRuns, u.keepAge))
+	_, err := folder.Prune(runs.Retention{Runs: u.keepRuns, Age: u.keepAge}, time.Now())
+	warn(stderr, err)
 }
 
 // notifyOfRefusal posts a run that could not start, as silence would pass for good news.

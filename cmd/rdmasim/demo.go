@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/ansible/ansiblecfg"
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/transport"
@@ -30,7 +31,8 @@ const (
 // A plant is a fault, and the finding that it must lead to.
 type plant struct {
 	hardware.Fault
-	code, meaning string
+	code    finding.Code
+	meaning string
 }
 
 func plants() []plant {

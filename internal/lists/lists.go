@@ -1,6 +1,11 @@
 // Package lists has the operations on slices that the standard library lacks. None changes its argument.
 package lists
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Filter returns the items that keep is true of.
 func Filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
@@ -56,3 +61,18 @@ func Set[T comparable](items []T) map[T]bool {
 	}
 	return set
 }
+
+// Middle returns the two middle items by key, which are one where their number is odd.
+func Middle[T any](items []T, key func(T) float64) (lower, upper T) {
+	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+	return sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
+}
+
+// Median returns the upper of the Middle items, since faults only ever lower a rate.
+func Median[T any](items []T, key func(T) float64) T {
+	_, upper := Middle(items, key)
+	return upper
+}
+
+// Self is the key of an item that is its own.
+func Self[T any](item T) T { return item }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -34,6 +35,17 @@ func (m *Module) Check(args *value.Dict) ([]Mistake, []Input) {
 		return mistakes, slices.DeleteFunc(lister.Inputs(), func(input Input) bool { return input.Path == "" })
 	}
 	return mistakes, nil
+}
+
+// Decode reads evaluated values into an argument struct. Its errors start with owner.
+func Decode[A any](owner string, args *value.Dict) (A, error) {
+	d := decoding{schema: schemaOf(reflect.TypeFor[A]()), owner: owner}
+	decoded, _ := reflect.TypeAssert[A](d.run(args))
+	return decoded, errorOf(d.mistakes)
+}
+
+func errorOf(mistakes []Mistake) error {
+	return source.Problems(lists.Map(mistakes, func(m Mistake) source.Problem { return source.Problem{Message: m.Message, Hint: m.Hint} })).Err()
 }
 
 func (m *Module) decode(args *value.Dict, early bool) (reflect.Value, []Mistake) {

@@ -1,10 +1,13 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"sync"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/internal/slurm"
 )
@@ -12,20 +15,17 @@ import (
 // Fleet is what a fleet module knows beyond its members.
 type Fleet struct {
 	// Absent are the hosts of the batch that failed or were unreachable earlier.
-	Absent []Absent
-	// FirstRound is the number for the task's first round, so that rounds count
-	// on through the run.
-	FirstRound int
-	Progress   record.Progress
+	Absent   []Absent
+	Progress record.Progress
 	// Slurm is the same as each Host's.
 	Slurm *slurm.Session
 	// Known is the run's record so far, to be read only.
 	Known *record.Record
+	// Past has the baselines, earlier runs and acknowledgements that the run is judged by.
+	Past history.Past
 	// Reach returns a host of the inventory from outside the batch, even one that
 	// --limit leaves out, or says why it cannot take part.
 	Reach func(name string) (*Host, error)
-	// References, in a recheck, are those of the earlier task's result.
-	References map[string]float64
 }
 
 // Absent is a host that should have taken part, and why it does not.
@@ -37,6 +37,8 @@ type Absent struct {
 type Member[A any] struct {
 	*Host
 	Args A
+	// Given are the Args as the task and the variables gave them.
+	Given *value.Dict
 }
 
 // FleetResult is what a fleet task did.
@@ -44,8 +46,6 @@ type FleetResult struct {
 	// Hosts has one entry for each member, in order.
 	Hosts  []HostOutcome
 	Update record.Update
-	// References are the Gb/s that soft ports were judged by.
-	References map[string]float64
 }
 
 // HostOutcome is one member's part of a FleetResult.
@@ -61,11 +61,11 @@ func NewFleet[A any](info Info, run func(ctx context.Context, fleet Fleet, membe
 	return &Module{
 		Info:      info,
 		arguments: schemaOf(reflect.TypeFor[A]()),
-		onFleet: func(ctx context.Context, fleet Fleet, hosts []*Host, args []reflect.Value) (FleetResult, error) {
-			members := make([]Member[A], len(hosts))
-			for i, host := range hosts {
-				members[i].Host = host
-				members[i].Args, _ = reflect.TypeAssert[A](args[i])
+		onFleet: func(ctx context.Context, fleet Fleet, calls []Call) (FleetResult, error) {
+			members := make([]Member[A], len(calls))
+			for i, call := range calls {
+				members[i].Host, members[i].Given = call.host, call.given
+				members[i].Args, _ = reflect.TypeAssert[A](call.args)
 			}
 			return run(ctx, fleet, members)
 		},
@@ -77,24 +77,16 @@ func (m *Module) IsFleet() bool { return m.onFleet != nil }
 
 // RunFleet runs a fleet module. The result has one outcome for each call.
 func (m *Module) RunFleet(ctx context.Context, fleet Fleet, calls []Call) FleetResult {
-	hosts, args := make([]*Host, len(calls)), make([]reflect.Value, len(calls))
-	for i, call := range calls {
-		hosts[i], args[i] = call.host, call.args
-	}
+	fleet.Known = cmp.Or(fleet.Known, &record.Record{})
 	result, err := func() (_ FleetResult, err error) {
 		defer survivePanic(m.Name, &err)
-		return m.onFleet(ctx, fleet, hosts, args)
+		return m.onFleet(ctx, fleet, calls)
 	}()
 	if err != nil {
 		result.Hosts = make([]HostOutcome, len(calls))
 		for i := range result.Hosts {
 			result.Hosts[i].Err = err
 		}
-	}
-	if m.RestsOn != nil && len(calls) > 0 {
-		settings := m.settingsOf(fleet, calls)
-		settings.ReferenceGbps = result.References
-		result.Update.Settings = append(result.Update.Settings, settings)
 	}
 	return result
 }

@@ -13,7 +13,6 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/record"
-	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 )
 
@@ -26,8 +25,6 @@ type Info struct {
 	Summary, Details, Example string
 	// VariableDefaults lets a variable <name>_<argument> give an argument's default.
 	VariableDefaults bool
-	// RestsOn, if not nil, has a fleet task's settings recorded for a recheck: its arguments, and these variables.
-	RestsOn []string
 	// Unsupported lists the arguments of Ansible's module that this one lacks.
 	Unsupported []string
 	// Detaches marks a module that heeds Host.Async itself. For others it is only a time limit.
@@ -39,7 +36,7 @@ type Module struct {
 	Info
 	arguments *schema
 	onHost    func(ctx context.Context, host *Host, args reflect.Value) (Plan, error)
-	onFleet   func(ctx context.Context, fleet Fleet, hosts []*Host, args []reflect.Value) (FleetResult, error)
+	onFleet   func(ctx context.Context, fleet Fleet, calls []Call) (FleetResult, error)
 }
 
 // New returns a module that works on one host at a time. A is its argument
@@ -129,11 +126,7 @@ func (m *Module) Bind(host *Host, args *value.Dict) (Call, error) {
 		}
 	}
 	decoded, mistakes := m.decode(args, false)
-	var problems source.Problems
-	for _, mistake := range mistakes {
-		problems = append(problems, source.Problem{Message: mistake.Message, Hint: mistake.Hint})
-	}
-	return Call{module: m, host: host, args: decoded, given: args}, problems.Err()
+	return Call{module: m, host: host, args: decoded, given: args}, errorOf(mistakes)
 }
 
 // Run plans a host module's change and, outside check mode, applies it.

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Argument describes one field of a module's argument struct, from its tags:
@@ -120,4 +122,9 @@ func typeName(t reflect.Type) string {
 	default:
 		return "any"
 	}
+}
+
+// ArgumentNames lists the arguments of an argument struct.
+func ArgumentNames[A any]() []string {
+	return lists.Map(schemaOf(reflect.TypeFor[A]()).arguments, func(a Argument) string { return a.Name })
 }

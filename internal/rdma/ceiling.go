@@ -14,6 +14,9 @@ const (
 	infiniBandOverhead, roceOverhead, roceReserved = 26, 82, 96
 )
 
+// LargestPathMTU is the most payload that a packet can have.
+const LargestPathMTU = 4096
+
 // Ceiling is the most payload that a port can move in one direction. The zero
 // value is no ceiling, which soft devices and links of unknown rate have.
 type Ceiling struct {
@@ -83,7 +86,7 @@ func (p *Port) SlotGbps() float64 { return p.PCI.Trained.gbps() * slotPayload }
 // PathMTU is the payload of one packet. Where sysfs does not tell, it is the
 // largest, so that doubt never lowers a floor.
 func (p *Port) PathMTU() int {
-	mtu := 4096
+	mtu := LargestPathMTU
 	for p.LinkLayer == Ethernet && p.MTU > 0 && mtu > 256 && mtu > p.MTU-roceReserved {
 		mtu /= 2
 	}

@@ -5,16 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
-
-// median returns the middle item by measure, and the higher of two middle ones:
-// faults only ever lower a figure.
-func median[T any](items []T, measure func(T) float64) T {
-	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(measure(a), measure(b)) })
-	return sorted[len(sorted)/2]
-}
 
 // linkFindings names the links that trained below their like or their card.
 func linkFindings(rails []Rail) []record.Finding {
@@ -23,34 +17,29 @@ func linkFindings(rails []Rail) []record.Finding {
 	for _, rail := range rails {
 		rated := slices.DeleteFunc(slices.Clone(rail.Ports), func(port *Port) bool { return port.DataGbps() == 0 })
 		for _, alike := range lists.GroupBy(rated, (*Port).kind) {
-			usual := median(alike, (*Port).DataGbps)
+			usual := lists.Median(alike, (*Port).DataGbps)
 			faults = append(faults, slowLinks(alike, usual)...)
 			fastest := slices.MaxFunc(alike, func(a, b *Port) int { return cmp.Compare(a.DataGbps(), b.DataGbps()) })
 			if fastest.DataGbps() > usual.DataGbps() && !usual.belowCard() {
-				doubts = append(doubts, record.Finding{
-					Severity: record.SeverityWarn, Code: "link_degraded",
-					Summary:  fmt.Sprintf("most links like %s trained at %s, though the card can do %s", usual.ID(), usual.Rate, fastest.Rate),
-					Evidence: []string{fmt.Sprintf("%s is the same make of card, at %s", fastest.ID(), fastest.Rate)},
-					Fix:      "Unless the slower links are split or capped on purpose, check their cables and the switch's speed settings.",
-				})
+				doubts = append(doubts, record.NewFinding(record.SeverityWarn, finding.LinkDegraded,
+					fmt.Sprintf("most links like %s trained at %s, though the card can do %s", usual.ID(), usual.Rate, fastest.Rate),
+					fmt.Sprintf("%s is the same make of card, at %s", fastest.ID(), fastest.Rate),
+				).WithFix("Unless the slower links are split or capped on purpose, check their cables and the switch's speed settings."))
 			}
 		}
 	}
-	return append(faultFindings("link_degraded", faults), doubts...)
+	return append(faultFindings(finding.LinkDegraded, faults), doubts...)
 }
 
 func slowLinks(alike []*Port, usual *Port) []fault {
 	var faults []fault
 	for _, port := range alike {
-		f := fault{
-			ports: []*Port{port}, evidence: "sysfs gives the rate " + port.Rate.String(),
-			fix: "Reseat or replace the cable, and check the speed and width that the switch port allows.",
-		}
+		f := fault{ports: []*Port{port}, evidence: "sysfs gives the rate " + port.Rate.String()}
 		switch {
 		case port.DataGbps() < usual.DataGbps():
-			f.summary = fmt.Sprintf(": the link trained at %s where similar ports have %s", port.Rate, usual.Rate)
+			f.problem = fmt.Sprintf("the link trained at %s where similar ports have %s", port.Rate, usual.Rate)
 		case port.belowCard():
-			f.summary = fmt.Sprintf(": the link trained at %s, below what the card can do", port.Rate)
+			f.problem = fmt.Sprintf("the link trained at %s, below what the card can do", port.Rate)
 		default:
 			continue
 		}
@@ -77,7 +66,7 @@ func slotFindings(active []*Port) []record.Finding {
 	var faults []fault
 	var limited []*Port
 	for _, alike := range lists.GroupBy(known, (*Port).kind) {
-		usual := median(alike, (*Port).SlotGbps).PCI.Trained
+		usual := lists.Median(alike, (*Port).SlotGbps).PCI.Trained
 		cards := lists.GroupBy(alike, (*Port).Slot)
 		// Hosts that are built alike have the same slot at the same address.
 		for _, place := range lists.GroupBy(cards, func(card []*Port) string { return card[0].PCI.Address }) {
@@ -93,19 +82,16 @@ func slotFindings(active []*Port) []record.Finding {
 					limited = append(limited, slices.DeleteFunc(card, func(port *Port) bool { return !port.Ceiling().BySlot })...)
 					continue
 				}
-				summary := fmt.Sprintf(": PCIe trained at %s %s", pci.Trained, shortfall)
+				problem := fmt.Sprintf("PCIe trained at %s %s", pci.Trained, shortfall)
 				if width := min(pci.Card.Width, pci.Slot.Width); pci.Trained.Width < width && pci.Trained.Speed >= min(pci.Card.Speed, pci.Slot.Speed) {
-					summary = fmt.Sprintf(": PCIe trained at x%d of x%d", pci.Trained.Width, width)
+					problem = fmt.Sprintf("PCIe trained at x%d of x%d", pci.Trained.Width, width)
 				}
-				low = append(low, fault{
-					ports: card, summary: summary, evidence: card[0].SlotEvidence(),
-					fix: "Reseat the card and its riser, and check the slot's speed and bifurcation in the BIOS.",
-				})
+				low = append(low, fault{ports: card, problem: problem, evidence: card[0].SlotEvidence()})
 			}
 			faults = append(faults, markWidespread(low, len(place))...)
 		}
 	}
-	findings := faultFindings("pcie_degraded", faults)
+	findings := faultFindings(finding.PCIeDegraded, faults)
 	for _, alike := range lists.GroupBy(limited, (*Port).SlotEvidence) {
 		findings = append(findings, limitedFinding(alike))
 	}
@@ -153,13 +139,11 @@ func (p *Port) SlotEvidence() string {
 
 func limitedFinding(ports []*Port) record.Finding {
 	first := ports[0]
-	finding := Accuse(record.SeverityWarn, "pcie_limited", ports...)
-	finding.Summary = fmt.Sprintf("%s: PCIe at %s caps a %g Gb/s link at about %.0f Gb/s", Describe(ports), first.PCI.Trained, first.Rate.Gbps, first.SlotGbps())
-	finding.Evidence = []string{first.SlotEvidence()}
-	finding.Fix = "For the link's full rate, use a faster or wider slot, with a card that can fill it."
+	problem := fmt.Sprintf("PCIe at %s caps a %g Gb/s link at about %.0f Gb/s", first.PCI.Trained, first.Rate.Gbps, first.SlotGbps())
+	f := Accuse(record.SeverityWarn, finding.PCIeLimited, ports, problem, first.SlotEvidence())
 	if trained := first.PCI.Trained.gbps(); trained >= first.DataGbps() && trained >= first.PCI.Card.gbps() {
-		finding.Severity = record.SeverityInfo
-		finding.Fix = "None: the card runs at its best, and only PCIe's own overhead holds it back."
+		f.Severity = record.SeverityInfo
+		f.Fix = "None: the card runs at its best, and only PCIe's own overhead holds it back."
 	}
-	return finding
+	return f
 }

@@ -1,43 +1,37 @@
 package rdma
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
-// A fault is a finding about one port or card, whose summary does not yet name it.
+// A fault is a problem of one port or card.
 type fault struct {
-	ports                  []*Port
-	summary, evidence, fix string
+	ports []*Port
+	// fix is "" for the code's own.
+	problem, evidence, fix string
 	// widespread is set where most of its like have the same.
 	widespread bool
 }
 
 // faultFindings gives each fault a finding, since each has its own cable or slot.
 // What most ports have is taken to have one cause.
-func faultFindings(code string, faults []fault) []record.Finding {
-	var findings []record.Finding
-	for _, alike := range lists.GroupBy(faults, func(f fault) [2]string {
+func faultFindings(code finding.Code, faults []fault) []record.Finding {
+	return lists.Map(lists.GroupBy(faults, func(f fault) [2]string {
 		if f.widespread {
-			return [2]string{f.summary}
+			return [2]string{f.problem}
 		}
-		return [2]string{f.summary, f.ports[0].ID()}
-	}) {
-		var ports []*Port
-		var evidence []string
-		for _, f := range alike {
-			ports = append(ports, f.ports...)
-			if !slices.Contains(evidence, f.evidence) {
-				evidence = append(evidence, f.evidence)
-			}
-		}
-		finding := Accuse(record.SeverityFail, code, ports...)
-		finding.Summary, finding.Evidence, finding.Fix = Describe(ports)+alike[0].summary, evidence, alike[0].fix
-		findings = append(findings, finding)
-	}
-	return findings
+		return [2]string{f.problem, f.ports[0].ID()}
+	}), func(alike []fault) record.Finding {
+		ports := slices.Concat(lists.Map(alike, func(f fault) []*Port { return f.ports })...)
+		evidence := lists.Distinct(lists.Map(alike, func(f fault) string { return f.evidence }))
+		return Accuse(record.SeverityFail, code, ports, alike[0].problem, evidence...).WithFix(cmp.Or(alike[0].fix, code.Kind().Fix))
+	})
 }
 
 // markWidespread takes the faults among a number of like ports or cards.
@@ -49,15 +43,27 @@ func markWidespread(faults []fault, among int) []fault {
 }
 
 // Accuse returns a finding that names ports and their hosts as the culprits.
-func Accuse(severity record.Severity, code string, ports ...*Port) record.Finding {
-	finding := record.Finding{Severity: severity, Code: code}
-	for _, ofHost := range lists.GroupBy(ports, hostOf) {
-		finding.Hosts = append(finding.Hosts, ofHost[0].Host)
-		for _, port := range ofHost {
-			finding.Ports = append(finding.Ports, port.ID())
-		}
+func Accuse(severity record.Severity, code finding.Code, ports []*Port, problem string, evidence ...string) record.Finding {
+	return record.Accuse(severity, code, lists.Map(ports, (*Port).ID), problem, evidence...)
+}
+
+// SmallPackets returns the problem of a RoCE card whose MTU holds its path MTU down, or "".
+func (p *Port) SmallPackets() string {
+	if p.PathMTU() == LargestPathMTU || p.Soft || p.IWARP {
+		return ""
 	}
-	return finding
+	return fmt.Sprintf("an MTU of %d gives a path MTU of %d, where %d is possible", p.MTU, p.PathMTU(), LargestPathMTU)
+}
+
+// MostEvidence keeps a finding about a thousand hosts readable.
+const MostEvidence = 12
+
+// Abridge keeps the first lines of evidence, and counts the rest.
+func Abridge(lines []string, most int) []string {
+	if len(lines) <= most {
+		return lines
+	}
+	return append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
 }
 
 // Describe names ports briefly, as record.FoldPorts does.
@@ -66,9 +72,9 @@ func Describe(ports []*Port) string { return record.FoldPorts(lists.Map(ports, (
 // FaultyPorts returns the ids of the ports that findings of severity fail name.
 func FaultyPorts(findings []record.Finding) map[string]bool {
 	faulty := map[string]bool{}
-	for _, finding := range findings {
-		for _, port := range finding.Ports {
-			if finding.Gravity() == record.SeverityFail {
+	for _, f := range findings {
+		for _, port := range f.Ports {
+			if f.Gravity() == record.SeverityFail {
 				faulty[port] = true
 			}
 		}

@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
-
-const missingFix = "Look for the card with lspci and for its driver's errors with dmesg; reseat it if it is gone. " +
-	"If the host is built differently, give it its own rdma_perftest_devices."
 
 // missingPorts names a host that has only some of the ports that most hosts
 // have. That is a failure only if it is otherwise built like them.
@@ -38,12 +36,8 @@ func missingPorts(candidates []Candidate) []record.Finding {
 		if gone := lostPorts(c.ownPorts(), usual[0].ownPorts()); len(gone) > 0 && 2*len(usual) > len(candidates) {
 			severity, lacks = record.SeverityFail, gone
 		}
-		findings = append(findings, record.Finding{
-			Severity: severity, Code: "device_missing", Hosts: []string{c.Name},
-			Summary:  fmt.Sprintf("%s lacks %s, which %d of %d hosts have", c.Name, strings.Join(lacks, ", "), len(usual), len(candidates)),
-			Evidence: []string{"it has " + strings.Join(has, ", ")},
-			Fix:      missingFix,
-		})
+		problem := fmt.Sprintf("the host lacks %s, which %d of %d hosts have", strings.Join(lacks, ", "), len(usual), len(candidates))
+		findings = append(findings, record.Accuse(severity, finding.DeviceMissing, []string{c.Name}, problem, "it has "+strings.Join(has, ", ")))
 	}
 	return findings
 }

@@ -32,7 +32,7 @@ func SelectWithPartners(members, partners []Candidate, tool string) (s Selection
 			return len(own) == 0
 		}
 		for _, port := range own {
-			s.skip(port, "no partner has a port in its "+rail.Fabric)
+			s.Untested = append(s.Untested, record.Untested{Host: port.Host, Port: port.ID(), Reason: "no partner has a port in its " + rail.Fabric, NoPartner: true})
 		}
 		return true
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
 )
@@ -136,12 +137,8 @@ func (s *Selection) chooseNamed(c Candidate, peers peers) []*Port {
 			has = "it has " + strings.Join(portNames(c.Ports), ", ")
 		}
 		if peers.names[strings.Replace(name, ":", "/", 1)] {
-			s.Findings = append(s.Findings, record.Finding{
-				Severity: record.SeverityFail, Code: "device_missing", Hosts: []string{c.Name},
-				Summary:  fmt.Sprintf("%s lacks the device %s, which other hosts have", c.Name, name),
-				Evidence: []string{"devices asks for " + name + "; " + has},
-				Fix:      missingFix,
-			})
+			s.Findings = append(s.Findings, record.Accuse(record.SeverityFail, finding.DeviceMissing, []string{c.Name},
+				"the host lacks the device "+name+", which other hosts have", "devices asks for "+name+"; "+has))
 			continue
 		}
 		var devices []string

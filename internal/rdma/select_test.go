@@ -49,7 +49,7 @@ func (c cluster) digest() string {
 		if len(culprits) == 0 {
 			culprits = f.Hosts
 		}
-		parts = append(parts, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, culprits), " "))
+		parts = append(parts, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, culprits), " "))
 	}
 	for _, u := range s.Untested {
 		parts = append(parts, strings.TrimSpace("untested "+u.Host+" "+strings.TrimPrefix(u.Port, u.Host+"/")))

@@ -3,6 +3,7 @@ package rdma
 import (
 	"fmt"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -66,15 +67,13 @@ func stateFindings(inactive []*Port, peers peers) []record.Finding {
 		}
 		down = append(down, downFault(port, peers))
 	}
-	findings := faultFindings("port_down", down)
+	findings := faultFindings(finding.PortDown, down)
 	if len(unmanaged) > 0 {
-		finding := Accuse(record.SeverityFail, "no_subnet_manager", unmanaged...)
-		finding.Summary = Describe(unmanaged) + ": the link is up, but no subnet manager has activated it"
+		f := Accuse(record.SeverityFail, finding.NoSubnetManager, unmanaged, "the link is up, but no subnet manager has activated it")
 		for _, alike := range lists.GroupBy(unmanaged, func(port *Port) string { return port.State }) {
-			finding.Evidence = append(finding.Evidence, Describe(alike)+": state "+alike[0].State)
+			f.Evidence = append(f.Evidence, Describe(alike)+": state "+alike[0].State)
 		}
-		finding.Fix = "Start a subnet manager (opensm, or the switch's own) on this fabric. If sminfo finds one, read its log and check where the cable leads."
-		findings = append(findings, finding)
+		findings = append(findings, f)
 	}
 	return findings
 }
@@ -82,18 +81,18 @@ func stateFindings(inactive []*Port, peers peers) []record.Finding {
 func downFault(port *Port, peers peers) fault {
 	up, all := peers.upElsewhere(port), peers.named[peers.places[port][0]]
 	f := fault{
-		ports: []*Port{port}, summary: " is down", widespread: 2*up < all,
+		ports: []*Port{port}, problem: "the port is down", widespread: 2*up < all,
 		evidence: fmt.Sprintf("state %s, physical state %s; other hosts on which the same port is active: %d", port.State, port.PhysicalState, up),
 		fix:      "Check the cable and the switch port. If the port is unused on purpose, leave it out of rdma_perftest_devices.",
 	}
 	switch {
 	case port.PhysicalState == "Polling":
-		f.summary += ": no cable, or nothing answers at its other end"
+		f.problem += ": no cable, or nothing answers at its other end"
 	case port.PhysicalState == "Disabled" && port.LinkLayer == InfiniBand:
-		f.summary += ": it is disabled, or has no cable"
+		f.problem += ": it is disabled, or has no cable"
 		f.fix = "Enable the port with rdma_port or ibportstate. " + f.fix
 	case port.PhysicalState == "Disabled":
-		f.summary += ": no cable, or its netdev is not up"
+		f.problem += ": no cable, or its netdev is not up"
 		f.fix = "See that the netdev is up (ip link). " + f.fix
 	}
 	return f

@@ -3,11 +3,14 @@ package record
 import (
 	"path"
 	"slices"
+
+	"rdmarun/internal/finding"
 )
 
-// Waiver is one entry of the operator's file of acknowledged findings.
-type Waiver struct {
-	Code, Reason string
+// AcknowledgementEntry is one entry of the operator's file of acknowledged findings.
+type AcknowledgementEntry struct {
+	Code   finding.Code
+	Reason string
 	// Until is the last day that it holds, as 2006-01-02.
 	Until string
 	// Names holds hosts, "host/device", port ids and the places of switch ports.
@@ -27,14 +30,14 @@ type Acknowledgement struct {
 	Severity Severity `json:"severity"`
 }
 
-// Covers reports whether the waiver is meant for a finding, or for some of its culprits.
-func (w Waiver) Covers(f Finding) bool {
+// Covers reports whether the entry is meant for a finding, or for some of its culprits.
+func (e AcknowledgementEntry) Covers(f Finding) bool {
 	culprits := f.Culprits()
-	return w.Code == f.Code && (w.NoCulprit && len(culprits) == 0 || slices.ContainsFunc(culprits, func(culprit string) bool { return w.names(f, culprit) }))
+	return e.Code == f.Code && (e.NoCulprit && len(culprits) == 0 || slices.ContainsFunc(culprits, func(culprit string) bool { return e.names(f, culprit) }))
 }
 
-func (w Waiver) names(f Finding, culprit string) bool {
-	return w.Names[culprit] || len(f.Ports) > 0 && (w.Names[path.Dir(culprit)] || w.Names[HostOf(culprit)])
+func (e AcknowledgementEntry) names(f Finding, culprit string) bool {
+	return e.Names[culprit] || len(f.Ports) > 0 && (e.Names[path.Dir(culprit)] || e.Names[HostOf(culprit)])
 }
 
 // Gravity is the severity that the finding has without its acknowledgement.
@@ -48,36 +51,39 @@ func (f Finding) Gravity() Severity {
 // unacknowledged returns findings with their own severities.
 func unacknowledged(findings []Finding) []Finding {
 	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		findings[i].Severity, findings[i].Acknowledged = finding.Gravity(), nil
+	for i, f := range findings {
+		findings[i].Severity, findings[i].Acknowledged = f.Gravity(), nil
 	}
 	return findings
 }
 
-// Acknowledge lowers the findings that the run's waivers cover by one step. A
-// finding with other culprits too is split, and holds for those as it was. r may be nil.
-func (r *Record) Acknowledge(findings []Finding) []Finding {
-	if r == nil || len(r.Waivers) == 0 {
+// Acknowledgements are the entries that hold for a run.
+type Acknowledgements []AcknowledgementEntry
+
+// Apply lowers the findings that the entries cover by one step. A finding with
+// other culprits too is split, and holds for those as it was.
+func (a Acknowledgements) Apply(findings []Finding) []Finding {
+	if len(a) == 0 {
 		return findings
 	}
 	var all []Finding
 	for _, rest := range unacknowledged(findings) {
-		for _, waiver := range r.Waivers {
-			if rest.Severity == SeverityInfo || rest.Acknowledged != nil || !waiver.Covers(rest) {
+		for _, entry := range a {
+			if rest.Severity == SeverityInfo || rest.Acknowledged != nil || !entry.Covers(rest) {
 				continue
 			}
 			var named, others []string
 			for _, culprit := range rest.Culprits() {
-				if waiver.names(rest, culprit) || len(rest.Hosts)+len(rest.Ports) == 0 {
+				if entry.names(rest, culprit) || len(rest.Hosts)+len(rest.Ports) == 0 {
 					named = append(named, culprit)
 				} else {
 					others = append(others, culprit)
 				}
 			}
 			if len(others) == 0 {
-				rest = waiver.lower(rest)
+				rest = entry.lower(rest)
 			} else {
-				all, rest = append(all, waiver.lower(rest.Narrowed(named))), rest.Narrowed(others)
+				all, rest = append(all, entry.lower(rest.Narrowed(named))), rest.Narrowed(others)
 			}
 		}
 		all = append(all, rest)
@@ -85,8 +91,8 @@ func (r *Record) Acknowledge(findings []Finding) []Finding {
 	return all
 }
 
-func (w Waiver) lower(f Finding) Finding {
-	f.Acknowledged = &Acknowledgement{Reason: w.Reason, Until: w.Until, Severity: f.Severity}
+func (e AcknowledgementEntry) lower(f Finding) Finding {
+	f.Acknowledged = &Acknowledgement{Reason: e.Reason, Until: e.Until, Severity: f.Severity}
 	if f.Severity == SeverityFail {
 		f.Severity = SeverityWarn
 	} else {

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-)
 
-// Gauge is one measure of one port.
-type Gauge struct {
-	Port    string
-	Measure Measure
-}
+	"rdmarun/internal/finding"
+)
 
 // Baseline is what a port has shown that it can do.
 type Baseline struct {
@@ -20,11 +16,11 @@ type Baseline struct {
 	// MinShare is the share of that performance below which noise is ruled out.
 	MinShare float64
 	// Despite lists the codes of the warnings that the port had then.
-	Despite []string
+	Despite []finding.Code
 }
 
-// Baselines are by the settings of a test, and then by gauge.
-type Baselines map[string]map[Gauge]Baseline
+// Baselines are by the settings of a test, and then by participant.
+type Baselines map[string]map[Participant]Baseline
 
 // BaselineSet is the baselines of the tests that have one set of settings.
 type BaselineSet struct {
@@ -42,7 +38,7 @@ type PortBaseline struct {
 	// MinShare is the share of that performance below which noise is ruled out.
 	MinShare float64 `json:"par"`
 	// Despite lists the codes of the warnings that the port had then.
-	Despite List[string] `json:"despite,omitempty"`
+	Despite List[finding.Code] `json:"despite,omitempty"`
 }
 
 // With returns the baselines, with those of the sets in place of their own.
@@ -50,12 +46,12 @@ func (b Baselines) With(sets []BaselineSet) Baselines {
 	all := Baselines{}
 	maps.Copy(all, b)
 	for _, set := range sets {
-		gauges := map[Gauge]Baseline{}
-		maps.Copy(gauges, all[set.Settings])
+		participants := map[Participant]Baseline{}
+		maps.Copy(participants, all[set.Settings])
 		for _, p := range set.Ports {
-			gauges[Gauge{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.MinShare, p.Despite}
+			participants[Participant{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.MinShare, p.Despite}
 		}
-		all[set.Settings] = gauges
+		all[set.Settings] = participants
 	}
 	return all
 }
@@ -80,11 +76,11 @@ func (b Baselines) Sets(wanted func(settings string) bool) (sets []BaselineSet) 
 
 // Moved returns one port's baselines under another name.
 func (b Baselines) Moved(from, to string) (sets []BaselineSet) {
-	for settings, gauges := range b {
+	for settings, participants := range b {
 		set := BaselineSet{Settings: settings}
-		for _, measure := range []Measure{MeasureSend, MeasureReceive, MeasureLatency} {
-			if baseline, found := gauges[Gauge{from, measure}]; found {
-				set.Ports = append(set.Ports, baseline.of(Gauge{to, measure}))
+		for _, measure := range Measures() {
+			if baseline, found := participants[Participant{from, measure}]; found {
+				set.Ports = append(set.Ports, baseline.of(Participant{to, measure}))
 			}
 		}
 		sets = append(sets, set)
@@ -92,6 +88,6 @@ func (b Baselines) Moved(from, to string) (sets []BaselineSet) {
 	return sets
 }
 
-func (b Baseline) of(g Gauge) PortBaseline {
+func (b Baseline) of(g Participant) PortBaseline {
 	return PortBaseline{g.Port, g.Measure, b.Figure, b.Run, b.MinShare, b.Despite}
 }

@@ -1,6 +1,10 @@
 package record
 
-import "time"
+import (
+	"time"
+
+	"rdmarun/internal/lists"
+)
 
 // RunRef names another run.
 type RunRef struct {
@@ -30,15 +34,14 @@ type Comparison struct {
 	Notes List[string] `json:"notes"`
 }
 
-// Measure is a kind of figure that a port has.
-type Measure string
-
-// The measures. Latency is in microseconds, the others in 10^9 bit/s.
-const (
-	MeasureSend    Measure = "send"
-	MeasureReceive Measure = "receive"
-	MeasureLatency Measure = "latency"
-)
+// SetComparison gives a concluded record its comparison, if any, and counts the findings that came and went.
+func (r *Record) SetComparison(c *Comparison) {
+	counted := func(f Finding) bool { return f.Severity != SeverityInfo }
+	if r.Comparison = c; c != nil {
+		r.Counts.New = len(lists.Filter(r.Findings, func(f Finding) bool { return f.New && counted(f) }))
+		r.Counts.Mended = len(lists.Filter(c.Mended, counted))
+	}
+}
 
 // FigureChange is one figure of a port against its baseline.
 type FigureChange struct {
@@ -80,12 +83,39 @@ type Trend struct {
 	Ports List[PortTrend] `json:"ports"`
 }
 
-// PortTrend has an entry for each run, which is null where the port was not measured.
+// PortTrend has an entry for each run, which is null where the participant was not measured.
 type PortTrend struct {
 	Port string `json:"port"`
 	// Gbps is the lower of the port's two directions.
 	Gbps      List[*float64] `json:"gbps"`
 	LatencyUs List[*float64] `json:"latency_us,omitempty"`
+	// Others has the metrics that have no field of their own.
+	Others map[Metric]List[*float64] `json:"others,omitempty"`
+}
+
+// Of returns the figures of one metric, or nil.
+func (t *PortTrend) Of(metric Metric) []*float64 {
+	switch metric {
+	case Bandwidth:
+		return t.Gbps
+	case Latency:
+		return t.LatencyUs
+	}
+	return t.Others[metric]
+}
+
+// Set gives the figures of one metric.
+func (t *PortTrend) Set(metric Metric, figures []*float64) {
+	switch {
+	case metric == Bandwidth:
+		t.Gbps = figures
+	case metric == Latency:
+		t.LatencyUs = figures
+	case t.Others == nil:
+		t.Others = map[Metric]List[*float64]{metric: figures}
+	default:
+		t.Others[metric] = figures
+	}
 }
 
 // Ref names the run.

@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"rdmarun/internal/lists"
 )
 
-// Conclude orders the findings and sets the counts and the verdict.
+// Conclude ends a run whose findings are all in: it orders them, and sets the results, the counts and the verdict.
 func (r *Record) Conclude(finished time.Time, interrupted bool) {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.Rank(), b.Severity.Rank()) })
 	r.locateFindings()
 	r.Schema = Schema
 	r.Run.Finished = finished
-	r.Counts = r.count()
+	r.Results, r.Counts = r.JudgePorts(), r.count()
 	r.Run.CoverageShort = r.Run.CoverageShort || r.Recheck.has(OutcomeNotMeasured)
-	if r.Comparison != nil && r.Comparison.Pinned {
-		r.Run.Baseline = r.Comparison.Previous.ID
-	}
 	switch {
 	case interrupted:
 		r.Run.Status = VerdictInterrupted
@@ -31,6 +30,13 @@ func (r *Record) Conclude(finished time.Time, interrupted bool) {
 	}
 }
 
+// Fail notes an error that came after the run was concluded, and that no host is to blame for.
+func (r *Record) Fail(err error) {
+	if r.Run.Error = cmp.Or(r.Run.Error, err.Error()); r.Run.Status != VerdictInterrupted {
+		r.Run.Status = VerdictFail
+	}
+}
+
 // AnyHost reports whether some host ended with the given status.
 func (r *Record) AnyHost(status HostStatus) bool {
 	return slices.ContainsFunc(r.Hosts, func(host Host) bool { return host.Status == status })
@@ -39,28 +45,18 @@ func (r *Record) AnyHost(status HostStatus) bool {
 func (r *Record) count() Counts {
 	measured := map[string]bool{}
 	for _, test := range r.Tests {
-		if test.Gbps != nil || test.LatencyUs != nil {
-			measured[test.Client], measured[test.Server] = true, true
+		for _, p := range test.Participants() {
+			if test.Figure() != nil && IsPort(p.Port) {
+				measured[p.Port] = true
+			}
 		}
 	}
-	counts := Counts{Hosts: len(r.Hosts), Measured: len(measured)}
+	with := func(severity Severity) int {
+		return len(lists.Filter(r.Findings, func(f Finding) bool { return f.Severity == severity }))
+	}
+	counts := Counts{Hosts: len(r.Hosts), Measured: len(measured), Fail: with(SeverityFail), Warn: with(SeverityWarn)}
 	for _, host := range r.Hosts {
 		counts.Ports += len(host.Ports)
-	}
-	for _, finding := range r.Findings {
-		switch finding.Severity {
-		case SeverityFail:
-			counts.Fail++
-		case SeverityWarn:
-			counts.Warn++
-		case SeverityInfo:
-		}
-		if finding.New && finding.Severity != SeverityInfo {
-			counts.New++
-		}
-	}
-	if r.Comparison != nil {
-		counts.Mended = len(slices.DeleteFunc(slices.Clone(r.Comparison.Mended), func(f Finding) bool { return f.Severity == SeverityInfo }))
 	}
 	return counts
 }

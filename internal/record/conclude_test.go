@@ -11,7 +11,7 @@ func TestVerdictIsTheWorstThatApplies(t *testing.T) {
 	warning, fault := Finding{Severity: SeverityWarn}, Finding{Severity: SeverityFail}
 	for _, test := range []struct {
 		host        HostStatus
-		fabric      Update
+		learnt      Update
 		interrupted bool
 		want        Verdict
 	}{
@@ -24,8 +24,8 @@ func TestVerdictIsTheWorstThatApplies(t *testing.T) {
 		{HostFailed, Update{}, true, VerdictInterrupted},
 	} {
 		rec := Record{Hosts: []Host{{Name: "n1", Status: test.host}}}
-		rec.Learn(test.fabric)
-		rec.Learn(Update{})
+		rec.Learn(test.learnt, nil)
+		rec.Learn(Update{}, nil)
 		if rec.Conclude(time.Now(), test.interrupted); rec.Run.Status != test.want {
 			t.Errorf("%+v: got %s", test, rec.Run.Status)
 		}
@@ -35,9 +35,9 @@ func TestVerdictIsTheWorstThatApplies(t *testing.T) {
 func TestOnlyAFigureCountsAsAMeasurement(t *testing.T) {
 	rec := Record{Hosts: []Host{{Name: "a"}, {Name: "b"}}}
 	rec.Learn(Update{
-		Ports: map[string][]Port{"a": {{ID: "a/1"}, {ID: "a/2"}}, "b": {{ID: "b/1"}, {ID: "b/2"}}},
-		Tests: []Test{{Client: "a/1", Server: "b/1", Gbps: new(9.0)}, {Client: "b/1", Server: "a/1", Gbps: new(9.0)}, {Client: "a/2", Server: "b/2"}},
-	})
+		Ports: map[string][]Port{"a": {{ID: "a/d/1"}, {ID: "a/d/2"}}, "b": {{ID: "b/d/1"}, {ID: "b/d/2"}}},
+		Tests: []Test{{Client: "a/d/1", Server: "b/d/1", Gbps: new(9.0)}, {Client: "b/d/1", Server: "a/d/1", Gbps: new(9.0)}, {Client: "a/d/2", Server: "b/d/2"}},
+	}, nil)
 	rec.Conclude(time.Now(), false)
 	if want := (Counts{Hosts: 2, Ports: 4, Measured: 2}); rec.Counts != want {
 		t.Errorf("got %+v, want %+v", rec.Counts, want)
@@ -49,9 +49,9 @@ func TestOneFaultStaysOneFinding(t *testing.T) {
 		return Finding{Severity: severity, Code: "link_degraded", Ports: []string{port}, Summary: string(severity), Evidence: evidence}
 	}
 	var rec Record
-	rec.Learn(Update{Findings: []Finding{on("a/1", SeverityFail, "1X"), {Code: "inconclusive", Summary: "one"}}})
-	rec.Learn(Update{Findings: []Finding{on("a/1", SeverityWarn, "1X", "slow"), on("b/1", SeverityWarn), {Code: "inconclusive", Summary: "two"}}})
-	if diff := cmp.Diff(on("a/1", SeverityFail, "1X", "slow"), rec.Findings[0]); diff != "" || len(rec.Findings) != 4 {
+	rec.Learn(Update{Findings: []Finding{on("a/d/1", SeverityFail, "1X"), {Code: "inconclusive", Summary: "one"}}}, nil)
+	rec.Learn(Update{Findings: []Finding{on("a/d/1", SeverityWarn, "1X", "slow"), on("b/d/1", SeverityWarn), {Code: "inconclusive", Summary: "two"}}}, nil)
+	if diff := cmp.Diff(on("a/d/1", SeverityFail, "1X", "slow"), rec.Findings[0]); diff != "" || len(rec.Findings) != 4 {
 		t.Errorf("%d findings; the first differs by %s", len(rec.Findings), diff)
 	}
 }

@@ -1,10 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
-	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 )
 
 // Severity is how much a finding matters.
@@ -36,16 +37,24 @@ const (
 // Finding is one fault. Ports and Hosts name only the culprits.
 type Finding struct {
 	Severity Severity     `json:"severity"`
-	Code     string       `json:"code"`
+	Code     finding.Code `json:"code"`
 	Ports    List[string] `json:"ports"`
 	Hosts    List[string] `json:"hosts"`
 	Summary  string       `json:"summary"`
+	// Problem is the summary without the culprits' names, and is empty where it has none.
+	Problem  string       `json:"problem,omitempty"`
 	Evidence List[string] `json:"evidence"`
 	Fix      string       `json:"fix"`
 	// Proof is set where the culprit was found by testing it with other partners.
 	Proof Proof `json:"proof,omitempty"`
 	// SwitchPorts are where the culprit ports are cabled, or the ends of a faulty link between switches.
 	SwitchPorts List[Attachment] `json:"switch_ports,omitempty"`
+	// Suspects are the ports that may be at fault, where none was proved so.
+	Suspects List[string] `json:"suspects,omitempty"`
+	// IgnoredCodes are those of the findings that ignore hid.
+	IgnoredCodes List[finding.Code] `json:"ignored_codes,omitempty"`
+	// Gaps counts the things that the checks could not read.
+	Gaps int `json:"gaps,omitempty"`
 	// New marks a finding that the previous run lacked. Since is the run that first had a lasting one.
 	New   bool    `json:"new,omitempty"`
 	Since *RunRef `json:"since,omitempty"`
@@ -53,79 +62,116 @@ type Finding struct {
 	Acknowledged *Acknowledgement `json:"acknowledged,omitempty"`
 	// Excused marks a failure that a recheck lowered to a warning, since it is not of the rechecked ports.
 	Excused bool `json:"excused,omitempty"`
+
+	// These are for the run's later tasks. HasTests and HasFigure are set once the summary tells of the tests
+	// that it explains, and of what its ports got. Switches are those that tests failed across.
+	HasTests, HasFigure bool     `json:"-"`
+	Switches            []string `json:"-"`
 }
 
-// Culprits returns the finding's ports, or else its hosts, or else the places of its switch ports.
-func (f Finding) Culprits() []string {
-	switch {
-	case len(f.Ports) > 0:
-		return f.Ports
-	case len(f.Hosts) > 0:
-		return f.Hosts
+// NewFinding returns a finding that names no host or port, with the usual fix of its code.
+func NewFinding(severity Severity, code finding.Code, summary string, evidence ...string) Finding {
+	return Finding{Severity: severity, Code: code, Summary: summary, Evidence: evidence, Fix: code.Kind().Fix}
+}
+
+// Accuse returns a finding whose culprits are ports, by their ids, or whole hosts.
+func Accuse(severity Severity, code finding.Code, culprits []string, problem string, evidence ...string) Finding {
+	f := NewFinding(severity, code, problem, evidence...)
+	f.Problem = problem
+	return f.Naming(culprits)
+}
+
+// Naming returns the finding as said of other ports or hosts.
+func (f Finding) Naming(culprits []string) Finding {
+	f.Ports, f.Hosts = nil, nil
+	for _, ofHost := range lists.GroupBy(culprits, HostOf) {
+		f.Hosts, f.Ports = append(f.Hosts, HostOf(ofHost[0])), append(f.Ports, lists.Filter(ofHost, IsPort)...)
 	}
-	var places []string
-	for _, attachment := range f.SwitchPorts {
-		places = append(places, attachment.Place())
+	if f.Problem != "" {
+		f.Summary = FoldPorts(culprits) + ": " + f.Problem
 	}
-	return places
+	return f
 }
 
 // Narrowed returns the finding as it concerns only some of its Culprits. A link
 // between switches is one fault, and stays whole.
 func (f Finding) Narrowed(culprits []string) Finding {
-	if len(culprits) == len(f.Culprits()) || len(f.Ports)+len(f.Hosts) == 0 {
+	if named := f.Named(); len(named) == 0 || len(named) == len(culprits) {
 		return f
 	}
-	whole := f.subject()
-	if len(f.Ports) == 0 {
-		f.Hosts = culprits
-	} else {
-		f.Ports, f.Hosts = culprits, nil
-		kept := map[string]bool{}
-		for _, port := range culprits {
-			if host := HostOf(port); !kept[host] {
-				f.Hosts, kept[host] = append(f.Hosts, host), true
-			}
-			kept[port] = true
-		}
-		f.SwitchPorts = slices.DeleteFunc(slices.Clone(f.SwitchPorts), func(a Attachment) bool { return !kept[a.Port] })
-	}
-	if rest, found := strings.CutPrefix(f.Summary, whole); found {
-		f.Summary = f.subject() + rest
-	}
+	kept := lists.Set(culprits)
+	f.SwitchPorts = lists.Filter(f.SwitchPorts, func(a Attachment) bool { return kept[a.Port] })
+	return f.Naming(culprits)
+}
+
+// WithFix returns the finding with advice that is more exact than its code's.
+func (f Finding) WithFix(fix string) Finding {
+	f.Fix = fix
 	return f
 }
 
-// subject is how a summary begins.
-func (f Finding) subject() string {
+// Extend adds words to the end of the summary.
+func (f *Finding) Extend(words string) {
+	if f.Summary += words; f.Problem != "" {
+		f.Problem += words
+	}
+}
+
+// WithSuspects names the suspects of a finding that has no culprit, also as its first evidence. With none, the paths are suspected.
+func (f Finding) WithSuspects(ports []string) Finding {
+	f.Suspects, f.Evidence = ports, slices.Concat([]string{suspectsLine(ports)}, f.Evidence)
+	return f
+}
+
+// WithoutSuspects undoes WithSuspects.
+func (f Finding) WithoutSuspects() Finding {
+	line := suspectsLine(f.Suspects)
+	f.Suspects, f.Evidence = nil, lists.Filter(f.Evidence, func(other string) bool { return other != line })
+	return f
+}
+
+func suspectsLine(ports []string) string {
+	return "suspects: " + cmp.Or(FoldPorts(ports), "the paths between these ports")
+}
+
+// Named returns the finding's ports, and those of its hosts that have none among them.
+func (f Finding) Named() []string {
 	if len(f.Ports) == 0 {
-		return hostlist.Fold(f.Hosts)
+		return f.Hosts
 	}
-	return FoldPorts(f.Ports)
+	withPorts := lists.Set(lists.Map(f.Ports, HostOf))
+	return slices.Concat(f.Ports, lists.Filter(f.Hosts, func(host string) bool { return !withPorts[host] }))
 }
 
-// HostOf cuts "/device/port" off a port's id.
-func HostOf(port string) string {
-	for range 2 {
-		port = port[:max(0, strings.LastIndexByte(port, '/'))]
+// Culprits returns what the finding has Named, or else the places of its switch ports.
+func (f Finding) Culprits() []string {
+	if named := f.Named(); len(named) > 0 {
+		return named
 	}
-	return port
+	return lists.Map(f.SwitchPorts, Attachment.Place)
 }
 
-// FoldPorts names ports briefly, as in "node[1-4]/mlx5_0/1, node7/mlx5_1/1".
-func FoldPorts(ids []string) string {
-	var names []string
-	hosts := map[string][]string{}
-	for _, id := range ids {
-		host := HostOf(id)
-		name := id[len(host):]
-		if hosts[name] == nil {
-			names = append(names, name)
+// Fails reports whether the finding is of a failure, even one that is acknowledged or, as a partner's, excused.
+func (f Finding) Fails() bool { return f.Gravity() == SeverityFail || f.Excused && len(f.Hosts) > 0 }
+
+// ByCulprit holds findings under each port and whole host that they name.
+type ByCulprit map[string][]*Finding
+
+// FindingsByCulprit indexes the record's findings.
+func (r *Record) FindingsByCulprit() ByCulprit {
+	index := ByCulprit{}
+	for i, f := range r.Findings {
+		for _, name := range f.Named() {
+			index[name] = append(index[name], &r.Findings[i])
 		}
-		hosts[name] = append(hosts[name], host)
 	}
-	for i, name := range names {
-		names[i] = hostlist.Fold(hosts[name]) + name
+	return index
+}
+
+// On returns the findings that name a port and then those of its whole host, or a host's own.
+func (b ByCulprit) On(name string) []*Finding {
+	if !IsPort(name) {
+		return slices.Clone(b[name])
 	}
-	return strings.Join(names, ", ")
+	return slices.Concat(b[name], b[HostOf(name)])
 }

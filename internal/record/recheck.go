@@ -1,6 +1,11 @@
 package record
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"rdmarun/internal/finding"
+)
 
 // Recheck is how the ports of an earlier run fared when tested again.
 type Recheck struct {
@@ -18,11 +23,11 @@ type Recheck struct {
 
 // Path is a pair of ports, and the finding that its failure led to.
 type Path struct {
-	Client  string `json:"client"`
-	Server  string `json:"server"`
-	Code    string `json:"code"`
-	Summary string `json:"summary"`
-	Fix     string `json:"fix"`
+	Client  string       `json:"client"`
+	Server  string       `json:"server"`
+	Code    finding.Code `json:"code"`
+	Summary string       `json:"summary"`
+	Fix     string       `json:"fix"`
 }
 
 // Failing reports whether a port failed, even if its finding is acknowledged. r may be nil.
@@ -49,6 +54,9 @@ const (
 // Passed reports whether the port was measured and passed, if perhaps with a warning.
 func (o Outcome) Passed() bool { return o == OutcomeMended || o == OutcomeWell || o == OutcomeWarned }
 
+// Failed reports whether a failure concerns the port.
+func (o Outcome) Failed() bool { return o == OutcomeStillFailing || o == OutcomeNewlyFailing }
+
 // RecheckedPort is one port before and after. Port is "" for a host whose ports are unknown.
 type RecheckedPort struct {
 	Host    string    `json:"host"`
@@ -60,17 +68,12 @@ type RecheckedPort struct {
 	Notes List[string] `json:"notes"`
 }
 
+// Name is the port's id, or else the host's name.
+func (p RecheckedPort) Name() string { return cmp.Or(p.Port, p.Host) }
+
 // Condition is how a port stood in one run.
 type Condition struct {
-	// Codes are those of the findings that named the port or its host.
-	Codes       List[string] `json:"codes"`
-	SendGbps    *float64     `json:"send_gbps"`
-	ReceiveGbps *float64     `json:"receive_gbps"`
-	LatencyUs   *float64     `json:"latency_us"`
-	// Failing is set if one of the findings is a failure, and not only a warning.
-	Failing bool `json:"failing"`
-	// MinGbps is the highest floor that a test held the port to.
-	MinGbps *float64 `json:"min_gbps"`
+	Assessment
 	// These say which card it was, and where. What is unknown is empty.
 	GUID       string `json:"guid,omitempty"`
 	PCIAddress string `json:"pci_address,omitempty"`

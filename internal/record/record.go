@@ -19,7 +19,9 @@ type Record struct {
 	Tests    List[Test]     `json:"tests"`
 	Findings List[Finding]  `json:"findings"`
 	Untested List[Untested] `json:"untested"`
-	Topology *Topology      `json:"topology,omitempty"`
+	// Results has an entry for each port, and for each host whose ports are unknown.
+	Results  List[PortResult] `json:"results,omitempty"`
+	Topology *Topology        `json:"topology,omitempty"`
 	// Diagnostics are the paths of the archives that rdma_diagnostics wrote on the control machine.
 	Diagnostics List[string] `json:"diagnostics,omitempty"`
 
@@ -35,13 +37,8 @@ type Record struct {
 	// HeldTo are the baselines that the tests were judged by, so that a recheck anywhere can apply them.
 	HeldTo List[BaselineSet] `json:"baselines,omitempty"`
 
-	// Baselines, Waivers and Recall are what the run is judged by. They are set before it starts.
-	Baselines Baselines `json:"-"`
-	Waivers   []Waiver  `json:"-"`
-	// Recall, if set, returns the faults of a record's hosts that only earlier runs can show.
-	Recall func(*Record) []Finding `json:"-"`
-	// Progress is who shows the run as it goes.
-	Progress Progress `json:"-"`
+	// LastRound is the number of the latest round, so that rounds count on through the run.
+	LastRound int `json:"-"`
 }
 
 // Kind is the command that made a record.

@@ -22,10 +22,25 @@ const Withheld = "********"
 // HostSettings are evaluated already. Their text is data, and never a template.
 type HostSettings struct {
 	Hosts List[string] `json:"hosts"`
-	// Arguments is a JSON object of those that the task or a variable gave.
-	Arguments json.RawMessage `json:"arguments"`
-	// Variables is a JSON object of the others that the judgement rests on.
-	Variables json.RawMessage `json:"variables"`
+	// Arguments are those that the task or a variable gave.
+	Arguments Values `json:"arguments"`
+	// Variables are the others that the judgement rests on.
+	Variables Values `json:"variables"`
+}
+
+// Values are settings by name, as the user gave them.
+type Values map[string]json.RawMessage
+
+func (s HostSettings) gives(argument string) bool {
+	return s.Arguments[argument] != nil || s.Variables["rdma_check_"+argument] != nil
+}
+
+// Ignores reports whether some of the hosts' faults were to be ignored.
+func (s HostSettings) Ignores() bool { return s.gives("ignore") }
+
+// ReplacesLimits reports whether the hosts were judged by the user's limits, which may be lower than their own.
+func (s HostSettings) ReplacesLimits() bool {
+	return slices.ContainsFunc([]string{"min_gbps", "max_latency_us", "expect"}, s.gives)
 }
 
 // GroupOf returns the settings that a host ran with, or nil.

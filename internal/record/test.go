@@ -1,31 +1,6 @@
 package record
 
-// Port is one port of an RDMA device.
-type Port struct {
-	// ID is "host/device/port".
-	ID       string   `json:"id"`
-	State    string   `json:"state"`
-	RateGbps *float64 `json:"rate_gbps"`
-	Firmware string   `json:"firmware"`
-	// LinkLayer is "InfiniBand" or "Ethernet".
-	LinkLayer  string `json:"link_layer,omitempty"`
-	PSID       string `json:"psid,omitempty"`
-	PCIAddress string `json:"pci_address,omitempty"`
-	Netdev     string `json:"netdev,omitempty"`
-	Model      string `json:"model,omitempty"`
-	// GUID is the card's node GUID, which tells one card from another.
-	GUID string `json:"guid,omitempty"`
-	// PCIe is the link as it trained, as in "16 GT/s x16".
-	PCIe      string       `json:"pcie,omitempty"`
-	NUMANode  *int         `json:"numa_node,omitempty"`
-	MTU       int          `json:"mtu,omitempty"`
-	Addresses List[string] `json:"addresses,omitempty"`
-	// Soft marks rxe and siw, and Virtual an SR-IOV virtual function.
-	Soft    bool `json:"soft,omitempty"`
-	Virtual bool `json:"virtual,omitempty"`
-	// Counters holds the error counters that could be read.
-	Counters map[string]uint64 `json:"counters,omitempty"`
-}
+import "cmp"
 
 // TestStatus is how one test ended.
 type TestStatus string
@@ -37,13 +12,26 @@ const (
 	TestError TestStatus = "error"
 )
 
-// Test is one run of a perftest tool between two ports.
+// Participant is a port, a host or a link as one test measures it. It is what has a baseline.
+type Participant struct {
+	// Port is a port's id, or else the name of a host or a link.
+	Port    string  `json:"id"`
+	Measure Measure `json:"measure"`
+}
+
+// Test is one measurement: of a pair of ports, which are Client and Server, or else of its Members.
 type Test struct {
 	Tool   string     `json:"tool"`
 	Round  int        `json:"round"`
 	Client string     `json:"client"`
 	Server string     `json:"server"`
 	Status TestStatus `json:"status"`
+	Metric Metric     `json:"metric,omitempty"`
+	// ServerSends marks a pair whose payload goes to the client.
+	ServerSends bool              `json:"server_sends,omitempty"`
+	Members     List[Participant] `json:"participants,omitempty"`
+	// Value is the figure of a metric that has no field of its own.
+	Value *float64 `json:"value,omitempty"`
 	// Gbps is in 10^9 bit/s, and MinGbps is the floor it was judged against.
 	Gbps      *float64 `json:"gbps"`
 	MinGbps   *float64 `json:"min_gbps"`
@@ -83,30 +71,20 @@ type Incast struct {
 	Fairness float64 `json:"fairness"`
 }
 
-// Untested is a port that was selected and not measured. Port is "" for a host
-// whose ports are unknown.
-type Untested struct {
-	Host   string `json:"host"`
-	Port   string `json:"port"`
-	Reason string `json:"reason"`
+// Figure returns what the test measured, in its metric's unit, or nil.
+func (t *Test) Figure() *float64 { return cmp.Or(t.Value, t.Gbps, t.LatencyUs) }
+
+// Participants returns those whom the figure speaks of. Of a pair, the sender comes first.
+func (t *Test) Participants() []Participant {
+	if len(t.Members) > 0 {
+		return t.Members
+	}
+	sender, receiver, measures := t.Client, t.Server, t.Metric.Kind().Measures
+	if t.ServerSends {
+		sender, receiver = receiver, sender
+	}
+	return []Participant{{sender, measures[0]}, {receiver, measures[len(measures)-1]}}
 }
 
-// Update is what one task learnt of the fabric.
-type Update struct {
-	// Ports replaces the known ports of each host that it names.
-	Ports map[string][]Port
-	// Systems describes the same hosts.
-	Systems  map[string]*System
-	Tests    []Test
-	Findings []Finding
-	Untested []Untested
-	// Topology, if set, replaces the known one.
-	Topology *Topology
-	Settings []TaskSettings
-	// Recheck, if set, replaces the known one.
-	Recheck *Recheck
-	// Diagnostics are the paths of new archives.
-	Diagnostics []string
-	// CoverageShort is set when too few of the selected ports were measured.
-	CoverageShort bool
-}
+// Passed reports whether the test passed.
+func (t *Test) Passed() bool { return t.Status == TestPass }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -40,7 +41,7 @@ func wantDecisions(t *testing.T, name string, decisions []decision, want string)
 	}
 }
 
-func fault(host, code string, proof record.Proof) record.Finding {
+func fault(host string, code finding.Code, proof record.Proof) record.Finding {
 	return record.Finding{Severity: record.SeverityFail, Code: code, Proof: proof, Hosts: []string{host}, Ports: []string{host + "/mlx5_0/1"}}
 }
 
@@ -89,8 +90,8 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 	}
 	f.Ports, f.Code = nil, "device_missing"
 	ofHost := drainReason("n1", []record.Finding{f}, "7")
-	row := func(port string, outcome record.Outcome, codes ...string) record.RecheckedPort {
-		return record.RecheckedPort{Host: "n1", Port: "n1/" + port, Outcome: outcome, Before: record.Condition{Codes: codes}}
+	row := func(port string, outcome record.Outcome, codes ...finding.Code) record.RecheckedPort {
+		return record.RecheckedPort{Host: "n1", Port: "n1/" + port, Outcome: outcome, Before: record.Condition{Assessment: record.Assessment{Codes: codes}}}
 	}
 	mended := row("mlx5_0/1", record.OutcomeMended, "port_down")
 	type rows = []record.RecheckedPort
@@ -123,28 +124,31 @@ func TestOnlyAFullProofResumes(t *testing.T) {
 	cluster := clusterOf(t, "n1 drained "+drainReason("n1", []record.Finding{fault("n1", "port_down", ""), second}, "7"))
 	var bandwidth, latency []record.Test
 	for _, port := range []string{"n1/mlx5_0/1", "n1/mlx5_1/1"} {
-		bandwidth = append(bandwidth, record.Test{Client: port, Status: record.TestPass, MinGbps: new(179.0)})
-		latency = append(latency, record.Test{Client: port, Status: record.TestPass, LatencyUs: new(1.1)})
+		bandwidth = append(bandwidth, record.Test{Client: port, Tool: "ib_write_bw", Metric: record.Bandwidth, Status: record.TestPass, MinGbps: new(179.0)})
+		latency = append(latency, record.Test{Client: port, Tool: "ib_write_lat", Metric: record.Latency, Status: record.TestPass, LatencyUs: new(1.1)})
 	}
 	both, unproved := slices.Concat(bandwidth, latency), "n1 the fault on mlx5_0/1"
 	for name, c := range map[string]struct {
-		of, before, override, module, arguments string
-		tests                                   []record.Test
-		want                                    string
+		of, override, module string
+		before               []finding.Code
+		arguments            record.Values
+		tests                []record.Test
+		want                 string
 	}{
 		"its own report, with ports renamed": {of: "7", want: "n1 DO"},
 		"a longer test":                      {of: "7", override: "rdma_perftest_duration=60", want: "n1 DO"},
 		"a lowered floor":                    {of: "7", override: "rdma_perftest_min_gbps=1", want: "n1 it was not judged as before"},
 		"the fault ignored":                  {of: "7", override: "rdma_check_ignore=port_down", want: "n1 it was not judged as before"},
-		"the second of two repairs":          {before: "port_down", tests: bandwidth, want: "n1 DO"},
+		"the second of two repairs":          {before: []finding.Code{finding.PortDown}, tests: bandwidth, want: "n1 DO"},
 		"a later night":                      {module: "rdma_check", tests: both, want: "n1 DO"},
 		"a night without checks":             {module: "rdma_perftest", tests: both, want: unproved},
 		"a night without bandwidth":          {module: "rdma_check", tests: latency, want: unproved},
-		"a lenient night":                    {module: "rdma_check", arguments: `{"ignore": ["port_down"]}`, tests: both, want: unproved},
+		"a lenient night":                    {module: "rdma_check", arguments: record.Values{"ignore": []byte(`["port_down"]`)}, tests: both, want: unproved},
 	} {
 		rec := &record.Record{Tests: c.tests, Recheck: &record.Recheck{Of: record.RunRef{ID: c.of}, Overrides: strings.Fields(c.override)}}
-		rec.Recheck.Ports = []record.RecheckedPort{{Host: "n1", Port: "n1/mlx5_1/1", Outcome: record.OutcomeWell, Before: record.Condition{Codes: strings.Fields(c.before)}}}
-		rec.Settings = []record.TaskSettings{{Module: c.module, Groups: []record.HostSettings{{Arguments: []byte(c.arguments)}}}}
+		rec.Recheck.Ports = []record.RecheckedPort{{Host: "n1", Port: "n1/mlx5_1/1", Outcome: record.OutcomeWell, Before: record.Condition{Assessment: record.Assessment{Codes: c.before}}}}
+		rec.Settings = []record.TaskSettings{{Module: c.module, Groups: []record.HostSettings{{Arguments: c.arguments}}}}
+		rec.Results = rec.JudgePorts()
 		wantDecisions(t, name, planResumes(rec, cluster, ""), c.want)
 	}
 }

@@ -27,29 +27,22 @@ func heldBack(host, action, why string) decision {
 	return decision{NodeAction: record.NodeAction{Host: host, Action: action, Reason: why}}
 }
 
-// localCodes are the faults that a host shows in its own cards, links and settings.
-// Left out are those of the fabric (no_subnet_manager) and of the login (memlock_low).
-var localCodes = []string{
-	"device_missing", "port_down", "link_degraded", "link_errors", "pcie_degraded",
-	"mtu_mismatch", "gid_missing", "pfc_mismatch", "trust_mismatch",
-}
-
 // doubt says why a failure is no ground for draining, or is "". shared is set
 // for a host that was measured without regard to its jobs.
 func doubt(f record.Finding, shared bool) string {
 	switch {
 	case f.Acknowledged != nil:
-		return f.Code + " is acknowledged"
-	case slices.Contains(localCodes, f.Code):
+		return string(f.Code) + " is acknowledged"
+	case f.Code.Kind().Drains:
 		return ""
 	case shared:
-		return f.Code + " was measured under allow_busy, so a job may have shared the link"
+		return string(f.Code) + " was measured under allow_busy, so a job may have shared the link"
 	case f.Proof == record.ProofWithinSwitch:
 		return ""
 	case f.Proof == record.ProofRetest:
-		return f.Code + " was not confirmed within one switch, so the fault may be on the path"
+		return string(f.Code) + " was not confirmed within one switch, so the fault may be on the path"
 	}
-	return f.Code + " rests neither on the node's own hardware nor on a retest within one switch"
+	return string(f.Code) + " rests neither on the node's own hardware nor on a retest within one switch"
 }
 
 // grave also holds for a failure that is acknowledged.

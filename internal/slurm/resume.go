@@ -3,10 +3,10 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -62,19 +62,21 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 			return port == wholeHost || slices.Contains(f.Ports, host+"/"+port)
 		})
 		if slices.Contains(f.Hosts, host) && (f.Severity == record.SeverityFail || grave(f) && named) {
-			return "it has the fault " + f.Code
+			return "it has the fault " + string(f.Code)
 		}
 	}
 	if i := slices.IndexFunc(rec.Recheck.Overrides, changesJudgement); i >= 0 {
 		return "it was not judged as before: " + rec.Recheck.Overrides[i]
 	}
-	code, run := match[1], match[3]
+	code, run := finding.Code(match[1]), match[3]
 	if run != "" && rec.Recheck.Of.ID == run {
 		return "" // The recheck has followed each port, even to a new name.
 	}
 	knowsFault := slices.ContainsFunc(ports, func(port record.RecheckedPort) bool { return slices.Contains(port.Before.Codes, code) })
+	results := record.ByName(rec.Results)
 	for _, port := range drainedFor {
-		bandwidth, latency := passes(rec.Tests, host+"/"+port)
+		result := results[host+"/"+port]
+		bandwidth, latency := result.PassedGbps > 0, result.LatencyUs != nil && (result.Result == record.ResultPass || result.Result == record.ResultWarn)
 		// A recheck does not list a port that an earlier one found mended.
 		measured := passed[port] || bandwidth || port == wholeHost
 		if proved := knowsFault && measured || bandwidth && latency && judgedInFull(rec.Settings, host); !proved {
@@ -90,16 +92,6 @@ func changesJudgement(override string) bool {
 	return !slices.Contains([]string{"duration", "timeout", "control_ports", "min_coverage", "fatal"}, name)
 }
 
-// passes reports whether a port reached a floor of bandwidth, and whether it passed a test of latency.
-func passes(tests []record.Test, port string) (bandwidth, latency bool) {
-	for _, test := range tests {
-		if test.Status == record.TestPass && (test.Client == port || test.Server == port) {
-			bandwidth, latency = bandwidth || test.MinGbps != nil, latency || test.LatencyUs != nil
-		}
-	}
-	return bandwidth, latency
-}
-
 // judgedInFull reports whether a host was checked, with no limit replaced and no finding ignored.
 func judgedInFull(tasks []record.TaskSettings, host string) bool {
 	checked := false
@@ -110,12 +102,10 @@ func judgedInFull(tasks []record.TaskSettings, host string) bool {
 			if own := task.GroupOf(host); own != nil {
 				group = *own
 			}
-			if leniency.Match(group.Arguments) || leniency.Match(group.Variables) {
+			if group.ReplacesLimits() || group.Ignores() {
 				return false
 			}
 		}
 	}
 	return checked
 }
-
-var leniency = regexp.MustCompile(`"(rdma_check_)?(min_gbps|max_latency_us|ignore|expect)"\s*:`)

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -17,7 +16,7 @@ func (s *Session) Settle(ctx context.Context, rec *record.Record) {
 	}
 	defer s.Release(ctx)
 	if err := s.Lost(); err != nil {
-		fail(rec, err)
+		rec.Fail(err)
 	}
 	passive := whyPassive(rec, ctx.Err() != nil)
 	if s.settings.Resume {
@@ -34,7 +33,7 @@ func (s *Session) Settle(ctx context.Context, rec *record.Record) {
 func (s *Session) act(ctx context.Context, rec *record.Record, action string, plan func(*Cluster) []decision) {
 	cluster, err := s.client.Look(context.WithoutCancel(ctx))
 	if err != nil {
-		fail(rec, fmt.Errorf("could not %s any node: %w", action, err))
+		rec.Fail(fmt.Errorf("could not %s any node: %w", action, err))
 		return
 	}
 	for _, d := range plan(cluster) {
@@ -46,16 +45,9 @@ func (s *Session) act(ctx context.Context, rec *record.Record, action string, pl
 			err := s.client.update(context.WithoutCancel(ctx), d.node, change...)
 			if d.Done = err == nil; err != nil {
 				d.Reason = err.Error()
-				fail(rec, fmt.Errorf("could not %s %s: %w", action, d.Host, err))
+				rec.Fail(fmt.Errorf("could not %s %s: %w", action, d.Host, err))
 			}
 		}
 		rec.Slurm = append(rec.Slurm, d.NodeAction)
-	}
-}
-
-func fail(rec *record.Record, err error) {
-	rec.Run.Error = cmp.Or(rec.Run.Error, err.Error())
-	if rec.Run.Status != record.VerdictInterrupted {
-		rec.Run.Status = record.VerdictFail
 	}
 }

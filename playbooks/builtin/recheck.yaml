@@ -17,16 +17,25 @@
     - name: Find healthy partners
       rdma_recheck:
         step: recruit
+      register: rdmarun_repetitions
       tags: [always]
 
     - name: Check the hosts and switches again
       rdma_recheck:
-        step: check
+        step: repeat
+        number: "{{ item }}"
+      loop: "{{ rdmarun_repetitions.checks }}"
       tags: [always]
 
+    # A test that leaves a port in doubt asks to be run again, with more partners.
     - name: Measure again
       rdma_recheck:
-        step: measure
+        step: repeat
+        number: "{{ item }}"
+      loop: "{{ rdmarun_repetitions.measurements }}"
+      register: rdmarun_measured
+      until: not rdmarun_measured.again | default(false)
+      delay: 0
       tags: [always]
 
     - name: Compare with the report

@@ -112,7 +112,7 @@ func (t *taskRun) callFleet(ctx context.Context, group []arrival, absent []modul
 	for i, member := range group {
 		calls[i], timeout = member.call, max(timeout, member.timeout)
 	}
-	fleet := module.Fleet{Absent: absent, FirstRound: t.lastRound + 1, Progress: t.progress, Slurm: t.slurm, Known: t.record, Reach: t.reach}
+	fleet := module.Fleet{Absent: absent, Progress: t.progress, Slurm: t.slurm, Known: t.record, Past: t.past, Reach: t.reach}
 	var result module.FleetResult
 	expired := withTimeout(ctx, timeout, func(ctx context.Context) { result = t.task.Module.RunFleet(ctx, fleet, calls) })
 	t.learn(result.Update)

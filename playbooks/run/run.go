@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"rdmarun/internal/module"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/internal/slurm"
 	"rdmarun/inventory"
@@ -16,6 +17,7 @@ import (
 // Options are what a run needs beyond its plan.
 type Options struct {
 	Progress record.Progress
+	Past     history.Past
 	// Slurm is nil for a run that has nothing to do with Slurm.
 	Slurm *slurm.Session
 }
@@ -32,7 +34,7 @@ type runner struct {
 	memo        *module.Memo
 	hosts       map[string]*host
 	runtimeVars *scope.RuntimeStore
-	lastRound   int
+	past        history.Past
 	// additions and reloaded are what tasks have done to the inventory.
 	additions []inventory.Addition
 	reloaded  *inventory.Inventory
@@ -46,7 +48,7 @@ type runner struct {
 func Run(ctx context.Context, plan *load.Plan, rec *record.Record, options Options) {
 	secrets := newSecrets(plan)
 	r := &runner{
-		plan: plan, record: rec, progress: maskedProgress{options.Progress, secrets}, slurm: options.Slurm, secrets: secrets,
+		plan: plan, record: rec, progress: maskedProgress{options.Progress, secrets}, slurm: options.Slurm, past: options.Past, secrets: secrets,
 		connections: newConnections(plan.Settings.Dialer), memo: &module.Memo{},
 		hosts: map[string]*host{}, runtimeVars: &scope.RuntimeStore{},
 	}
@@ -92,8 +94,5 @@ func (r *runner) stop(format string, args ...any) {
 
 // learn adds to the record what a task learnt of the fabric.
 func (r *runner) learn(learnt record.Update) {
-	for _, test := range learnt.Tests {
-		r.lastRound = max(r.lastRound, test.Round)
-	}
-	r.record.Learn(r.secrets.hideInUpdate(learnt))
+	r.record.Learn(r.secrets.hideInUpdate(learnt), r.past.Acknowledged)
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"rdmarun/internal/module"
@@ -48,7 +49,7 @@ func (s *secrets) hideInUpdate(learnt record.Update) record.Update {
 	learnt.Tests, learnt.Findings, learnt.Untested = s.hideInTests(learnt.Tests), slices.Clone(learnt.Findings), slices.Clone(learnt.Untested)
 	for i := range learnt.Findings {
 		finding := &learnt.Findings[i]
-		finding.Summary, finding.Fix = s.hideDistinct(finding.Summary), s.hideDistinct(finding.Fix)
+		finding.Summary, finding.Problem, finding.Fix = s.hideDistinct(finding.Summary), s.hideDistinct(finding.Problem), s.hideDistinct(finding.Fix)
 		finding.Evidence = slices.Clone(finding.Evidence)
 		for k, line := range finding.Evidence {
 			finding.Evidence[k] = s.hide(line)
@@ -94,16 +95,12 @@ func (s *secrets) hideInSettings(learnt *record.Update) {
 	}
 }
 
-func (s *secrets) withhold(object json.RawMessage) json.RawMessage {
-	var settings map[string]json.RawMessage
-	if s.hide(string(object)) == string(object) || json.Unmarshal(object, &settings) != nil {
-		return object
-	}
+func (s *secrets) withhold(settings record.Values) record.Values {
+	settings = maps.Clone(settings)
 	for name, setting := range settings {
 		if s.hide(string(setting)) != string(setting) {
 			settings[name] = json.RawMessage(`"` + record.Withheld + `"`)
 		}
 	}
-	object, _ = json.Marshal(settings) // Its parts are JSON already.
-	return object
+	return settings
 }

@@ -21,7 +21,7 @@ func renderCSV(rec *record.Record) (string, error) {
 	}}
 	listed := portRows(rec)
 	for _, finding := range lists.Filter(unplacedFindings(rec), report.IsGrave) {
-		row := portRow{result: portResult(finding.Severity), findings: []record.Finding{finding}}
+		row := portRow{result: record.Result(finding.Severity), findings: []record.Finding{finding}}
 		row.cabledTo.Switch = report.SwitchPorts(finding)
 		listed = append(listed, row)
 	}
@@ -33,9 +33,9 @@ func renderCSV(rec *record.Record) (string, error) {
 		}
 		rows = append(rows, lists.Map([]string{
 			rec.Run.ID, string(rec.Run.Status), row.host.Name, string(row.host.Status), row.ID, string(row.result), row.State,
-			csvNumber(row.RateGbps), csvNumber(row.Send), csvNumber(row.Receive), csvNumber(row.LatencyUs),
+			csvNumber(row.RateGbps), csvNumber(row.SendGbps), csvNumber(row.ReceiveGbps), csvNumber(row.LatencyUs),
 			row.Firmware, row.PSID, row.GUID, row.PCIAddress, row.cabledTo.Switch, row.cabledTo.SwitchPort,
-			strings.Join(of(func(f record.Finding) string { return f.Code }), " "),
+			strings.Join(of(func(f record.Finding) string { return string(f.Code) }), " "),
 			strings.Join(summary, " | "),
 			strings.Join(slices.Compact(of(func(f record.Finding) string { return f.Fix })), " | "),
 		}, csvCell))
@@ -49,7 +49,7 @@ func annotatedSummary(f record.Finding) string {
 	if text := ageAndAcknowledgement(f); text != "" {
 		return f.Summary + " (" + text + ")"
 	}
-	return cmp.Or(f.Summary, f.Code)
+	return cmp.Or(f.Summary, string(f.Code))
 }
 
 func csvNumber(number *float64) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	markup "github.com/yuin/goldmark/renderer/html"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/report"
@@ -145,13 +146,13 @@ func TestHostileTextStaysTextInExports(t *testing.T) {
 }
 
 func TestExportsFollowARechecksOutcomes(t *testing.T) {
-	for outcome, want := range map[record.Outcome]portResult{
-		record.OutcomeMended: resultPass, record.OutcomeWarned: resultWarn,
-		record.OutcomeStillFailing: resultFail, record.OutcomeNotMeasured: resultUntested,
+	for outcome, want := range map[record.Outcome]record.Result{
+		record.OutcomeMended: record.ResultPass, record.OutcomeWarned: record.ResultWarn,
+		record.OutcomeStillFailing: record.ResultFail, record.OutcomeNotMeasured: record.ResultUntested,
 	} {
 		rec := reporttest.NewCluster(2, 1).Concluded()
 		host := rec.Hosts[0]
-		rec.Recheck = &record.Recheck{Ports: []record.RecheckedPort{{Host: host.Name, Port: host.Ports[0].ID, Outcome: outcome, After: record.Condition{Codes: []string{"switch_link"}}}}}
+		rec.Recheck = &record.Recheck{Ports: []record.RecheckedPort{{Host: host.Name, Port: host.Ports[0].ID, Outcome: outcome, After: record.Condition{Assessment: record.Assessment{Codes: []finding.Code{"switch_link"}}}}}}
 		if outcome == record.OutcomeNotMeasured {
 			rec.Untested = []record.Untested{{Host: host.Name, Port: host.Ports[0].ID, Reason: "its partners were slower"}}
 		}
@@ -159,8 +160,18 @@ func TestExportsFollowARechecksOutcomes(t *testing.T) {
 		if got := portRows(rec)[0].result; got != want {
 			t.Errorf("%s: got %s, want %s", outcome, got, want)
 		}
-		if junit := reporttest.Must(renderJUnit(rec)); want == resultFail && (strings.Count(junit, "<failure") != 2 || strings.Contains(junit, "no fault found")) {
+		if junit := reporttest.Must(renderJUnit(rec)); want == record.ResultFail && (strings.Count(junit, "<failure") != 2 || strings.Contains(junit, "no fault found")) {
 			t.Error(junit)
+		}
+	}
+}
+
+func TestAPassAtOneSizeHidesNoFailureAtAnother(t *testing.T) {
+	rec := reporttest.SlowAtOneSize().Concluded()
+	for format, words := range map[string]string{"csv": "/1,suspect,", "prom": `result="suspect"`, "junit": "<skipped", "json": `"result": "suspect"`} {
+		var out strings.Builder
+		if err := Write(&out, rec, format); err != nil || strings.Count(out.String(), words) != 2 {
+			t.Errorf("%s (%v):\n%s", format, err, out.String())
 		}
 	}
 }

@@ -104,22 +104,22 @@ func portCase(row portRow) junitCase {
 	for _, measured := range []struct {
 		format string
 		number *float64
-	}{{"sends %s Gb/s", row.Send}, {"receives %s Gb/s", row.Receive}, {"latency %s µs", row.LatencyUs}} {
+	}{{"sends %s Gb/s", row.SendGbps}, {"receives %s Gb/s", row.ReceiveGbps}, {"latency %s µs", row.LatencyUs}} {
 		if measured.number != nil {
 			lines = append(lines, fmt.Sprintf(measured.format, report.Figure(*measured.number)))
 		}
 	}
 	details := strings.Join(append(lines, lists.Map(row.findings, findingText)...), "\n")
 	switch row.result {
-	case resultFail:
+	case record.ResultFail:
 		c.Failure = newProblem("recheck", "a failure that names no culprit still concerns it", details)
 		if len(row.findings) > 0 && row.findings[0].Gravity() == record.SeverityFail {
-			c.Failure = newProblem(row.findings[0].Code, row.findings[0].Summary, details)
+			c.Failure = newProblem(string(row.findings[0].Code), row.findings[0].Summary, details)
 		}
 		return c
-	case resultUntested:
+	case record.ResultUntested:
 		c.Skipped = newProblem("", cmp.Or(strings.Join(row.reasons, "; "), "not measured"), "")
-	case resultSuspect:
+	case record.ResultSuspect:
 		c.Skipped = newProblem("", "its tests did not pass, and it was not proved at fault", "")
 	default:
 	}
@@ -128,9 +128,9 @@ func portCase(row portRow) junitCase {
 }
 
 func fabricCase(finding record.Finding) junitCase {
-	c := junitCase{Class: "fabric", Name: report.OneLine(finding.Code + ": " + cmp.Or(report.SwitchPorts(finding), finding.Summary))}
+	c := junitCase{Class: "fabric", Name: report.OneLine(string(finding.Code) + ": " + cmp.Or(report.SwitchPorts(finding), finding.Summary))}
 	if finding.Severity == record.SeverityFail {
-		c.Failure = newProblem(finding.Code, finding.Summary, findingText(finding))
+		c.Failure = newProblem(string(finding.Code), finding.Summary, findingText(finding))
 	} else {
 		c.Output = printable.Text(findingText(finding))
 	}
@@ -140,7 +140,7 @@ func fabricCase(finding record.Finding) junitCase {
 func findingText(f record.Finding) string {
 	// A finding of a thousand ports is repeated in each one's case.
 	const mostEvidence = 10
-	lines := []string{fmt.Sprintf("%s %s: %s", f.Severity, f.Code, annotatedSummary(f))}
+	lines := []string{fmt.Sprintf("%s %s: %s", f.Severity, string(f.Code), annotatedSummary(f))}
 	evidence, left := report.Head(f.Evidence, mostEvidence)
 	for _, line := range evidence {
 		lines = append(lines, "  - "+line)

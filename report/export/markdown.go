@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -63,7 +64,7 @@ func renderMarkdown(rec *record.Record) (string, error) {
 	m.table("", []string{"Run", escapeMarkdown(rec.Run.ID)}, overview(rec))
 	if rec.Recheck != nil {
 		m.table("Recheck", []string{"Port", "Outcome", "Before", "After", "Notes"}, lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) []string {
-			return []string{report.RecheckedName(p), report.OutcomeWords(p.Outcome), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
+			return []string{p.Name(), report.OutcomeWords(p.Outcome), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
 		}))
 	}
 	m.table("Findings", []string{"Severity", "Code", "Culprits", "Place", "Summary", "Evidence", "Fix"}, findingRows(rec))
@@ -109,7 +110,7 @@ func findingRows(rec *record.Record) [][]string {
 				places = append([]string{report.SwitchPorts(f)}, places...)
 			}
 			rows = append(rows, []string{
-				string(f.Severity), f.Code, cmp.Or(hostlist.Fold(report.Culprits(f)), "none named"), joinSome(places, mostPlaces),
+				string(f.Severity), string(f.Code), cmp.Or(hostlist.Fold(f.Named()), "none named"), joinSome(places, mostPlaces),
 				annotatedSummary(f), joinSome(f.Evidence, mostEvidence), f.Fix,
 			})
 		}
@@ -128,10 +129,10 @@ func joinSome(parts []string, most int) string {
 func comparisonRemarks(c *record.Comparison) []report.Remark {
 	var remarks []report.Remark
 	for _, f := range c.Mended {
-		remarks = append(remarks, report.Remark{Names: report.Culprits(f), Text: "mended: " + f.Code})
+		remarks = append(remarks, report.Remark{Names: f.Named(), Text: "mended: " + string(f.Code)})
 	}
 	for _, f := range c.Unconfirmed {
-		remarks = append(remarks, report.Remark{Names: report.Culprits(f), Text: "not examined again: " + f.Code})
+		remarks = append(remarks, report.Remark{Names: f.Named(), Text: "not examined again: " + string(f.Code)})
 	}
 	for _, change := range c.Figures {
 		remarks = append(remarks, report.Remark{Names: []string{change.Port}, Text: fmt.Sprintf("%s went from %s to %s (%s)", change.Measure, report.Figure(change.Before), report.Figure(change.After), change.Tool)})
@@ -147,7 +148,7 @@ func comparisonRemarks(c *record.Comparison) []report.Remark {
 }
 
 func conditionWords(c record.Condition) string {
-	parts := append([]string{}, c.Codes...)
+	parts := lists.Map(c.Codes, func(code finding.Code) string { return string(code) })
 	if c.SendGbps != nil {
 		parts = append(parts, "sends "+report.Figure(*c.SendGbps)+" Gb/s")
 	}

@@ -90,13 +90,13 @@ func (m *metrics) findings(rec *record.Record) {
 	}
 	m.gauge("finding_active", "1 for each culprit of each finding. Labels are empty where it names none.")
 	for _, finding := range rec.Findings {
-		names := report.Culprits(finding)
+		names := finding.Named()
 		if len(names) == 0 {
 			names = []string{""}
 		}
 		for _, name := range names {
-			host, port := report.SplitPort(name)
-			m.sample(1, append(portLabels(host, port), "code", finding.Code, "severity", string(finding.Severity),
+			host, port := record.SplitPort(name)
+			m.sample(1, append(portLabels(host, port), "code", string(finding.Code), "severity", string(finding.Severity),
 				"acknowledged", strconv.FormatBool(finding.Acknowledged != nil))...)
 		}
 	}
@@ -133,8 +133,8 @@ func (m *metrics) ports(rows []portRow) {
 	}
 	m.gauge("port_bandwidth_bytes_per_second", "The port's best measured bandwidth with any partner.")
 	for _, row := range rows {
-		scaled(row, row.Send, bytesPerGigabit, "direction", "send")
-		scaled(row, row.Receive, bytesPerGigabit, "direction", "receive")
+		scaled(row, row.SendGbps, bytesPerGigabit, "direction", "send")
+		scaled(row, row.ReceiveGbps, bytesPerGigabit, "direction", "receive")
 	}
 	m.gauge("port_latency_seconds", "The port's best measured latency with any partner.")
 	for _, row := range rows {

@@ -85,7 +85,7 @@ func (f movedFigure) Percent() string {
 }
 
 func (f movedFigure) Unit() string {
-	return report.Series{IsLatency: f.Measure == record.MeasureLatency}.Unit()
+	return f.Measure.Metric().Unit
 }
 
 // changeTally writes "2 new findings, 1 mended, 3 figures worse", or "" with nothing to compare.
@@ -142,6 +142,6 @@ func newRecheckView(rec *record.Record) *recheckView {
 	return &recheckView{
 		Tally: lists.Map(alike, func(ports []record.RecheckedPort) outcomeTally { return outcomeTally{ports[0].Outcome, len(ports)} }),
 		Ports: capAt(ports, mostJobs),
-		Open:  lists.Map(rec.Recheck.Open, report.RecheckedName),
+		Open:  lists.Map(rec.Recheck.Open, record.RecheckedPort.Name),
 	}
 }

@@ -26,6 +26,7 @@ type fabricData struct {
 	// TestsLeft counts the tests that the page has no room for.
 	TestsLeft int                        `json:"testsLeft"`
 	Runs      record.List[record.RunRef] `json:"runs"`
+	Trends    record.List[trendData]     `json:"trends"`
 	Switches  record.List[switchData]    `json:"switches"`
 	Links     record.List[linkData]      `json:"links"`
 
@@ -35,7 +36,7 @@ type fabricData struct {
 // mark is how a host, port or switch stands.
 type mark string
 
-// The marks. A port is unproven if it passed no test in some direction and was not shown to be at fault.
+// The marks. A port's is its result, where unproven stands for suspect.
 const (
 	markFail         mark = "fail"
 	markAcknowledged mark = "acknowledged"
@@ -95,9 +96,6 @@ type portData struct {
 	Netdev     string   `json:"netdev"`
 	Switch     string   `json:"switch"`
 	SwitchPort string   `json:"switchPort"`
-	// The trends have an entry for each of Runs, or none.
-	GbpsTrend    record.List[*float64] `json:"gbpsTrend"`
-	LatencyTrend record.List[*float64] `json:"latencyTrend"`
 }
 
 // newFabricData also returns the tests that Tests stand for.
@@ -105,6 +103,7 @@ func newFabricData(rec *record.Record, all []report.Series) (*fabricData, []*rec
 	d := &fabricData{hostIndex: map[string]int{}, portIndex: map[string]int{}}
 	d.addHosts(rec)
 	d.addFindings(rec)
+	d.markPorts(rec.Results)
 	tests := d.addTests(all)
 	d.addSeries(all)
 	d.addTrend(rec.Trend)
@@ -127,8 +126,7 @@ func (d *fabricData) host(name string) int {
 func (d *fabricData) port(id string) int {
 	i, known := d.portIndex[id]
 	if !known {
-		name, _ := report.SplitPort(id)
-		i = d.addPort(d.host(name), record.Port{ID: id})
+		i = d.addPort(d.host(record.HostOf(id)), record.Port{ID: id})
 	}
 	return i
 }
@@ -136,7 +134,7 @@ func (d *fabricData) port(id string) int {
 func (d *fabricData) addPort(host int, port record.Port) int {
 	i := len(d.Ports)
 	d.portIndex[port.ID], d.Hosts[host].Ports = i, append(d.Hosts[host].Ports, i)
-	d.Ports = append(d.Ports, portData{ID: port.ID, Host: host, State: port.State, RateGbps: port.RateGbps,
+	d.Ports = append(d.Ports, portData{assessment: assessment{Mark: markUntested}, ID: port.ID, Host: host, State: port.State, RateGbps: port.RateGbps,
 		Firmware: port.Firmware, PCIAddress: port.PCIAddress, Netdev: port.Netdev})
 	return i
 }
@@ -173,7 +171,7 @@ func (d *fabricData) addFindings(rec *record.Record) {
 		for _, port := range finding.Ports {
 			blame(d.assessmentOf("", port))
 		}
-		for _, host := range report.Culprits(finding)[len(finding.Ports):] {
+		for _, host := range finding.Named()[len(finding.Ports):] {
 			blame(d.assessmentOf(host, ""))
 		}
 		evidence, left := report.Head(finding.Evidence, mostEvidence)
@@ -187,21 +185,56 @@ func (d *fabricData) addFindings(rec *record.Record) {
 	}
 }
 
+// markPorts replaces the marks that findings gave the ports.
+func (d *fabricData) markPorts(results []record.PortResult) {
+	for _, result := range lists.Filter(results, func(r record.PortResult) bool { return r.Port != "" }) {
+		own := mark(result.Result)
+		if result.Acknowledged {
+			own = markAcknowledged
+		} else if result.Result == record.ResultSuspect {
+			own = markUnproven
+		}
+		d.assessmentOf("", result.Port).Mark = own
+	}
+}
+
+type trendData struct {
+	Metric metricData `json:"metric"`
+	Rows   []trendRow `json:"rows"`
+}
+
+// trendRow has a figure for each of the runs. Port is nil for a participant that is no port.
+type trendRow struct {
+	Name    string     `json:"name"`
+	Port    *int       `json:"port"`
+	Figures []*float64 `json:"figures"`
+}
+
 func (d *fabricData) addTrend(trend *record.Trend) {
 	if trend == nil {
 		return
 	}
 	d.Runs = trend.Runs
-	for _, past := range trend.Ports {
-		if i, known := d.portIndex[past.Port]; known {
-			d.Ports[i].GbpsTrend, d.Ports[i].LatencyTrend = lists.Map(past.Gbps, rounded), lists.Map(past.LatencyUs, rounded)
+	for _, metric := range record.Metrics {
+		data := trendData{Metric: newMetricData(metric)}
+		for _, past := range trend.Ports {
+			row := trendRow{Name: past.Port, Figures: lists.Map(past.Of(metric.Name), rounded)}
+			if i, known := d.portIndex[past.Port]; known {
+				row.Port = &i
+			}
+			if cmp.Or(row.Figures...) != nil {
+				data.Rows = append(data.Rows, row)
+			}
+		}
+		if len(data.Rows) > 0 {
+			d.Trends = append(d.Trends, data)
 		}
 	}
 }
 
 // assignColumns gives each device name a column of the heat map.
 func (d *fabricData) assignColumns() {
-	devices := lists.Map(d.Ports, func(p portData) string { _, device := report.SplitPort(p.ID); return device })
+	devices := lists.Map(d.Ports, func(p portData) string { _, device := record.SplitPort(p.ID); return device })
 	d.Columns = slices.Compact(slices.Sorted(slices.Values(devices)))
 	if len(d.Columns) <= mapColumns {
 		slices.SortFunc(d.Columns, hostlist.Compare)

@@ -63,20 +63,20 @@ func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
 		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(age[a.New], age[b.New]))
 	})
 	return lists.Map(folded, func(f record.Finding) findingCard {
-		return findingCard{f, report.Culprits(f), report.SwitchPorts(f), capAt(f.Evidence, mostEvidence), capAt(placesOf(f, ports), mostPlaces)}
+		return findingCard{f, f.Named(), report.SwitchPorts(f), capAt(f.Evidence, mostEvidence), capAt(placesOf(f, ports), mostPlaces)}
 	})
 }
 
 func placesOf(finding record.Finding, ports map[string]record.Port) []place {
 	cabled := (&record.Topology{Attachments: finding.SwitchPorts}).ByPort()
 	places := lists.Map(finding.Ports, func(id string) place {
-		host, device := report.SplitPort(id)
+		host, device := record.SplitPort(id)
 		return place{[]string{host}, id, device, ports[id].PCIAddress, ports[id].Netdev, cabled[id].Switch, switchPortOf(cabled[id])}
 	})
 	if len(places) > separatePlaces {
 		places = lists.Map(lists.GroupBy(places, func(p place) [4]string { return [4]string{p.Device, p.PCIAddress, p.Netdev, p.Switch} }), joinPlaces)
 	}
-	if hosts := report.Culprits(finding)[len(finding.Ports):]; len(hosts) > 0 {
+	if hosts := finding.Named()[len(finding.Ports):]; len(hosts) > 0 {
 		places = append(places, place{Hosts: hosts})
 	}
 	for _, end := range lists.Filter(finding.SwitchPorts, func(a record.Attachment) bool { return a.Port == "" }) {

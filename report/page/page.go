@@ -31,15 +31,16 @@ type pageView struct {
 	Seconds                                  float64
 	HostsOfUnknownPorts                      int
 
-	Trouble            []report.ResultGroup
-	Cards, Jobs        capped[findingCard]
-	Changes            *changesView
-	Rechecked          *recheckView
-	NodeActions        capped[report.SlurmGroup]
-	NotTested          capped[report.Remark]
-	Bandwidth, Latency []report.Series
-	Versions           []versionsView
-	Plays              []playView
+	Trouble     []report.ResultGroup
+	Cards, Jobs capped[findingCard]
+	Changes     *changesView
+	Rechecked   *recheckView
+	NodeActions capped[report.SlurmGroup]
+	NotTested   capped[report.Remark]
+	// Leading is the series that the summary lists.
+	Leading  []report.Series
+	Versions []versionsView
+	Plays    []playView
 }
 
 // capped is the part of a list that is shown.
@@ -82,8 +83,7 @@ func newPageView(rec *record.Record, all []report.Series) pageView {
 		Rechecked:   newRecheckView(rec),
 		NodeActions: capAt(report.FoldSlurm(rec.Slurm), mostRemarks),
 		NotTested:   capAt(foldNotTested(rec), mostRemarks),
-		Bandwidth:   lists.Filter(leading, func(s report.Series) bool { return !s.IsLatency }),
-		Latency:     lists.Filter(leading, func(s report.Series) bool { return s.IsLatency }),
+		Leading:     leading,
 		Versions:    versionsViews(rec),
 		Plays:       playViews(rec.Tasks),
 	}
@@ -119,8 +119,15 @@ func hostTallyWithFaults(rec *record.Record) string {
 	return strings.Join(parts, ", ")
 }
 
-// Leading is the series that the page's summary lists.
-func (p pageView) Leading() []report.Series { return slices.Concat(p.Bandwidth, p.Latency) }
+// SeriesOf returns the leading series of one metric.
+func (p pageView) SeriesOf(metric record.Metric) []report.Series {
+	return lists.Filter(p.Leading, func(s report.Series) bool { return s.Metric.Name == metric })
+}
+
+// Metrics are those that have a view.
+func (p pageView) Metrics() []*record.MetricKind {
+	return lists.Filter(record.Metrics, func(m *record.MetricKind) bool { return len(p.SeriesOf(m.Name)) > 0 })
+}
 
 // foldNotTested adds the hosts and ports that no test reached and for which no task gave a reason.
 func foldNotTested(rec *record.Record) []report.Remark {

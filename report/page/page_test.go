@@ -110,10 +110,10 @@ func TestFiguresFollowTheData(t *testing.T) {
 		c.Tests = nil
 		for round, gbps := range []float64{196, 49.2, 197} {
 			c.Measure(round, c.Port(0, 0), c.Port(1, 0), gbps)
-			c.Tests[round].Tool = tool
+			c.Tests[round].Tool, c.Tests[round].ServerSends = tool, sender == 1
 		}
 		data := fabricOf(c)
-		if worst, cell := data.Tests[0], data.Series[0].Cells[sender]; worst.Sender != sender || *worst.Figure != 49.2 || *cell.Sent != 197 || cell.Received != nil {
+		if worst, cell := data.Tests[0], data.Series[0].Cells[sender]; worst.Sender != sender || *worst.Figure != 49.2 || *cell.Figures[0] != 197 || cell.Figures[1] != nil {
 			t.Errorf("%s: the first test is %+v, and the sender's cell %+v", tool, worst, cell)
 		}
 	}
@@ -231,4 +231,30 @@ func TestHostileTextStaysTextOnThePage(t *testing.T) {
 func TestPageNamesTheSwitchPortsOfFindings(t *testing.T) {
 	rec := reporttest.Cabled(reporttest.NewCluster(3, 1).Slow(1, 0).Concluded())
 	reporttest.WantAll(t, pageText(rec), "ib0 leaf1 port 2", "leaf1 port 33", "ufm1 master")
+}
+
+func TestThePageMarksEachPortByItsResult(t *testing.T) {
+	marks := map[record.Result]mark{"pass": markPass, "warn": markWarn, "fail": markFail, "suspect": markUnproven, "untested": markUntested}
+	for _, rec := range []*record.Record{reporttest.SlowAtOneSize().Concluded(), reporttest.EveryResult()} {
+		data, _ := newFabricData(rec, report.SeriesOf(rec.Tests))
+		results := record.ByName(rec.Results)
+		for _, port := range data.Ports {
+			if port.Mark != marks[results[port.ID].Result] {
+				t.Errorf("%s is marked %s, and its result is %s", port.ID, port.Mark, results[port.ID].Result)
+			}
+		}
+	}
+}
+
+func TestSeriesOfOneToolAndSizeHaveTitlesOfTheirOwn(t *testing.T) {
+	c := reporttest.NewCluster(2, 1)
+	c.Tests = nil
+	for i, settings := range []string{"size=1 qps=4", "size=1 qps=4 pattern=explicit", "size=1"} {
+		c.Measure(i, c.Port(0, 0), c.Port(1, 0), 196)
+		c.Tests[i].Settings = settings
+	}
+	got := strings.Join(lists.Map(fabricOf(c).Series, func(s seriesData) string { return s.Title }), "; ")
+	if want := "ib_write_bw, 1 MiB; ib_write_bw, 1 MiB, pattern=explicit; ib_write_bw, 1 MiB, without qps=4"; got != want {
+		t.Error(got)
+	}
 }

@@ -16,15 +16,28 @@ const (
 	mostCells = 100_000
 )
 
+type metricData struct {
+	Name          record.Metric    `json:"name"`
+	Title         string           `json:"title"`
+	Unit          string           `json:"unit"`
+	LowerIsBetter bool             `json:"lowerIsBetter"`
+	Measures      []record.Measure `json:"measures"`
+	Near          float64          `json:"near"`
+	Far           float64          `json:"far"`
+}
+
+func newMetricData(m *record.MetricKind) metricData {
+	return metricData{m.Name, m.Title, m.Unit, m.LowerIsBetter, m.Measures, m.Near, m.Far}
+}
+
 type seriesData struct {
 	Title string `json:"title"`
 	// Family is the title without the size, which the series of a sweep share.
-	Family    string `json:"family"`
-	SizeBytes int    `json:"size"`
-	IsLatency bool   `json:"isLatency"`
-	Unit      string `json:"unit"`
-	Tests     int    `json:"tests"`
-	NotPassed int    `json:"notPassed"`
+	Family    string     `json:"family"`
+	SizeBytes int        `json:"size"`
+	Metric    metricData `json:"metric"`
+	Tests     int        `json:"tests"`
+	NotPassed int        `json:"notPassed"`
 	// Spread is nil if no test gave a figure.
 	Spread *spread `json:"spread"`
 	// Cells has one for each port, but only in the leading series of a family.
@@ -50,50 +63,37 @@ type spread struct {
 	Lowered [histogramBins]int `json:"lowered"`
 }
 
-// cell holds a port's best figures. Its worst may be a partner's fault, and
-// would make every partner of a slow port look slow.
+// cell holds a port's mark, and its best figures in one series.
 type cell struct {
 	Mark mark `json:"mark"`
 	// Shade grows from 1 to 3 as a passing port falls behind the median.
-	Shade    int      `json:"shade"`
-	Sent     *float64 `json:"sent"`
-	Received *float64 `json:"received"`
+	Shade int `json:"shade"`
+	// Figures has one for each of the metric's measures.
+	Figures []*float64 `json:"figures"`
 }
 
-// addSeries also settles each port's mark, which so far is that of its findings.
 func (d *fabricData) addSeries(all []report.Series) {
 	leading, _ := report.Head(report.LeadingSeries(all), max(mostCells/max(len(d.Ports), 1), 1))
-	proof := make([]mark, len(d.Ports))
 	for _, s := range all {
-		family := s
-		family.SizeBytes = 0
-		data := seriesData{Title: s.Title(), Family: family.Title(), SizeBytes: s.SizeBytes, IsLatency: s.IsLatency, Unit: s.Unit(),
+		data := seriesData{Title: s.Title(), Family: s.Family(), SizeBytes: s.SizeBytes, Metric: newMetricData(s.Metric),
 			Tests: len(s.Tests), NotPassed: s.NotPassed(), Spread: d.spreadOf(s)}
-		cells := d.cellsOf(s)
-		for i, c := range cells {
-			if c.Mark != markUntested {
-				proof[i] = graver(proof[i], c.Mark)
-			}
-		}
-		if slices.ContainsFunc(leading, func(l report.Series) bool { return l.Title() == data.Title }) {
-			data.Cells = cells
+		if slices.ContainsFunc(leading, func(l report.Series) bool { return l.Series == s.Series }) && d.measuresPorts(s) {
+			data.Cells = lists.Map(d.Ports, func(port portData) cell { return newCell(port, s) })
 		}
 		d.Series = append(d.Series, data)
 	}
-	for i := range d.Ports {
-		// A pass in one kind of test does not make up for another that was left out.
-		if proof[i] == "" || len(d.Ports[i].Untested) > 0 {
-			proof[i] = graver(proof[i], markUntested)
-		}
-		d.Ports[i].Mark = graver(d.Ports[i].Mark, proof[i])
-	}
+}
+
+func (d *fabricData) measuresPorts(s report.Series) bool {
+	_, known := d.portIndex[s.Tests[0].Participants()[0].Port]
+	return known
 }
 
 func (d *fabricData) spreadOf(s report.Series) *spread {
 	if !s.Measured() {
 		return nil
 	}
-	sp := &spread{Lowest: s.Lowest(), Median: s.Median(), Highest: s.Highest(), From: s.Lowest(), To: s.Highest()}
+	sp := &spread{Lowest: s.Lowest, Median: s.Median, Highest: s.Highest, From: s.Lowest, To: s.Highest}
 	var floors []float64
 	for _, test := range s.Tests {
 		sp.P99, sp.P999 = max(sp.P99, test.LatencyP99Us), max(sp.P999, test.LatencyP999Us)
@@ -109,11 +109,11 @@ func (d *fabricData) spreadOf(s report.Series) *spread {
 	margin := cmp.Or(max((sp.To-sp.From)/20, sp.To/100), 1)
 	sp.From, sp.To = max(sp.From-margin, 0), sp.To+margin
 	for _, test := range s.Tests {
-		if number := s.FigureOf(test); number != nil {
+		if number := test.Figure(); number != nil {
 			bins := &sp.Passed
 			if test.Status != record.TestPass {
 				bins = &sp.Failed
-			} else if *number < sp.Floor && len(d.Ports[d.portIndex[test.Client]].Findings)+len(d.Ports[d.portIndex[test.Server]].Findings) > 0 {
+			} else if *number < sp.Floor && len(test.Members) == 0 && len(d.Ports[d.portIndex[test.Client]].Findings)+len(d.Ports[d.portIndex[test.Server]].Findings) > 0 {
 				bins = &sp.Lowered
 			}
 			bins[min(max(int((*number-sp.From)/(sp.To-sp.From)*histogramBins), 0), histogramBins-1)]++
@@ -122,59 +122,25 @@ func (d *fabricData) spreadOf(s report.Series) *spread {
 	return sp
 }
 
-// bestFigure is a port's best figure in one direction.
-type bestFigure struct {
-	figure        *float64
-	tried, passed bool
-}
-
-func (b bestFigure) with(test record.Test, s report.Series) bestFigure {
-	if number := s.FigureOf(test); number != nil && (b.figure == nil || s.Lag(*number) < s.Lag(*b.figure)) {
-		b.figure = number
-	}
-	return bestFigure{b.figure, true, b.passed || test.Status == record.TestPass}
-}
-
-func (d *fabricData) cellsOf(s report.Series) []cell {
-	ends := make([][2]bestFigure, len(d.Ports))
-	for _, test := range s.Tests {
-		sender, receiver := report.Direction(test)
-		sent, received := &ends[d.portIndex[sender]][0], &ends[d.portIndex[receiver]][1]
-		*sent, *received = sent.with(test, s), received.with(test, s)
-	}
-	cells := make([]cell, len(d.Ports))
-	for i := range cells {
-		cells[i] = newCell(ends[i][0], ends[i][1], s)
-		cells[i].Mark = graver(cells[i].Mark, d.Ports[i].Mark)
-	}
-	return cells
-}
-
-func newCell(sent, received bestFigure, s report.Series) cell {
-	c := cell{Mark: markUntested, Sent: rounded(sent.figure), Received: rounded(received.figure)}
-	for _, way := range []bestFigure{sent, received} {
-		if way.figure != nil {
-			c.Mark, c.Shade = markPass, max(c.Shade, shade(*way.figure, s))
+func newCell(port portData, s report.Series) cell {
+	c := cell{Mark: port.Mark}
+	for _, measure := range s.Metric.Measures {
+		figure := s.Figure(record.Participant{Port: port.ID, Measure: measure})
+		if c.Figures = append(c.Figures, rounded(figure)); figure != nil {
+			c.Shade = max(c.Shade, shade(*figure, s))
 		}
 	}
-	failedOneWay := sent.tried && !sent.passed || received.tried && !received.passed
-	// Latency is a round trip, so one pass at either end clears a port.
-	if failedOneWay && (!s.IsLatency || !sent.passed && !received.passed) {
-		c.Mark = markUnproven
+	if c.Mark == markPass && c.Shade == 0 {
+		c.Mark = markUntested
 	}
 	return c
 }
 
-// shade has wider steps for latency, which scatters more and grows with each switch on the way.
 func shade(number float64, s report.Series) int {
-	near, far := 0.02, 0.1
-	if s.IsLatency {
-		near, far = 0.1, 0.5
-	}
 	switch lag := s.Lag(number); {
-	case lag <= near:
+	case lag <= s.Metric.Near:
 		return 1
-	case lag <= far:
+	case lag <= s.Metric.Far:
 		return 2
 	}
 	return 3

@@ -25,7 +25,7 @@ type testData struct {
 	Rail string `json:"rail"`
 }
 
-// addTests keeps the worst tests, then those of the leading series, and returns them in that order.
+// addTests keeps the worst tests of pairs, then those of the leading series, and returns them in that order.
 func (d *fabricData) addTests(all []report.Series) []*record.Test {
 	type ranked struct {
 		series    int
@@ -39,9 +39,9 @@ func (d *fabricData) addTests(all []report.Series) []*record.Test {
 		if slices.Contains(leading, s.Title()) {
 			passing = 2
 		}
-		for j, test := range s.Tests {
-			r := ranked{series: i, test: &s.Tests[j]}
-			if number := s.FigureOf(test); number != nil {
+		for _, test := range lists.Filter(s.Tests, func(t *record.Test) bool { return len(t.Members) == 0 }) {
+			r := ranked{series: i, test: test}
+			if number := test.Figure(); number != nil {
 				r.kind, r.lag = 1, s.Lag(*number)
 			}
 			if test.Status == record.TestPass {
@@ -58,10 +58,11 @@ func (d *fabricData) addTests(all []report.Series) []*record.Test {
 	rails := railsOf(kept)
 	for _, r := range tests {
 		s := all[r.series]
-		sender, receiver := report.Direction(*r.test)
-		_, device := report.SplitPort(sender)
+		ends := r.test.Participants()
+		sender, receiver := ends[0].Port, ends[1].Port
+		_, device := record.SplitPort(sender)
 		data := testData{Series: r.series, Sender: d.port(sender), Receiver: d.port(receiver), Status: r.test.Status,
-			Figure: rounded(s.FigureOf(*r.test)), Floor: rounded(r.test.MinGbps), Round: r.test.Round, Rail: rails[device]}
+			Figure: rounded(r.test.Figure()), Floor: rounded(r.test.MinGbps), Round: r.test.Round, Rail: rails[device]}
 		if data.Figure != nil {
 			data.Shade = shade(*data.Figure, s)
 		}
@@ -82,8 +83,8 @@ func railsOf(tests []*record.Test) map[string]string {
 		return device
 	}
 	for _, test := range tests {
-		_, client := report.SplitPort(test.Client)
-		_, server := report.SplitPort(test.Server)
+		_, client := record.SplitPort(test.Client)
+		_, server := record.SplitPort(test.Server)
 		a, b := root(client), root(server)
 		joined[a] = b
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -37,7 +38,7 @@ func NewCluster(hosts, rails int) *Cluster {
 		for rail := range rails {
 			c.Measure(1, c.Port(h, rail), c.Port((h+1)%hosts, rail), 195.5+2*noise.Float64())
 			c.Measure(2, c.Port((h+1)%hosts, rail), c.Port(h, rail), 195.5+2*noise.Float64())
-			c.Tests = append(c.Tests, record.Test{Tool: "ib_write_lat", Round: 3, Client: c.Port(h, rail), Server: c.Port((h+1)%hosts, rail),
+			c.Tests = append(c.Tests, record.Test{Tool: "ib_write_lat", Metric: record.Latency, Round: 3, Client: c.Port(h, rail), Server: c.Port((h+1)%hosts, rail),
 				Status: record.TestPass, SizeBytes: 2, LatencyUs: new(1.1 + noise.Float64()/5)})
 		}
 	}
@@ -49,7 +50,7 @@ func (c *Cluster) Port(host, rail int) string { return c.Hosts[host].Ports[rail]
 
 // Measure adds a bandwidth test, which fails below 178.9 Gb/s.
 func (c *Cluster) Measure(round int, client, server string, gbps float64) {
-	test := record.Test{Tool: "ib_write_bw", Round: round, Client: client, Server: server, Status: record.TestPass, Gbps: &gbps, MinGbps: new(178.9),
+	test := record.Test{Tool: "ib_write_bw", Metric: record.Bandwidth, Round: round, Client: client, Server: server, Status: record.TestPass, Gbps: &gbps, MinGbps: new(178.9),
 		SizeBytes: 1 << 20, ServerCommand: "ib_write_bw -d mlx5_0 -s 1048576 -D 5 -p 18515", ClientCommand: "ib_write_bw -d mlx5_0 -s 1048576 -D 5 -p 18515 10.0.0.7"}
 	if gbps < *test.MinGbps {
 		test.Status = record.TestFail
@@ -82,7 +83,7 @@ func (c *Cluster) Troubled() *Cluster {
 		Summary: "The card runs firmware 20.31.1014; similar cards run 20.39.1002.", Fix: "Update it with rdma_firmware."})
 	c.Hosts[0].Ports[0].Firmware = "20.31.1014"
 	c.Hosts[0].Changed = 1
-	c.Tests = append(c.Tests, record.Test{Tool: "ib_write_bw", Round: 4, Client: c.Port(0, 0), Server: c.Port(1, 0), Status: record.TestError, SizeBytes: 1 << 20,
+	c.Tests = append(c.Tests, record.Test{Tool: "ib_write_bw", Metric: record.Bandwidth, Round: 4, Client: c.Port(0, 0), Server: c.Port(1, 0), Status: record.TestError, SizeBytes: 1 << 20,
 		Error: "timed out after 20 s", ClientCommand: "ib_write_bw -d mlx5_0 10.0.0.2", ServerCommand: "ib_write_bw -d mlx5_0", ServerOutput: "Waiting for client to connect...\n"})
 	c.Tasks = append(c.Tasks, record.Task{Play: "Validate the fabric", Name: "Raise the memlock limit", Module: "lineinfile", Handler: true, Seconds: 0.2, Results: []record.TaskResult{
 		{Host: c.Hosts[0].Name, Status: record.TaskChanged, Diff: "--- before\n+++ after\n@@ -1 +1 @@\n-* hard memlock 64\n+* hard memlock unlimited\n", Warnings: []string{"the limit applies from the next login"}},
@@ -95,6 +96,7 @@ func (c *Cluster) Troubled() *Cluster {
 // Concluded gives the run its verdict.
 func (c *Cluster) Concluded() *record.Record {
 	c.Conclude(c.Run.Started.Add(47*time.Second), false)
+	c.SetComparison(c.Comparison)
 	return &c.Record
 }
 
@@ -130,4 +132,15 @@ func Cabled(rec *record.Record) *record.Record {
 	rec.Diagnostics = []string{"/cases/one.tar.gz"}
 	rec.Conclude(rec.Run.Finished, false)
 	return rec
+}
+
+// SlowAtOneSize has two ports that pass at 1 MiB and fail at 64 KiB, with no proof against either.
+func SlowAtOneSize() *Cluster {
+	c := NewCluster(2, 1)
+	for host := range 2 {
+		c.Measure(4+host, c.Port(host, 0), c.Port(1-host, 0), 60)
+		c.Tests[len(c.Tests)-1].SizeBytes = 64 << 10
+	}
+	c.Findings = append(c.Findings, record.NewFinding(record.SeverityFail, finding.Inconclusive, "2 tests failed"))
+	return c
 }

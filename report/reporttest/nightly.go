@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -47,7 +48,7 @@ func (c *Cluster) swept() *Cluster {
 		for size := 64; size < 1<<20; size *= 4 {
 			for h := range 2 {
 				gbps := 196 * float64(size) / float64(size+4096-250*len(variant)+900*h)
-				c.Tests = append(c.Tests, record.Test{Tool: "ib_write_bw", Round: 5, Client: c.Port(h, 0), Server: c.Port(1-h, 0),
+				c.Tests = append(c.Tests, record.Test{Tool: "ib_write_bw", Metric: record.Bandwidth, Round: 5, Client: c.Port(h, 0), Server: c.Port(1-h, 0),
 					Status: record.TestPass, Gbps: &gbps, SizeBytes: size, Variant: variant})
 			}
 		}
@@ -115,7 +116,7 @@ func (c *Cluster) eventful() *Cluster {
 
 // Rechecked makes the run a recheck that mended one port and not another.
 func (c *Cluster) Rechecked() *Cluster {
-	bad, good := record.Condition{Codes: []string{"pcie_degraded"}, SendGbps: new(49.2), ReceiveGbps: new(49.2)}, record.Condition{SendGbps: new(196.4), ReceiveGbps: new(196.1)}
+	bad, good := record.Condition{Assessment: record.Assessment{Codes: []finding.Code{"pcie_degraded"}, SendGbps: new(49.2), ReceiveGbps: new(49.2)}}, record.Condition{Assessment: record.Assessment{SendGbps: new(196.4), ReceiveGbps: new(196.1)}}
 	c.Run.Kind = record.KindRecheck
 	c.Recheck = &record.Recheck{Of: record.RunRef{ID: "2026-03-13T020000Z", Started: c.Run.Started.AddDate(0, 0, -1)}, Ports: []record.RecheckedPort{
 		{Port: c.Port(0, 0), Outcome: record.OutcomeMended, Before: bad, After: good, Notes: []string{"the card was swapped"}},

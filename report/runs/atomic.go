@@ -38,7 +38,7 @@ func writeAtomically(path string, data []byte) error {
 // lock keeps other runs from rewriting the index or removing runs meanwhile. Every
 // step is safe alone, so where it cannot be had (NFS, a stopped process) the work
 // goes on, and at worst the index lacks a run until the next.
-func (f *runFolder) lock() (unlock func()) {
+func (f *Folder) lock() (unlock func()) {
 	const longestWait = 30 * time.Second
 	dir, err := os.Open(f.dir)
 	if err != nil {

@@ -22,18 +22,18 @@ const (
 	indexName  = "index.html"
 )
 
-// runFolder is a folder of runs. Several processes may use one at once.
-type runFolder struct{ dir string }
+// Folder is a folder of runs. Several processes may use one at once.
+type Folder struct{ dir string }
 
-// openFolder creates dir if need be, and proves that a report can be saved there.
-func openFolder(dir string) (*runFolder, error) {
+// Open creates dir if need be, and proves that a report can be saved there.
+func Open(dir string) (*Folder, error) {
 	if err := prepare(dir); err != nil {
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
 		}
 		return nil, fmt.Errorf("cannot write reports to %q: %w", dir, err)
 	}
-	return &runFolder{dir}, nil
+	return &Folder{dir}, nil
 }
 
 func prepare(dir string) error {
@@ -54,9 +54,9 @@ func prepare(dir string) error {
 	return writeAtomically(filepath.Join(probe, report.JSONFile), []byte("{}"))
 }
 
-// begin reserves a run's id, which is its start in UTC and, if another run has
+// Begin reserves a run's id, which is its start in UTC and, if another run has
 // that second, a number. Ids sort by time.
-func (f *runFolder) begin(started time.Time) (string, error) {
+func (f *Folder) Begin(started time.Time) (string, error) {
 	stamp := started.UTC().Format("2006-01-02T150405Z")
 	for id, attempt := stamp, 2; ; id, attempt = fmt.Sprintf("%s-%03d", stamp, attempt), attempt+1 {
 		err := os.Mkdir(filepath.Join(f.dir, id), 0o777)
@@ -69,9 +69,9 @@ func (f *runFolder) begin(started time.Time) (string, error) {
 	}
 }
 
-// save writes the record under its run's id, points latest at it and lists it in
+// Save writes the record under its run's id, points latest at it and lists it in
 // the index. A reader never sees part of a file. The path is set if the page was written.
-func (f *runFolder) save(rec *record.Record) (htmlPath string, err error) {
+func (f *Folder) Save(rec *record.Record) (htmlPath string, err error) {
 	id := rec.Run.ID
 	if !filepath.IsLocal(id) || id != filepath.Base(id) || id == "." || id == latestName {
 		return "", fmt.Errorf("cannot save the report: %q is not a run id", id)
@@ -106,7 +106,7 @@ func writeForms(dir string, rec *record.Record) error {
 	return writeAtomically(filepath.Join(dir, report.HTMLFile), []byte(html))
 }
 
-func (f *runFolder) pointLatestAt(id string) error {
+func (f *Folder) pointLatestAt(id string) error {
 	staged := stagedBeside(filepath.Join(f.dir, id, latestName)) // a relative target is right once the link has moved up
 	if err := os.Symlink(id, staged); err != nil {
 		return err
@@ -118,7 +118,7 @@ func (f *runFolder) pointLatestAt(id string) error {
 // indexMark ends the index, and tells it from a page of the user's that has its name.
 const indexMark = "<!-- rdmarun rewrites this index after every run -->\n"
 
-func (f *runFolder) writeIndex() (err error) {
+func (f *Folder) writeIndex() (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot write the index of runs: %w", err)

@@ -22,9 +22,9 @@ import (
 )
 
 // save saves a record in a new folder, and returns the run's folder.
-func save(t *testing.T, rec *record.Record) string {
+func saved(t *testing.T, rec *record.Record) string {
 	t.Helper()
-	path, err := reporttest.Must(openFolder(filepath.Join(t.TempDir(), "new", "reports"))).save(rec)
+	path, err := reporttest.Must(Open(filepath.Join(t.TempDir(), "new", "reports"))).Save(rec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,10 +42,10 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range runs {
 		group.Go(func() {
-			folder, rec := reporttest.Must(openFolder(dir)), reporttest.NewCluster(2, 1).Concluded()
-			rec.Run.ID = reporttest.Must(folder.begin(rec.Run.Started))
+			folder, rec := reporttest.Must(Open(dir)), reporttest.NewCluster(2, 1).Concluded()
+			rec.Run.ID = reporttest.Must(folder.Begin(rec.Run.Started))
 			ids[i] = rec.Run.ID
-			if path, err := folder.save(rec); err != nil || path != filepath.Join(dir, ids[i], "report.html") {
+			if path, err := folder.Save(rec); err != nil || path != filepath.Join(dir, ids[i], "report.html") {
 				t.Errorf("Save gave %q, %v", path, err)
 			}
 			if data, err := os.ReadFile(filepath.Join(dir, "latest", "report.json")); err != nil || !json.Valid(data) {
@@ -67,11 +67,11 @@ func TestRunsAtOnceKeepTheFolderWhole(t *testing.T) {
 }
 
 func TestIdsSortByTime(t *testing.T) {
-	folder := reporttest.Must(openFolder(t.TempDir()))
+	folder := reporttest.Must(Open(t.TempDir()))
 	start := time.Date(2026, 3, 14, 3, 0, 0, 0, time.FixedZone("", 3600))
 	var ids []string
 	for i := range 24 {
-		ids = append(ids, reporttest.Must(folder.begin(start.Add(time.Duration(i/12)*time.Second))))
+		ids = append(ids, reporttest.Must(folder.Begin(start.Add(time.Duration(i/12)*time.Second))))
 	}
 	if ids[0] != "2026-03-14T020000Z" || !slices.IsSorted(ids) {
 		t.Error(ids)
@@ -82,7 +82,7 @@ func TestUnusableFoldersAreRefusedAtOnce(t *testing.T) {
 	dir := t.TempDir()
 	reporttest.Must(os.Create(filepath.Join(dir, "latest"))).Close()
 	for path, want := range map[string]string{dir: "not a symbolic link", filepath.Join(dir, "latest", "x"): "not a directory"} {
-		if _, err := openFolder(path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want an error with %q", path, err, want)
 		}
 	}
@@ -90,11 +90,11 @@ func TestUnusableFoldersAreRefusedAtOnce(t *testing.T) {
 
 func TestFailedSaveLeavesLatestAlone(t *testing.T) {
 	rec := reporttest.NewCluster(2, 1).Concluded()
-	good := save(t, rec)
+	good := saved(t, rec)
 	dir := filepath.Dir(good)
 	reporttest.Must(os.Create(filepath.Join(dir, "blocked"))).Close()
 	for _, rec.Run.ID = range []string{"blocked", "", ".", "../out", "latest"} {
-		if path, err := reporttest.Must(openFolder(dir)).save(rec); err == nil || path != "" {
+		if path, err := reporttest.Must(Open(dir)).Save(rec); err == nil || path != "" {
 			t.Errorf("the id %q gave %q, %v", rec.Run.ID, path, err)
 		}
 	}
@@ -127,7 +127,7 @@ func TestKeptReportsLoseNothing(t *testing.T) {
 			var out strings.Builder
 			reporttest.Must(0, export.Write(&out, rec, format))
 			text := strings.ReplaceAll(out.String(), `\_`, "_")
-			reporttest.WantAll(t, text, lists.Map(lists.Filter(rec.Findings, report.IsGrave), func(f record.Finding) string { return f.Code })...)
+			reporttest.WantAll(t, text, lists.Map(lists.Filter(rec.Findings, report.IsGrave), func(f record.Finding) string { return string(f.Code) })...)
 		}
 	}
 }
@@ -159,7 +159,7 @@ func TestListsAreNeverNull(t *testing.T) {
 		{Run: run},
 		{Run: run, Hosts: []record.Host{{}}, Findings: []record.Finding{{}}, Tasks: []record.Task{{}, {Results: []record.TaskResult{{}}}}},
 	} {
-		if data := reporttest.Must(os.ReadFile(filepath.Join(save(t, rec), "report.json"))); bytes.Contains(data, []byte("null")) {
+		if data := reporttest.Must(os.ReadFile(filepath.Join(saved(t, rec), "report.json"))); bytes.Contains(data, []byte("null")) {
 			t.Errorf("%s", data)
 		}
 	}

@@ -30,9 +30,9 @@ type digest struct {
 // fileStamp tells whether a report is still the file that was read.
 type fileStamp struct{ Size, Modified int64 }
 
-// history returns what the folder's runs have to say to the next one. The
+// History returns what the folder's runs have to say to the next one. The
 // warnings name the reports that were passed over.
-func (f *runFolder) history() (history *history.History, warnings []string, err error) {
+func (f *Folder) History() (_ *history.History, warnings []string, err error) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot list the earlier runs: %w", err)
@@ -65,7 +65,7 @@ func (f *runFolder) history() (history *history.History, warnings []string, err 
 }
 
 // catchUp enters the runs that the digest lacks, unless one of them belongs before its latest.
-func (f *runFolder) catchUp(d *digest, ids []string, stamps map[string]fileStamp) (warnings []string, inOrder bool) {
+func (f *Folder) catchUp(d *digest, ids []string, stamps map[string]fileStamp) (warnings []string, inOrder bool) {
 	for _, id := range ids {
 		if _, read := d.Read[id]; read {
 			continue
@@ -91,7 +91,7 @@ func (f *runFolder) catchUp(d *digest, ids []string, stamps map[string]fileStamp
 
 // readDigest returns an empty digest unless the saved one still holds: no report
 // has changed since, and none is gone that a baseline came from.
-func (f *runFolder) readDigest(stamps map[string]fileStamp) *digest {
+func (f *Folder) readDigest(stamps map[string]fileStamp) *digest {
 	empty := &digest{Read: map[string]fileStamp{}}
 	file, err := os.Open(filepath.Join(f.dir, digestName))
 	if err != nil {
@@ -110,6 +110,7 @@ func (f *runFolder) readDigest(stamps map[string]fileStamp) *digest {
 	if _, err := io.Copy(io.Discard, unpacked); err != nil {
 		return empty
 	}
+	d.History.Upgrade()
 	inUse := d.History.InUse()
 	for id, was := range d.Read {
 		switch is, present := stamps[id]; {
@@ -122,7 +123,7 @@ func (f *runFolder) readDigest(stamps map[string]fileStamp) *digest {
 	return d
 }
 
-func (f *runFolder) writeDigest(d *digest) error {
+func (f *Folder) writeDigest(d *digest) error {
 	var data bytes.Buffer
 	packed, err := gzip.NewWriterLevel(&data, gzip.BestSpeed)
 	if err != nil {

@@ -13,19 +13,19 @@ import (
 	"rdmarun/report/reporttest"
 )
 
-func saveNight(folder *runFolder, night, hosts, rails int) string {
+func saveNight(folder *Folder, night, hosts, rails int) string {
 	rec := reporttest.NewCluster(hosts, rails).Concluded()
 	rec.Run.Kind, rec.Run.Started = record.KindValidate, time.Date(2030, 1, 1+night, 2, 0, 0, 0, time.UTC)
-	rec.Run.ID = reporttest.Must(folder.begin(rec.Run.Started))
-	reporttest.Must(folder.save(rec))
+	rec.Run.ID = reporttest.Must(folder.Begin(rec.Run.Started))
+	reporttest.Must(folder.Save(rec))
 	return rec.Run.ID
 }
 
 func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
-	folder := reporttest.Must(openFolder(t.TempDir()))
+	folder := reporttest.Must(Open(t.TempDir()))
 	read := func(warnings int) record.Baselines {
 		t.Helper()
-		history, warned, err := folder.history()
+		history, warned, err := folder.History()
 		if err != nil || len(warned) != warnings {
 			t.Fatal(err, warned)
 		}
@@ -37,7 +37,7 @@ func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
 		read(0)
 	}
 	inUse := func() map[string]bool {
-		history, _, err := folder.history()
+		history, _, err := folder.History()
 		return reporttest.Must(history, err).InUse()
 	}
 	stepwise := read(0)
@@ -59,14 +59,14 @@ func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
 
 // BenchmarkHistory reads the digest of 8,192 ports, which stops growing at 30 runs.
 func BenchmarkHistory(b *testing.B) {
-	folder, rec, d := reporttest.Must(openFolder(b.TempDir())), reporttest.NewCluster(1024, 8).Concluded(), &digest{}
+	folder, rec, d := reporttest.Must(Open(b.TempDir())), reporttest.NewCluster(1024, 8).Concluded(), &digest{}
 	rec.Run.Kind = record.KindValidate
 	for range 30 {
 		d.History.Enter(rec)
 	}
 	reporttest.Must(0, folder.writeDigest(d))
 	for b.Loop() {
-		if history, _, err := folder.history(); err != nil || len(history.Baselines()) == 0 {
+		if history, _, err := folder.History(); err != nil || len(history.Baselines()) == 0 {
 			b.Fatal("no baselines", err)
 		}
 	}

@@ -79,6 +79,7 @@ func decode(data []byte) (*record.Record, *source.Problem) {
 	if what := contradiction(&rec); what != "" {
 		return nil, &source.Problem{Message: "the report is damaged: " + what}
 	}
+	rec.Upgrade()
 	return &rec, nil
 }
 

@@ -48,7 +48,7 @@ func TestUnreadableReportsNameTheFileAndTheCause(t *testing.T) {
 }
 
 func TestAReportOpensByItsFolderAndWithFieldsOfLaterReleases(t *testing.T) {
-	dir := save(t, reporttest.NewCluster(2, 1).Concluded())
+	dir := saved(t, reporttest.NewCluster(2, 1).Concluded())
 	if rec := reporttest.Must(Read(dir)); rec.Counts.Measured != 2 {
 		t.Errorf("got %+v", rec.Counts)
 	}

@@ -13,9 +13,9 @@ import (
 	"rdmarun/report"
 )
 
-// retention says which runs a folder keeps. A run stays if either limit keeps
+// Retention says which runs a folder keeps. A run stays if either limit keeps
 // it. With neither set, all stay.
-type retention struct {
+type Retention struct {
 	// Runs keeps so many of the newest.
 	Runs int
 	// Age keeps those that started within this time.
@@ -25,11 +25,11 @@ type retention struct {
 // abandonedAfter is when an empty run folder is taken for that of a killed run.
 const abandonedAfter = 7 * 24 * time.Hour
 
-// prune removes the runs that keep does not cover, and returns their ids. It
+// Prune removes the runs that keep does not cover, and returns their ids. It
 // spares the latest run, every baseline in use, and any run whose folder holds
 // something that rdmarun did not write.
-func (f *runFolder) prune(keep retention, now time.Time) (removed []string, err error) {
-	if keep == (retention{}) {
+func (f *Folder) Prune(keep Retention, now time.Time) (removed []string, err error) {
+	if keep == (Retention{}) {
 		return nil, nil
 	}
 	defer f.lock()()
@@ -59,8 +59,8 @@ func (f *runFolder) prune(keep retention, now time.Time) (removed []string, err 
 	return removed, err
 }
 
-func (f *runFolder) neededRuns(runs []summary, keep retention, now time.Time) (map[string]bool, error) {
-	history, _, err := f.history()
+func (f *Folder) neededRuns(runs []summary, keep Retention, now time.Time) (map[string]bool, error) {
+	history, _, err := f.History()
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func removeRun(dir string) (gone bool, err error) {
 }
 
 // removeAbandoned removes what begin reserved for runs that never saved a report.
-func (f *runFolder) removeAbandoned(now time.Time) {
+func (f *Folder) removeAbandoned(now time.Time) {
 	entries, _ := os.ReadDir(f.dir)
 	for _, entry := range entries {
 		info, err := entry.Info()

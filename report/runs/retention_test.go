@@ -20,16 +20,16 @@ const day = 24 * time.Hour
 
 // savedDaily saves a run on each of some days, all of which measured nothing
 // unless prepare adds to them. It returns their ids, and the time of the last.
-func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Record)) (folder *runFolder, ids []string, now time.Time) {
+func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Record)) (folder *Folder, ids []string, now time.Time) {
 	t.Helper()
-	folder = reporttest.Must(openFolder(t.TempDir()))
+	folder = reporttest.Must(Open(t.TempDir()))
 	for night := range days {
 		now = time.Date(2026, 3, 1+night, 2, 0, 0, 0, time.UTC)
 		rec := &record.Record{}
 		prepare(night, rec)
-		rec.Run.ID, rec.Run.Started = reporttest.Must(folder.begin(now)), now
+		rec.Run.ID, rec.Run.Started = reporttest.Must(folder.Begin(now)), now
 		rec.Conclude(now, false)
-		reporttest.Must(folder.save(rec))
+		reporttest.Must(folder.Save(rec))
 		ids = append(ids, rec.Run.ID)
 	}
 	return folder, ids, now
@@ -37,7 +37,7 @@ func savedDaily(t *testing.T, days int, prepare func(night int, rec *record.Reco
 
 func asItIs(int, *record.Record) {}
 
-func wantRuns(t *testing.T, folder *runFolder, want ...string) {
+func wantRuns(t *testing.T, folder *Folder, want ...string) {
 	t.Helper()
 	if diff := cmp.Diff(want, lists.Filter(namesIn(folder.dir), runID.MatchString)); diff != "" {
 		t.Error(diff)
@@ -45,9 +45,9 @@ func wantRuns(t *testing.T, folder *runFolder, want ...string) {
 }
 
 func TestARunStaysIfEitherLimitKeepsIt(t *testing.T) {
-	for keep, kept := range map[retention]int{{}: 6, {Runs: 2}: 2, {Age: 2 * day}: 3, {Runs: 4, Age: day}: 4, {Runs: 1, Age: 3 * day}: 4, {Runs: 9}: 6} {
+	for keep, kept := range map[Retention]int{{}: 6, {Runs: 2}: 2, {Age: 2 * day}: 3, {Runs: 4, Age: day}: 4, {Runs: 1, Age: 3 * day}: 4, {Runs: 9}: 6} {
 		folder, ids, now := savedDaily(t, 6, asItIs)
-		if removed := reporttest.Must(folder.prune(keep, now)); len(removed) != 6-kept {
+		if removed := reporttest.Must(folder.Prune(keep, now)); len(removed) != 6-kept {
 			t.Errorf("%v removed %v", keep, removed)
 		}
 		wantRuns(t, folder, ids[6-kept:]...)
@@ -59,7 +59,7 @@ func TestARunStaysIfEitherLimitKeepsIt(t *testing.T) {
 
 func TestTheLatestRunStaysHoweverOld(t *testing.T) {
 	folder, ids, now := savedDaily(t, 3, asItIs)
-	reporttest.Must(folder.prune(retention{Age: day}, now.Add(100*day)))
+	reporttest.Must(folder.Prune(Retention{Age: day}, now.Add(100*day)))
 	wantRuns(t, folder, ids[2])
 }
 
@@ -69,10 +69,10 @@ func TestBaselinesStay(t *testing.T) {
 		case 2:
 			*rec = reporttest.NewCluster(3, 1).Record
 		case 5:
-			rec.Comparison = &record.Comparison{Pinned: true, Previous: record.RunRef{ID: "2026-03-01T020000Z"}}
+			rec.Run.Baseline = "2026-03-01T020000Z"
 		}
 	})
-	reporttest.Must(folder.prune(retention{Runs: 1}, now))
+	reporttest.Must(folder.Prune(Retention{Runs: 1}, now))
 	wantRuns(t, folder, ids[0], ids[2], ids[5])
 }
 
@@ -94,8 +94,8 @@ func TestOnlyOwnRunsAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	running := reporttest.Must(folder.begin(now.Add(-time.Hour)))
-	if removed := reporttest.Must(folder.prune(retention{Runs: 1}, now)); !slices.Equal(removed, ids[3:4]) {
+	running := reporttest.Must(folder.Begin(now.Add(-time.Hour)))
+	if removed := reporttest.Must(folder.Prune(Retention{Runs: 1}, now)); !slices.Equal(removed, ids[3:4]) {
 		t.Errorf("removed %v", removed)
 	}
 	wantRuns(t, folder, "2020-01-01T000000Z", ids[0], ids[1], ids[2], running, ids[4])
@@ -112,21 +112,21 @@ func TestAnIndexOfTheUsersIsLeftAlone(t *testing.T) {
 	if err := os.WriteFile(path, []byte("my site"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	reporttest.Must(reporttest.Must(openFolder(dir)).save(reporttest.NewCluster(2, 1).Concluded()))
+	reporttest.Must(reporttest.Must(Open(dir)).Save(reporttest.NewCluster(2, 1).Concluded()))
 	if text := string(reporttest.Must(os.ReadFile(path))); text != "my site" {
 		t.Errorf("the page became %.40q", text)
 	}
 }
 
 func TestRetentionSparesTheRunsOfALaterRelease(t *testing.T) {
-	folder := reporttest.Must(openFolder(t.TempDir()))
+	folder := reporttest.Must(Open(t.TempDir()))
 	var ids []string
 	for night := range 4 {
 		ids = append(ids, saveNight(folder, night, 2, 1))
 	}
 	path := filepath.Join(folder.dir, ids[1], report.JSONFile)
 	reporttest.Must(0, os.WriteFile(path, []byte(strings.Replace(string(reporttest.Must(os.ReadFile(path))), `"schema": 1`, `"schema": 2`, 1)), 0o600))
-	if removed := reporttest.Must(folder.prune(retention{Runs: 1}, time.Now())); len(removed) != 1 || removed[0] != ids[2] {
+	if removed := reporttest.Must(folder.Prune(Retention{Runs: 1}, time.Now())); len(removed) != 1 || removed[0] != ids[2] {
 		t.Errorf("removed %v of %v", removed, ids)
 	}
 }

@@ -118,16 +118,20 @@ func (m *schemaMaker) of(t reflect.Type) *schemaNode {
 
 func (m *schemaMaker) object(t reflect.Type) *schemaNode {
 	node := &schemaNode{Type: []string{"object"}, Description: m.comments[t.Name()], Properties: map[string]*schemaNode{}}
-	for field := range t.Fields() {
+	for _, field := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "-" || !field.IsExported() {
+		if name == "-" || !field.IsExported() || field.Anonymous {
 			continue
 		}
 		if name == "" {
 			panic(t.Name() + "." + field.Name + " has no JSON name")
 		}
+		owner := t
+		if len(field.Index) > 1 {
+			owner = t.Field(field.Index[0]).Type
+		}
 		node.Properties[name] = m.of(field.Type)
-		node.Properties[name].Description = m.comments[t.Name()+"."+field.Name]
+		node.Properties[name].Description = m.comments[owner.Name()+"."+field.Name]
 		if options == "" {
 			node.Required = append(node.Required, name)
 		}

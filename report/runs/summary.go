@@ -23,7 +23,7 @@ type summary struct {
 
 // summaries returns the folder's finished runs, newest first. A folder is a run
 // only if it holds a report that bears the folder's name.
-func (f *runFolder) summaries() ([]summary, error) {
+func (f *Folder) summaries() ([]summary, error) {
 	entries, err := os.ReadDir(f.dir)
 	var runs []summary
 	for _, entry := range slices.Backward(entries) {

@@ -86,7 +86,7 @@ func printChanges(p *printer, d history.Difference, limit int, summaries bool) b
 
 func findingLines(findings []record.Finding, summaries bool) []string {
 	start := func(f record.Finding) string {
-		line := string(f.Severity) + " " + f.Code
+		line := string(f.Severity) + " " + string(f.Code)
 		if f.Acknowledged != nil {
 			line += " (acknowledged)"
 		}
@@ -105,7 +105,7 @@ func findingLines(findings []record.Finding, summaries bool) []string {
 	return lists.Map(groups, func(alike []record.Finding) string {
 		line := start(alike[0])
 		if names := slices.Concat(lists.Map(alike, record.Finding.Culprits)...); len(names) > 0 {
-			line += " on " + cmp.Or(hostlist.Fold(slices.Concat(lists.Map(alike, report.Culprits)...)), strings.Join(names, ", "))
+			line += " on " + cmp.Or(hostlist.Fold(slices.Concat(lists.Map(alike, record.Finding.Named)...)), strings.Join(names, ", "))
 		}
 		return line + end(alike[0])
 	})

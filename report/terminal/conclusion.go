@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"rdmarun/internal/lists"
@@ -65,8 +66,8 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 	p.heading(bold, "Findings", "")
 	shown, left := report.Head(findings, t.limit())
 	for _, finding := range shown {
-		names := report.Culprits(finding)
-		p.item(severityStyle(finding.Severity), string(finding.Severity)+" "+finding.Code+":", report.CulpritText(finding))
+		names := finding.Named()
+		p.item(severityStyle(finding.Severity), string(finding.Severity)+" "+string(finding.Code)+":", report.CulpritText(finding))
 		p.detail("", finding.Summary)
 		if places := report.SwitchPorts(finding); places != "" && len(names) > 0 {
 			p.detail("switch:", places)
@@ -88,7 +89,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 		}
 	}
 	if left > 0 {
-		names := slices.Concat(lists.Map(findings[len(shown):], report.Culprits)...)
+		names := slices.Concat(lists.Map(findings[len(shown):], record.Finding.Named)...)
 		p.item(plain, "and "+report.Thousands(left)+" more in the report:", hostlist.Fold(names))
 	}
 }
@@ -119,11 +120,7 @@ func printTotals(p *printer, rec *record.Record) {
 		p.item(plain, "coverage: ", text)
 	}
 	for _, s := range report.LeadingSeries(report.SeriesOf(rec.Tests)) {
-		label := "bandwidth:"
-		if s.IsLatency {
-			label = "latency:  "
-		}
-		p.item(plain, label, s.Span()+" ("+s.Title()+")")
+		p.item(plain, fmt.Sprintf("%-10s", s.Metric.Name+":"), s.Span()+" ("+s.Title()+")")
 	}
 	if len(rec.Tests) > 0 {
 		p.item(plain, "tests:    ", report.Thousands(len(rec.Tests)-len(report.NotPassed(rec.Tests)))+" of "+report.Thousands(len(rec.Tests))+" passed")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -22,7 +23,7 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 		ports := lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
 		shown, _ := report.Head(ports, t.limit())
 		for _, port := range shown {
-			p.item(colour, label, report.RecheckedName(port))
+			p.item(colour, label, port.Name())
 			if port.Port != "" {
 				p.detail("before:", conditionText(port.Before))
 			}
@@ -34,11 +35,11 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 			}
 		}
 		if rest := ports[len(shown):]; len(rest) > 0 {
-			p.item(colour, label, "and "+report.Thousands(len(rest))+" more in the report: "+hostlist.Fold(lists.Map(rest, report.RecheckedName)))
+			p.item(colour, label, "and "+report.Thousands(len(rest))+" more in the report: "+hostlist.Fold(lists.Map(rest, record.RecheckedPort.Name)))
 		}
 	}
 	if len(r.Open) > 0 {
-		p.item(yellow, "still open, and left out by --limit:", hostlist.Fold(lists.Map(r.Open, report.RecheckedName)))
+		p.item(yellow, "still open, and left out by --limit:", hostlist.Fold(lists.Map(r.Open, record.RecheckedPort.Name)))
 	}
 	if len(r.Overrides) > 0 {
 		p.item(yellow, "not the report's settings:", strings.Join(r.Overrides, ", "))
@@ -55,7 +56,7 @@ func conditionText(c record.Condition) string {
 	add("sends ", c.SendGbps, " Gb/s")
 	add("receives ", c.ReceiveGbps, " Gb/s")
 	add("latency ", c.LatencyUs, " µs")
-	parts := []string{strings.Join(c.Codes, ", "), cmp.Or(strings.Join(figures, ", "), "no figure")}
+	parts := []string{finding.Join(c.Codes, ", "), cmp.Or(strings.Join(figures, ", "), "no figure")}
 	if !c.Failing && len(c.Codes) > 0 {
 		parts[0] = "warned of " + parts[0]
 	}

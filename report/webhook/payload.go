@@ -84,7 +84,7 @@ func slackSections(rec *record.Record) [][]string {
 	known := lists.Filter(grave, func(f record.Finding) bool { return !f.New })
 	labelled := func(label string, findings []record.Finding) []string {
 		return lists.Map(report.FoldFindings(findings), func(f record.Finding) string {
-			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, f.Code, report.CulpritText(f), f.Summary)
+			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, string(f.Code), report.CulpritText(f), f.Summary)
 		})
 	}
 	var stopped []string
@@ -100,12 +100,12 @@ func slackSections(rec *record.Record) [][]string {
 	}
 	if c := rec.Comparison; c != nil {
 		sections = append(sections,
-			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "mended " + f.Code + ": " + report.CulpritText(f) }),
+			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "mended " + string(f.Code) + ": " + report.CulpritText(f) }),
 			lists.Map(report.FoldChanges(c.Changes), report.Remark.Line))
 	}
 	if rec.Recheck != nil {
 		sections = append(sections, lists.Map(report.FoldRemarks(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) report.Remark {
-			return report.Remark{Names: []string{report.RecheckedName(p)}, Text: report.OutcomeWords(p.Outcome)}
+			return report.Remark{Names: []string{p.Name()}, Text: report.OutcomeWords(p.Outcome)}
 		})), report.Remark.Line))
 	}
 	return sections

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
@@ -47,23 +48,27 @@ func (b *bench) data(ctx context.Context) ([]row, error) {
 // validateData schedules, judges, compares and reports two nights, and checks
 // that the second, and only the second, blames the slow port.
 func validateData(hosts int, dir string, log io.Writer) error {
+	folder, err := runs.Open(dir)
+	if err != nil {
+		return err
+	}
 	for night, slow := range [][]string{nil, {slowPort}} {
 		started := time.Now()
 		lap := func(phase string) {
 			fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", night+1, phase, time.Since(started).Seconds())
 			started = time.Now()
 		}
-		rec := &record.Record{Run: record.Run{Kind: record.KindValidate}}
-		recorder, err := runs.Begin(rec, io.Discard, runs.Options{Dir: dir})
-		if err != nil {
+		rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: started}}
+		var past history.Past
+		if past.History, _, err = folder.History(); err != nil {
 			return err
 		}
 		lap("reading the history")
-		surveyData(rec, hosts, slow)
+		testData(rec, past.Baselines(), hosts, slow)
 		lap("scheduling and judging")
-		recorder.Conclude(false)
+		past.Conclude(rec, time.Now(), false)
 		lap("comparing")
-		size, err := saveData(recorder)
+		size, err := saveData(folder, rec)
 		if err != nil {
 			return err
 		}
@@ -80,8 +85,11 @@ func validateData(hosts int, dir string, log io.Writer) error {
 }
 
 // saveData returns the size of report.json.
-func saveData(recorder *runs.Recorder) (size int64, err error) {
-	page, err := recorder.Save()
+func saveData(folder *runs.Folder, rec *record.Record) (size int64, err error) {
+	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
+		return 0, err
+	}
+	page, err := folder.Save(rec)
 	if err != nil {
 		return 0, err
 	}
@@ -92,8 +100,8 @@ func saveData(recorder *runs.Recorder) (size int64, err error) {
 	return info.Size(), nil
 }
 
-func surveyData(rec *record.Record, hosts int, slow []string) {
-	known := perftest.Known{Attachments: map[string]record.Attachment{}, Baselines: rec.Baselines}
+func testData(rec *record.Record, baselines record.Baselines, hosts int, slow []string) {
+	known := perftest.Known{Attachments: map[string]record.Attachment{}, Baselines: baselines}
 	var candidates []rdma.Candidate
 	var read record.Update
 	for i := range hosts {
@@ -105,12 +113,12 @@ func surveyData(rec *record.Record, hosts int, slow []string) {
 		candidates = append(candidates, rdma.Candidate{Host: host})
 		rec.Hosts = append(rec.Hosts, record.Host{Name: host.Name, Status: record.HostOK})
 	}
-	rec.Learn(read)
+	rec.Learn(read, nil)
 
 	settings := tool.Settings{Tool: "ib_write_bw", Size: 1 << 20, Seconds: 5, QueuePairs: 2}
-	var ledger perftest.Task
-	ledger.Open(rdma.Select(candidates, settings.Tool), known)
-	s, _ := ledger.Start(perftest.Rules{Pattern: perftest.Auto, Settings: settings})
+	var task perftest.Task
+	task.Open(rdma.Select(candidates, settings.Tool), known)
+	s, _ := task.Start(perftest.Rules{Pattern: perftest.Auto, Settings: settings})
 	noise, number := rand.New(rand.NewPCG(1, uint64(len(slow)))), 0
 	for round, more := s.Next(); more; round, more = s.Next() {
 		outcomes := make([]perftest.Outcome, len(round.Pairs))
@@ -127,8 +135,8 @@ func surveyData(rec *record.Record, hosts int, slow []string) {
 		number++
 		s.Record(number, outcomes)
 	}
-	ledger.Enter(s)
-	rec.Learn(ledger.Update(100))
+	task.Enter(s)
+	rec.Learn(task.Update(100), nil)
 }
 
 func dataHost(index int) *rdma.Host {

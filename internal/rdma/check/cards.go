@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
@@ -41,7 +42,7 @@ func (q *checker) checkCards() {
 		if has < wanted {
 			evidence = append(evidence, fmt.Sprintf("selected ports: %d, where %d are expected", has, wanted))
 		}
-		switch known := q.sharedFinding("device_missing", host.Name); {
+		switch known := q.shared.Naming(finding.DeviceMissing, host.Name); {
 		case len(evidence) == 0:
 		case known != nil:
 			known.Severity, known.Evidence = fail, append(known.Evidence, evidence...)
@@ -49,17 +50,11 @@ func (q *checker) checkCards() {
 				known.Fix = rebindFix
 			}
 		case len(idle) > 0 && len(host.Ports) == 0:
-			q.blameHost(host, wording{
-				fail, "device_missing", "there is a card, but no RDMA device: its driver is not loaded, or failed to start",
-				"Load the card's RDMA driver (modprobe mlx5_ib, or rdma_inbox or rdma_ofed), and look for its errors in dmesg.",
-			}, evidence...)
+			q.blame(host.Name, fail, finding.DeviceMissing, "there is a card, but no RDMA device: its driver is not loaded, or failed to start", evidence...).Fix = "Load the card's RDMA driver (modprobe mlx5_ib, or rdma_inbox or rdma_ofed), and look for its errors in dmesg."
 		case len(idle) > 0 && len(host.Devices) == 0:
-			q.blameHost(host, wording{fail, "device_missing", "a card is on the PCI bus, but has no RDMA device", rebindFix}, evidence...)
+			q.blame(host.Name, fail, finding.DeviceMissing, "a card is on the PCI bus, but has no RDMA device", evidence...).Fix = rebindFix
 		case has < wanted:
-			q.blameHost(host, wording{
-				fail, "device_missing", fmt.Sprintf("only %d of the %d expected ports are there and cabled", has, wanted),
-				"Look for the cards with lspci and ibstat. Reseat those that are gone, and cable those that are down.",
-			}, evidence...)
+			q.blame(host.Name, fail, finding.DeviceMissing, fmt.Sprintf("only %d of the %d expected ports are there and cabled", has, wanted), evidence...).Fix = "Look for the cards with lspci and ibstat. Reseat those that are gone, and cable those that are down."
 		}
 	}
 }
@@ -99,16 +94,13 @@ func (q *checker) checkSoftware() {
 		switch modules := host.System.modules; {
 		case slices.Contains(modules, "ib_uverbs"):
 		case slices.Contains(modules, "ib_core"):
-			q.blameHost(host, wording{
-				fail, "device_missing", "ib_uverbs is not loaded, so no program can use RDMA",
-				"Run modprobe ib_uverbs, and have it loaded at boot: rdma_inbox does both.",
-			}, "ib_core is loaded, and /sys/class/infiniband_verbs does not exist")
+			q.blame(host.Name, fail, finding.DeviceMissing, "ib_uverbs is not loaded, so no program can use RDMA",
+				"ib_core is loaded, and /sys/class/infiniband_verbs does not exist").Fix = "Run modprobe ib_uverbs, and have it loaded at boot: rdma_inbox does both."
 		default:
 			q.unknown(host.Name, "ib_uverbs", "/sys/module does not show the RDMA modules")
 		}
 		if len(host.Tools) == 0 {
-			q.blameHost(host, wording{warn, "perftest_missing", "perftest is missing, so the ports cannot be measured", "Install the perftest package."},
-				"ib_write_bw is not on the PATH")
+			q.blame(host.Name, warn, finding.PerftestMissing, "perftest is missing, so the ports cannot be measured", "ib_write_bw is not on the PATH")
 		}
 	}
 }

@@ -39,20 +39,18 @@ type checker struct {
 	portsOf          map[string][]*rdma.Port
 	// shared are the findings that a bandwidth test also derives. A check adds
 	// to the one that names its culprit rather than make a second.
-	shared     []record.Finding
-	sharedAt   map[culprit]int
-	complaints []complaint
-	gaps       []gap
+	shared  *record.FindingSet
+	found   []record.Finding
+	gaps    []gap
+	ignores Ignores
 }
-
-type culprit struct{ code, name string }
 
 // Judge runs every check on the hosts.
 func Judge(hosts []*Host) Result {
-	q := &checker{hosts: hosts, byName: map[string]*Host{}, portsOf: map[string][]*rdma.Port{}, sharedAt: map[culprit]int{}}
+	q := &checker{hosts: hosts, byName: map[string]*Host{}, portsOf: map[string][]*rdma.Port{}, ignores: Ignores{}}
 	candidates := make([]rdma.Candidate, len(hosts))
 	for i, host := range hosts {
-		candidates[i], q.byName[host.Name] = host.Candidate, host
+		candidates[i], q.byName[host.Name], q.ignores[host.Name] = host.Candidate, host, host.Ignore
 	}
 	selection := rdma.Select(candidates, "")
 	q.open(selection)
@@ -71,43 +69,20 @@ func Judge(hosts []*Host) Result {
 	q.checkFirmware()
 	q.checkVersions()
 
-	ignores := map[string]Ignore{}
-	for _, host := range hosts {
-		ignores[host.Name] = host.Ignore
-	}
-	findings, ignored := Sift(q.shared, ignores)
-	complaints := slices.DeleteFunc(q.complaints, func(c complaint) bool {
-		if q.ignores(c) {
-			ignored = append(ignored, c.code)
-			return true
-		}
-		return false
-	})
-	findings = slices.Concat(findings, fold(complaints), gapFinding(q.gaps), IgnoredFinding(ignored))
+	shared, ignored := q.ignores.Sift(q.shared.List)
+	found, ignoredToo := q.ignores.Sift(q.found)
+	findings := slices.Concat(shared, fold(found), gapFinding(q.gaps), IgnoredFinding(append(ignored, ignoredToo...)))
 	return Result{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
 }
 
 func (q *checker) open(selection rdma.Selection) {
-	q.selected, q.shared = selection.Selected, selection.Findings
+	q.selected, q.shared = selection.Selected, record.NewFindingSet(selection.Findings)
 	for _, port := range q.selected {
 		q.portsOf[port.Host] = append(q.portsOf[port.Host], port)
 		if port.Active() {
 			q.active = append(q.active, port)
 		}
 	}
-	for i, finding := range q.shared {
-		for _, name := range slices.Concat(finding.Hosts, finding.Ports) {
-			q.sharedAt[culprit{finding.Code, name}] = i
-		}
-	}
-}
-
-// sharedFinding returns the shared finding that names a host or a port, or nil.
-func (q *checker) sharedFinding(code, name string) *record.Finding {
-	if i, found := q.sharedAt[culprit{code, name}]; found {
-		return &q.shared[i]
-	}
-	return nil
 }
 
 func (q *checker) hostOf(port *rdma.Port) *Host { return q.byName[port.Host] }
@@ -119,9 +94,9 @@ func (q *checker) equipped() []*Host {
 
 func (q *checker) unchecked(mistakes map[string]error, findings []record.Finding) []record.Untested {
 	explained := map[string]bool{}
-	for _, finding := range findings {
-		for _, host := range finding.Hosts {
-			explained[host] = explained[host] || finding.Severity == record.SeverityFail
+	for _, f := range findings {
+		for _, host := range f.Hosts {
+			explained[host] = explained[host] || f.Severity == record.SeverityFail
 		}
 	}
 	var unchecked []record.Untested

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/rdma"
 )
 
@@ -79,10 +80,10 @@ func (c cluster) digest(t *testing.T) string {
 	verdict := Judge(c)
 	var parts []string
 	for _, f := range verdict.Findings {
-		if !slices.Contains(append(Codes(), "not_checked", "ignored"), f.Code) {
+		if !f.Code.IsFrom(finding.Check | finding.Run) {
 			t.Errorf("%s cannot be ignored", f.Code)
 		}
-		parts = append(parts, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Hosts), " "))
+		parts = append(parts, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Hosts), " "))
 		t.Log(f.Summary[:min(len(f.Summary), 200)])
 	}
 	for _, u := range verdict.Unchecked {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 )
 
@@ -27,10 +28,8 @@ func (q *checker) checkGPUs() {
 		}
 		q.checkACS(host, bridgesBetween(cards, gpus))
 		if system.x86IOMMU && slices.ContainsFunc(cards, func(f function) bool { return f.translatedByAnIOMMU }) {
-			q.blameHost(host, wording{
-				warn, "iommu_enabled", "the IOMMU translates the cards' addresses, which is suspected to slow or break traffic to GPU memory",
-				"Boot with iommu=pt, or turn the IOMMU off.",
-			}, "the type of the cards' IOMMU group is DMA")
+			q.blame(host.Name, warn, finding.IOMMUEnabled, "the IOMMU translates the cards' addresses, which is suspected to slow or break traffic to GPU memory",
+				"the type of the cards' IOMMU group is DMA")
 		}
 		q.checkPeerMemory(host)
 	}
@@ -59,10 +58,8 @@ func (q *checker) checkACS(host *Host, bridges []string) {
 		q.unknown(host.Name, "ACS", host.System.acsGap)
 	}
 	if redirecting := lists.Filter(bridges, func(bridge string) bool { return host.System.redirects[bridge] }); len(redirecting) > 0 {
-		q.blameHost(host, wording{
-			warn, "acs_enabled", "ACS sends traffic between cards and GPUs through the processor",
-			"Unless the host runs virtual machines, turn ACS off in the BIOS, or with setpci -s BRIDGE ECAP_ACS+0x6.w=0000 at each boot.",
-		}, "it redirects on "+strings.Join(redirecting, ", "))
+		q.blame(host.Name, warn, finding.ACSEnabled, "ACS sends traffic between cards and GPUs through the processor",
+			"it redirects on "+strings.Join(redirecting, ", "))
 	}
 }
 
@@ -71,12 +68,9 @@ func (q *checker) checkPeerMemory(host *Host) {
 	if !loaded("nvidia") || loaded("nvidia_peermem") || loaded("nv_peer_mem") {
 		return
 	}
-	w := wording{
-		warn, "peer_memory_missing", "nvidia_peermem is not loaded, so the cards cannot reach GPU memory",
-		"Run modprobe nvidia_peermem, and have it loaded at boot. It needs OFED; with the kernel's own driver, use the open GPU driver and DMA-BUF.",
-	}
+	severity, problem := warn, "nvidia_peermem is not loaded, so the cards cannot reach GPU memory"
 	if host.System.openNvidia {
-		w.severity, w.summary = info, "nvidia_peermem is not loaded, so only programs that use DMA-BUF can reach GPU memory"
+		severity, problem = info, "nvidia_peermem is not loaded, so only programs that use DMA-BUF can reach GPU memory"
 	}
-	q.blameHost(host, w, "nvidia is loaded, and neither nvidia_peermem nor nv_peer_mem")
+	q.blame(host.Name, severity, finding.PeerMemoryMissing, problem, "nvidia is loaded, and neither nvidia_peermem nor nv_peer_mem")
 }

@@ -1,25 +1,15 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
-	"rdmarun/internal/text/source"
 )
-
-// Codes lists the codes of the findings that can be ignored.
-func Codes() []string {
-	return strings.Fields(`acs_enabled cpu_governor device_missing driver_mismatch ecn_mismatch
-		firmware_mismatch firmware_pending_reset gid_mismatch gid_missing iommu_enabled link_degraded link_errors
-		memlock_low mtu_low mtu_mismatch no_subnet_manager numa_mismatch numa_unknown pcie_degraded pcie_limited
-		peer_memory_missing perftest_mismatch perftest_missing pfc_mismatch port_down roce_mode_mismatch
-		tos_lossy tos_mismatch trust_mismatch`)
-}
 
 // Ignore is what a host is not to be blamed for.
 type Ignore []Ignored
@@ -33,17 +23,15 @@ func (*Ignored) TypeName() string { return "string" }
 // Decode refuses a code that no check has.
 func (i *Ignored) Decode(v any) error {
 	text := strings.TrimSpace(value.Text(v))
-	if !strings.Contains(text, "/") && !slices.Contains(Codes(), text) {
-		return fmt.Errorf("%s is neither a check's code nor a port's id; %s", value.Repr(v),
-			cmp.Or(source.Suggest(text, Codes()), "an id is HOST/DEVICE/PORT, and the codes are "+strings.Join(Codes(), ", ")))
+	if _, err := finding.Parse(text, finding.Check); err != nil && !strings.Contains(text, "/") {
+		return fmt.Errorf("%s is neither a check's code nor a port's id (HOST/DEVICE/PORT); %w", value.Repr(v), err)
 	}
 	*i = Ignored(text)
 	return nil
 }
 
-// covers takes "" for a finding that names no port.
-func (i Ignore) covers(code, port string) bool {
-	return slices.ContainsFunc(i, func(entry Ignored) bool { return string(entry) == code || entry.names(port) })
+func (i Ignore) covers(code finding.Code, port string) bool {
+	return slices.ContainsFunc(i, func(entry Ignored) bool { return string(entry) == string(code) || entry.names(port) })
 }
 
 func (i Ignored) names(port string) bool {
@@ -63,57 +51,46 @@ func (h *Host) Strays() []Ignored {
 	})
 }
 
-// Sift takes out of findings the culprits that their hosts ignore. A finding
-// without culprits goes only if every host ignores its code. It also returns
-// the code of each finding that it took from.
-func Sift(findings []record.Finding, byHost map[string]Ignore) (kept []record.Finding, ignored []string) {
-	for _, finding := range findings {
-		left := finding
-		left.Ports = lists.Filter(finding.Ports, func(port string) bool { return !byHost[record.HostOf(port)].covers(finding.Code, port) })
-		owners := map[string]bool{}
-		for _, port := range left.Ports {
-			owners[record.HostOf(port)] = true
+// Ignores has each host's Ignore.
+type Ignores map[string]Ignore
+
+// Covers reports whether a port or a host is not to be blamed. No culprit, which is "", is covered only if every host ignores the code.
+func (x Ignores) Covers(code finding.Code, culprit string) bool {
+	if culprit != "" {
+		return x[record.HostOf(culprit)].covers(code, culprit)
+	}
+	for _, ignore := range x {
+		if !ignore.covers(code, "") {
+			return false
 		}
-		left.Hosts = lists.Filter(finding.Hosts, func(host string) bool {
-			return owners[host] || len(finding.Ports) == 0 && !byHost[host].covers(finding.Code, "")
-		})
-		gone := len(left.Hosts) == 0 && (len(finding.Hosts) > 0 || allIgnore(byHost, finding.Code))
-		if gone || len(left.Hosts)+len(left.Ports) < len(finding.Hosts)+len(finding.Ports) {
-			ignored = append(ignored, finding.Code)
+	}
+	return len(x) > 0
+}
+
+// Sift takes out of findings the culprits that are covered. It also returns the code of each finding that it took from.
+func (x Ignores) Sift(findings []record.Finding) (kept []record.Finding, ignored []finding.Code) {
+	for _, f := range findings {
+		named := f.Named()
+		if len(named) == 0 {
+			named = []string{""}
 		}
-		if !gone {
-			kept = append(kept, left)
+		left := lists.Filter(named, func(culprit string) bool { return !x.Covers(f.Code, culprit) })
+		if len(left) < len(named) {
+			ignored = append(ignored, f.Code)
+		}
+		if len(left) > 0 {
+			kept = append(kept, f.Narrowed(left))
 		}
 	}
 	return kept, ignored
 }
 
-func allIgnore(byHost map[string]Ignore, code string) bool {
-	for _, ignore := range byHost {
-		if !ignore.covers(code, "") {
-			return false
-		}
-	}
-	return len(byHost) > 0
-}
-
-func (q *checker) ignores(c complaint) bool {
-	switch {
-	case c.port != nil:
-		return q.hostOf(c.port).Ignore.covers(c.code, c.port.ID())
-	case c.host != "":
-		return q.byName[c.host].Ignore.covers(c.code, "")
-	}
-	return !slices.ContainsFunc(q.hosts, func(host *Host) bool { return !host.Ignore.covers(c.code, "") })
-}
-
 // IgnoredFinding keeps a pass that rests on ignore from looking like any other.
-func IgnoredFinding(codes []string) []record.Finding {
-	if len(codes) == 0 {
+func IgnoredFinding(codes []finding.Code) []record.Finding {
+	if codes = lists.Distinct(codes); len(codes) == 0 {
 		return nil
 	}
-	return []record.Finding{{
-		Severity: info, Code: "ignored", Summary: "found, and ignored as asked: " + strings.Join(lists.Distinct(codes), ", "),
-		Fix: "Take them out of ignore to see them.",
-	}}
+	f := record.NewFinding(info, finding.Ignored, "found, and ignored as asked: "+finding.Join(codes, ", "))
+	f.IgnoredCodes = codes
+	return []record.Finding{f}
 }

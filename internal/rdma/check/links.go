@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
@@ -12,27 +13,22 @@ import (
 // worstErrorRate is what InfiniBand and Ethernet allow after correction.
 const worstErrorRate = 1e-12
 
-const cableFix = "Clean and reseat the cable at both ends, or replace it, and check the switch port."
-
 func (q *checker) checkLinks() {
 	for _, port := range q.selected {
-		known := cmp.Or(q.sharedFinding("port_down", port.ID()), q.sharedFinding("link_degraded", port.ID()))
+		known := cmp.Or(q.shared.Naming(finding.PortDown, port.ID()), q.shared.Naming(finding.LinkDegraded, port.ID()))
 		signs := q.linkSigns(port)
 		switch wanted := q.hostOf(port).Expect.Rate; {
 		case known != nil:
-			if len(known.Evidence) < mostEvidence {
+			if len(known.Evidence) < rdma.MostEvidence {
 				known.Evidence = append(known.Evidence, signs...)
 			}
 		case !port.Active() || port.Soft:
 		case port.Rate.Gbps > 0 && port.Rate.Gbps < wanted:
-			q.blamePort(port, wording{fail, "link_degraded", fmt.Sprintf("the link trained at %s where %g Gb/s is expected", port.Rate, wanted), cableFix},
+			q.blame(port.ID(), fail, finding.LinkDegraded, fmt.Sprintf("the link trained at %s where %g Gb/s is expected", port.Rate, wanted),
 				append(signs, "sysfs gives the rate "+port.Rate.String())...)
 		case len(signs) > 0:
 			// The rate spans all the time since the counters were cleared, so it may be history.
-			q.blamePort(port, wording{
-				warn, "link_errors", "a bad cable or transceiver is suspected",
-				cableFix + " Then clear the counters with mlxlink -d " + port.PCI.Address + " -pc on " + port.Host + ".",
-			}, signs...)
+			q.blame(port.ID(), warn, finding.LinkErrors, "a bad cable or transceiver is suspected", signs...).Fix += " Then clear the counters with mlxlink -d " + port.PCI.Address + " -pc on " + port.Host + "."
 		case wanted == 0 && behindItsCard(port):
 			q.unknown(port.Host, "the link's intended rate",
 				fmt.Sprintf("it trained at %s, a generation behind its card, as with an older switch or cable; set rate in expect", port.Rate))
@@ -83,13 +79,10 @@ func (q *checker) checkSlots() {
 		switch {
 		case trained.Width == 0:
 			q.unknown(port.Host, "PCIe", "sysfs does not give the link")
-		case q.sharedFinding("pcie_degraded", port.ID()) != nil:
+		case q.shared.Naming(finding.PCIeDegraded, port.ID()) != nil:
 		case trained.Speed < expect.PCIeSpeed || trained.Width < expect.PCIeWidth:
 			wanted := rdma.PCILink{Speed: cmp.Or(expect.PCIeSpeed, trained.Speed), Width: cmp.Or(expect.PCIeWidth, trained.Width)}
-			q.blamePort(port, wording{
-				fail, "pcie_degraded", fmt.Sprintf("PCIe trained at %s where %s is expected", trained, wanted),
-				"Move the card to a slot that can do it, and check the slot's speed and bifurcation in the BIOS.",
-			}, port.SlotEvidence())
+			q.blame(port.ID(), fail, finding.PCIeDegraded, fmt.Sprintf("PCIe trained at %s where %s is expected", trained, wanted), port.SlotEvidence()).Fix = "Move the card to a slot that can do it, and check the slot's speed and bifurcation in the BIOS."
 		}
 	}
 	q.checkNUMA(cards)
@@ -113,15 +106,11 @@ func (q *checker) checkNUMA(cards []*rdma.Port) {
 		for _, port := range alike {
 			switch own := node(port); {
 			case own == "" && q.hostOf(port).System.numaNodes > 1:
-				q.blamePort(port, wording{
-					info, "numa_unknown", "the host does not say which NUMA node the card is on, so nothing can be bound near it",
-					"Update the BIOS. In a virtual machine, pass the host's topology on.",
-				}, "numa_node is -1, and the host has several nodes")
+				q.blame(port.ID(), info, finding.NUMAUnknown, "the host does not say which NUMA node the card is on, so nothing can be bound near it",
+					"numa_node is -1, and the host has several nodes")
 			case own != "" && usual != "" && own != usual:
-				q.blamePort(port, wording{
-					warn, "numa_mismatch", fmt.Sprintf("the card is on NUMA node %s where similar cards are on node %s", own, usual),
-					"Move the card to the slot that it has on the other hosts, or jobs bound by their layout will cross sockets.",
-				}, fmt.Sprintf("%s is on node %s on %d of %d hosts", port.Device, usual, len(nodes.camps[0]), nodes.total))
+				q.blame(port.ID(), warn, finding.NUMAMismatch, fmt.Sprintf("the card is on NUMA node %s where similar cards are on node %s", own, usual),
+					fmt.Sprintf("%s is on node %s on %d of %d hosts", port.Device, usual, len(nodes.camps[0]), nodes.total))
 			}
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strconv"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
 )
-
-const bestPathMTU = 4096
 
 func roce(port *rdma.Port) bool { return port.LinkLayer == rdma.Ethernet && !port.IWARP }
 
@@ -40,33 +40,28 @@ func (q *checker) checkEthernetMTU(fabric []*rdma.Port) {
 			wanted, source = expected, "%d is expected"
 		}
 		wantedPath := (&rdma.Port{LinkLayer: rdma.Ethernet, MTU: wanted}).PathMTU()
-		mismatch := wording{
-			warn, "mtu_mismatch", fmt.Sprintf("the MTU is %d where "+source, port.MTU, wanted),
-			fmt.Sprintf("Set the netdev's MTU to %d, and check that its switch port allows as much.", wanted),
+		mismatch := func(severity record.Severity, effect string) {
+			f := q.blame(port.ID(), severity, finding.MTUMismatch, fmt.Sprintf("the MTU is %d where "+source, port.MTU, wanted)+effect, whoHasWhat...)
+			f.Fix = fmt.Sprintf("Set the netdev's MTU to %d, and check that its switch port allows as much.", wanted)
 		}
 		switch {
 		case port.MTU == 0:
 			q.unknown(port.Host, "the MTU", "the port's netdev is not visible")
 		case wanted > 0 && port.PathMTU() < wantedPath:
 			// Programs that do not agree on a path MTU with their peers cannot talk to this port.
-			mismatch.severity = fail
-			mismatch.summary += fmt.Sprintf(", which gives a path MTU of %d against %d", port.PathMTU(), wantedPath)
-			q.blamePort(port, mismatch, whoHasWhat...)
-		case port.PathMTU() < bestPathMTU && !port.Soft && port.MTU != q.hostOf(port).Expect.MTU:
-			q.blamePort(port, wording{
-				warn, "mtu_low", fmt.Sprintf("an MTU of %d gives a path MTU of %d, where %d is possible", port.MTU, port.PathMTU(), bestPathMTU),
-				"Set the MTU to 4200 or more on the hosts and on every switch port between them; 4092 gives a path MTU of only 2048.",
-			}, whoHasWhat...)
+			mismatch(fail, fmt.Sprintf(", which gives a path MTU of %d against %d", port.PathMTU(), wantedPath))
+		case port.SmallPackets() != "" && port.MTU != q.hostOf(port).Expect.MTU:
+			q.blame(port.ID(), warn, finding.MTULow, port.SmallPackets(), whoHasWhat...)
 		// A port that is ahead of a fabric whose MTU is too low is not the one to change.
-		case wanted > 0 && port.MTU != wanted && (wantedPath == bestPathMTU || port.Soft || q.hostOf(port).Expect.MTU > 0):
-			q.blamePort(port, mismatch, whoHasWhat...)
+		case wanted > 0 && port.MTU != wanted && (wantedPath == rdma.LargestPathMTU || port.Soft || q.hostOf(port).Expect.MTU > 0):
+			mismatch(warn, "")
 		case q.hostOf(port).Expect.MTU == 0:
 			continue
 		}
 		explained = true
 	}
 	if mtus.split() && !explained {
-		q.blameNobody(wording{warn, "mtu_mismatch", "the hosts of one fabric disagree on the MTU", "Give them all one MTU, of 4200 or more."}, whoHasWhat...)
+		q.blame("", warn, finding.MTUMismatch, "the hosts of one fabric disagree on the MTU", whoHasWhat...)
 	}
 }
 
@@ -83,13 +78,13 @@ func (q *checker) checkInfiniBandMTU(fabric []*rdma.Port) {
 			case own == 0:
 				q.unknown(port.Host, "the InfiniBand MTU", q.hostOf(port).System.mtuGap)
 			case own < usual:
-				q.blamePort(port, wording{warn, "mtu_mismatch", fmt.Sprintf("the active MTU is %d where similar ports have %d", own, usual), fix}, whoHasWhat...)
-			case own < bestPathMTU/2:
-				q.blamePort(port, wording{warn, "mtu_low", fmt.Sprintf("the active MTU is only %d", own), fix}, whoHasWhat...)
+				q.blame(port.ID(), warn, finding.MTUMismatch, fmt.Sprintf("the active MTU is %d where similar ports have %d", own, usual), whoHasWhat...).Fix = fix
+			case own < rdma.LargestPathMTU/2:
+				q.blame(port.ID(), warn, finding.MTULow, fmt.Sprintf("the active MTU is only %d", own), whoHasWhat...).Fix = fix
 			}
 		}
 		if mtus.split() {
-			q.blameNobody(wording{warn, "mtu_mismatch", "like ports of one fabric disagree on the active MTU", fix}, whoHasWhat...)
+			q.blame("", warn, finding.MTUMismatch, "like ports of one fabric disagree on the active MTU", whoHasWhat...).Fix = fix
 		}
 	}
 }

@@ -1,13 +1,16 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
 )
 
 // routableGID returns the index of the GID that programs are meant to use, or "".
@@ -28,23 +31,16 @@ func (q *checker) checkGIDs() {
 		usual := indexes.usual()
 		for _, port := range alike {
 			own := routableGID(port)
-			w := wording{
-				fail, "gid_missing", "unlike its peers, it has no RoCE v2 GID with an IP address",
-				"Give the port's netdev its IP address. If it has one, check that RoCE v2 is enabled, and reload the driver.",
-			}
 			switch {
 			case own == "" && 2*indexes.total >= len(alike):
-				q.blamePort(port, w, port.ID()+" has "+gidList(port))
+				q.blame(port.ID(), fail, finding.GIDMissing, "unlike its peers, it has no RoCE v2 GID with an IP address", port.ID()+" has "+gidList(port))
 			case own == "" && len(port.GIDs) == 0:
 				q.unknown(port.Host, "GIDs", "sysfs shows none")
 			case own == "":
-				w.severity, w.summary = info, "it has no RoCE v2 GID with an IP address, so its traffic cannot be routed"
-				q.blamePort(port, w, port.ID()+" has "+gidList(port))
+				q.blame(port.ID(), info, finding.GIDMissing, "it has no RoCE v2 GID with an IP address, so its traffic cannot be routed", port.ID()+" has "+gidList(port))
 			case usual != "" && own != usual:
-				q.blamePort(port, wording{
-					info, "gid_mismatch", fmt.Sprintf("the RoCE v2 GID has index %s where similar ports have %s, which breaks jobs that fix the index", own, usual),
-					"Let jobs choose their GID, or remove the netdev's other addresses and bring it down and up.",
-				}, port.ID()+" has "+gidList(port))
+				q.blame(port.ID(), info, finding.GIDMismatch, fmt.Sprintf("the RoCE v2 GID has index %s where similar ports have %s, which breaks jobs that fix the index", own, usual),
+					port.ID()+" has "+gidList(port))
 			}
 		}
 	}
@@ -59,7 +55,8 @@ func gidList(port *rdma.Port) string {
 
 // A qosSetting is one that all ports of a RoCE fabric should share.
 type qosSetting struct {
-	code, name, needs string
+	code        finding.Code
+	name, needs string
 	// guardsLoss marks a setting without which a lossless fabric drops packets.
 	guardsLoss bool
 	has        func(rdma.QoS) string
@@ -101,15 +98,13 @@ func qosSettings() []qosSetting {
 	const dcb, configfs = "it needs mlnx_qos or dcb", "it needs root, and rdma_cm in configfs"
 	unset := func(Expect) string { return "" }
 	return []qosSetting{
-		{"pfc_mismatch", "PFC", dcb, true, func(q rdma.QoS) string { return onFor(q.PFC) }, expectedPFC},
-		{"trust_mismatch", "trust", dcb, true, func(q rdma.QoS) string { return q.Trust }, func(e Expect) string { return e.Trust }},
-		{"tos_mismatch", "ToS", configfs, false, func(q rdma.QoS) string { return shown(q.ToS) }, func(e Expect) string { return shown(e.ToS) }},
-		{"ecn_mismatch", "ECN", "only OFED's driver shows it", false, func(q rdma.QoS) string { return onFor(q.ECN) }, unset},
-		{"roce_mode_mismatch", "the RoCE version", configfs, false, func(q rdma.QoS) string { return q.Mode }, unset},
+		{finding.PFCMismatch, "PFC", dcb, true, func(q rdma.QoS) string { return onFor(q.PFC) }, expectedPFC},
+		{finding.TrustMismatch, "trust", dcb, true, func(q rdma.QoS) string { return q.Trust }, func(e Expect) string { return e.Trust }},
+		{finding.ToSMismatch, "ToS", configfs, false, func(q rdma.QoS) string { return shown(q.ToS) }, func(e Expect) string { return shown(e.ToS) }},
+		{finding.ECNMismatch, "ECN", "only OFED's driver shows it", false, func(q rdma.QoS) string { return onFor(q.ECN) }, unset},
+		{finding.RoCEModeMismatch, "the RoCE version", configfs, false, func(q rdma.QoS) string { return q.Mode }, unset},
 	}
 }
-
-const qosFix = "Give the hosts the settings that the switches have: rdma_roce does, and keeps them over a reboot."
 
 func (q *checker) checkQoS(fabrics [][]*rdma.Port) {
 	for _, fabric := range fabrics {
@@ -118,58 +113,61 @@ func (q *checker) checkQoS(fabrics [][]*rdma.Port) {
 			expected := q.hostOf(port).Expect.PFC
 			return port.QoS.PFC != nil && *port.QoS.PFC != 0 || expected != nil && len(*expected) > 0
 		})
-		var differences []complaint
+		var differences []record.Finding
 		for _, setting := range qosSettings() {
 			differences = append(differences, q.compareQoS(ports, setting, lossless)...)
 		}
 		// A host that was never set up differs in everything, and that is one fault.
-		named := map[*rdma.Port]bool{}
-		for _, own := range lists.GroupBy(lists.Filter(differences, func(c complaint) bool { return !q.ignores(c) }), func(c complaint) *rdma.Port { return c.port }) {
+		named := map[string]bool{}
+		culprit := func(f record.Finding) string { return strings.Join(f.Ports, "") }
+		ignored := func(f record.Finding) bool { return q.ignores.Covers(f.Code, culprit(f)) }
+		for _, own := range lists.GroupBy(lists.Filter(differences, func(f record.Finding) bool { return !ignored(f) }), culprit) {
 			joined := own[0]
 			for _, other := range own[1:] {
-				joined.summary, joined.evidence = joined.summary+"; "+other.summary, slices.Concat(joined.evidence, other.evidence)
+				joined.Extend("; " + cmp.Or(other.Problem, other.Summary))
+				joined.Evidence = slices.Concat(joined.Evidence, other.Evidence)
 			}
-			q.complaints, named[joined.port] = append(q.complaints, joined), true
+			q.found, named[culprit(joined)] = append(q.found, joined), true
 		}
-		q.complaints = append(q.complaints, lists.Filter(differences, q.ignores)...)
+		q.found = append(q.found, lists.Filter(differences, ignored)...)
 		for _, port := range ports {
-			if !named[port] && !named[nil] {
+			if !named[port.ID()] && !named[""] {
 				q.checkLosslessToS(port)
 			}
 		}
 	}
 }
 
-func (q *checker) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bool) []complaint {
+func (q *checker) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bool) []record.Finding {
 	has := func(port *rdma.Port) string { return setting.has(port.QoS) }
 	votes := countPorts(ports, has)
 	usual, whoHasWhat := votes.usual(), votes.lines(setting.name+" is ", portHost)
-	w := wording{severity: warn, code: setting.code, fix: qosFix}
+	severity := warn
 	if setting.guardsLoss && lossless {
-		w.severity = fail
+		severity = fail
 	}
-	var complaints []complaint
+	var found []record.Finding
 	undecided := false
 	for _, port := range ports {
+		var problem string
 		switch own, expected := has(port), setting.expected(q.hostOf(port).Expect); {
 		case own == "":
 			q.unknown(port.Host, setting.name, setting.needs)
 			continue
 		case expected != "" && own != expected:
-			w.summary = fmt.Sprintf("%s is %s, and is expected to be %s", setting.name, own, expected)
+			problem = fmt.Sprintf("%s is %s, and is expected to be %s", setting.name, own, expected)
 		case expected == "" && usual != "" && own != usual:
-			w.summary = fmt.Sprintf("%s is %s, where on most hosts it is %s", setting.name, own, usual)
+			problem = fmt.Sprintf("%s is %s, where on most hosts it is %s", setting.name, own, usual)
 		default:
 			undecided = undecided || expected == "" && usual == ""
 			continue
 		}
-		complaints = append(complaints, complaint{wording: w, port: port, host: port.Host, evidence: whoHasWhat})
+		found = append(found, newFinding(port.ID(), severity, setting.code, problem, whoHasWhat...))
 	}
 	if undecided {
-		w.summary = "the hosts of one fabric disagree on " + setting.name
-		complaints = append(complaints, complaint{wording: w, evidence: whoHasWhat})
+		found = append(found, newFinding("", severity, setting.code, "the hosts of one fabric disagree on "+setting.name, whoHasWhat...))
 	}
-	return complaints
+	return found
 }
 
 // checkLosslessToS leaves a ToS of 0 alone: it is the default, and jobs often set their own.
@@ -179,9 +177,7 @@ func (q *checker) checkLosslessToS(port *rdma.Port) {
 		return
 	}
 	if priority := qos.PriorityOf(*qos.ToS); !qos.PFC.Has(priority) {
-		q.blamePort(port, wording{
-			warn, "tos_lossy", fmt.Sprintf("ToS %d puts RoCE on priority %d, but PFC is on for %s", *qos.ToS, priority, qos.PFC),
-			"Set a ToS that leads to a lossless priority, such as 106 for priority 3.",
-		}, fmt.Sprintf("ToS %d is DSCP %d", *qos.ToS, *qos.ToS>>2))
+		q.blame(port.ID(), warn, finding.ToSLossy, fmt.Sprintf("ToS %d puts RoCE on priority %d, but PFC is on for %s", *qos.ToS, priority, qos.PFC),
+			fmt.Sprintf("ToS %d is DSCP %d", *qos.ToS, *qos.ToS>>2))
 	}
 }

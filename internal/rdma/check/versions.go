@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
@@ -29,8 +30,10 @@ func (s Versions) accept(version string) bool {
 
 // A holder is a port or a host, with its version of something.
 type holder struct {
-	host     *Host
-	port     *rdma.Port
+	host *Host
+	port *rdma.Port
+	// culprit is the port's id, or else the host's name.
+	culprit  string
 	version  string
 	expected Versions
 	// next is the version that a reset will bring, if that is another.
@@ -38,10 +41,7 @@ type holder struct {
 }
 
 // compareVersions judges holders by what is expected of them, and the rest by their majority.
-func (q *checker) compareVersions(holders []holder, code, name, fix string) {
-	blame := func(h holder, summary string, evidence []string) {
-		q.complaints = append(q.complaints, complaint{wording: wording{warn, code, summary, fix}, port: h.port, host: h.host.Name, evidence: evidence})
-	}
+func (q *checker) compareVersions(holders []holder, code finding.Code, name string) {
 	version, owner := func(h holder) string { return h.version }, func(h holder) string { return h.host.Name }
 	whoHasWhat := count(holders, version).lines(name+" is ", owner)
 	var rest []holder
@@ -49,7 +49,7 @@ func (q *checker) compareVersions(holders []holder, code, name, fix string) {
 		switch {
 		case h.expected.accept(h.version) || h.next != "" && h.expected.accept(h.next):
 		case len(h.expected) > 0 && !h.host.Expect.Rolling:
-			blame(h, fmt.Sprintf("%s is %s where %s is expected", name, h.version, strings.Join(h.expected, " or ")), whoHasWhat)
+			q.blame(h.culprit, warn, code, fmt.Sprintf("%s is %s where %s is expected", name, h.version, strings.Join(h.expected, " or ")), whoHasWhat...)
 		// A card that awaits a reset has its own finding, and no say in what is usual.
 		case h.next == "":
 			rest = append(rest, h)
@@ -58,12 +58,12 @@ func (q *checker) compareVersions(holders []holder, code, name, fix string) {
 	voters := lists.GroupBy(rest, func(h holder) [2]string { return [2]string{h.host.Name, h.version} })
 	votes := count(lists.Map(voters, func(alike []holder) holder { return alike[0] }), version)
 	if votes.split() {
-		q.blameNobody(wording{warn, code, "the hosts disagree on " + name + ", and no version has a majority", fix}, whoHasWhat...)
+		q.blame("", warn, code, "the hosts disagree on "+name+", and no version has a majority", whoHasWhat...)
 	}
 	usual := votes.usual()
 	for _, h := range rest {
 		if usual != "" && h.version != usual {
-			blame(h, fmt.Sprintf("%s is %s where most hosts have %s", name, h.version, usual), whoHasWhat)
+			q.blame(h.culprit, warn, code, fmt.Sprintf("%s is %s where most hosts have %s", name, h.version, usual), whoHasWhat...)
 		}
 	}
 }
@@ -80,11 +80,10 @@ func (q *checker) checkFirmware() {
 			q.unknown(port.Host, "firmware", "sysfs does not give its version and the card's make")
 			continue
 		}
-		cards = append(cards, holder{host: host, port: port, version: running, expected: host.Expect.Firmware[port.PSID], next: q.checkReset(port, running)})
+		cards = append(cards, holder{host: host, port: port, culprit: port.ID(), version: running, expected: host.Expect.Firmware[port.PSID], next: q.checkReset(port, running)})
 	}
 	for _, alike := range lists.GroupBy(cards, func(h holder) string { return model(h.port) }) {
-		q.compareVersions(alike, "firmware_mismatch", "the firmware for "+model(alike[0].port),
-			"Bring the cards to one version with rdma_firmware, or name the versions that are meant in expect.")
+		q.compareVersions(alike, finding.FirmwareMismatch, "the firmware for "+model(alike[0].port))
 	}
 	for _, host := range q.hosts {
 		for _, psid := range slices.Sorted(maps.Keys(host.Expect.Firmware)) {
@@ -111,10 +110,8 @@ func (q *checker) checkReset(port *rdma.Port, running string) string {
 	case stored == "":
 		q.unknown(port.Host, "firmware awaiting a reset", cmp.Or(why, "it needs flint"))
 	case !sameVersion(stored, running):
-		q.blamePort(port, wording{
-			warn, "firmware_pending_reset", fmt.Sprintf("firmware %s is on the flash, but %s still runs", stored, running),
-			"Drain the host, then reset the card (mlxfwreset) or reboot.",
-		}, fmt.Sprintf("flash: %s, running: %s", stored, running))
+		q.blame(port.ID(), warn, finding.FirmwarePendingReset, fmt.Sprintf("firmware %s is on the flash, but %s still runs", stored, running),
+			fmt.Sprintf("flash: %s, running: %s", stored, running))
 		return stored
 	}
 	return ""
@@ -132,18 +129,17 @@ func (q *checker) checkVersions() {
 			if device := host.System.devices[port.Device]; device.module == "" {
 				q.unknown(host.Name, "the driver's version", "sysfs does not name the driver")
 			} else {
-				drivers = append(drivers, driver{holder{host: host, version: device.driverVersion, expected: host.Expect.Driver}, device.module})
+				drivers = append(drivers, driver{holder{host: host, culprit: host.Name, version: device.driverVersion, expected: host.Expect.Driver}, device.module})
 			}
 		}
 		if host.PerftestVersion != "" {
-			perftests = append(perftests, holder{host: host, version: host.PerftestVersion, expected: host.Expect.Perftest})
+			perftests = append(perftests, holder{host: host, culprit: host.Name, version: host.PerftestVersion, expected: host.Expect.Perftest})
 		} else if len(host.Tools) > 0 {
 			q.unknown(host.Name, "perftest's version", "--version does not give it")
 		}
 	}
 	for _, alike := range lists.GroupBy(drivers, func(d driver) string { return d.module }) {
-		q.compareVersions(lists.Map(alike, func(d driver) holder { return d.holder }), "driver_mismatch", "the loaded "+alike[0].module,
-			"Bring the hosts to one driver with rdma_ofed or rdma_inbox; one that is installed already needs a restart or a reboot.")
+		q.compareVersions(lists.Map(alike, func(d driver) holder { return d.holder }), finding.DriverMismatch, "the loaded "+alike[0].module)
 	}
-	q.compareVersions(perftests, "perftest_mismatch", "perftest", "Install one version on all hosts: some cannot test with each other.")
+	q.compareVersions(perftests, finding.PerftestMismatch, "perftest")
 }

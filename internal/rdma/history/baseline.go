@@ -6,29 +6,30 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
 const (
 	// Below these shares of its baseline's performance a port has regressed. A soft device shares
-	// its host's processors, so it has softShare until its scatter is known. A latency may rise by half.
-	bandwidthShare, softShare, latencyShare = 0.95, 0.85, 2.0 / 3
+	// its host's processors, so it has softShare until its scatter is known.
+	usualShare, softShare = 0.95, 0.85
 	// A fabric that is noisier is allowed noiseSpan standard deviations, up to mostNoise.
 	noiseSpan, mostNoise = 6, 0.15
 	// fewestNights are needed to tell noise from a fault.
 	fewestNights = 3
-	trendRuns    = 30
 )
 
 // seriesHistory is the history of the tests under one set of settings.
 type seriesHistory struct {
 	Runs   []record.RunRef
-	Tracks map[gauge]*track
+	Tracks map[record.Participant]*track
 	// Noise is the relative standard deviation of a port's figure, as recent runs gave it.
 	Noise []float64
 }
 
-// track is the history of one gauge.
+// track is the history of one participant.
 type track struct {
 	// Last is the latest passing figure. Anchor is the first, until the port does
 	// clearly better twice in a row: it keeps small steps from adding up unseen.
@@ -42,11 +43,11 @@ type track struct {
 type point struct {
 	Figure  float64
 	Run     string
-	Despite []string
+	Despite []finding.Code
 }
 
-func (t *track) reference(g gauge) point {
-	if t.Last.Figure > 0 && g.score(t.Anchor.Figure) > g.score(t.Last.Figure) {
+func (t *track) reference(g record.Participant) point {
+	if t.Last.Figure > 0 && score(g, t.Anchor.Figure) > score(g, t.Last.Figure) {
 		return t.Anchor
 	}
 	return t.Last
@@ -70,23 +71,26 @@ func (c *seriesHistory) noiseShare() float64 {
 	return 1 - min(mostNoise, noiseSpan*median(c.Noise))
 }
 
-func minShare(g gauge, soft bool, noiseShare float64) float64 {
+func minShare(g record.Participant, soft bool, noiseShare float64) float64 {
 	switch {
-	case g.Measure == record.MeasureLatency:
-		return latencyShare
+	case g.Measure.Metric().MinShare > 0:
+		return g.Measure.Metric().MinShare
 	case soft:
 		// The load on its host comes in bursts, which a usual night's scatter understates.
-		return min(bandwidthShare, max(softShare, 1-2*(1-noiseShare)))
+		return min(usualShare, max(softShare, 1-2*(1-noiseShare)))
 	case noiseShare > 0:
-		return min(bandwidthShare, noiseShare)
+		return min(usualShare, noiseShare)
 	}
-	return bandwidthShare
+	return usualShare
 }
 
-// median takes the lower of two middle values.
+// median takes the lower of two middle values, since here a fault raises them.
 func median(numbers []float64) float64 {
-	return slices.Sorted(slices.Values(numbers))[(len(numbers)-1)/2]
+	lower, _ := lists.Middle(numbers, lists.Self)
+	return lower
 }
+
+func score(g record.Participant, figure float64) float64 { return g.Measure.Metric().Score(figure) }
 
 // Baselines returns what the next run is to be held to.
 func (h *History) Baselines() record.Baselines {
@@ -98,10 +102,10 @@ func (h *History) Baselines() record.Baselines {
 	}
 	all := record.Baselines{}
 	for settings, c := range h.Courses {
-		baselines, noiseShare := make(map[record.Gauge]record.Baseline, len(c.Tracks)), c.noiseShare()
+		baselines, noiseShare := make(map[record.Participant]record.Baseline, len(c.Tracks)), c.noiseShare()
 		for g, t := range c.Tracks {
 			if p := t.reference(g); p.Figure > 0 {
-				baselines[record.Gauge(g)] = record.Baseline{Figure: p.Figure, Run: p.Run, Despite: p.Despite, MinShare: minShare(g, soft[g.Port], noiseShare)}
+				baselines[g] = record.Baseline{Figure: p.Figure, Run: p.Run, Despite: p.Despite, MinShare: minShare(g, soft[g.Port], noiseShare)}
 			}
 		}
 		all[settings] = baselines
@@ -118,23 +122,23 @@ func (h *History) enterFigures(run *run) {
 		untested[entry.Port] = true
 	}
 	for _, s := range run.series {
-		if !s.judged {
+		if !s.Judged {
 			continue
 		}
-		if h.Courses[s.settings] == nil {
-			h.Courses[s.settings] = &seriesHistory{}
+		if h.Courses[s.Settings] == nil {
+			h.Courses[s.Settings] = &seriesHistory{}
 		}
-		c := h.Courses[s.settings]
+		c := h.Courses[s.Settings]
 		noiseShare := c.noiseShare()
 		c.extend(s, run)
-		for g, samples := range s.samples {
-			if best := g.best(samples); best.passed && (h.pinned || !untested[g.Port]) {
-				c.Tracks[g].offer(g, best.figure, minShare(g, run.ports[g.Port].Soft, noiseShare), run, h.pinned || run.Run.NewBaseline)
+		for g, best := range s.Best {
+			if best.Passed() && (h.pinned || !untested[g.Port]) {
+				c.Tracks[g].offer(g, *best.Figure(), minShare(g, run.ports[g.Port].Soft, noiseShare), run, h.pinned || run.Run.NewBaseline)
 			}
 		}
 	}
 	maps.DeleteFunc(h.Courses, func(_ string, c *seriesHistory) bool {
-		maps.DeleteFunc(c.Tracks, func(_ gauge, t *track) bool { return run.forgets(t.Seen) })
+		maps.DeleteFunc(c.Tracks, func(_ record.Participant, t *track) bool { return run.forgets(t.Seen) })
 		return len(c.Tracks) == 0
 	})
 }
@@ -142,18 +146,18 @@ func (h *History) enterFigures(run *run) {
 // forgetIdlePorts drops the ports that the run's hosts lack, or that are down without a finding.
 func (h *History) forgetIdlePorts(run *run) {
 	for _, c := range h.Courses {
-		maps.DeleteFunc(c.Tracks, func(g gauge, _ *track) bool {
-			return wasRead(run.hosts[record.HostOf(g.Port)]) && run.ports[g.Port].State != active && len(run.against[g.Port]) == 0
+		maps.DeleteFunc(c.Tracks, func(g record.Participant, _ *track) bool {
+			return record.IsPort(g.Port) && wasRead(run.hosts[record.HostOf(g.Port)]) && run.ports[g.Port].State != active && len(run.against[g.Port]) == 0
 		})
 	}
 }
 
 // extend adds a run's figures to the trend, and notes how much they scatter.
-func (c *seriesHistory) extend(s *series, run *run) {
+func (c *seriesHistory) extend(s *record.Series, run *run) {
 	if c.Tracks == nil {
-		c.Tracks = map[gauge]*track{}
+		c.Tracks = map[record.Participant]*track{}
 	}
-	for g := range s.samples {
+	for g := range s.Best {
 		if c.Tracks[g] == nil {
 			c.Tracks[g] = &track{Recent: make([]float64, len(c.Runs))}
 		}
@@ -161,8 +165,8 @@ func (c *seriesHistory) extend(s *series, run *run) {
 	var steps []float64
 	for g, t := range c.Tracks {
 		figure := 0.0
-		if samples := s.samples[g]; samples != nil {
-			figure, t.Seen = g.best(samples).figure, run.Run.Started
+		if best := s.Figure(g); best != nil {
+			figure, t.Seen = *best, run.Run.Started
 			if before := c.latest(t).Figure; before > 0 {
 				steps = append(steps, math.Log(figure/before))
 			}
@@ -189,85 +193,42 @@ func deviation(steps []float64) float64 {
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
 
 // offer weighs a figure whose test passed. accepted is set on the user's word.
-func (t *track) offer(g gauge, figure, minShare float64, run *run, accepted bool) {
+func (t *track) offer(g record.Participant, figure, minShare float64, run *run, accepted bool) {
 	now := point{Figure: figure, Run: run.Run.ID}
-	for _, finding := range run.findingsOn(g.Port) {
-		if failing(finding) || !accepted && slices.Contains(slownessCodes, finding.Code) {
+	for _, f := range run.against.On(g.Port) {
+		if failing(f) || !accepted && f.Code.Kind().Slow {
 			return
 		}
-		now.Despite = append(now.Despite, finding.Code)
+		now.Despite = append(now.Despite, f.Code)
 	}
 	if accepted || t.Last.Figure == 0 {
 		t.Last, t.Anchor = now, now
 		return
 	}
 	sound := len(now.Despite) == 0 && whole(run.Record) && run.Run.Status.Passed()
-	if g.score(figure) < minShare*g.score(t.reference(g).Figure) || !sound && g.score(figure) < g.score(t.Last.Figure) {
+	if score(g, figure) < minShare*score(g, t.reference(g).Figure) || !sound && score(g, figure) < score(g, t.Last.Figure) {
 		return
 	}
 	lesser := now
-	if g.score(t.Last.Figure) < g.score(figure) {
+	if score(g, t.Last.Figure) < score(g, figure) {
 		lesser = t.Last
 	}
-	if (1+minShare)/2*g.score(lesser.Figure) > g.score(t.Anchor.Figure) {
+	if (1+minShare)/2*score(g, lesser.Figure) > score(g, t.Anchor.Figure) {
 		t.Anchor = lesser
 	}
 	t.Last = now
 }
 
-// Trend returns the ports' figures over the recent runs and rec, or nil if it is the first with its settings.
-func (h *History) Trend(rec *record.Record) *record.Trend {
-	bandwidth, latency := leading(seriesOf(rec))
-	first := bandwidth
-	if first == nil {
-		first = latency
-	}
-	if first == nil || h.Courses[first.settings] == nil {
-		return nil
-	}
-	trend := &record.Trend{Runs: append(slices.Clone(last(h.Courses[first.settings].Runs, trendRuns-1)), rec.Run.Ref())}
-	gbps, latencyUs := h.rows(bandwidth, trend.Runs), h.rows(latency, trend.Runs)
-	for _, host := range rec.Hosts {
-		for _, port := range host.Ports {
-			row := record.PortTrend{Port: port.ID, Gbps: gbps[port.ID], LatencyUs: latencyUs[port.ID]}
-			if row.Gbps == nil && row.LatencyUs == nil {
-				continue
-			}
-			if row.Gbps == nil {
-				row.Gbps = make([]*float64, len(trend.Runs))
-			}
-			trend.Ports = append(trend.Ports, row)
-		}
-	}
-	return trend
-}
-
-// rows returns each port's lowest figure in each of the runs, the last of which measured s.
-func (h *History) rows(s *series, runs []record.RunRef) map[string][]*float64 {
-	if s == nil {
-		return nil
-	}
-	rows := map[string][]*float64{}
-	put := func(port string, column int, figure float64) {
-		if rows[port] == nil {
-			rows[port] = make([]*float64, len(runs))
-		}
-		if cell := &rows[port][column]; *cell == nil || figure < **cell {
-			*cell = &figure
-		}
-	}
-	if c := h.Courses[s.settings]; c != nil {
-		for i, run := range c.Runs {
-			column := slices.IndexFunc(runs, func(ref record.RunRef) bool { return ref.ID == run.ID })
-			for g, t := range c.Tracks {
-				if column >= 0 && t.Recent[i] > 0 {
-					put(g.Port, column, t.Recent[i])
-				}
+// ReachedBaselines tells for each port that has a baseline under the settings of its tests whether it reached them all.
+func ReachedBaselines(rec *record.Record, baselines record.Baselines) map[string]bool {
+	reached := map[string]bool{}
+	for _, s := range record.SeriesOf(rec.Tests) {
+		for g := range s.Best {
+			if baseline := baselines[s.Settings][g]; s.Judged && baseline.Figure > 0 {
+				others, seen := reached[g.Port]
+				reached[g.Port] = (others || !seen) && score(g, *s.Figure(g)) >= baseline.MinShare*score(g, baseline.Figure)
 			}
 		}
 	}
-	for g, samples := range s.samples {
-		put(g.Port, len(runs)-1, g.best(samples).figure)
-	}
-	return rows
+	return reached
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
 )
@@ -19,8 +20,8 @@ func (h *History) Compare(rec *record.Record) *record.Comparison {
 	run := newRun(rec)
 	v := h.review(run)
 	for i, since := range v.since {
-		finding := &rec.Findings[i]
-		finding.New, finding.Since = since == nil && tracked(*finding), since
+		f := &rec.Findings[i]
+		f.New, f.Since = since == nil && tracked(*f), since
 	}
 	counters, saturated := h.counterRises(run)
 	c := &record.Comparison{
@@ -67,8 +68,8 @@ func (h *History) departed(run *run) map[string]bool {
 	return gone
 }
 
-// before returns what a gauge is compared with: its baseline, or else its latest figure.
-func (c *seriesHistory) before(g gauge) point {
+// before returns what a participant is compared with: its baseline, or else its latest figure.
+func (c *seriesHistory) before(g record.Participant) point {
 	t := c.Tracks[g]
 	switch {
 	case t == nil:
@@ -81,30 +82,30 @@ func (c *seriesHistory) before(g gauge) point {
 
 func (h *History) figureChanges(run *run) (changes []record.FigureChange) {
 	for _, s := range run.series {
-		c := h.Courses[s.settings]
-		if c == nil || !s.judged {
+		c := h.Courses[s.Settings]
+		if c == nil || !s.Judged {
 			continue
 		}
 		noiseShare := c.noiseShare()
-		moved := map[gauge]record.FigureChange{}
-		for g, samples := range s.samples {
-			before, after, soft := c.before(g), g.best(samples).figure, run.ports[g.Port].Soft
-			if before.Figure == 0 || soft && s.latency {
+		moved := map[record.Participant]record.FigureChange{}
+		for g := range s.Best {
+			before, after, soft := c.before(g), *s.Figure(g), run.ports[g.Port].Soft
+			if before.Figure == 0 || soft && s.Metric.Name == record.Latency {
 				continue
 			}
-			if ratio, minShare := g.score(after)/g.score(before.Figure), minShare(g, soft, noiseShare); ratio < minShare || ratio > 1/minShare {
-				moved[g] = record.FigureChange{Port: g.Port, Tool: s.tool, Measure: g.Measure, Before: before.Figure, After: after, Worse: ratio < 1, Baseline: before.Run}
+			if ratio, minShare := score(g, after)/score(g, before.Figure), minShare(g, soft, noiseShare); ratio < minShare || ratio > 1/minShare {
+				moved[g] = record.FigureChange{Port: g.Port, Tool: s.Tests[0].Tool, Measure: g.Measure, Before: before.Figure, After: after, Worse: ratio < 1, Baseline: before.Run}
 			}
 		}
 		for _, g := range slices.SortedFunc(maps.Keys(moved), inPortOrder) {
-			heldBack := func(partner gauge) bool {
+			heldBack := func(partner record.Participant) bool {
 				// A partner that never did better sets the pace, and so does one with a fault or with more against it.
 				usual := c.before(partner).Figure
-				return usual > 0 && g.score(moved[g].After) >= minShare(g, run.ports[g.Port].Soft, noiseShare)*g.score(usual) ||
-					len(run.faults(g.Port)) == 0 && (len(run.faults(partner.Port)) > 0 ||
-						moved[partner].Worse && partners(s.samples[g]) == 1 && partners(s.samples[partner]) > 1)
+				return usual > 0 && score(g, moved[g].After) >= minShare(g, run.ports[g.Port].Soft, noiseShare)*score(g, usual) ||
+					len(run.slowingFaults(g.Port)) == 0 && (len(run.slowingFaults(partner.Port)) > 0 ||
+						moved[partner].Worse && len(partners(s, g)) == 1 && len(partners(s, partner)) > 1)
 			}
-			if !moved[g].Worse || slices.ContainsFunc(s.samples[g], func(one sample) bool { return !heldBack(one.partner) }) {
+			if others := partners(s, g); !moved[g].Worse || len(others) == 0 || len(lists.Filter(others, heldBack)) < len(others) {
 				changes = append(changes, moved[g])
 			}
 		}
@@ -112,22 +113,24 @@ func (h *History) figureChanges(run *run) (changes []record.FigureChange) {
 	return changes
 }
 
-// faults returns the findings on a port that can account for a low figure.
-func (r *run) faults(port string) []*record.Finding {
-	return slices.DeleteFunc(r.findingsOn(port), func(f *record.Finding) bool {
-		return !failing(f) && !slices.Contains(slownessCodes, f.Code) && f.Code != "pcie_limited"
+// slowingFaults returns the findings on a port that can account for a low figure.
+func (r *run) slowingFaults(port string) []*record.Finding {
+	return slices.DeleteFunc(r.against.On(port), func(f *record.Finding) bool {
+		return !failing(f) && !f.Code.Kind().Slow && !f.Code.Kind().Caps
 	})
 }
 
-func partners(samples []sample) int {
-	seen := map[gauge]bool{}
-	for _, s := range samples {
-		seen[s.partner] = true
+// partners returns those with whom a participant of pairs got a figure.
+func partners(s *record.Series, g record.Participant) (others []record.Participant) {
+	for _, test := range s.TestsOf[g] {
+		if ends := test.Participants(); len(test.Members) == 0 && test.Figure() != nil {
+			others = append(others, ends[1-slices.Index(ends, g)])
+		}
 	}
-	return len(seen)
+	return lists.Distinct(others)
 }
 
-func inPortOrder(a, b gauge) int {
+func inPortOrder(a, b record.Participant) int {
 	return cmp.Or(hostlist.Compare(a.Port, b.Port), cmp.Compare(b.Measure, a.Measure))
 }
 
@@ -135,21 +138,21 @@ func inPortOrder(a, b gauge) int {
 func (h *History) coverage(run *run) (ports int, notes []string) {
 	compared, measured := map[string]bool{}, map[string]bool{}
 	for _, s := range run.series {
-		c, lacking := h.Courses[s.settings], map[string]bool{}
-		for g := range s.samples {
+		c, lacking := h.Courses[s.Settings], map[string]bool{}
+		for g := range s.Best {
 			measured[g.Port] = true
-			if s.judged && c != nil && c.before(g).Figure > 0 {
+			if s.Judged && c != nil && c.before(g).Figure > 0 {
 				compared[g.Port] = true
 			} else {
 				lacking[g.Port] = true
 			}
 		}
 		switch {
-		case !s.judged:
+		case !s.Judged:
 		case c == nil:
-			notes = append(notes, fmt.Sprintf("no earlier figures have the settings %q", s.settings))
+			notes = append(notes, fmt.Sprintf("no earlier figures have the settings %q", s.Settings))
 		case len(lacking) > 0:
-			notes = append(notes, fmt.Sprintf("%s: no earlier figure of %s", foldSet(lacking), s.tool))
+			notes = append(notes, fmt.Sprintf("%s: no earlier figure of %s", foldSet(lacking), s.Tests[0].Tool))
 		}
 	}
 	if lapsed := h.lapsed(run, measured); len(lapsed) > 0 {

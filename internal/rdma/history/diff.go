@@ -36,13 +36,13 @@ func Diff(before, after *record.Record) Difference {
 	d := Summarize(&later)
 
 	run := newRun(after)
-	lost := slices.ContainsFunc(newRun(before).series, func(s *series) bool {
-		kept := slices.IndexFunc(run.series, func(other *series) bool { return other.settings == s.settings })
-		if !s.judged || kept < 0 {
-			return s.judged
+	lost := slices.ContainsFunc(newRun(before).series, func(s *record.Series) bool {
+		kept := slices.IndexFunc(run.series, func(other *record.Series) bool { return other.Settings == s.Settings })
+		if !s.Judged || kept < 0 {
+			return s.Judged
 		}
-		for g := range s.samples {
-			if run.hosts[record.HostOf(g.Port)].Name != "" && run.series[kept].samples[g] == nil && len(run.faults(g.Port)) == 0 && after.Run.Kind != record.KindRecheck {
+		for g := range s.Best {
+			if run.hosts[record.HostOf(g.Port)].Name != "" && run.series[kept].Best[g] == nil && len(run.slowingFaults(g.Port)) == 0 && after.Run.Kind != record.KindRecheck {
 				return true
 			}
 		}
@@ -67,18 +67,18 @@ func Diff(before, after *record.Record) Difference {
 // Summarize returns the difference that a record holds, which must have a Comparison.
 func Summarize(rec *record.Record) Difference {
 	d := Difference{Schema: record.Schema, Result: Unchanged, Run: rec.Run.Ref(), Comparison: *rec.Comparison}
-	for _, finding := range rec.Findings {
-		if finding.New {
-			d.New = append(d.New, finding)
-		} else if finding.Since != nil {
-			d.Lasting = append(d.Lasting, finding)
+	for _, f := range rec.Findings {
+		if f.New {
+			d.New = append(d.New, f)
+		} else if f.Since != nil {
+			d.Lasting = append(d.Lasting, f)
 		}
 	}
 	// A port that is acknowledged is known to be slow.
 	run := newRun(rec)
 	unknownLoss := func(c record.FigureChange) bool {
-		faults := run.faults(c.Port)
-		return c.Worse && (len(faults) == 0 || slices.ContainsFunc(faults, func(f *record.Finding) bool { return f.Acknowledged == nil }))
+		slowingFaults := run.slowingFaults(c.Port)
+		return c.Worse && (len(slowingFaults) == 0 || slices.ContainsFunc(slowingFaults, func(f *record.Finding) bool { return f.Acknowledged == nil }))
 	}
 	switch {
 	case slices.ContainsFunc(d.Figures, unknownLoss),

@@ -2,9 +2,8 @@ package history
 
 import (
 	"slices"
-	"strings"
 
-	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -15,8 +14,7 @@ type examined struct {
 	ran map[string]map[string]bool
 	// tried has the settings of each port's tests, and failed those of the ones that did not pass. "" is any port.
 	tried, failed map[string][]string
-	// passed has, by settings, the roles in which each port passed.
-	passed map[string]map[string][2]bool
+	results       map[string]record.PortResult
 	// fallen marks the ports that are below their baseline.
 	fallen map[string]bool
 	gaps   int
@@ -25,7 +23,7 @@ type examined struct {
 func (h *History) examinedBy(run *run) *examined {
 	e := &examined{
 		run: run, ran: map[string]map[string]bool{checkModule: {}, topologyModule: {}}, fallen: map[string]bool{},
-		tried: map[string][]string{}, failed: map[string][]string{}, passed: map[string]map[string][2]bool{},
+		tried: map[string][]string{}, failed: map[string][]string{}, results: record.ByName(run.Results),
 	}
 	for _, task := range run.Tasks {
 		for _, result := range task.Results {
@@ -37,12 +35,15 @@ func (h *History) examinedBy(run *run) *examined {
 		}
 	}
 	for _, test := range run.Tests {
-		e.note(test)
-	}
-	for _, finding := range run.Findings {
-		if finding.Code == "not_checked" {
-			e.gaps += len(finding.Evidence)
+		for _, p := range slices.Concat(test.Participants(), []record.Participant{{}}) {
+			note(e.tried, p.Port, test.Settings)
+			if !test.Passed() {
+				note(e.failed, p.Port, test.Settings)
+			}
 		}
+	}
+	for _, f := range run.Findings {
+		e.gaps += f.Gaps
 	}
 	if len(h.Open) > 0 && !run.Run.NewBaseline {
 		for _, change := range h.figureChanges(run) {
@@ -52,38 +53,20 @@ func (h *History) examinedBy(run *run) *examined {
 	return e
 }
 
-func (e *examined) note(test record.Test) {
-	settings := settingsOf(test)
-	add := func(to map[string][]string, port string) {
-		if !slices.Contains(to[port], settings) {
-			to[port] = append(to[port], settings)
-		}
-	}
-	if e.passed[settings] == nil {
-		e.passed[settings] = map[string][2]bool{}
-	}
-	for role, port := range []string{test.Client, test.Server} {
-		add(e.tried, port)
-		add(e.tried, "")
-		if test.Status == record.TestPass {
-			roles := e.passed[settings][port]
-			roles[role] = true
-			e.passed[settings][port] = roles
-		} else {
-			add(e.failed, port)
-			add(e.failed, "")
-		}
+func note(byPort map[string][]string, port, settings string) {
+	if !slices.Contains(byPort[port], settings) {
+		byPort[port] = append(byPort[port], settings)
 	}
 }
 
 // open says what a later run must do to clear a finding of this one.
-func (e *examined) open(finding record.Finding) openFinding {
-	open := openFinding{Finding: finding, Since: e.Run.Ref(), Seen: e.Run.Started, Gaps: e.gaps}
-	ports := finding.Ports
+func (e *examined) open(f record.Finding) openFinding {
+	open := openFinding{Finding: f, Since: e.Run.Ref(), Seen: e.Run.Started, Gaps: e.gaps}
+	ports := f.Ports
 	if len(ports) == 0 {
 		ports = []string{""}
 	}
-	byCheck, byTraffic := slices.Contains(check.Codes(), finding.Code), slices.Contains(trafficCodes, finding.Code)
+	byCheck, byTraffic := f.Code.IsFrom(finding.Check), f.Code.Needs(finding.Traffic)
 	switch {
 	case byCheck && e.ran[checkModule][""]:
 		open.Module = checkModule
@@ -93,7 +76,7 @@ func (e *examined) open(finding record.Finding) openFinding {
 	for _, port := range ports {
 		settings := e.failed[port]
 		switch {
-		case !byTraffic && (open.Module != "" || len(finding.Ports) == 0):
+		case !byTraffic && (open.Module != "" || len(f.Ports) == 0):
 			settings = nil
 		case len(settings) == 0 && byTraffic:
 			settings = e.tried[port]
@@ -110,19 +93,19 @@ func (e *examined) open(finding record.Finding) openFinding {
 // clears reports whether the run examined a culprit as the finding demands.
 // The caller knows that the run has no such finding.
 func (e *examined) clears(open openFinding, culprit string) bool {
-	finding := open.Finding
-	if e.ignores(finding.Code) || open.Module == checkModule && e.gaps > open.Gaps || cutShort(e.Record) {
+	f := open.Finding
+	if e.ignores(f.Code) || open.Module == checkModule && e.gaps > open.Gaps || cutShort(e.Record) {
 		return false
 	}
-	if len(finding.Ports)+len(finding.Hosts) == 0 {
+	if len(f.Ports)+len(f.Hosts) == 0 {
 		return whole(e.Record) && len(e.Untested) == 0 && (open.Module == "" || e.ran[open.Module][""]) &&
 			(open.Module != "" || len(e.Tests) > 0) && (open.Module != topologyModule || e.Topology != nil) &&
 			!slices.ContainsFunc(open.Settings, func(settings string) bool {
-				return e.passed[settings] == nil || slices.Contains(e.failed[""], settings)
+				return !slices.Contains(e.tried[""], settings) || slices.Contains(e.failed[""], settings)
 			})
 	}
 	host, ports := culprit, []string(nil)
-	if len(finding.Ports) > 0 {
+	if len(f.Ports) > 0 {
 		host, ports = record.HostOf(culprit), []string{culprit}
 		if e.ports[culprit].State != active {
 			return false
@@ -135,7 +118,7 @@ func (e *examined) clears(open openFinding, culprit string) bool {
 		return true
 	}
 	for _, port := range e.hosts[host].Ports {
-		if len(finding.Ports) == 0 && len(e.tried[port.ID]) > 0 {
+		if len(f.Ports) == 0 && len(e.tried[port.ID]) > 0 {
 			ports = append(ports, port.ID)
 		}
 	}
@@ -144,25 +127,17 @@ func (e *examined) clears(open openFinding, culprit string) bool {
 
 // passes reports whether a port is well under all the settings, or without any, under some.
 func (e *examined) passes(port string, settings []string) bool {
-	bothWays := func(settings string) bool { return e.passed[settings][port] == [2]bool{true, true} }
-	// A pattern may give a port one role only.
-	sound := func(settings string) bool {
-		return bothWays(settings) || slices.Contains(e.tried[port], settings) && !slices.Contains(e.failed[port], settings) && !e.leftUntested(port)
-	}
-	if e.fallen[port] || slices.ContainsFunc(e.against[port], func(f *record.Finding) bool { return failing(f) || slices.Contains(slownessCodes, f.Code) }) {
+	passed := e.results[port].Passed
+	if e.fallen[port] || slices.ContainsFunc(e.against[port], func(f *record.Finding) bool { return failing(f) || f.Code.Kind().Slow }) {
 		return false
 	}
 	if len(settings) == 0 {
-		return slices.ContainsFunc(e.tried[port], sound)
+		return len(passed) > 0
 	}
-	return !slices.ContainsFunc(settings, func(one string) bool { return !sound(one) })
-}
-
-func (r *run) leftUntested(port string) bool {
-	return slices.ContainsFunc(r.Untested, func(u record.Untested) bool { return u.Port == port })
+	return !slices.ContainsFunc(settings, func(one string) bool { return !slices.Contains(passed, one) })
 }
 
 // ignores reports whether the run found something with the code, and was told to ignore it.
-func (r *run) ignores(code string) bool {
-	return slices.ContainsFunc(r.Findings, func(f record.Finding) bool { return f.Code == "ignored" && strings.Contains(f.Summary, code) })
+func (r *run) ignores(code finding.Code) bool {
+	return slices.ContainsFunc(r.Findings, func(f record.Finding) bool { return slices.Contains(f.IgnoredCodes, code) })
 }

@@ -1,10 +1,9 @@
 package history
 
 import (
-	"slices"
-	"strings"
 	"time"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -14,12 +13,6 @@ const (
 	active = "ACTIVE"
 	// unconfirmedFor is how long a finding is remembered that no run examines.
 	unconfirmedFor = 30 * 24 * time.Hour
-)
-
-var (
-	slownessCodes = []string{"low_bandwidth", "high_latency", "regression"}
-	// trafficCodes are those of the findings that only traffic can disprove.
-	trafficCodes = slices.Concat(slownessCodes, strings.Fields("test_error inconclusive congestion incast comparison not_judged counter_saturated link_errors"))
 )
 
 // openFinding is a finding that has not been seen mended, and what it takes to see that.
@@ -45,7 +38,10 @@ type review struct {
 }
 
 // codeAndCulprit is a code against a culprit, which is "" for a finding without any.
-type codeAndCulprit struct{ code, culprit string }
+type codeAndCulprit struct {
+	code    finding.Code
+	culprit string
+}
 
 func culpritsOf(f record.Finding) []string {
 	if culprits := f.Culprits(); len(culprits) > 0 {
@@ -56,7 +52,7 @@ func culpritsOf(f record.Finding) []string {
 
 // tracked leaves out the notes, and what is said of the acknowledgements themselves.
 func tracked(f record.Finding) bool {
-	return f.Gravity() != record.SeverityInfo && f.Code != expiredCode
+	return f.Gravity() != record.SeverityInfo && !f.Code.IsFrom(finding.Run)
 }
 
 // faultIndex finds a fault by its culprit. A fault of a whole host shows in some
@@ -96,20 +92,20 @@ func (h *History) review(run *run) review {
 		}
 	}
 	v, examined := review{since: make([]*record.RunRef, len(run.Findings))}, h.examinedBy(run)
-	for i, finding := range run.Findings {
-		if !tracked(finding) {
+	for i, f := range run.Findings {
+		if !tracked(f) {
 			continue
 		}
-		for _, culprit := range culpritsOf(finding) {
-			current.add(finding, culprit, true)
+		for _, culprit := range culpritsOf(f) {
+			current.add(f, culprit, true)
 		}
-		v.since[i] = lastingSince(finding, earlier)
-		open := examined.open(finding)
+		v.since[i] = lastingSince(f, earlier)
+		open := examined.open(f)
 		switch {
 		case v.since[i] != nil:
 			open.Since = *v.since[i]
-		case h.pinned && finding.Since != nil:
-			open.Since = *finding.Since
+		case h.pinned && f.Since != nil:
+			open.Since = *f.Since
 		}
 		v.open = append(v.open, open)
 	}
@@ -139,16 +135,16 @@ func (h *History) review(run *run) review {
 }
 
 func (o openFinding) about(culprits []string) record.Finding {
-	finding := o.Finding.Narrowed(culprits)
-	finding.New, finding.Since = false, &o.Since
-	return finding
+	f := o.Finding.Narrowed(culprits)
+	f.New, f.Since = false, &o.Since
+	return f
 }
 
 // lastingSince returns nil if the finding has a culprit that is new, or that was only warned of and now fails.
-func lastingSince(finding record.Finding, earlier faultIndex[*openFinding]) (since *record.RunRef) {
-	for _, culprit := range culpritsOf(finding) {
-		open, found := earlier.find(finding, culprit)
-		if !found || failing(&finding) && !failing(&open.Finding) {
+func lastingSince(f record.Finding, earlier faultIndex[*openFinding]) (since *record.RunRef) {
+	for _, culprit := range culpritsOf(f) {
+		open, found := earlier.find(f, culprit)
+		if !found || failing(&f) && !failing(&open.Finding) {
 			return nil
 		}
 		if since == nil || open.Since.Started.Before(since.Started) {

@@ -1,3 +1,5 @@
+// Package history keeps the baselines and open findings that a run is judged by, and
+// says what changed between runs. It is pure: its callers read and write the records.
 package history
 
 import (
@@ -5,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -17,7 +20,7 @@ const memory = 180 * 24 * time.Hour
 type History struct {
 	// Previous is the latest run that validated anything.
 	Previous record.RunRef
-	// Courses are by the settings of their tests.
+	// Courses has each series by its settings. Stored histories know the field by this name.
 	Courses map[string]*seriesHistory
 	Hosts   map[string]*knownHost
 	// Rosters has, by scope, the hosts of the latest run without a limit.
@@ -28,6 +31,8 @@ type History struct {
 
 	// pinned marks a history of one run, which the user named.
 	pinned bool
+	// heldTo are the baselines that a pinned run was judged by.
+	heldTo []record.BaselineSet
 }
 
 // knownHost is a host as it was last read.
@@ -41,7 +46,7 @@ type knownHost struct {
 
 // Pin returns the history of one run, which counts however it ended.
 func Pin(rec *record.Record) *History {
-	h := &History{pinned: true}
+	h := &History{pinned: true, heldTo: rec.HeldTo}
 	h.enter(rec)
 	return h
 }
@@ -129,8 +134,8 @@ func (h *History) missing(host record.Host) []record.Port {
 	return slices.DeleteFunc(vanished(slices.Concat(known.Host.Ports, known.Missing), host.Ports), func(port record.Port) bool { return port.Virtual })
 }
 
-// NoteMissing writes into the record the ports that its hosts lack.
-func (h *History) NoteMissing(rec *record.Record) {
+// noteMissing writes into the record the ports that its hosts lack.
+func (h *History) noteMissing(rec *record.Record) {
 	for i, host := range rec.Hosts {
 		switch known := h.Hosts[host.Name]; {
 		case known == nil || rec.Run.NewBaseline:
@@ -139,6 +144,13 @@ func (h *History) NoteMissing(rec *record.Record) {
 		default:
 			rec.Hosts[i].Missing = known.Missing
 		}
+	}
+}
+
+// Upgrade does for a stored history what Record.Upgrade does for a report.
+func (h *History) Upgrade() {
+	for i := range h.Open {
+		h.Open[i].Finding.Upgrade()
 	}
 }
 
@@ -157,34 +169,27 @@ func (h *History) InUse() map[string]bool {
 // run is a record with the indexes that comparing needs.
 type run struct {
 	*record.Record
-	series []*series
+	// series are those that gave a figure.
+	series []*record.Series
 	hosts  map[string]record.Host
 	ports  map[string]record.Port
 	// against has the warnings and failures by culprit, acknowledged or not.
-	against map[string][]*record.Finding
+	against record.ByCulprit
 }
 
 func newRun(rec *record.Record) *run {
-	r := &run{Record: rec, series: seriesOf(rec), hosts: map[string]record.Host{}, ports: map[string]record.Port{}, against: map[string][]*record.Finding{}}
+	r := &run{Record: rec, hosts: map[string]record.Host{}, ports: map[string]record.Port{}, against: rec.FindingsByCulprit()}
+	r.series = lists.Filter(record.SeriesOf(rec.Tests), func(s *record.Series) bool { return len(s.Best) > 0 })
 	for _, host := range rec.Hosts {
 		r.hosts[host.Name] = host
 		for _, port := range host.Ports {
 			r.ports[port.ID] = port
 		}
 	}
-	for i, finding := range rec.Findings {
-		if finding.Gravity() != record.SeverityInfo {
-			for _, culprit := range finding.Culprits() {
-				r.against[culprit] = append(r.against[culprit], &rec.Findings[i])
-			}
-		}
+	for name, findings := range r.against {
+		r.against[name] = lists.Filter(findings, func(f *record.Finding) bool { return f.Gravity() != record.SeverityInfo })
 	}
 	return r
-}
-
-// findingsOn returns the findings that name a port or its whole host.
-func (r *run) findingsOn(port string) []*record.Finding {
-	return slices.Concat(r.against[port], r.against[record.HostOf(port)])
 }
 
 func failing(f *record.Finding) bool { return f.Gravity() == record.SeverityFail }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/rdma/perftest/tool"
@@ -21,9 +22,10 @@ type site struct {
 	hosts, night  int
 	soft, latency bool
 	// share is what is left of each host's bandwidth, and "" of every host's.
-	share  map[string]float64
-	noise  float64
-	random *rand.Rand
+	share        map[string]float64
+	noise        float64
+	acknowledged record.Acknowledgements
+	random       *rand.Rand
 }
 
 func newSite(hosts int) *site {
@@ -60,7 +62,7 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 		rail.Ports = append(rail.Ports, port)
 		(&rdma.Host{Name: port.Host, Ports: []*rdma.Port{port}}).Enter(&read)
 	}
-	rec.Learn(read)
+	rec.Learn(read, nil)
 	for _, change := range prepare {
 		change(rec)
 	}
@@ -85,15 +87,13 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 		tests.Record(number, outcomes)
 	}
 	found := tests.Conclude()
-	rec.Learn(record.Update{Tests: found.Tests, Findings: found.Findings, Untested: found.Untested})
+	rec.Learn(record.Update{Tests: found.Tests, Findings: found.Findings, Untested: found.Untested}, s.acknowledged)
 	return s.finish(rec)
 }
 
 func (s *site) finish(rec *record.Record) *record.Record {
-	s.NoteMissing(rec)
-	rec.Learn(record.Update{Findings: s.Faults(rec)})
-	rec.Conclude(rec.Run.Started, rec.Run.Status == record.VerdictInterrupted)
-	rec.Comparison, rec.Trend = s.Compare(rec), s.Trend(rec)
+	past := Past{History: &s.History, NewBaseline: rec.Run.NewBaseline, Acknowledged: s.acknowledged}
+	past.Conclude(rec, rec.Run.Started, rec.Run.Status == record.VerdictInterrupted)
 	s.Enter(rec)
 	return rec
 }
@@ -101,7 +101,7 @@ func (s *site) finish(rec *record.Record) *record.Record {
 func brief(findings []record.Finding) string {
 	var lines []string
 	for _, f := range findings {
-		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Culprits()), " "))
+		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Culprits()), " "))
 	}
 	return strings.Join(lines, "; ")
 }
@@ -176,7 +176,7 @@ func TestAFaultOnEveryHostIsOneFindingThatLastsUntilAccepted(t *testing.T) {
 
 func TestARegressionGoesUnderANewCauseButNotAnOldOne(t *testing.T) {
 	lowMTU := func(rec *record.Record) {
-		rec.Findings = []record.Finding{warning("mtu_low", []string{"n2/d/1"}, "", "")}
+		rec.Findings = []record.Finding{record.Accuse(record.SeverityWarn, finding.MTULow, []string{"n2/d/1"}, "")}
 	}
 	s := newSite(5)
 	s.run()
@@ -296,6 +296,7 @@ func TestDiff(t *testing.T) {
 	for i := range other.Tests {
 		other.Tests[i].Settings += " qps=8"
 	}
+	other.Results = other.JudgePorts()
 	want(t, Diff(good, good).Result, Unchanged)
 	want(t, Diff(good, bad).Result, Regressed)
 	want(t, worsePorts(Diff(good, bad).Comparison), "n3/d/1")
@@ -310,18 +311,17 @@ func TestAnAcknowledgementCoversOnlyItsCodeAndPortsAndLowersNoBaseline(t *testin
 	s.run()
 	s.share["n2"], s.share["n5"] = 0.4, 0.4
 	rec := s.run(func(rec *record.Record) {
-		rec.Waivers = []record.Waiver{
+		s.acknowledged = []record.AcknowledgementEntry{
 			{Code: "low_bandwidth", Names: map[string]bool{"n2": true}}, {Code: "mtu_low", Names: map[string]bool{"n5/d": true}},
 			{Code: "port_down", Names: map[string]bool{"n5": true}},
 		}
 		for range 2 {
-			rec.Learn(record.Update{Findings: []record.Finding{warning("mtu_low", []string{"n4/d/1", "n5/d/1"}, "small", "")}})
+			rec.Learn(record.Update{Findings: []record.Finding{record.Accuse(record.SeverityWarn, finding.MTULow, []string{"n4/d/1", "n5/d/1"}, "small")}}, s.acknowledged)
 		}
 	})
-	want(t, brief(rec.Findings), "fail low_bandwidth n5/d/1; warn mtu_low n4/d/1; warn low_bandwidth n2/d/1; info mtu_low n5/d/1")
+	want(t, brief(rec.Findings), "fail low_bandwidth n5/d/1; warn mtu_low n4/d/1; warn low_bandwidth n2/d/1; info mtu_low n5/d/1; info acknowledgement_unused")
 	want(t, rec.Findings[1].Summary, "n4/d/1: small")
-	want(t, brief(Stale(rec, nil)), "info "+unusedCode)
 	for _, baselines := range s.Baselines() {
-		want(t, baselines[record.Gauge{Port: "n2/d/1", Measure: record.MeasureSend}].Run, "night1")
+		want(t, baselines[record.Participant{Port: "n2/d/1", Measure: record.MeasureSend}].Run, "night1")
 	}
 }

@@ -3,54 +3,80 @@ package history
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
-// Past is what a run is compared with, and what the operator knows of already.
+// Past is what a run is judged by besides its own evidence. The zero value is no past.
 type Past struct {
-	// History is that of the run's folder.
-	History *History
-	// Pinned, if set, is the report that the user named as the baseline.
-	Pinned *History
-	// Rechecked is the report that a recheck takes up.
-	Rechecked        *record.Record
-	Waivers, Expired []record.Waiver
+	// History is that of the run's folder, and Pinned, if set, of the report that the user named as the baseline.
+	History, Pinned *History
+	// NewBaseline is set where the user accepts the run as it is.
+	NewBaseline bool
+	// Rechecked is the Pin of the report that a recheck takes up.
+	Rechecked             *History
+	Acknowledged, Expired record.Acknowledgements
 }
 
-func (p Past) reference() *History { return cmp.Or(p.Pinned, p.History) }
-
-// Prime gives the record what the run is to be judged by.
-func (p Past) Prime(rec *record.Record) {
-	if rec.Waivers = p.Waivers; !rec.Run.NewBaseline {
-		rec.Baselines, rec.Recall = p.reference().Baselines(), p.reference().Faults
-	}
-	if p.Rechecked != nil {
-		rec.Recall = Pin(p.Rechecked).MissingPorts
-		if p.Pinned == nil {
-			rec.Baselines = rec.Baselines.With(p.Rechecked.HeldTo)
-		}
-	}
+func (p Past) reference() *History {
+	return cmp.Or(p.Rechecked, p.Pinned, p.History, &History{})
 }
 
-// Complete compares a concluded record, and concludes it again. A recheck has a comparison of its own.
-func (p Past) Complete(rec *record.Record) {
-	if !Validates(rec) && p.Pinned == nil {
-		return
+// Baselines returns what the run's tests are held to.
+func (p Past) Baselines() record.Baselines {
+	if p.NewBaseline {
+		return nil
 	}
-	rec.HeldTo = p.heldTo(rec)
-	if p.Rechecked != nil {
-		Pin(p.Rechecked).NoteMissing(rec)
-		return
+	baselines := cmp.Or(p.Pinned, p.History, &History{}).Baselines()
+	if p.Rechecked != nil && p.Pinned == nil {
+		return baselines.With(p.Rechecked.heldTo)
 	}
-	reference := p.reference()
-	reference.NoteMissing(rec)
-	rec.Learn(record.Update{Findings: reference.Faults(rec)})
-	rec.Findings = slices.Concat(rec.Findings, Stale(rec, p.Expired))
-	rec.Comparison = reference.Compare(rec)
-	rec.Conclude(rec.Run.Finished, rec.Run.Status == record.VerdictInterrupted)
-	p.History.Locate(rec)
-	rec.Trend = p.History.Trend(rec)
+	return baselines
+}
+
+// Faults returns the findings that only the past can show of the hosts that a task has read,
+// such as a card that has vanished from all of them. known is the run before that task.
+func (p Past) Faults(known *record.Record, learnt record.Update) []record.Finding {
+	read := record.Record{Run: known.Run, Topology: known.Topology}
+	read.Learn(record.Update{Ports: learnt.Ports, Systems: learnt.Systems}, nil)
+	// What one host ignores must not excuse another, so ignoring is left to the task.
+	read.Findings = lists.Filter(slices.Concat(known.Findings, learnt.Findings), func(f record.Finding) bool { return f.Code != finding.Ignored })
+	return p.faults(&read)
+}
+
+func (p Past) faults(rec *record.Record) []record.Finding {
+	switch {
+	case p.NewBaseline:
+		return nil
+	case p.Rechecked != nil:
+		// A repair may cause the others.
+		return p.reference().missingPorts(newRun(rec))
+	}
+	return p.reference().faults(newRun(rec))
+}
+
+// Conclude ends a run: it adds the past's last findings, concludes the record, and compares it.
+// A recheck has a comparison of its own.
+func (p Past) Conclude(rec *record.Record, finished time.Time, interrupted bool) {
+	validates, reference := Validates(rec) || p.Pinned != nil, p.reference()
+	compared := validates && p.Rechecked == nil
+	if validates {
+		rec.HeldTo = p.heldTo(rec)
+		reference.noteMissing(rec)
+	}
+	if compared {
+		rec.Learn(record.Update{Findings: p.faults(rec)}, p.Acknowledged)
+		rec.Findings = append(rec.Findings, p.stale(rec)...)
+	}
+	rec.Conclude(finished, interrupted)
+	if folder := cmp.Or(p.History, &History{}); compared {
+		rec.SetComparison(reference.Compare(rec))
+		folder.locate(rec)
+		rec.Trend = folder.Trend(rec)
+	}
 }
 
 // heldTo returns the baselines that a recheck of this run will need.
@@ -60,10 +86,10 @@ func (p Past) heldTo(rec *record.Record) []record.BaselineSet {
 		used[test.Settings] = true
 	}
 	if p.Rechecked != nil {
-		for _, set := range p.Rechecked.HeldTo {
+		for _, set := range p.Rechecked.heldTo {
 			used[set.Settings] = true
 		}
 	}
 	// Where nothing could be tested, it is not known which those are.
-	return rec.Baselines.Sets(func(settings string) bool { return used[settings] || len(used) == 0 && len(rec.Untested) > 0 })
+	return p.Baselines().Sets(func(settings string) bool { return used[settings] || len(used) == 0 && len(rec.Untested) > 0 })
 }

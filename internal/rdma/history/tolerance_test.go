@@ -22,7 +22,7 @@ func TestLatencyRegressesBeyondHalfAsMuchAgain(t *testing.T) {
 
 func (s *site) minShare() (minShare float64) {
 	for _, baselines := range s.Baselines() {
-		minShare = baselines[record.Gauge{Port: "n1/d/1", Measure: record.MeasureSend}].MinShare
+		minShare = baselines[record.Participant{Port: "n1/d/1", Measure: record.MeasureSend}].MinShare
 	}
 	return minShare
 }

@@ -1,20 +1,16 @@
 package perftest
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
-	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
 
-const (
-	regressionCode = "regression"
-	acceptFix      = " If the new level is meant, run once with --accept-baseline."
-)
+const acceptFix = " If the new level is meant, run once with --accept-baseline."
 
 // Key is equal for rules whose figures can be compared. Limits are no part of
 // it, as they change no figure. A baseline is found by it, so its form must not change.
@@ -62,16 +58,11 @@ func (r Rules) Key() string {
 
 // baselinesOf returns what the port is held to in each role. A Figure of 0 is none.
 func (s *Tester) baselinesOf(id string) (own [2]record.Baseline) {
-	if !s.rules.Judged() {
-		return own
+	if s.rules.Judged() {
+		known, measures := s.known.Baselines[s.key], s.rules.Settings.Metric().Measures
+		own[s.sender()] = known[record.Participant{Port: id, Measure: measures[0]}]
+		own[s.sender().opposite()] = known[record.Participant{Port: id, Measure: measures[len(measures)-1]}]
 	}
-	known := s.known.Baselines[s.key]
-	if s.rules.Settings.Latency() {
-		latency := known[record.Gauge{Port: id, Measure: record.MeasureLatency}]
-		return [2]record.Baseline{latency, latency}
-	}
-	own[s.sender()] = known[record.Gauge{Port: id, Measure: record.MeasureSend}]
-	own[s.sender().opposite()] = known[record.Gauge{Port: id, Measure: record.MeasureReceive}]
 	return own
 }
 
@@ -124,47 +115,39 @@ func (s *Tester) regressed(t *trial) bool {
 }
 
 // asRegression rewords the finding for a port that fell from a baseline of its own.
-func (s *Tester) asRegression(finding record.Finding, n *node, trials []*trial) record.Finding {
+func (s *Tester) asRegression(f record.Finding, n *node, trials []*trial) record.Finding {
 	for _, t := range trials {
 		r := asClient
 		if t.nodes[asServer] == n {
 			r = asServer
 		}
 		if !s.regressed(t) || n.baselines[r].Figure == 0 {
-			return finding
+			return f
 		}
 	}
-	finding.Code, finding.Fix = regressionCode, finding.Fix+acceptFix
-	return s.underNewCause(finding, []*node{n})
+	f.Code, f.Fix = finding.Regression, f.Fix+acceptFix
+	return s.underNewCause(f, []*node{n})
 }
 
 // underNewCause puts a regression under a finding that names all its ports and can
 // account for it. One that the ports had when they were faster cannot.
-func (s *Tester) underNewCause(finding record.Finding, nodes []*node) record.Finding {
-	for _, cause := range causes {
-		for _, known := range s.known.Findings {
-			if known.Code != cause.code || cause.explains&slowness == 0 || known.Severity == record.SeverityInfo {
-				continue
+func (s *Tester) underNewCause(f record.Finding, nodes []*node) record.Finding {
+	for _, known := range likeliestFirst(s.known.Findings) {
+		named := lists.Set(known.Culprits())
+		if known.Code.Kind().Explains&finding.Slowness != 0 && !slices.ContainsFunc(nodes, func(n *node) bool {
+			return !named[n.id] && !named[n.Host] || slices.Contains(n.baselines[asClient].Despite, known.Code)
+		}) {
+			known.Evidence = slices.Concat(known.Evidence, []string{f.Summary})
+			if f.Severity == record.SeverityFail {
+				known.Severity = record.SeverityFail
 			}
-			named := map[string]bool{}
-			for _, culprit := range known.Culprits() {
-				named[culprit] = true
-			}
-			if !slices.ContainsFunc(nodes, func(n *node) bool {
-				return !named[n.id] && !named[n.Host] || slices.Contains(n.baselines[asClient].Despite, known.Code)
-			}) {
-				known.Evidence = slices.Concat(known.Evidence, []string{finding.Summary})
-				if finding.Severity == record.SeverityFail {
-					known.Severity = record.SeverityFail
-				}
-				return known
-			}
+			return known
 		}
 	}
-	return finding
+	return f
 }
 
-// sharedRegression takes out of the loose ends those that fell from their baseline,
+// sharedRegression takes out of the unattributed trials those that fell from their baseline,
 // and returns one finding for them all. It names no culprit, since no port was proved one.
 func (s *Tester) sharedRegression(unexplained, uneven []*trial) (findings []record.Finding, _, _ []*trial) {
 	rest := func(t *trial) bool { return !s.regressed(t) }
@@ -188,27 +171,21 @@ func (s *Tester) sharedRegression(unexplained, uneven []*trial) (findings []reco
 		}
 	}
 	var nodes []*node
-	var ports []*rdma.Port
 	for _, r := range s.rails {
-		for _, n := range lists.Filter(r.nodes, func(n *node) bool { return suspected[n] }) {
-			nodes, ports = append(nodes, n), append(ports, n.Port)
-		}
+		nodes = append(nodes, lists.Filter(r.nodes, func(n *node) bool { return suspected[n] })...)
 	}
 	typical := medianTrial(fallen)
-	finding := record.Finding{
-		Severity: record.SeverityWarn, Code: regressionCode,
-		Summary: fmt.Sprintf("%d of %d ports are slower than their baseline, and none can be singled out: typically %s%s",
-			len(ports), len(s.nodes), s.figure(typical.Figure), s.against(typical)),
-		Evidence: append([]string{"suspects: " + cmp.Or(rdma.Describe(ports), "the paths between these ports")}, s.describeAll(fallen)...),
-		Fix:      "Look at what they share and what has changed: firmware, driver, kernel, BIOS, the switches' settings, or other traffic." + acceptFix,
-	}
+	summary := fmt.Sprintf("%d of %d ports are slower than their baseline, and none can be singled out: typically %s%s",
+		len(nodes), len(s.nodes), s.figure(typical.Figure), s.against(typical))
+	f := record.NewFinding(record.SeverityWarn, finding.Regression, summary, s.describeAll(fallen)...).WithSuspects(idsOf(nodes))
+	f.Fix += acceptFix
 	if slices.ContainsFunc(fallen, (*trial).failed) {
-		finding.Severity = record.SeverityFail
+		f.Severity = record.SeverityFail
 	}
 	if len(nodes) > 0 {
-		finding = s.underNewCause(finding, nodes)
+		f = s.underNewCause(f, nodes)
 	}
-	return []record.Finding{finding}, unexplained, uneven
+	return []record.Finding{f}, unexplained, uneven
 }
 
 // against completes a figure with the trial's reference.

@@ -63,8 +63,8 @@ func TestSlowTestsGoUnderAKnownCause(t *testing.T) {
 		m := roceModel(hosts, 9000)
 		m.flaws["n2/d0/1"] = slow
 		m.known.Findings = []record.Finding{
-			rdma.Accuse(record.SeverityFail, "firmware_mismatch", m.rails[0].Ports[1]),
-			rdma.Accuse(record.SeverityWarn, "pfc_mismatch", m.rails[0].Ports[1]),
+			rdma.Accuse(record.SeverityFail, "firmware_mismatch", m.rails[0].Ports[1:2], ""),
+			rdma.Accuse(record.SeverityWarn, "pfc_mismatch", m.rails[0].Ports[1:2], ""),
 		}
 		expect(t, m.run(t), "fail pfc_mismatch n2/d0/1")
 	}

@@ -1,48 +1,32 @@
 package perftest
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/check"
-	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 )
 
-// symptom is how a test can fall short.
-type symptom int
-
-const (
-	slowness symptom = 1 << iota
-	breakage
-)
-
-// causes lists the findings that can account for failed tests, likeliest first.
-var causes = []struct {
-	code     string
-	explains symptom
-}{
-	{"pcie_degraded", slowness}, {"link_degraded", slowness}, {"link_errors", slowness | breakage},
-	{"memlock_low", breakage}, {"device_missing", breakage},
-	{"gid_missing", breakage}, {"gid_mismatch", breakage},
-	{"mtu_mismatch", slowness | breakage}, {"mtu_low", slowness},
-	{"pfc_mismatch", slowness}, {"trust_mismatch", slowness}, {"tos_lossy", slowness}, {"tos_mismatch", slowness},
-	{"test_error", slowness | breakage}, {"low_bandwidth", slowness | breakage}, {"high_latency", slowness}, {regressionCode, slowness},
+// likeliestFirst returns the warnings and failures that can account for tests, in the order of the table.
+func likeliestFirst(findings []record.Finding) (causes []record.Finding) {
+	for _, kind := range lists.Filter(finding.Kinds(), func(k *finding.Kind) bool { return k.Explains != 0 }) {
+		causes = append(causes, lists.Filter(findings, func(f record.Finding) bool { return f.Code == kind.Code && f.Severity != record.SeverityInfo })...)
+	}
+	return causes
 }
 
-// measuredCodes are those of findings that rest on tests alone.
-var measuredCodes = []string{"test_error", "low_bandwidth", "high_latency", regressionCode}
+// restsOnTests reports whether the finding has no evidence but tests.
+func restsOnTests(f record.Finding) bool { return f.Code.Kind().From == finding.Test }
 
-// AsCauses returns a run's findings as a Background needs them. An acknowledged
+// AsCauses returns a run's findings as Known needs them. An acknowledged
 // failure still accounts for its tests. An acknowledged warning stays a note, since
 // a new fault that was put down to it would be acknowledged too.
 func AsCauses(findings []record.Finding) []record.Finding {
 	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		if finding.Gravity() == record.SeverityFail {
+	for i, f := range findings {
+		if f.Gravity() == record.SeverityFail {
 			findings[i].Severity = record.SeverityFail
 		}
 		findings[i].Acknowledged = nil
@@ -50,19 +34,11 @@ func AsCauses(findings []record.Finding) []record.Finding {
 	return findings
 }
 
-func (t *trial) symptom() symptom {
+func (t *trial) symptom() finding.Symptom {
 	if t.Error != "" {
-		return breakage
+		return finding.Errors
 	}
-	return slowness
-}
-
-func (b Known) ignores(code string, n *node) bool {
-	if len(b.Ignore[n.Host]) == 0 {
-		return false
-	}
-	kept, _ := check.Sift([]record.Finding{rdma.Accuse(record.SeverityWarn, code, n.Port)}, b.Ignore)
-	return len(kept) == 0
+	return finding.Slowness
 }
 
 // attribute puts failed trials, and the guilty ports among their ends, under the
@@ -71,34 +47,30 @@ func (s *Tester) attribute(guilty []*node, failed []*trial) (findings []record.F
 	if len(guilty)+len(failed) == 0 {
 		return nil, nil, nil
 	}
-	known := slices.Concat(s.known.Findings, s.lowMTUs())
-	for _, cause := range causes {
-		for _, finding := range known {
-			if finding.Code != cause.code || finding.Severity == record.SeverityInfo ||
-				finding.Severity == record.SeverityWarn && slices.Contains(measuredCodes, finding.Code) {
-				continue
+	for _, f := range likeliestFirst(slices.Concat(s.known.Findings, s.lowMTUs())) {
+		if f.Severity == record.SeverityWarn && restsOnTests(f) {
+			continue
+		}
+		named := s.nodesNamedBy(f)
+		fits := func(t *trial) bool { return t.failed() && t.symptom()&f.Code.Kind().Explains != 0 }
+		var trials []*trial
+		guilty = lists.Filter(guilty, func(n *node) bool {
+			own := lists.Filter(n.trials(), fits)
+			if named[n] && 2*len(own) >= len(lists.Filter(n.trials(), (*trial).failed)) {
+				trials = append(trials, own...)
+				return false
 			}
-			named := s.nodesNamedBy(finding)
-			fits := func(t *trial) bool { return t.failed() && t.symptom()&cause.explains != 0 }
-			var trials []*trial
-			guilty = lists.Filter(guilty, func(n *node) bool {
-				own := lists.Filter(n.trials(), fits)
-				if named[n] && 2*len(own) >= len(lists.Filter(n.trials(), (*trial).failed)) {
-					trials = append(trials, own...)
-					return false
-				}
-				return true
-			})
-			failed = lists.Filter(failed, func(t *trial) bool {
-				if fits(t) && (named[t.nodes[asClient]] || named[t.nodes[asServer]]) && !s.failedOnPath(t) {
-					trials = append(trials, t)
-					return false
-				}
-				return true
-			})
-			if len(trials) > 0 {
-				findings = append(findings, s.asCauseOf(finding, trials))
+			return true
+		})
+		failed = lists.Filter(failed, func(t *trial) bool {
+			if fits(t) && (named[t.nodes[asClient]] || named[t.nodes[asServer]]) && !s.failedOnPath(t) {
+				trials = append(trials, t)
+				return false
 			}
+			return true
+		})
+		if len(trials) > 0 {
+			findings = append(findings, s.asCauseOf(f, trials))
 		}
 	}
 	return findings, guilty, failed
@@ -106,14 +78,14 @@ func (s *Tester) attribute(guilty []*node, failed []*trial) (findings []record.F
 
 // nodesNamedBy returns the ports that a finding names, unless one of them passed both
 // ways: then its subject is not what holds the others back, and it must not fail them all.
-func (s *Tester) nodesNamedBy(finding record.Finding) map[*node]bool {
+func (s *Tester) nodesNamedBy(f record.Finding) map[*node]bool {
 	names, named := map[string]bool{}, map[*node]bool{}
-	for _, name := range slices.Concat(finding.Ports, finding.Hosts) {
+	for _, name := range slices.Concat(f.Ports, f.Hosts) {
 		names[name] = true
 	}
-	oneHost := finding.Severity == record.SeverityFail && len(finding.Hosts) == 1
+	oneHost := f.Severity == record.SeverityFail && len(f.Hosts) == 1
 	for _, n := range s.nodes {
-		if !names[n.id] && (len(finding.Ports) > 0 || !names[n.Host]) {
+		if !names[n.id] && (len(f.Ports) > 0 || !names[n.Host]) {
 			continue
 		}
 		if !oneHost && !n.guilty && !n.faulty && n.ends[asClient].cleared && n.ends[asServer].cleared {
@@ -125,21 +97,19 @@ func (s *Tester) nodesNamedBy(finding record.Finding) map[*node]bool {
 }
 
 // asCauseOf returns a known finding as a failure, with the trials that it accounts for.
-func (s *Tester) asCauseOf(finding record.Finding, trials []*trial) record.Finding {
+func (s *Tester) asCauseOf(f record.Finding, trials []*trial) record.Finding {
 	slices.SortStableFunc(trials, inRoundOrder)
-	if !slices.Contains(measuredCodes, finding.Code) && !strings.Contains(finding.Summary, suspectedCause) {
-		typical := medianTrial(trials)
-		finding.Summary += suspectedCause + countTests(trials) + " that failed (" + s.result(typical) + ")"
+	if !restsOnTests(f) && !f.HasTests {
+		f.Extend("; the suspected cause of " + countTests(trials) + " that failed (" + s.result(medianTrial(trials)) + ")")
+		f.HasTests = true
 	}
-	finding.Severity, finding.Evidence = record.SeverityFail, slices.Concat(finding.Evidence, s.describeAll(trials))
-	return finding
+	f.Severity, f.Evidence = record.SeverityFail, slices.Concat(f.Evidence, s.describeAll(trials))
+	return f
 }
-
-const suspectedCause = "; the suspected cause of "
 
 // lowMTUs returns a finding for the RoCE ports with small packets, unless one is known.
 func (s *Tester) lowMTUs() []record.Finding {
-	if slices.ContainsFunc(s.known.Findings, func(f record.Finding) bool { return f.Code == "mtu_low" }) {
+	if slices.ContainsFunc(s.known.Findings, func(f record.Finding) bool { return f.Code == finding.MTULow }) {
 		return nil
 	}
 	var findings []record.Finding
@@ -147,16 +117,13 @@ func (s *Tester) lowMTUs() []record.Finding {
 		var ports []*rdma.Port
 		for _, r := range rails {
 			for _, n := range r.nodes {
-				if n.PathMTU() < tool.LargestPacket && !n.Soft && !n.IWARP && !s.known.ignores("mtu_low", n) {
+				if n.SmallPackets() != "" && !s.known.Ignore.Covers(finding.MTULow, n.id) {
 					ports = append(ports, n.Port)
 				}
 			}
 		}
 		for _, alike := range lists.GroupBy(ports, (*rdma.Port).PathMTU) {
-			finding := rdma.Accuse(record.SeverityWarn, "mtu_low", alike...)
-			finding.Summary = fmt.Sprintf("%s: MTU %d gives a path MTU of only %d", rdma.Describe(alike), alike[0].MTU, alike[0].PathMTU())
-			finding.Fix = "Set the MTU to 4200 or more on the hosts and the switches (4092 gives a path MTU of only 2048)."
-			findings = append(findings, finding)
+			findings = append(findings, rdma.Accuse(record.SeverityWarn, finding.MTULow, alike, alike[0].SmallPackets()))
 		}
 	}
 	return findings

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
@@ -37,8 +38,8 @@ func (s *Tester) Conclude() Conclusion {
 			case !erring && (s.lags(n, asClient) || s.lags(n, asServer)):
 				lagging = append(lagging, s.laggingFinding(n))
 			}
-			if reason, void := s.whyUntested(n); reason != "" && !n.outside {
-				c.Untested = append(c.Untested, record.Untested{Host: n.Host, Port: n.id, Reason: reason})
+			if reason, noPartner, void := s.whyUntested(n); reason != "" && !n.outside {
+				c.Untested = append(c.Untested, record.Untested{Host: n.Host, Port: n.id, Reason: reason, NoPartner: noPartner})
 				if void != nil && !slices.Contains(stalled, void) {
 					stalled = append(stalled, void)
 				}
@@ -102,35 +103,35 @@ func (s *Tester) lags(n *node, r role) bool {
 
 // whyUntested returns "" for a port that was judged in both roles. void is the
 // test that could not be started, if that is why.
-func (s *Tester) whyUntested(n *node) (reason string, void *trial) {
+func (s *Tester) whyUntested(n *node) (reason string, noPartner bool, void *trial) {
 	for r := range n.ends {
 		e := &n.ends[r]
 		if e.passed || n.excused[r] || slices.ContainsFunc(e.trials, func(t *trial) bool { return t.Error == "" && !s.explained(t) }) {
 			continue
 		}
 		if n.withdrawn != "" {
-			return n.withdrawn, nil
+			return n.withdrawn, false, nil
 		}
 		if s.interrupted {
-			return reasonInterrupted, nil
+			return reasonInterrupted, false, nil
 		}
 		if len(e.trials) == 0 {
-			return s.whyAlone(), nil
+			return s.whyAlone(), s.rules.Pattern != CrossRail && s.rules.Hub == "", nil
 		}
 		last := e.trials[len(e.trials)-1]
 		switch partner := last.nodes[role(r).opposite()]; {
 		case s.explained(last) || partner.withdrawn != "":
-			return "it had no sound partner: " + s.describe(last), nil
+			return "it had no sound partner: " + s.describe(last), true, nil
 		case last.Void:
-			return s.describe(last), last
+			return s.describe(last), false, last
 		default:
-			return s.describe(last), nil
+			return s.describe(last), false, nil
 		}
 	}
 	if !s.rules.limited() && !s.rules.smallByNature() {
-		return fmt.Sprintf("messages of %d bytes are too small to judge a port by: use %d or more, or set min_gbps", s.rules.Settings.Size, SmallestJudged), nil
+		return fmt.Sprintf("messages of %d bytes are too small to judge a port by: use %d or more, or set min_gbps", s.rules.Settings.Size, s.rules.Settings.Metric().SmallestJudged), false, nil
 	}
-	return "", nil
+	return "", false, nil
 }
 
 func (s *Tester) whyAlone() string {
@@ -145,7 +146,10 @@ func (s *Tester) whyAlone() string {
 
 // localFindings has one finding for each fault that a host reported of itself.
 func (s *Tester) localFindings() []record.Finding {
-	type key struct{ host, code string }
+	type key struct {
+		host string
+		code finding.Code
+	}
 	type report struct {
 		cause  tool.Cause
 		ports  []*rdma.Port
@@ -169,10 +173,7 @@ func (s *Tester) localFindings() []record.Finding {
 	}
 	var findings []record.Finding
 	for _, r := range reports {
-		finding := rdma.Accuse(record.SeverityFail, r.cause.Code, r.ports...)
-		finding.Summary, finding.Fix = rdma.Describe(r.ports)+": "+r.cause.Meaning, r.cause.Fix
-		finding.Evidence = s.describeAll(r.trials)
-		findings = append(findings, finding)
+		findings = append(findings, rdma.Accuse(record.SeverityFail, r.cause.Code, r.ports, r.cause.Meaning, s.describeAll(r.trials)...).WithFix(r.cause.Fix))
 	}
 	return findings
 }

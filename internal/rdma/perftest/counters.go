@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
@@ -29,7 +30,7 @@ func (s *Tester) readCounters(round []*trial) {
 }
 
 func (s *Tester) linkErrors(n *node) rdma.Counters {
-	if len(n.rises) == 0 || s.known.ignores("link_errors", n) {
+	if len(n.rises) == 0 || s.known.Ignore.Covers(finding.LinkErrors, n.id) {
 		return nil
 	}
 	return n.rises.Only(rdma.LinkFaults, rdma.BitErrors).Risen()
@@ -40,13 +41,12 @@ func (s *Tester) linkFails(n *node) bool {
 }
 
 func (s *Tester) linkFinding(n *node) record.Finding {
-	finding := rdma.Accuse(record.SeverityWarn, "link_errors", n.Port)
+	problem := fmt.Sprintf("the link had errors under traffic (%s)%s", s.linkErrors(n), s.loss([]*node{n}))
+	f := record.Accuse(record.SeverityWarn, finding.LinkErrors, []string{n.id}, problem, s.describeAll(n.trials())...).WithFix(cableFix)
 	if n.erring || n.guilty {
-		finding.Severity = record.SeverityFail
+		f.Severity = record.SeverityFail
 	}
-	finding.Summary = fmt.Sprintf("%s: the link had errors under traffic (%s)%s", n.id, s.linkErrors(n), s.loss([]*node{n}))
-	finding.Evidence, finding.Fix = s.describeAll(n.trials()), cableFix
-	return finding
+	return f
 }
 
 // lossy reports whether packets were lost during the trial.
@@ -70,7 +70,7 @@ func (s *Tester) saturatedFindings() []record.Finding {
 	for _, r := range s.rails {
 		for _, n := range r.nodes {
 			for role, e := range n.ends {
-				if len(e.trials) == 0 || s.known.ignores("link_errors", n) {
+				if len(e.trials) == 0 || s.known.Ignore.Covers(finding.LinkErrors, n.id) {
 					continue
 				}
 				if stuck := e.trials[0].Readings[role].Saturated; len(stuck) > 0 && len(s.linkErrors(n)) == 0 && !slices.Contains(ports, n.Port) {
@@ -82,11 +82,8 @@ func (s *Tester) saturatedFindings() []record.Finding {
 	if len(ports) == 0 {
 		return nil
 	}
-	return []record.Finding{{
-		Severity: record.SeverityWarn, Code: "counter_saturated", Evidence: evidence[:min(len(evidence), mostEvidence)],
-		Summary: rdma.Describe(ports) + ": an error counter is saturated, so whether the link has new errors is unknown",
-		Fix:     "Reset the counters (perfquery -R on the host), and run again.",
-	}}
+	return []record.Finding{record.NewFinding(record.SeverityWarn, finding.CounterSaturated,
+		rdma.Describe(ports)+": an error counter is saturated, so whether the link has new errors is unknown", rdma.Abridge(evidence, rdma.MostEvidence)...)}
 }
 
 // congestionFinding explains slow tests that lost packets all over an Ethernet fabric.
@@ -106,10 +103,8 @@ func (s *Tester) congestionFinding(trials []*trial) record.Finding {
 	if p, known := trials[0].Client.QoS.Priority(); known {
 		priority = fmt.Sprintf("priority %d", p)
 	}
-	return record.Finding{
-		Severity: record.SeverityFail, Code: "congestion", Evidence: s.describeAll(trials),
-		Summary: fmt.Sprintf("the switches of the %s are suspected of dropping packets: %s got %s, retransmissions rose and %s",
-			trials[0].fabric(), countTests(trials), s.figure(medianTrial(trials).Figure), paused),
-		Fix: "Check the switch's PFC and ECN on " + priority + ", and that it trusts the same field as the hosts.",
-	}
+	return record.NewFinding(record.SeverityFail, finding.Congestion,
+		fmt.Sprintf("the switches of the %s are suspected of dropping packets: %s got %s, retransmissions rose and %s",
+			trials[0].fabric(), countTests(trials), s.figure(medianTrial(trials).Figure), paused), s.describeAll(trials)...).
+		WithFix("Check the switch's PFC and ECN on " + priority + ", and that it trusts the same field as the hosts.")
 }

@@ -3,8 +3,8 @@ package perftest
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -108,25 +108,22 @@ func (s *Tester) switchFindings(failed []*trial) (findings []record.Finding, res
 			return onPath(t) && (slices.Contains(at, t.switches()[0]) || slices.Contains(at, t.switches()[1]))
 		}
 		trials := lists.Filter(failed, related)
-		finding := record.Finding{
-			Severity: record.SeverityFail, Code: "switch_link", Evidence: s.describeAll(trials),
-			Summary: fmt.Sprintf("a switch link %s is suspected: ports that pass with others fail across it, even when tested alone (%s)", place, s.result(failed[i])),
-			Fix:     "Check the uplinks' cables, speeds and error counters: iblinkinfo and ibqueryerrors on InfiniBand, the switch's own on Ethernet. No host is at fault.",
-		}
-		findings, failed = append(findings, s.underKnownLink(finding, at)), lists.Filter(failed, func(t *trial) bool { return !related(t) })
+		f := record.NewFinding(record.SeverityFail, finding.SwitchLink,
+			fmt.Sprintf("a switch link %s is suspected: ports that pass with others fail across it, even when tested alone (%s)", place, s.result(failed[i])), s.describeAll(trials)...).
+			WithFix("Check the uplinks' cables, speeds and error counters: iblinkinfo and ibqueryerrors on InfiniBand, the switch's own on Ethernet. No host is at fault.")
+		f.Switches = at
+		findings, failed = append(findings, s.underKnownLink(f)), lists.Filter(failed, func(t *trial) bool { return !related(t) })
 	}
 }
 
 // underKnownLink puts the evidence under an earlier finding on a link of the same switch.
-func (s *Tester) underKnownLink(finding record.Finding, switches []string) record.Finding {
+func (s *Tester) underKnownLink(f record.Finding) record.Finding {
 	for _, known := range s.known.Findings {
-		words := strings.FieldsFunc(known.Summary, func(r rune) bool { return strings.ContainsRune(` ,:()"`, r) })
-		if known.Code == finding.Code && slices.ContainsFunc(switches, func(name string) bool {
-			return slices.Contains(words, name) || strings.Contains(name, " ") && strings.Contains(known.Summary, name)
-		}) {
-			known.Severity, known.Evidence = record.SeverityFail, finding.Evidence
+		switches := slices.Concat(known.Switches, lists.Map(known.SwitchPorts, func(a record.Attachment) string { return a.Switch }))
+		if known.Code == f.Code && slices.ContainsFunc(f.Switches, func(name string) bool { return slices.Contains(switches, name) }) {
+			known.Severity, known.Evidence = record.SeverityFail, f.Evidence
 			return known
 		}
 	}
-	return finding
+	return f
 }

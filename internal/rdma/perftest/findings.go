@@ -1,34 +1,31 @@
 package perftest
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
 
 func (s *Tester) guiltyFinding(n *node) record.Finding {
-	summary, trials := s.shortfall(n, func(r role) bool { return n.ends[r].failedWith > 0 || s.rules.Pattern == Loopback && r == asClient })
-	finding := rdma.Accuse(record.SeverityFail, s.code(trials), n.Port)
-	finding.Summary, finding.Fix = summary, s.fix(trials)
-	finding.Evidence = s.describeAll(trials)
+	problem, trials := s.shortfall(n, func(r role) bool { return n.ends[r].failedWith > 0 || s.rules.Pattern == Loopback && r == asClient })
+	f := record.Accuse(record.SeverityFail, s.code(trials), []string{n.id}, problem, s.describeAll(trials)...).WithFix(s.fix(trials))
 	if witnesses := max(n.ends[asClient].failedWith, n.ends[asServer].failedWith); witnesses > 0 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("it failed with %d partners that passed the same test with others", witnesses))
-		if finding.Proof = record.ProofRetest; n.leaf != "" && max(n.ends[asClient].failedNear, n.ends[asServer].failedNear) >= nearFailures {
-			finding.Proof = record.ProofWithinSwitch
+		f.Evidence = append(f.Evidence, fmt.Sprintf("it failed with %d partners that passed the same test with others", witnesses))
+		if f.Proof = record.ProofRetest; n.leaf != "" && max(n.ends[asClient].failedNear, n.ends[asServer].failedNear) >= nearFailures {
+			f.Proof = record.ProofWithinSwitch
 		}
 	}
-	return s.asRegression(finding, n, trials)
+	return s.asRegression(f, n, trials)
 }
 
 func (s *Tester) laggingFinding(n *node) record.Finding {
-	summary, trials := s.shortfall(n, func(r role) bool { return s.lags(n, r) })
-	finding := rdma.Accuse(record.SeverityWarn, s.code(trials), n.Port)
-	finding.Summary, finding.Evidence, finding.Fix = summary, s.describeAll(trials), slowFix
-	return s.asRegression(finding, n, trials)
+	problem, trials := s.shortfall(n, func(r role) bool { return s.lags(n, r) })
+	f := record.Accuse(record.SeverityWarn, s.code(trials), []string{n.id}, problem, s.describeAll(trials)...)
+	return s.asRegression(f, n, trials)
 }
 
 // fabricFindings has one finding for each fabric with failures that are not proved against any port.
@@ -50,35 +47,30 @@ func (s *Tester) fabricFindings(failed []*trial) []record.Finding {
 
 func (s *Tester) inconclusiveFinding(trials, all []*trial) record.Finding {
 	why := "too few sound partners were at hand to prove which end is at fault"
-	next := "Test the suspects together with at least three sound hosts, if possible of their own switch."
+	next := finding.Inconclusive.Kind().Fix
 	suspects := s.suspects(trials)
 	switch {
 	case !slices.ContainsFunc(all, func(t *trial) bool { return t.passed }):
 		why, next = "none passed, so no port can be singled out", "Look first at what the hosts share: the switch, the MTU and the test's settings."
 	case !s.rules.Pattern.retests():
 		why, next = "the pattern "+string(s.rules.Pattern)+" does not retest", "Run again with the pattern auto."
-	case suspects == "":
+	case len(suspects) == 0:
 		why, next = "their ports pass with other partners", "Check the switch links between these ports."
 	}
-	return record.Finding{
-		Severity: record.SeverityFail, Code: "inconclusive",
-		Summary:  fmt.Sprintf("%s failed in the %s; %s", countTests(trials), trials[0].fabric(), why),
-		Evidence: append([]string{"suspects: " + cmp.Or(suspects, "the paths between these ports")}, s.describeAll(trials)...),
-		Fix:      next + " " + s.fix(trials),
-	}
+	summary := fmt.Sprintf("%s failed in the %s; %s", countTests(trials), trials[0].fabric(), why)
+	return record.NewFinding(record.SeverityFail, finding.Inconclusive, summary, s.describeAll(trials)...).WithFix(next + " " + s.fix(trials)).WithSuspects(suspects)
 }
 
-func (s *Tester) suspects(failed []*trial) string {
-	var ports []*rdma.Port
+func (s *Tester) suspects(failed []*trial) (ports []string) {
 	seen := map[*node]bool{}
 	for _, t := range failed {
 		for r, n := range t.nodes {
 			if !seen[n] && !s.hasPassedAsHard(&n.ends[r], t) {
-				ports, seen[n] = append(ports, n.Port), true
+				ports, seen[n] = append(ports, n.id), true
 			}
 		}
 	}
-	return rdma.Describe(ports)
+	return ports
 }
 
 // unattributed returns the warnings that name no culprit: for tests that failed
@@ -87,15 +79,12 @@ func (s *Tester) unattributed(passing, uneven, stalled []*trial) []record.Findin
 	var findings []record.Finding
 	warn := func(trials []*trial, summary, fix string) {
 		if len(trials) > 0 {
-			findings = append(findings, record.Finding{
-				Severity: record.SeverityWarn, Code: s.code(trials), Summary: countTests(trials) + " " + summary, Evidence: s.describeAll(trials), Fix: fix,
-			})
+			findings = append(findings, record.NewFinding(record.SeverityWarn, s.code(trials), countTests(trials)+" "+summary, s.describeAll(trials)...).WithFix(fix))
 		}
 	}
 	crossing := lists.Filter(passing, (*trial).crosses)
-	if warn(crossing, "failed between switches, but not for good: congestion is suspected",
-		"Look for other traffic on the switches' uplinks, and run again on a quiet fabric."); len(crossing) > 0 {
-		findings[0].Code = "congestion"
+	if warn(crossing, "failed between switches, but not for good: congestion is suspected", finding.Congestion.Kind().Fix); len(crossing) > 0 {
+		findings[0].Code = finding.Congestion
 	}
 	warn(lists.Filter(passing, func(t *trial) bool { return !t.crosses() }), "failed, and the same ports passed at another time",
 		"Look for other traffic during the run. If the same port turns up again, check its error counters.")
@@ -113,7 +102,7 @@ func (s *Tester) unattributed(passing, uneven, stalled []*trial) []record.Findin
 // caveats says where a pass proves less than it seems to.
 func (s *Tester) caveats() []record.Finding {
 	note := func(summary, fix string) []record.Finding {
-		return []record.Finding{{Severity: record.SeverityInfo, Code: "not_judged", Summary: summary, Fix: fix}}
+		return []record.Finding{record.NewFinding(record.SeverityInfo, finding.NotJudged, summary).WithFix(fix)}
 	}
 	switch settings := s.rules.Settings; {
 	case settings.Latency():
@@ -141,9 +130,7 @@ func (s *Tester) caveats() []record.Finding {
 	var findings []record.Finding
 	caveat := func(severity record.Severity, ports []*rdma.Port, summary string) {
 		if len(ports) > 0 {
-			findings = append(findings, record.Finding{
-				Severity: severity, Code: "not_judged", Summary: rdma.Describe(ports) + summary, Fix: "Set min_gbps.",
-			})
+			findings = append(findings, record.NewFinding(severity, finding.NotJudged, rdma.Describe(ports)+summary))
 		}
 	}
 	caveat(record.SeverityWarn, unrated, ": the link's rate cannot be read, so there was no ceiling to judge by")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -62,21 +63,21 @@ func (s *Tester) incastFindings() []record.Finding {
 	for _, trials := range lists.GroupBy(summed, func(t *trial) *record.Incast { return t.incast }) {
 		slices.SortStableFunc(trials, s.worstFirst)
 		sum, hub, least := trials[0].incast, trials[0].nodes[s.sender().opposite()], trials[0].Figure
-		finding := record.Finding{
-			Severity: record.SeverityInfo, Code: "incast", Evidence: s.describeAll(trials),
+		f := record.Finding{
+			Severity: record.SeverityInfo, Code: finding.Incast, Evidence: s.describeAll(trials),
 			Summary: fmt.Sprintf("%d senders to %s total %s, each %s to %s, fairness %.2f",
 				sum.Senders, hub.id, gbps(sum.TotalGbps), gbps(least), gbps(trials[len(trials)-1].Figure), sum.Fairness),
 		}
 		switch {
 		case sum.TotalGbps < sum.MinGbps && !hub.faulty:
-			finding.Severity, finding.Code = record.SeverityFail, "congestion"
-			finding.Summary += ": below the floor of " + gbps(sum.MinGbps) + "; congestion at the receiver's switch port is suspected"
-			finding.Fix = "Run the pattern auto to rule out the receiver itself. Then check the switch's flow and congestion control: PFC and ECN on RoCE."
+			f.Severity, f.Code = record.SeverityFail, finding.Congestion
+			f.Summary += ": below the floor of " + gbps(sum.MinGbps) + "; congestion at the receiver's switch port is suspected"
+			f.Fix = "Run the pattern auto to rule out the receiver itself. Then check the switch's flow and congestion control: PFC and ECN on RoCE."
 		case sum.Fairness < leastFairness || least < leastShare*sum.TotalGbps/float64(sum.Senders):
-			finding.Severity, finding.Summary = record.SeverityWarn, finding.Summary+": the shares are uneven"
-			finding.Fix = "Senders behind one uplink get one share between them. If that is not why, run the pattern auto, and check congestion control."
+			f.Severity, f.Summary = record.SeverityWarn, f.Summary+": the shares are uneven"
+			f.Fix = finding.Incast.Kind().Fix
 		}
-		findings = append(findings, finding)
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -6,13 +6,9 @@ import (
 	"maps"
 	"math"
 	"slices"
-
-	"rdmarun/internal/rdma/perftest/tool"
 )
 
 const (
-	// SmallestJudged is the least message size at which a port can be held to its ceiling.
-	SmallestJudged = tool.SmallestJudged
 	// softFloor is the share of the reference that a pair without a ceiling must reach.
 	softFloor = 0.70
 	// Below these shares of the reference a port gets a warning.
@@ -28,7 +24,7 @@ func (r Rules) Judged() bool {
 
 // limited reports whether there is anything to hold a figure to.
 func (r Rules) limited() bool {
-	return r.Settings.Latency() || r.MinGbps > 0 || r.Settings.Size >= SmallestJudged
+	return r.MinGbps > 0 || r.large()
 }
 
 // smallByNature reports whether no message of this kind is large enough to be judged.
@@ -61,13 +57,10 @@ func (r Rules) minShare() float64 {
 	return bandwidthShare
 }
 
-// score turns a figure into one where more is better, and back.
-func (r Rules) score(figure float64) float64 {
-	if r.Settings.Latency() {
-		return 1 / figure
-	}
-	return figure
-}
+func (r Rules) score(figure float64) float64 { return r.Settings.Metric().Score(figure) }
+
+// large reports whether the messages are large enough to hold a port to its ceiling.
+func (r Rules) large() bool { return r.Settings.Size >= r.Settings.Metric().SmallestJudged }
 
 // admit settles what does not depend on other trials.
 func (s *Tester) admit(t *trial) {
@@ -111,7 +104,7 @@ func (t *trial) fabric() string { return t.nodes[asClient].rail.fabric }
 // expected is the lower of the references that the user gave for the two ports, or 0.
 func (s *Tester) expected(t *trial) float64 {
 	client, server := s.known.References[t.nodes[asClient].id], s.known.References[t.nodes[asServer].id]
-	if s.rules.Settings.Latency() || s.rules.Settings.Size < SmallestJudged || s.rules.Pattern == Loopback {
+	if s.rules.Settings.Latency() || !s.rules.large() || s.rules.Pattern == Loopback {
 		return 0
 	}
 	return s.rules.ways() * min(client, server)

@@ -164,7 +164,7 @@ func (m *model) complete(t *testing.T, s *Tester) {
 func digest(findings []record.Finding, untested []record.Untested) string {
 	var lines []string
 	for _, f := range findings {
-		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Ports), " "))
+		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Ports), " "))
 	}
 	for _, u := range untested {
 		lines = append(lines, "untested "+u.Port)

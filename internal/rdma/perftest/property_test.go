@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -130,7 +131,7 @@ func wholeModel(seed uint64, hosts, rails, leafSize int, share float64) *model {
 	return m
 }
 
-func failing(c Conclusion, code string) bool {
+func failing(c Conclusion, code finding.Code) bool {
 	return slices.ContainsFunc(c.Findings, func(f record.Finding) bool {
 		return f.Severity == record.SeverityFail && f.Code == code
 	})

@@ -3,11 +3,10 @@ package perftest
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/record"
 )
 
@@ -17,6 +16,7 @@ type Task struct {
 	selection rdma.Selection
 	known     Known
 	learnt    record.Update
+	findings  record.FindingSet
 	series    int
 }
 
@@ -29,9 +29,16 @@ func (l *Task) Miss(host, reason string) {
 func (l *Task) Open(selection rdma.Selection, known Known) {
 	l.selection, l.known = selection, known
 	l.known.partners = selection.Partners
-	findings, _ := check.Sift(selection.Findings, known.Ignore)
-	for _, finding := range findings {
-		l.add(known.reworded(finding))
+	findings, _ := known.Ignore.Sift(selection.Findings)
+	earlier := record.NewFindingSet(known.Findings)
+	for i, f := range findings {
+		// An earlier task's account of the same fault may know more.
+		if same := earlier.SameFault(f); same != nil && (same.Severity == f.Severity || same.Severity == record.SeverityFail) {
+			findings[i] = *same
+		}
+	}
+	for _, f := range findings {
+		l.findings.Add(f)
 	}
 	l.learnt.Untested = append(l.learnt.Untested, selection.Untested...)
 }
@@ -78,26 +85,24 @@ func neverCompleted(tests []record.Test) map[string]bool {
 	return ports
 }
 
-func (l *Task) faulty() map[string]bool { return rdma.FaultyPorts(l.learnt.Findings) }
+func (l *Task) faulty() map[string]bool { return rdma.FaultyPorts(l.findings.List) }
 
 // Enter adds a series' conclusion. A fault that an earlier one found stays one finding.
 func (l *Task) Enter(s *Tester) {
 	conclusion := s.Conclude()
 	l.series++
 	if l.series == 1 {
-		s.addFigures(l.learnt.Findings)
+		s.addFigures(l.findings.List)
 	}
-	earlier := slices.Clone(l.learnt.Findings)
-	for _, finding := range conclusion.Findings {
-		if l.series > 1 && len(finding.Hosts) == 0 && slices.ContainsFunc(earlier, func(f record.Finding) bool {
-			return f.Code == finding.Code && f.Severity == finding.Severity && f.Code != "incast"
-		}) {
-			continue
-		}
+	earlier := record.NewFindingSet(l.findings.List)
+	for _, f := range conclusion.Findings {
 		if l.series > 1 {
-			finding.Summary += fmt.Sprintf(" (messages of %d bytes)", s.rules.Settings.Size)
+			if repeats(earlier, f) {
+				continue
+			}
+			f.Extend(fmt.Sprintf(" (messages of %d bytes)", s.rules.Settings.Size))
 		}
-		l.add(finding)
+		l.findings.Add(f)
 	}
 	l.learnt.Tests = append(l.learnt.Tests, conclusion.Tests...)
 	// The small sizes of a sweep draw its curve; coverage rests on the others.
@@ -105,29 +110,39 @@ func (l *Task) Enter(s *Tester) {
 		l.learnt.Untested = append(l.learnt.Untested, conclusion.Untested...)
 	}
 	if l.series == 1 && len(conclusion.Tests) > 0 {
-		l.learnt.Findings = append(l.learnt.Findings, s.caveats()...)
+		l.findings.Add(s.caveats()...)
 	}
 }
 
-// illustrate adds to the failures that sysfs showed what their ports then measured.
+// repeats reports whether a later size shows only what an earlier one did, which says more of a port.
+func repeats(earlier *record.FindingSet, f record.Finding) bool {
+	if len(f.Hosts) > 0 {
+		same := earlier.SameFault(f)
+		return same != nil && same.Severity.Rank() <= f.Severity.Rank()
+	}
+	return f.Code != finding.Incast && slices.ContainsFunc(earlier.List, func(other record.Finding) bool { return other.Code == f.Code && other.Severity == f.Severity })
+}
+
+// addFigures adds to the failures that sysfs showed what their ports then measured.
 func (s *Tester) addFigures(findings []record.Finding) {
 	byID := map[string]*node{}
 	for _, n := range s.nodes {
 		byID[n.id] = n
 	}
 	for i := range findings {
-		finding := &findings[i]
+		f := &findings[i]
 		var nodes []*node
 		var trials []*trial
-		for _, port := range finding.Ports {
-			if n := byID[port]; n != nil && finding.Severity == record.SeverityFail {
+		for _, port := range f.Ports {
+			if n := byID[port]; n != nil && f.Severity == record.SeverityFail {
 				nodes, trials = append(nodes, n), append(trials, lists.Filter(n.trials(), func(t *trial) bool { return !t.Void && len(t.Faults) == 0 })...)
 			}
 		}
-		if !strings.Contains(finding.Summary, peersGet) {
-			finding.Summary += s.loss(nodes)
+		if loss := s.loss(nodes); loss != "" && !f.HasFigure {
+			f.Extend(loss)
+			f.HasFigure = true
 		}
-		finding.Evidence = slices.Concat(finding.Evidence, s.describeAll(trials))
+		f.Evidence = slices.Concat(f.Evidence, s.describeAll(trials))
 	}
 }
 
@@ -142,7 +157,7 @@ func (l *Task) Update(minCoverage float64) record.Update {
 			faulty[port.ID()] = true
 		}
 	}
-	learnt.Untested = nil
+	learnt.Findings, learnt.Untested = l.findings.List, nil
 	untested := l.learnt.Untested
 	if l.series == 0 {
 		for _, rail := range l.selection.Rails {

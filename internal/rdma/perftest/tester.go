@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/perftest/tool"
@@ -46,7 +47,7 @@ type Known struct {
 	Findings []record.Finding
 	Tests    []record.Test
 	// Ignore lists, by host, the finding codes and port ids whose local evidence is not to be reported.
-	Ignore map[string]check.Ignore
+	Ignore check.Ignores
 
 	// partners names the hosts that the others are tested against, in place of the pattern's first rounds.
 	partners map[string]bool
@@ -135,6 +136,8 @@ type node struct {
 	erring bool
 }
 
+func idsOf(nodes []*node) []string { return lists.Map(nodes, func(n *node) string { return n.id }) }
+
 type rail struct {
 	fabric string
 	// nodes are in order of their switches, and leaves splits them there.
@@ -205,7 +208,7 @@ func (s *Tester) enlist(port *rdma.Port, r *rail) *node {
 	id := port.ID()
 	n := &node{
 		Port: port, id: id, slot: port.Slot(), rail: r, leaf: s.known.Attachments[id].Switch, rises: rdma.Counters{}, baselines: s.baselinesOf(id),
-		ceiling: port.CeilingAt(cmp.Or(s.rules.Settings.MTU, tool.LargestPacket)),
+		ceiling: port.CeilingAt(cmp.Or(s.rules.Settings.MTU, rdma.LargestPathMTU)),
 		faulty:  s.known.faulty[id], outside: s.known.partners[port.Host],
 	}
 	if s.known.resting[id] {
@@ -276,6 +279,7 @@ func (s *Tester) tests(trials []*trial) []record.Test {
 	for i, t := range trials {
 		test := record.Test{
 			Tool: s.rules.Settings.Tool, Round: t.round, Client: t.nodes[asClient].id, Server: t.nodes[asServer].id, Status: record.TestPass,
+			Metric: s.rules.Settings.Metric().Name, ServerSends: s.rules.Settings.ServerSends(),
 			SizeBytes: s.rules.Settings.Size, Error: t.Error, ClientCommand: t.ClientCommand, ServerCommand: t.ServerCommand,
 			Pattern: string(s.rules.Pattern), Variant: s.rules.Variant, Settings: s.key, Bidirectional: s.rules.Settings.Bidirectional, Incast: t.incast,
 			ClientCounters: t.Readings[asClient].Rises.Risen(), ServerCounters: t.Readings[asServer].Rises.Risen(),

@@ -151,7 +151,7 @@ func TestTheUsersLimits(t *testing.T) {
 
 func TestSmallMessagesProveNothing(t *testing.T) {
 	m := newModel(2, 1, false)
-	m.rules.Settings.Size, m.flaws["n1/d0/1"] = SmallestJudged-1, slow
+	m.rules.Settings.Size, m.flaws["n1/d0/1"] = record.Bandwidth.Kind().SmallestJudged-1, slow
 	expect(t, m.run(t), "untested n1/d0/1; untested n2/d0/1")
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
@@ -29,8 +30,8 @@ func (l *Task) Variant(base *Tester, rules Rules) (*Tester, bool) {
 func (l *Task) Compare(base, variant *Tester) {
 	variant.assess()
 	l.learnt.Tests = append(l.learnt.Tests, variant.tests(variant.trials)...)
-	for _, finding := range slices.Concat(variant.linkFindings(), variant.comparison(base)) {
-		l.add(finding)
+	for _, f := range slices.Concat(variant.linkFindings(), variant.comparison(base)) {
+		l.findings.Add(f)
 	}
 }
 
@@ -44,10 +45,10 @@ func (s *Tester) comparison(base *Tester) []record.Finding {
 			before[t.Pair] = t
 		}
 	}
-	finding := record.Finding{Severity: record.SeverityInfo, Code: "comparison"}
+	f := record.Finding{Severity: record.SeverityInfo, Code: finding.Comparison}
 	title := fmt.Sprintf("%s, %d bytes: %s", s.rules.Settings.Tool, s.rules.Settings.Size, s.rules.Variant)
 	measured, broken := lists.Filter(s.trials, func(t *trial) bool { return t.Error == "" }), lists.Filter(s.trials, func(t *trial) bool { return t.Error != "" })
-	if finding.Summary = title + " gave no figure"; len(measured) > 0 {
+	if f.Summary = title + " gave no figure"; len(measured) > 0 {
 		// slower is the share by which a test did worse than under the first variant.
 		slower := func(t *trial) float64 {
 			if s.rules.Settings.Latency() {
@@ -60,19 +61,19 @@ func (s *Tester) comparison(base *Tester) []record.Finding {
 		if slower(typical) < 0 {
 			word = "faster"
 		}
-		finding.Summary = fmt.Sprintf("%s is %.1f%% %s than %s (%s against %s, the median of %s)", title, 100*math.Abs(slower(typical)), word,
+		f.Summary = fmt.Sprintf("%s is %.1f%% %s than %s (%s against %s, the median of %s)", title, 100*math.Abs(slower(typical)), word,
 			base.rules.Variant, s.figure(typical.Figure), s.figure(before[typical.Pair].Figure), countTests(measured))
 		if slower(typical) > 1-bandwidthShare {
-			finding.Severity, finding.Fix = record.SeverityWarn, "Prefer "+base.rules.Variant+"."
+			f.Severity, f.Fix = record.SeverityWarn, "Prefer "+base.rules.Variant+"."
 		}
-		for _, t := range measured[:min(len(measured), mostEvidence)] {
-			finding.Evidence = append(finding.Evidence, s.describe(t)+", against "+s.figure(before[t.Pair].Figure))
+		for _, t := range measured[:min(len(measured), rdma.MostEvidence)] {
+			f.Evidence = append(f.Evidence, s.describe(t)+", against "+s.figure(before[t.Pair].Figure))
 		}
 	}
 	if len(broken) > 0 {
-		finding.Severity, finding.Fix = record.SeverityWarn, s.fix(broken)
-		finding.Summary += "; " + countTests(broken) + " ended in an error"
-		finding.Evidence = append(s.describeAll(broken), finding.Evidence...)
+		f.Severity, f.Fix = record.SeverityWarn, s.fix(broken)
+		f.Summary += "; " + countTests(broken) + " ended in an error"
+		f.Evidence = append(s.describeAll(broken), f.Evidence...)
 	}
-	return []record.Finding{finding}
+	return []record.Finding{f}
 }

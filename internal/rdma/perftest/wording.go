@@ -6,16 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
+	"rdmarun/internal/rdma"
 )
 
-const (
-	mostEvidence = 12
-	peersGet     = " where similar ports get "
-	slowFix      = "Check the port's error counters, cable and switch port, and any rate limit or other load on the host. " +
-		"If the fault stays behind when the cable moves to another switch port, it is in the host."
-	deadFix = "Check that the port, its switch port and its peers have the same MTU, VLAN or partition, then check the cable."
-)
+const peersGet = " where similar ports get "
 
 func gbps(figure float64) string {
 	switch {
@@ -74,12 +70,11 @@ func (s *Tester) worstFirst(a, b *trial) int {
 	return cmp.Compare(s.rules.score(a.Figure), s.rules.score(b.Figure))
 }
 
-// medianTrial returns the trial with the median figure.
 func medianTrial(trials []*trial) *trial {
-	return slices.SortedFunc(slices.Values(trials), func(a, b *trial) int { return cmp.Compare(a.Figure, b.Figure) })[len(trials)/2]
+	return lists.Median(trials, func(t *trial) float64 { return t.Figure })
 }
 
-// cost completes a summary with what the ports got, if that is short of what sound ones do.
+// loss completes a summary with what the ports got, if that is short of what sound ones do.
 func (s *Tester) loss(nodes []*node) string {
 	var own []*trial
 	for _, n := range nodes {
@@ -100,24 +95,24 @@ func (s *Tester) loss(nodes []*node) string {
 
 func (s *Tester) describeAll(trials []*trial) []string {
 	var lines []string
-	for _, t := range trials[:min(len(trials), mostEvidence)] {
+	for _, t := range trials[:min(len(trials), rdma.MostEvidence)] {
 		lines = append(lines, s.describe(t))
 	}
-	if len(trials) > mostEvidence {
-		lines = append(lines, fmt.Sprintf("and %d more tests", len(trials)-mostEvidence))
+	if len(trials) > rdma.MostEvidence {
+		lines = append(lines, fmt.Sprintf("and %d more tests", len(trials)-rdma.MostEvidence))
 	}
 	return lines
 }
 
 // code is the finding for trials that fell short for no known reason.
-func (s *Tester) code(trials []*trial) string {
+func (s *Tester) code(trials []*trial) finding.Code {
 	switch {
 	case !slices.ContainsFunc(trials, func(t *trial) bool { return t.Error == "" }):
-		return "test_error"
+		return finding.TestError
 	case s.rules.Settings.Latency():
-		return "high_latency"
+		return finding.HighLatency
 	default:
-		return "low_bandwidth"
+		return finding.LowBandwidth
 	}
 }
 
@@ -128,19 +123,14 @@ func (s *Tester) fix(trials []*trial) string {
 			return t.Cause.Fix
 		}
 	}
-	switch {
-	case s.code(trials) == "test_error":
-		return deadFix
-	case mostlyLossy(trials):
+	if s.code(trials) != finding.TestError && mostlyLossy(trials) {
 		return cableFix + " On RoCE, check that port's PFC too."
-	case s.rules.Settings.Latency():
-		return "Check the host's CPU governor, power saving and other load, and then the path to it."
 	}
-	return slowFix
+	return s.code(trials).Kind().Fix
 }
 
 // shortfall says how a port fell short in the roles that count against it.
-func (s *Tester) shortfall(n *node, counts func(role) bool) (summary string, trials []*trial) {
+func (s *Tester) shortfall(n *node, counts func(role) bool) (problem string, trials []*trial) {
 	var directions []string
 	for i, r := range []role{s.sender(), s.sender().opposite()} {
 		if counts(r) {
@@ -164,19 +154,19 @@ func (s *Tester) shortfall(n *node, counts func(role) bool) (summary string, tri
 		}
 	}
 	if best == nil {
-		return fmt.Sprintf("%s: %s completes no test %s: %s", n.id, subject, when, commonestError(trials)), trials
+		return fmt.Sprintf("%s completes no test %s: %s", subject, when, commonestError(trials)), trials
 	}
-	summary = fmt.Sprintf("%s: %s is slow %s: %s at best", n.id, subject, when, s.figure(best.Figure))
+	problem = fmt.Sprintf("%s is slow %s: %s at best", subject, when, s.figure(best.Figure))
 	if s.rules.Pattern == Soak && (n.ends[asClient].passed && counts(asClient) || n.ends[asServer].passed && counts(asServer)) {
-		summary = fmt.Sprintf("%s: %s is slow at times %s: %s", n.id, subject, when, s.figure(best.Figure))
+		problem = fmt.Sprintf("%s is slow at times %s: %s", subject, when, s.figure(best.Figure))
 	}
 	if s.rules.score(best.reference) > s.rules.score(best.Figure) {
-		summary += s.against(best)
+		problem += s.against(best)
 	}
 	if mostlyLossy(trials) {
-		summary += "; retransmissions rose, so packet loss on its link is suspected"
+		problem += "; retransmissions rose, so packet loss on its link is suspected"
 	}
-	return summary, trials
+	return problem, trials
 }
 
 func commonestError(trials []*trial) string {

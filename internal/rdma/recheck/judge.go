@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
@@ -36,29 +36,26 @@ func (p *Plan) Successors(r *record.Recheck, host string, now []record.Port) map
 // judgement compares a recheck's own record with the earlier one.
 type judge struct {
 	*Plan
-	now      *view
-	targets  map[string]bool
-	suspects map[string]bool
-	// doubts says, by place, why a pass would prove nothing.
-	doubts map[place]string
+	now     *view
+	targets map[string]bool
+	// doubts says, by port or host, why a pass would prove nothing.
+	doubts map[string]string
 	// reached tells the ports that reached their baselines from those that did not.
 	reached map[string]bool
 }
 
 // Judge returns the recheck that now holds, with each port's outcome. now has
 // the result of Begin, and all that was learnt of the targets since.
-func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
-	j := judge{Plan: p, now: newView(now), targets: lists.Set(targets), doubts: map[place]string{}}
-	suspects, _ := j.now.unexplained()
-	j.suspects = lists.Set(suspects)
-	j.reached = history.ReachedBaselines(now, p.followed(now, targets))
-	for _, path := range j.now.unsolved() {
+func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Baselines) *record.Recheck {
+	j := judge{Plan: p, now: newView(now, now.JudgePorts()), targets: lists.Set(targets), doubts: map[string]string{}}
+	j.reached = history.ReachedBaselines(now, p.followed(now, targets, baselines))
+	for _, path := range unsolved(now) {
 		for i, port := range path {
-			j.doubts[placeOf(port)] = "it failed with " + path[1-i] + ", and neither was proved at fault"
+			j.doubts[port] = "it failed with " + path[1-i] + ", and neither was proved at fault"
 		}
 	}
 	for _, untested := range slices.Backward(now.Untested) {
-		j.doubts[place{untested.Host, untested.Port}] = untested.Reason
+		j.doubts[cmp.Or(untested.Port, untested.Host)] = untested.Reason
 	}
 	r := *now.Recheck
 	r.Ports = nil
@@ -74,7 +71,7 @@ func (p *Plan) Judge(now *record.Record, targets []string) *record.Recheck {
 }
 
 // followed returns a recheck's baselines, each under the name that its port has now.
-func (p *Plan) followed(now *record.Record, targets []string) record.Baselines {
+func (p *Plan) followed(now *record.Record, targets []string, baselines record.Baselines) record.Baselines {
 	var moved []record.BaselineSet
 	for _, host := range now.Hosts {
 		if !slices.Contains(targets, host.Name) {
@@ -82,11 +79,11 @@ func (p *Plan) followed(now *record.Record, targets []string) record.Baselines {
 		}
 		for was, is := range p.Successors(now.Recheck, host.Name, host.Ports) {
 			if was != is {
-				moved = append(moved, now.Baselines.Moved(was, is)...)
+				moved = append(moved, baselines.Moved(was, is)...)
 			}
 		}
 	}
-	return now.Baselines.With(moved)
+	return baselines.With(moved)
 }
 
 // host judges a host's open ports, and of the others those that are not well.
@@ -100,7 +97,7 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 	}
 	whole, allOpen := open[""]
 	for _, port := range j.before.hosts[name].Ports {
-		if len(j.before.tests[port.ID]) > 0 {
+		if j.before.tested(port.ID) {
 			earlier = append(earlier, port.ID)
 		}
 	}
@@ -109,10 +106,10 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 	judge := func(was, is string) {
 		before, isOpen := open[was]
 		if !isOpen {
-			before = j.before.condition(place{name, was})
+			before = j.before.condition(cmp.Or(was, name))
 		}
 		for _, code := range whole.Codes {
-			note(&before, record.Finding{Code: code})
+			before.Note(record.Finding{Code: code})
 		}
 		before.Failing, listed[is] = before.Failing || whole.Failing, true
 		port := j.port(name, was, is, before)
@@ -128,7 +125,7 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 		}
 	}
 	for _, port := range ports {
-		if at := (place{name, port.ID}); !listed[port.ID] && (len(j.now.tests[port.ID])+len(j.now.named[at]) > 0 || j.doubts[at] != "") {
+		if !listed[port.ID] && (j.now.tested(port.ID) || len(j.now.findings[port.ID]) > 0 || j.doubts[port.ID] != "") {
 			judge("", port.ID)
 		}
 	}
@@ -142,7 +139,7 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 func (j judge) port(host, was, is string, before record.Condition) record.RecheckedPort {
 	port := record.RecheckedPort{Host: host, Port: cmp.Or(is, was), Before: before, After: j.after(host, was, is, before)}
 	port.Notes = changes(was, is, before, port.After)
-	vanished := was != "" && is == "" && j.doubts[place{host: host}] == ""
+	vanished := was != "" && is == "" && j.doubts[host] == ""
 	if vanished {
 		port.Notes = append(port.Notes, "the port is gone")
 	}
@@ -169,39 +166,39 @@ func (j judge) port(host, was, is string, before record.Condition) record.Rechec
 }
 
 func (j judge) after(host, was, is string, before record.Condition) record.Condition {
-	after := j.now.condition(place{host, is})
-	for _, finding := range j.now.Findings {
-		if len(culprits(finding)) == 0 && j.concerns(finding, is, before) {
-			note(&after, finding)
+	after := j.now.condition(cmp.Or(is, host))
+	for _, f := range j.now.Findings {
+		if len(f.Named()) == 0 && j.concerns(f, is, before) {
+			after.Note(f)
 		}
 	}
 	// A port that is gone has no name now, and one that is down on all hosts looks uncabled.
-	if is == "" && slices.ContainsFunc(j.now.named[place{host, was}], func(f record.Finding) bool { return f.Code == "device_missing" }) {
-		note(&after, record.Finding{Severity: record.SeverityFail, Code: "device_missing"})
+	if is == "" && slices.ContainsFunc(j.now.findings[cmp.Or(was, host)], func(f *record.Finding) bool { return f.Code == finding.DeviceMissing }) {
+		after.Note(record.Finding{Severity: record.SeverityFail, Code: finding.DeviceMissing})
 	}
-	if j.now.ports[is].State == "DOWN" && slices.Contains(before.Codes, "port_down") {
-		note(&after, record.Finding{Severity: record.SeverityFail, Code: "port_down"})
+	if j.now.ports[is].State == "DOWN" && slices.Contains(before.Codes, finding.PortDown) {
+		after.Note(record.Finding{Severity: record.SeverityFail, Code: finding.PortDown})
 	}
 	return after
 }
 
 // concerns reports whether a finding without a culprit counts against a port.
-func (j judge) concerns(finding record.Finding, port string, before record.Condition) bool {
-	if reached, held := j.reached[port]; finding.Code == regression && held {
+func (j judge) concerns(f record.Finding, port string, before record.Condition) bool {
+	if reached, held := j.reached[port]; f.Code == finding.Regression && held {
 		return !reached
 	}
-	return fails(finding) && j.suspects[port] && ofTests(finding) || slices.Contains(before.Codes, finding.Code)
+	return f.Fails() && j.now.results[port].Result == record.ResultSuspect && f.Code.Kind().HasSuspects || slices.Contains(before.Codes, f.Code)
 }
 
 func warningNotes(before, after record.Condition) (notes []string) {
 	for _, code := range after.Codes {
 		switch {
 		case !slices.Contains(before.Codes, code):
-			notes = append(notes, "the warning "+code+" is new")
+			notes = append(notes, "the warning "+string(code)+" is new")
 		case before.Failing:
-			notes = append(notes, code+" lasts, as a warning")
+			notes = append(notes, string(code)+" lasts, as a warning")
 		default:
-			notes = append(notes, "the warning "+code+" lasts")
+			notes = append(notes, "the warning "+string(code)+" lasts")
 		}
 	}
 	return notes
@@ -222,10 +219,10 @@ func changes(was, is string, before, after record.Condition) (notes []string) {
 
 // doubt says why a port without a failure has not been proved well, or "".
 func (j judge) doubt(port record.RecheckedPort, is string) string {
-	if reason := cmp.Or(j.doubts[place{port.Host, is}], j.doubts[place{host: port.Host}]); reason != "" {
+	if reason := cmp.Or(j.doubts[is], j.doubts[port.Host]); reason != "" {
 		return reason
 	}
-	if !slices.ContainsFunc(j.now.tests[is], func(test record.Test) bool { return test.Status == record.TestPass }) {
+	if len(j.now.results[is].Passed) == 0 {
 		if state := j.now.ports[is].State; state != "" && state != "ACTIVE" {
 			return "the port is " + state
 		}
@@ -234,10 +231,10 @@ func (j judge) doubt(port record.RecheckedPort, is string) string {
 		}
 		return "it passed no test"
 	}
-	if j.suspects[is] {
+	if j.now.results[is].Result == record.ResultSuspect {
 		return "it never passed one of the tests"
 	}
-	if was := port.Before.MinGbps; was != nil && j.now.floorPassed(is) < sameFloor**was && !j.floorGiven() {
+	if was := port.Before.MinGbps; was != nil && j.now.results[is].PassedGbps < sameFloor**was && !j.floorGiven() {
 		return fmt.Sprintf("no test held it to its earlier floor of %.1f Gb/s: it or its partners have slower links now", *was)
 	}
 	return j.unproved(port, is)
@@ -246,12 +243,12 @@ func (j judge) doubt(port record.RecheckedPort, is string) string {
 // floorGiven reports whether the user gave a setting by which floors differ.
 func (j judge) floorGiven() bool {
 	return slices.ContainsFunc([]string{"min_gbps", "tool", "size", "sizes", "bidirectional", "pattern", "variants", "connection", "mtu", "extra_args"},
-		func(argument string) bool { return slices.Contains(j.Given, Perftest+"_"+argument) }) || slices.Contains(j.Given, Check+"_expect")
+		func(argument string) bool { return slices.Contains(j.Given, "rdma_perftest_"+argument) }) || slices.Contains(j.Given, "rdma_check_expect")
 }
 
 // unproved says which of a port's earlier findings could not have shown again, or "".
 func (j judge) unproved(port record.RecheckedPort, is string) string {
-	if slices.Contains(port.Before.Codes, regression) && !slices.Contains(port.After.Codes, regression) {
+	if slices.Contains(port.Before.Codes, finding.Regression) && !slices.Contains(port.After.Codes, finding.Regression) {
 		switch reached, held := j.reached[is]; {
 		case !held:
 			return "it has no baseline under these settings, so its regression could not be judged"
@@ -260,23 +257,23 @@ func (j judge) unproved(port record.RecheckedPort, is string) string {
 		}
 	}
 	for _, code := range port.Before.Codes {
-		if byPeers(code) && !slices.Contains(port.After.Codes, code) && j.outnumbered(code, port.Host) {
-			return "too few sound hosts of its build took part to judge " + code
+		if code.Needs(finding.Peers) && !slices.Contains(port.After.Codes, code) && j.outnumbered(code, port.Host) {
+			return "too few sound hosts of its build took part to judge " + string(code)
 		}
 	}
 	for _, path := range j.now.Recheck.Paths {
-		if slices.Contains(port.Before.Codes, path.Code) && (placeOf(path.Client).host == port.Host || placeOf(path.Server).host == port.Host) {
+		if slices.Contains(port.Before.Codes, path.Code) && (record.HostOf(path.Client) == port.Host || record.HostOf(path.Server) == port.Host) {
 			return fmt.Sprintf("the path from %s to %s was not tested: a recheck takes %d, and needs both their hosts", path.Client, path.Server, MostPaths)
 		}
 	}
 	if code := j.unseenCode(port); code != "" {
-		return "the switches could not be asked, so " + code + " was not looked for"
+		return "the switches could not be asked, so " + string(code) + " was not looked for"
 	}
 	return ""
 }
 
 // outnumbered reports whether the hosts that had a fault could now pass for the usual ones.
-func (j judge) outnumbered(code, host string) bool {
+func (j judge) outnumbered(code finding.Code, host string) bool {
 	sharers, build := sharersOf(j.now.Recheck, j.targets)[code], j.now.build(host)
 	faulty, sound := 0, 0
 	for _, other := range j.now.Hosts {
@@ -299,12 +296,12 @@ func (j judge) outnumbered(code, host string) bool {
 }
 
 // unseenCode returns a port's earlier code that only the switches show, if they were not seen now.
-func (j judge) unseenCode(port record.RecheckedPort) string {
+func (j judge) unseenCode(port record.RecheckedPort) finding.Code {
 	if port.Before.SwitchPort == "" || port.After.SwitchPort != "" {
 		return ""
 	}
 	for _, code := range port.Before.Codes {
-		if slices.Contains([]string{"switch_link", "miscabled", "subnet_manager_conflict", "link_errors"}, code) {
+		if code.Needs(finding.Switches) {
 			return code
 		}
 	}
@@ -313,11 +310,10 @@ func (j judge) unseenCode(port record.RecheckedPort) string {
 
 // JudgePath keeps the tests of a path that was tested alone, and if one failed, its earlier finding.
 func JudgePath(path record.Path, learnt record.Update) (kept record.Update, passed bool) {
-	kept.Tests = learnt.Tests
-	for _, finding := range learnt.Findings {
-		if fails(finding) && len(culprits(finding)) == 0 {
-			evidence := slices.DeleteFunc(slices.Clone(finding.Evidence), func(line string) bool { return strings.HasPrefix(line, "suspects: ") })
-			kept.Findings = append(kept.Findings, record.Finding{Severity: record.SeverityFail, Code: path.Code, Summary: path.Summary, Evidence: evidence, Fix: path.Fix})
+	kept.Tests, kept.LastRound = learnt.Tests, learnt.LastRound
+	for _, f := range learnt.Findings {
+		if f.Fails() && len(f.Named()) == 0 {
+			kept.Findings = append(kept.Findings, record.NewFinding(record.SeverityFail, path.Code, path.Summary, f.WithoutSuspects().Evidence...).WithFix(path.Fix))
 		}
 	}
 	return kept, len(kept.Tests) > 0 && !slices.ContainsFunc(kept.Tests, func(test record.Test) bool { return test.Status != record.TestPass })

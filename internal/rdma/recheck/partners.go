@@ -6,15 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
-
-// byPeers reports whether a finding with this code can rest on a majority of hosts.
-func byPeers(code string) bool {
-	return strings.HasSuffix(code, "_mismatch") || slices.Contains([]string{"link_degraded", "pcie_degraded", "device_missing"}, code)
-}
 
 // Need is a set of hosts that are built and cabled alike, and so can share partners.
 type Need struct {
@@ -45,7 +41,7 @@ func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
 		need, first := Need{Hosts: alike, Wanted: rdma.FewestPartners, Offers: slices.Clone(offers)}, alike[0]
 		// The partners must outvote the hosts that shared a fault.
 		for code, sharers := range sharersOf(r, lists.Set(alike)) {
-			if byPeers(code) {
+			if code.Needs(finding.Peers) {
 				need.Wanted = max(need.Wanted, len(sharers)+1)
 			}
 		}
@@ -65,8 +61,8 @@ func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
 }
 
 // sharersOf returns, by code, those of the hosts that had it.
-func sharersOf(r *record.Recheck, among map[string]bool) map[string]map[string]bool {
-	sharers := map[string]map[string]bool{}
+func sharersOf(r *record.Recheck, among map[string]bool) map[finding.Code]map[string]bool {
+	sharers := map[finding.Code]map[string]bool{}
 	for _, port := range r.Ports {
 		for _, code := range port.Before.Codes {
 			if sharers[code] == nil {
@@ -102,8 +98,8 @@ func (v *view) met(hosts []string) map[string]bool {
 	met := map[string]bool{}
 	for _, host := range hosts {
 		for _, port := range v.hosts[host].Ports {
-			for _, test := range v.tests[port.ID] {
-				met[placeOf(test.Client).host], met[placeOf(test.Server).host] = true, true
+			for _, partner := range v.partners[port.ID] {
+				met[record.HostOf(partner)] = true
 			}
 		}
 	}
@@ -117,16 +113,16 @@ func (p *Plan) WhyUnfit(partner rdma.Candidate, targets []rdma.Candidate) string
 	if !slices.Contains(partner.Tools, tool) {
 		return "perftest is not installed"
 	}
-	for _, finding := range rdma.Select([]rdma.Candidate{partner}, tool).Findings {
-		if fails(finding) && !p.toleratedBefore(partner.Name) {
-			return finding.Summary
+	for _, f := range rdma.Select([]rdma.Candidate{partner}, tool).Findings {
+		if f.Fails() && !p.toleratedBefore(partner.Name) {
+			return f.Summary
 		}
 	}
 	active := false
 	for _, now := range partner.Records() {
 		active = active || now.State == "ACTIVE"
 		switch was := p.before.ports[now.ID]; {
-		case len(p.before.tests[now.ID]) == 0:
+		case !p.before.tested(now.ID):
 		case now.State != "ACTIVE":
 			return now.ID + " is no longer active"
 		case was.RateGbps != nil && now.RateGbps != nil && *now.RateGbps < *was.RateGbps:
@@ -162,30 +158,30 @@ func unaddressed(port *rdma.Port) bool {
 func (p *Plan) toleratedBefore(host string) bool {
 	return slices.ContainsFunc(p.Earlier.Settings, func(task record.TaskSettings) bool {
 		group := task.GroupOf(host)
-		return group != nil && (object(group.Arguments).Has("ignore") || object(group.Variables).Has("rdma_check_ignore"))
+		return group != nil && group.Ignores()
 	})
 }
 
 // Doubted reports whether other partners might settle what a task left open of the targets.
 func Doubted(learnt record.Update, targets []string) bool {
-	v, ours := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}), lists.Set(targets)
-	return v.suspectsAny(ours) ||
-		slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && strings.Contains(u.Reason, "partner") })
+	ours := lists.Set(targets)
+	return suspectsAny(learnt, ours) || slices.ContainsFunc(learnt.Untested, func(u record.Untested) bool { return ours[u.Host] && u.NoPartner })
 }
 
 // suspectsAny reports whether one of the hosts took part in a failed test that nothing accounts for.
-func (v *view) suspectsAny(hosts map[string]bool) bool {
-	suspects, _ := v.unexplained()
-	for _, path := range v.unsolved() {
+func suspectsAny(learnt record.Update, hosts map[string]bool) bool {
+	rec := &record.Record{Tests: learnt.Tests, Findings: learnt.Findings}
+	suspects := record.Suspects(rec.JudgePorts())
+	for _, path := range unsolved(rec) {
 		suspects = append(suspects, path[:]...)
 	}
-	return slices.ContainsFunc(suspects, func(port string) bool { return hosts[placeOf(port).host] })
+	return slices.ContainsFunc(suspects, func(port string) bool { return hosts[record.HostOf(port)] })
 }
 
 // Proved returns what must outlast a test that is run again: a fault that comes and goes may not show twice.
 func Proved(learnt record.Update, targets []string) record.Update {
-	return record.Update{Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
-		return !fails(f) || !slices.ContainsFunc(f.Hosts, func(host string) bool { return slices.Contains(targets, host) })
+	return record.Update{LastRound: learnt.LastRound, Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
+		return !f.Fails() || !slices.ContainsFunc(f.Hosts, func(host string) bool { return slices.Contains(targets, host) })
 	})}
 }
 
@@ -193,23 +189,23 @@ func Proved(learnt record.Update, targets []string) record.Update {
 // partner, or elsewhere in the fabric, stays as a warning.
 func Excuse(learnt *record.Update, r *record.Recheck, targets []string) {
 	ours := lists.Set(targets)
-	suspected := newView(&record.Record{Tests: learnt.Tests, Findings: learnt.Findings}).suspectsAny(ours)
+	suspected := suspectsAny(*learnt, ours)
 	excuse := func(f *record.Finding, why string) {
-		f.Severity, f.Excused, f.Acknowledged = record.SeverityWarn, true, nil
-		if !strings.HasSuffix(f.Summary, why) {
-			f.Summary += why
+		if !f.Excused {
+			f.Extend(why)
 		}
+		f.Severity, f.Excused, f.Acknowledged = record.SeverityWarn, true, nil
 	}
 	for i := range learnt.Findings {
-		finding := &learnt.Findings[i]
-		named := culprits(*finding)
+		f := &learnt.Findings[i]
+		named := f.Named()
 		switch {
-		case !fails(*finding) || slices.ContainsFunc(named, func(at place) bool { return ours[at.host] }):
+		case !f.Fails() || slices.ContainsFunc(named, func(name string) bool { return ours[record.HostOf(name)] }):
 		case len(named) > 0:
-			excuse(finding, " (only a partner in this recheck, so recheck it next)")
-		case suspected && ofTests(*finding), len(sharersOf(r, ours)[finding.Code]) > 0:
+			excuse(f, " (only a partner in this recheck, so recheck it next)")
+		case suspected && f.Code.Kind().HasSuspects, len(sharersOf(r, ours)[f.Code]) > 0:
 		default:
-			excuse(finding, " (not a fault of the rechecked ports)")
+			excuse(f, " (not a fault of the rechecked ports)")
 		}
 	}
 	learnt.Untested = slices.DeleteFunc(learnt.Untested, func(u record.Untested) bool { return !ours[u.Host] })

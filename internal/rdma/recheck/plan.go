@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
@@ -29,8 +30,8 @@ type Plan struct {
 
 // New finds what a record leaves open.
 func New(earlier *record.Record, limited bool) *Plan {
-	p := &Plan{Earlier: earlier, Limited: limited, before: newView(earlier)}
-	w := openPorts{view: p.before, index: map[place]int{}}
+	p := &Plan{Earlier: earlier, Limited: limited, before: newView(earlier, earlier.Results)}
+	w := openPorts{view: p.before, index: map[string]int{}}
 	if last := earlier.Recheck; last != nil {
 		w.inherit(last)
 	}
@@ -100,14 +101,14 @@ func (p *Plan) Begin(hosts []string) *record.Recheck {
 type openPorts struct {
 	*view
 	ports []record.RecheckedPort
-	index map[place]int
+	index map[string]int
 	paths []record.Path
 }
 
-func (w *openPorts) add(at place, before record.Condition) *record.Condition {
+func (w *openPorts) add(at string, before record.Condition) *record.Condition {
 	if _, listed := w.index[at]; !listed {
 		w.index[at] = len(w.ports)
-		w.ports = append(w.ports, record.RecheckedPort{Host: at.host, Port: at.port, Before: before})
+		w.ports = append(w.ports, entry(at, before))
 	}
 	return &w.ports[w.index[at]].Before
 }
@@ -116,7 +117,7 @@ func (w *openPorts) add(at place, before record.Condition) *record.Condition {
 func (w *openPorts) inherit(last *record.Recheck) {
 	w.paths = slices.Clone(last.Paths)
 	for _, port := range slices.Concat(last.Ports, last.Open) {
-		at := place{port.Host, port.Port}
+		at := port.Name()
 		switch port.Outcome {
 		case record.OutcomeMended, record.OutcomeWell:
 		case record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeWarned:
@@ -132,21 +133,21 @@ func (w *openPorts) inherit(last *record.Recheck) {
 }
 
 func (w *openPorts) addCulprits() {
-	warned := map[string]map[string]bool{}
-	for _, finding := range w.Findings {
-		for _, at := range culprits(finding) {
-			if warned[finding.Code] == nil {
-				warned[finding.Code] = map[string]bool{}
+	warned := map[finding.Code]map[string]bool{}
+	for _, f := range w.Findings {
+		for _, at := range f.Named() {
+			if warned[f.Code] == nil {
+				warned[f.Code] = map[string]bool{}
 			}
-			warned[finding.Code][at.host] = true
+			warned[f.Code][record.HostOf(at)] = true
 		}
 	}
-	for _, finding := range w.Findings {
-		switch named := culprits(finding); {
-		case len(named) == 0 && (fails(finding) || finding.Code == regression) && w.Recheck == nil:
-			w.addWitnesses(finding)
+	for _, f := range w.Findings {
+		switch named := f.Named(); {
+		case len(named) == 0 && (f.Fails() || f.Code == finding.Regression) && w.Recheck == nil:
+			w.addWitnesses(f)
 		// A warning about most hosts' settings is about how the cluster is built, and no repair ends it.
-		case fails(finding), severity(finding) == record.SeverityWarn && (ofDamage(finding) || 2*len(warned[finding.Code]) <= len(w.Hosts)):
+		case f.Fails(), f.Gravity() == record.SeverityWarn && (f.Code.Kind().Damage || 2*len(warned[f.Code]) <= len(w.Hosts)):
 			for _, at := range named {
 				w.add(at, w.condition(at))
 			}
@@ -155,19 +156,18 @@ func (w *openPorts) addCulprits() {
 }
 
 // addWitnesses takes the ports that can show whether a failure without a culprit is gone.
-func (w *openPorts) addWitnesses(finding record.Finding) {
+func (w *openPorts) addWitnesses(f record.Finding) {
 	var ports []string
-	if ofTests(finding) {
-		var paths [][2]string
-		ports, paths = w.unexplained()
-		for _, ends := range paths {
-			path := record.Path{Client: ends[0], Server: ends[1], Code: finding.Code, Summary: finding.Summary, Fix: finding.Fix}
+	if f.Code.Kind().HasSuspects {
+		ports = slices.Clone(w.suspects)
+		for _, ends := range w.FailedPaths() {
+			path := record.Path{Client: ends[0], Server: ends[1], Code: f.Code, Summary: f.Summary, Fix: f.Fix}
 			if !slices.ContainsFunc(w.paths, func(p record.Path) bool { return p.Client == path.Client && p.Server == path.Server }) {
 				w.paths, ports = append(w.paths, path), append(ports, ends[:]...)
 			}
 		}
 	}
-	if finding.Code == regression {
+	if f.Code == finding.Regression {
 		reached := history.ReachedBaselines(w.Record, record.Baselines{}.With(w.HeldTo))
 		for _, port := range slices.Sorted(maps.Keys(reached)) {
 			if !reached[port] {
@@ -176,11 +176,10 @@ func (w *openPorts) addWitnesses(finding record.Finding) {
 		}
 	}
 	if len(ports) == 0 {
-		ports = w.portsBeside(finding)
+		ports = w.portsBeside(f)
 	}
 	for _, port := range ports {
-		at := placeOf(port)
-		note(w.add(at, w.condition(at)), finding)
+		w.add(port, w.condition(port)).Note(f)
 	}
 }
 
@@ -188,12 +187,12 @@ func (w *openPorts) addWitnesses(finding record.Finding) {
 const MostPaths = 8
 
 // portsBeside returns a port on each switch that a finding names, or else any one port.
-func (v *view) portsBeside(finding record.Finding) (ports []string) {
+func (v *view) portsBeside(f record.Finding) (ports []string) {
 	var attachments []record.Attachment
 	if v.Topology != nil {
 		attachments = v.Topology.Attachments
 	}
-	for _, end := range finding.SwitchPorts {
+	for _, end := range f.SwitchPorts {
 		if i := slices.IndexFunc(attachments, func(a record.Attachment) bool { return a.Switch == end.Switch && a.Port != "" }); i >= 0 {
 			ports = append(ports, attachments[i].Port)
 		}
@@ -214,15 +213,15 @@ func (v *view) portsBeside(finding record.Finding) (ports []string) {
 
 func (w *openPorts) addUntested() {
 	for _, untested := range w.Untested {
-		at := place{untested.Host, untested.Port}
+		at := cmp.Or(untested.Port, untested.Host)
 		w.add(at, w.condition(at))
 	}
 	cutShort := w.Run.Status == record.VerdictInterrupted || w.Run.TimedOut || w.Run.Error != ""
 	for _, host := range w.Hosts {
-		measured := slices.ContainsFunc(host.Ports, func(port record.Port) bool { return len(w.tests[port.ID]) > 0 })
+		measured := slices.ContainsFunc(host.Ports, func(port record.Port) bool { return w.tested(port.ID) })
 		lost := host.Status == record.HostUnreachable || host.Status == record.HostFailed || host.Error != "" || cutShort
-		if at := (place{host: host.Name}); lost && !measured {
-			w.add(at, w.condition(at))
+		if lost && !measured {
+			w.add(host.Name, w.condition(host.Name))
 		}
 	}
 }

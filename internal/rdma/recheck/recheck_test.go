@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -13,12 +14,17 @@ func sound(floor float64) *record.Record {
 	rec, names := &record.Record{}, []string{"a", "b", "c", "d"}
 	for i, name := range names {
 		rec.Hosts = append(rec.Hosts, record.Host{Name: name, Status: record.HostOK, Ports: []record.Port{{ID: name + "/m/1", GUID: name, PCIAddress: "1"}}})
-		rec.Tests = append(rec.Tests, record.Test{Client: name + "/m/1", Server: names[(i+1)%4] + "/m/1", Status: record.TestPass, MinGbps: &floor})
+		rec.Tests = append(rec.Tests, record.Test{Metric: record.Bandwidth, Client: name + "/m/1", Server: names[(i+1)%4] + "/m/1", Status: record.TestPass, MinGbps: &floor})
 	}
 	return rec
 }
 
-func against(severity record.Severity, code string) record.Finding {
+func planOf(earlier *record.Record) *Plan {
+	earlier.Results = earlier.JudgePorts()
+	return New(earlier, false)
+}
+
+func against(severity record.Severity, code finding.Code) record.Finding {
 	return record.Finding{Severity: severity, Code: code, Hosts: []string{"a"}, Ports: []string{"a/m/1"}}
 }
 
@@ -37,7 +43,7 @@ func TestWhatIsOpen(t *testing.T) {
 	} {
 		earlier := sound(180)
 		earlier.Findings, earlier.Tests[2].Status = []record.Finding{c.finding}, record.TestFail
-		if got := New(earlier, false).Hosts(); !slices.Equal(got, c.want) {
+		if got := planOf(earlier).Hosts(); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -53,13 +59,13 @@ func TestOnlyProofMendsAPort(t *testing.T) {
 	} {
 		earlier, now, want := sound(180), sound(180), record.OutcomeNotMeasured
 		earlier.Findings = []record.Finding{against(record.SeverityFail, "link_degraded")}
-		plan := New(earlier, false)
+		plan := planOf(earlier)
 		plan.Inventory = []string{"a", "b", "c", "d"}
 		now.Recheck = plan.Begin([]string{"a"})
 		if spoil(now); name == "mended" {
 			want = record.OutcomeMended
 		}
-		if got := plan.Judge(now, []string{"a"}).Ports; len(got) != 1 || got[0].Outcome != want {
+		if got := plan.Judge(now, []string{"a"}, nil).Ports; len(got) != 1 || got[0].Outcome != want {
 			t.Errorf("%s: got %+v, want %s", name, got, want)
 		}
 	}
@@ -68,12 +74,12 @@ func TestOnlyProofMendsAPort(t *testing.T) {
 // judged rechecks host a, and returns its one port.
 func judged(t *testing.T, earlier, now *record.Record, given ...string) record.RecheckedPort {
 	t.Helper()
-	plan := New(earlier, false)
+	plan := planOf(earlier)
 	plan.Inventory, plan.Given = []string{"a", "b", "c", "d"}, given
 	now.Recheck = plan.Begin([]string{"a"})
 	learnt := record.Update{Tests: now.Tests, Findings: now.Findings}
 	Excuse(&learnt, now.Recheck, []string{"a"})
-	ports := plan.Judge(now, []string{"a"}).Ports
+	ports := plan.Judge(now, []string{"a"}, record.Baselines{}.With(now.HeldTo)).Ports
 	if len(ports) != 1 {
 		t.Fatalf("got %+v", ports)
 	}
@@ -98,7 +104,7 @@ func TestAWarningThatLastsIsNeitherWellNorMended(t *testing.T) {
 		now := with(sound(180), c.now)
 		port := judged(t, with(sound(180), firmware), now)
 		now.Recheck.Ports = []record.RecheckedPort{port}
-		if port.Outcome != record.OutcomeWarned || !slices.Contains(port.Notes, c.note) || len(New(with(now), false).Hosts()) != 1 {
+		if port.Outcome != record.OutcomeWarned || !slices.Contains(port.Notes, c.note) || len(planOf(with(now)).Hosts()) != 1 {
 			t.Errorf("%+v: got %+v", c.now, port)
 		}
 	}
@@ -111,10 +117,10 @@ func TestARegressionIsMendedOnlyByReachingTheBaseline(t *testing.T) {
 		for i := range rec.Tests {
 			rec.Tests[i].Gbps, rec.Tests[i].Settings = &gbps, settings
 		}
-		rec.Baselines, rec.HeldTo = baselines, baselines.Sets(func(string) bool { return true })
+		rec.HeldTo = baselines.Sets(func(string) bool { return true })
 		return rec
 	}
-	shared := record.Finding{Severity: record.SeverityWarn, Code: regression}
+	shared := record.Finding{Severity: record.SeverityWarn, Code: finding.Regression}
 	for _, c := range []struct {
 		now  *record.Record
 		want record.Outcome
@@ -131,7 +137,7 @@ func TestARegressionIsMendedOnlyByReachingTheBaseline(t *testing.T) {
 func TestPassingWithOnePartnerDoesNotOutweighFailingWithOthers(t *testing.T) {
 	for _, floor := range []float64{90, 180} {
 		now := with(sound(floor), record.Finding{Severity: record.SeverityFail, Code: "inconclusive"})
-		now.Tests = append(now.Tests, record.Test{Client: "a/m/1", Server: "c/m/1", Status: record.TestFail, MinGbps: new(180.0)})
+		now.Tests = append(now.Tests, record.Test{Metric: record.Bandwidth, Client: "a/m/1", Server: "c/m/1", Status: record.TestFail, MinGbps: new(180.0)})
 		port := judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
 		if port.Outcome.Passed() || now.Findings[0].Severity != record.SeverityFail {
 			t.Errorf("floor %g: got %+v and %+v", floor, port, now.Findings)
@@ -151,7 +157,7 @@ func TestTheFaultsOfPartnersAreOpenHoweverMany(t *testing.T) {
 	now := with(sound(180), record.Finding{Severity: record.SeverityFail, Code: "pfc_mismatch", Hosts: []string{"b", "c", "d"}})
 	judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
 	now.Recheck.Ports = nil
-	if next := New(now, false); now.Findings[0].Severity != record.SeverityWarn || len(next.open) != 3 || !next.open[0].Before.Failing {
+	if next := planOf(now); now.Findings[0].Severity != record.SeverityWarn || len(next.open) != 3 || !next.open[0].Before.Failing {
 		t.Errorf("got %+v, which leaves open %+v", now.Findings, next.open)
 	}
 }
@@ -171,10 +177,10 @@ func TestNoFailedPathIsForgotten(t *testing.T) {
 	const paths = MostPaths + 4
 	for i := range paths {
 		near, far := fmt.Sprintf("near%d/m/1", i), fmt.Sprintf("far%d/m/1", i)
-		earlier.Tests = append(earlier.Tests, record.Test{Client: near, Server: far, Status: record.TestFail},
-			record.Test{Client: near, Server: "x/m/1", Status: record.TestPass}, record.Test{Client: "x/m/1", Server: far, Status: record.TestPass})
+		earlier.Tests = append(earlier.Tests, record.Test{Metric: record.Bandwidth, Client: near, Server: far, Status: record.TestFail},
+			record.Test{Metric: record.Bandwidth, Client: near, Server: "x/m/1", Status: record.TestPass}, record.Test{Metric: record.Bandwidth, Client: "x/m/1", Server: far, Status: record.TestPass})
 	}
-	plan := New(earlier, false)
+	plan := planOf(earlier)
 	plan.Inventory = plan.Hosts()
 	now := &record.Record{Recheck: plan.Begin(plan.Inventory)}
 	for _, test := range earlier.Tests {
@@ -187,7 +193,7 @@ func TestNoFailedPathIsForgotten(t *testing.T) {
 	}
 	now.Recheck.Paths = now.Recheck.Paths[MostPaths:]
 	outcomes := map[record.Outcome]int{}
-	for _, port := range plan.Judge(now, plan.Inventory).Ports {
+	for _, port := range plan.Judge(now, plan.Inventory, nil).Ports {
 		outcomes[port.Outcome]++
 	}
 	if outcomes[record.OutcomeMended] != 2*MostPaths || outcomes[record.OutcomeNotMeasured] != 2*(paths-MostPaths) {
@@ -198,7 +204,7 @@ func TestNoFailedPathIsForgotten(t *testing.T) {
 func TestATimedOutRunLeavesItsUnmeasuredHostsOpen(t *testing.T) {
 	earlier := sound(180)
 	earlier.Tests, earlier.Run.TimedOut = earlier.Tests[:1], true
-	if got := New(earlier, false).Hosts(); !slices.Equal(got, []string{"c", "d"}) {
+	if got := planOf(earlier).Hosts(); !slices.Equal(got, []string{"c", "d"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
 )
-
-const codeMiscabled = "miscabled"
 
 // audit holds a plan against what was seen. Labels are claims too, and prove nothing.
 type audit struct {
@@ -69,27 +68,24 @@ func (m *Map) planFindings(plan []Cable) (findings []record.Finding, planned map
 		if _, isHost := a.hostsByName[cable.From]; isHost {
 			check = a.checkHostCable
 		}
-		finding, err := check(cable)
+		f, err := check(cable)
 		switch {
 		case err != nil:
 			unchecked = append(unchecked, fmt.Sprintf("%s: %v", cable.At, err))
-		case finding.Code == "":
-		case len(finding.SwitchPorts) == 2 && judged[finding.SwitchPorts[1]]:
+		case f.Code == "":
+		case len(f.SwitchPorts) == 2 && judged[f.SwitchPorts[1]]:
 			// The plan lists this cable from both ends.
 		default:
-			if len(finding.SwitchPorts) > 0 {
-				judged[finding.SwitchPorts[0]] = true
+			if len(f.SwitchPorts) > 0 {
+				judged[f.SwitchPorts[0]] = true
 			}
-			finding.Evidence = []string{"the plan's row is " + cable.At.String()}
-			findings = append(findings, finding)
+			f.Evidence = []string{"the plan's row is " + cable.At.String()}
+			findings = append(findings, f)
 		}
 	}
 	if len(unchecked) > 0 {
-		findings = append(findings, record.Finding{
-			Severity: record.SeverityWarn, Code: "plan_unchecked", Evidence: abridged(slices.Compact(unchecked)),
-			Summary: count(len(unchecked), "cable") + " of the plan could not be checked",
-			Fix:     "Name hosts as the inventory does, and switches as the report does or by GUID.",
-		})
+		findings = append(findings, record.NewFinding(record.SeverityWarn, finding.PlanUnchecked,
+			count(len(unchecked), "cable")+" of the plan could not be checked", abridged(slices.Compact(unchecked))...))
 	}
 	return findings, a.planned
 }
@@ -132,10 +128,8 @@ func (a audit) checkHostCable(cable Cable) (record.Finding, error) {
 	a.planned[port] = true
 	found, seen := a.seen[port]
 	if port.State == "DOWN" {
-		finding := rdma.Accuse(record.SeverityFail, "port_down", port)
-		finding.Summary = fmt.Sprintf("%s is down, and the plan has it on %s", port.ID(), record.Attachment{Switch: cable.To, SwitchPort: cable.ToPort}.Place())
-		finding.Fix = "Check the cable and the switch port."
-		return finding, nil
+		problem := "the port is down, and the plan has it on " + record.Attachment{Switch: cable.To, SwitchPort: cable.ToPort}.Place()
+		return record.Accuse(record.SeverityFail, finding.PortDown, []string{port.ID()}, problem), nil
 	}
 	if !seen {
 		return record.Finding{}, fmt.Errorf("the switch port of %s is unknown", port.ID())
@@ -148,10 +142,8 @@ func (a audit) checkHostCable(cable Cable) (record.Finding, error) {
 	if satisfies(found, wanted) {
 		return record.Finding{}, nil
 	}
-	finding := rdma.Accuse(record.SeverityFail, codeMiscabled, port)
-	finding.Summary = fmt.Sprintf("%s is on %s, where the plan has %s", port.ID(), where, wanted.Place())
-	finding.Fix = "Move the cable, or correct the plan."
-	return finding, nil
+	problem := fmt.Sprintf("the port is on %s, where the plan has %s", where, wanted.Place())
+	return record.Accuse(record.SeverityFail, finding.Miscabled, []string{port.ID()}, problem), nil
 }
 
 func (a audit) checkSwitchCable(cable Cable) (record.Finding, error) {
@@ -163,20 +155,19 @@ func (a audit) checkSwitchCable(cable Cable) (record.Finding, error) {
 	if err != nil {
 		return record.Finding{}, err
 	}
-	finding := record.Finding{Severity: record.SeverityFail, SwitchPorts: []record.Attachment{near, wanted}}
+	var f record.Finding
 	switch found, linked := a.farEnds[near]; {
 	case linked && satisfies(found, wanted):
 		return record.Finding{}, nil
 	case linked:
-		finding.Code, finding.Fix = codeMiscabled, "Move the cable, or correct the plan."
-		finding.Summary = fmt.Sprintf("%s leads to %s, where the plan has %s", near.Place(), found.Place(), wanted.Place())
+		f = record.NewFinding(record.SeverityFail, finding.Miscabled, fmt.Sprintf("%s leads to %s, where the plan has %s", near.Place(), found.Place(), wanted.Place()))
 	case a.down[near]:
-		finding.Code, finding.Fix = codeSwitchLink, "Check the cable and both switch ports."
-		finding.Summary = fmt.Sprintf("%s is down, where the plan has a link to %s", near.Place(), wanted.Place())
+		f = record.NewFinding(record.SeverityFail, finding.SwitchLink, fmt.Sprintf("%s is down, where the plan has a link to %s", near.Place(), wanted.Place()))
 	default:
 		return record.Finding{}, fmt.Errorf("nothing is known of %s", near.Place())
 	}
-	return finding, nil
+	f.SwitchPorts = []record.Attachment{near, wanted}
+	return f, nil
 }
 
 // Names reports whether name is the port's device, its "device/port" or its netdev.

@@ -23,8 +23,8 @@ func TestCablesAreHeldToThePlan(t *testing.T) {
 		}
 	}
 	check("node1,mlx5_0,leaf1,2\nnode3,mlx5_0,leaf1",
-		"fail miscabled [node1] node1/mlx5_0/1 is on leaf1 port 1, where the plan has leaf1 port 2",
-		"fail miscabled [node3] node3/mlx5_0/1 is on leaf2 port 1, where the plan has leaf1")
+		"fail miscabled [node1] node1/mlx5_0/1: the port is on leaf1 port 1, where the plan has leaf1 port 2",
+		"fail miscabled [node3] node3/mlx5_0/1: the port is on leaf2 port 1, where the plan has leaf1")
 	check("leaf1,7,0x900,1\n0x900,1,leaf1,7\nleaf1,6,0x800,3\nleaf2,2,0x800,4",
 		"fail miscabled [] leaf1 port 7 leads to "+spine1+" port 1, where the plan has "+spine2+" port 1",
 		"fail switch_link [] leaf1 port 6 is down, where the plan has a link to "+spine1+" port 3",
@@ -35,7 +35,7 @@ func TestAPlanThatCannotBeCheckedAccusesNobody(t *testing.T) {
 	findings, _ := mapOf(recordedFabric(t)).planFindings(planOf(t,
 		"node1,mlx5_0,laef1,1\nnode2,mlx5_7,leaf1,2\nnode9,mlx5_0,leaf1,3\nleaf1,7,Quantum Mellanox Technologies,1\nleaf1,99,leaf2,99"))
 	expect(t, findings, "warn plan_unchecked [] 5 cables of the plan could not be checked")
-	expectEvidence(t, findings, "plan.csv:1: node1/mlx5_0/1 is on leaf1 port 1, and nothing called laef1 was seen",
+	expectEvidence(t, findings, "plan.csv:1: node1/mlx5_0/1: the port is on leaf1 port 1, and nothing called laef1 was seen",
 		"plan.csv:2: mlx5_7 names 0 ports of node2", "plan.csv:3: nothing called node9", "plan.csv:4: several switches", "plan.csv:5: nothing is known of leaf1 port 99")
 }
 
@@ -82,8 +82,8 @@ func TestSwappedRailsAreSuspected(t *testing.T) {
 		}
 		return host/8*4 + rail
 	})
-	second := "warn miscabled [n3] n3/mlx5_1/1 is on leaf0, a switch of the rail mlx5_0/1; a misplaced cable is suspected"
-	expect(t, m.Findings(nil), second, "warn miscabled [n3] n3/mlx5_0/1 is on leaf1, a switch of the rail mlx5_1/1; a misplaced cable is suspected")
+	second := "warn miscabled [n3] n3/mlx5_1/1: the port is on leaf0, a switch of the rail mlx5_0/1; a misplaced cable is suspected"
+	expect(t, m.Findings(nil), second, "warn miscabled [n3] n3/mlx5_0/1: the port is on leaf1, a switch of the rail mlx5_1/1; a misplaced cable is suspected")
 	expect(t, m.Findings(planOf(t, "n3,mlx5_0,leaf1")), second)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -118,18 +119,14 @@ func (m *Map) ErrorFindings(subnet *Subnet, before, after *Reading) []record.Fin
 			}
 		}
 		if len(rises) > 0 {
-			finding, subject := m.accuse(link, severity, "link_errors")
-			finding.Summary, finding.Evidence = subject+" is counting errors", rises
-			finding.Fix = "Clean and reseat the cable at both ends, or replace it."
-			findings = append(findings, finding)
+			f := m.accuse(link, severity, finding.LinkErrors, "is counting errors", rises...)
+			f.Fix = "Clean and reseat the cable at both ends, or replace it."
+			findings = append(findings, f)
 		}
 	}
 	if len(unknown) > 0 {
-		findings = append(findings, record.Finding{
-			Severity: record.SeverityInfo, Code: "switch_counters_unknown", Evidence: abridged(unknown),
-			Summary: fmt.Sprintf("some switch counters in the subnet %s cannot show new errors", subnet.id()),
-			Fix:     "Clear a saturated counter with `perfquery -R LID PORT`, and run again. rdmarun clears none itself.",
-		})
+		findings = append(findings, record.NewFinding(record.SeverityInfo, finding.SwitchCountersUnknown,
+			fmt.Sprintf("some switch counters in the subnet %s cannot show new errors", subnet.id()), abridged(unknown)...))
 	}
 	return findings
 }

@@ -26,7 +26,7 @@ func FuzzInfiniBandTools(f *testing.F) {
 			names[s.Name] = true
 		}
 		for _, finding := range m.Findings(plan) {
-			if finding.Code == codeSwitchLink && len(finding.Hosts) > 0 {
+			if finding.Code == "switch_link" && len(finding.Hosts) > 0 {
 				t.Errorf("a switch's fault names %v", finding.Hosts)
 			}
 		}

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
 
 const (
-	codeSwitchLink = "switch_link"
-	cableFix       = "Reseat or replace the cable, and check the speed and width that the ports allow."
 	// mostListed bounds the evidence of a finding that sums up many links.
 	mostListed = 20
 )
@@ -33,13 +32,15 @@ func (m *Map) kind(subnet *Subnet, link Link) string {
 	return ""
 }
 
-// accuse starts a finding on a judged link, and names the link. One between switches has no host.
-func (m *Map) accuse(link Link, severity record.Severity, hostCode string) (finding record.Finding, subject string) {
+// accuse starts a finding on a judged link, of which it says something. One between switches has no host.
+func (m *Map) accuse(link Link, severity record.Severity, hostCode finding.Code, says string, evidence ...string) record.Finding {
 	if port := m.ports[link.Ends[1].GUID]; port != nil {
-		return rdma.Accuse(severity, hostCode, port), port.ID() + ": the link"
+		return record.Accuse(severity, hostCode, []string{port.ID()}, "the link "+says, evidence...)
 	}
 	ends := m.places(link)
-	return record.Finding{Severity: severity, Code: codeSwitchLink, SwitchPorts: ends[:]}, "the link from " + ends[0].Place() + " to " + ends[1].Place()
+	f := record.NewFinding(severity, finding.SwitchLink, "the link from "+ends[0].Place()+" to "+ends[1].Place()+" "+says, evidence...)
+	f.SwitchPorts = ends[:]
+	return f
 }
 
 func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
@@ -49,11 +50,9 @@ func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
 	for _, link := range subnet.Links {
 		state := subnet.States[link.Ends[0]].State
 		if managed && subnet.joinsSwitches(link) && (state == "Initialize" || state == "Armed") {
-			finding, subject := m.accuse(link, record.SeverityWarn, "")
-			finding.Summary = subject + " is up but carries no traffic"
-			finding.Evidence = []string{"iblinkinfo gives the state " + state}
-			finding.Fix = "Read the subnet manager's log: it has not activated the link, which may be flapping."
-			findings = append(findings, finding)
+			f := m.accuse(link, record.SeverityWarn, "", "is up but carries no traffic", "iblinkinfo gives the state "+state)
+			f.Fix = "Read the subnet manager's log: it has not activated the link, which may be flapping."
+			findings = append(findings, f)
 		} else if link.gbps() > 0 && m.kind(subnet, link) != "" {
 			rated = append(rated, link)
 		}
@@ -70,7 +69,7 @@ func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
 // first alone is no proof, since iblinkinfo knows nothing of the cable; such links are held.
 func (m *Map) slowLinks(subnet *Subnet, alike []Link) (findings []record.Finding, held []Link) {
 	sorted := slices.SortedFunc(slices.Values(alike), func(a, b Link) int { return cmp.Compare(a.gbps(), b.gbps()) })
-	usual := sorted[len(sorted)/2]
+	usual := lists.Median(sorted, Link.gbps)
 	fastestBeside := map[[2]GUID]Link{}
 	for _, link := range sorted {
 		fastestBeside[link.nodes()] = link
@@ -80,29 +79,28 @@ func (m *Map) slowLinks(subnet *Subnet, alike []Link) (findings []record.Finding
 		if asked && state.CouldBe == "" {
 			continue
 		}
-		finding, subject := m.accuse(link, record.SeverityFail, "link_degraded")
-		finding.Summary, finding.Fix = subject+" trained at "+link.rate(), cableFix
-		finding.Evidence = []string{"ibnetdiscover gives the rate " + link.rate()}
+		f := m.accuse(link, record.SeverityFail, finding.LinkDegraded, "trained at "+link.rate(), "ibnetdiscover gives the rate "+link.rate())
+		f.Fix = "Reseat or replace the cable, and check the speed and width that the ports allow."
 		if asked {
-			finding.Evidence = append(finding.Evidence, "iblinkinfo says that it could be "+state.CouldBe)
+			f.Evidence = append(f.Evidence, "iblinkinfo says that it could be "+state.CouldBe)
 		}
 		switch beside := fastestBeside[link.nodes()]; {
 		case link.gbps() < beside.gbps():
-			finding.Summary += " where a link beside it has " + beside.rate()
+			f.Extend(" where a link beside it has " + beside.rate())
 		case link.Lanes == 1 && laneGbps[link.Speed] < laneGbps["NDR"]:
-			finding.Summary += ", a width that no such link is built for"
+			f.Extend(", a width that no such link is built for")
 		case link.gbps() < usual.gbps() && asked:
-			finding.Summary += " where similar links have " + usual.rate()
+			f.Extend(" where similar links have " + usual.rate())
 		case link.gbps() < usual.gbps() && subnet.joinsSwitches(link):
-			finding.Severity = record.SeverityWarn
-			finding.Summary += " where similar links have " + usual.rate() + "; a bad cable is suspected"
+			f.Severity = record.SeverityWarn
+			f.Extend(" where similar links have " + usual.rate() + "; a bad cable is suspected")
 		default:
 			if asked {
 				held = append(held, link)
 			}
 			continue
 		}
-		findings = append(findings, finding)
+		findings = append(findings, f)
 	}
 	return findings, held
 }
@@ -118,22 +116,14 @@ func (m *Map) heldBack(subnet *Subnet, held []Link) []record.Finding {
 	}
 	var evidence []string
 	for _, link := range held {
-		_, subject := m.accuse(link, record.SeverityInfo, "")
-		evidence = append(evidence, fmt.Sprintf("%s has %s, and could be %s", subject, link.rate(), subnet.States[link.Ends[0]].CouldBe))
+		says := fmt.Sprintf("has %s, and could be %s", link.rate(), subnet.States[link.Ends[0]].CouldBe)
+		evidence = append(evidence, m.accuse(link, record.SeverityInfo, "", says).Summary)
 	}
-	return []record.Finding{{
-		Severity: record.SeverityInfo, Code: "link_limited", Evidence: abridged(evidence),
-		Summary: fmt.Sprintf("the subnet %s has %s below what both ends support, as are most of their like", subnet.id(), count(len(held), "link")),
-		Fix:     "None, if the cables or the switches' settings limit them on purpose.",
-	}}
+	return []record.Finding{record.NewFinding(record.SeverityInfo, finding.LinkLimited,
+		fmt.Sprintf("the subnet %s has %s below what both ends support, as are most of their like", subnet.id(), count(len(held), "link")), abridged(evidence)...)}
 }
 
-func abridged(lines []string) []string {
-	if len(lines) <= mostListed {
-		return lines
-	}
-	return append(lines[:mostListed:mostListed], fmt.Sprintf("and %d more", len(lines)-mostListed))
-}
+func abridged(lines []string) []string { return rdma.Abridge(lines, mostListed) }
 
 func count(n int, noun string) string {
 	if n == 1 {

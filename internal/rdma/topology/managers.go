@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 )
 
@@ -83,18 +84,12 @@ func (m *Map) managerFindings(subnet *Subnet) []record.Finding {
 	}
 	switch {
 	case len(nodes) > 1:
-		return []record.Finding{{
-			Severity: record.SeverityFail, Code: "subnet_manager_conflict", Evidence: evidence,
-			Summary: fmt.Sprintf("one subnet has %d master subnet managers: %s", len(nodes), strings.Join(nodes, " and ")),
-			Fix:     "Stop all but one, or give them the same sm_key and turn ignore_other_sm off. If the subnets should be apart, find the cable that joins them.",
-		}}
+		return []record.Finding{record.NewFinding(record.SeverityFail, finding.SubnetManagerConflict,
+			fmt.Sprintf("one subnet has %d master subnet managers: %s", len(nodes), strings.Join(nodes, " and ")), evidence...)}
 	case subnet.Unmanaged:
-		return []record.Finding{{
-			Severity: record.SeverityWarn, Code: "no_subnet_manager",
-			Summary:  fmt.Sprintf("no subnet manager answers in the subnet %s, though its ports are active", subnet.id()),
-			Evidence: []string{"sminfo got no answer at the LID that the ports give for their manager"},
-			Fix:      "Start a subnet manager: without one, no link that goes down comes back.",
-		}}
+		return []record.Finding{record.NewFinding(record.SeverityWarn, finding.NoSubnetManager,
+			fmt.Sprintf("no subnet manager answers in the subnet %s, though its ports are active", subnet.id()), "sminfo got no answer at the LID that the ports give for their manager").
+			WithFix("Start a subnet manager: without one, no link that goes down comes back.")}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
@@ -63,14 +64,14 @@ func (m *Map) strays(ports []*rdma.Port, planned map[*rdma.Port]bool) []record.F
 		if owner[name] == "" || owner[name] == rail || planned[port] || !aligned(rail) || !aligned(owner[name]) {
 			continue
 		}
-		finding := rdma.Accuse(record.SeverityWarn, codeMiscabled, port)
-		finding.Summary = fmt.Sprintf("%s is on %s, a switch of the rail %s; a misplaced cable is suspected", port.ID(), name, owner[name])
-		finding.Evidence = []string{
+		problem := fmt.Sprintf("the port is on %s, a switch of the rail %s; a misplaced cable is suspected", name, owner[name])
+		f := record.Accuse(record.SeverityWarn, finding.Miscabled, []string{port.ID()}, problem)
+		f.Evidence = []string{
 			fmt.Sprintf("%s ports that such hosts have on %s are %s", share[name], name, owner[name]),
 			fmt.Sprintf("%d of the %d ports %s are on switches of their own rail", atHome[rail], total[rail], rail),
 		}
-		finding.Fix = "Move the cable to a switch of its own rail. If it is meant to be there, list it in a plan."
-		findings = append(findings, finding)
+		f.Fix = "Move the cable to a switch of its own rail. If it is meant to be there, list it in a plan."
+		findings = append(findings, f)
 	}
 	return findings
 }

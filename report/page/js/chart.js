@@ -72,7 +72,7 @@ function histogram(series, spread, width) {
     const box = { x: x(from), width: Math.max(x(from + step) - x(from) - 1, 1) };
     const worst = failed ? "fail" : "warn";
     return svg("g", {},
-      svg("title", {}, `${figure(from)} to ${figure(from + step)} ${series.unit}: ${thousands(passed + lowered)} passed, ${thousands(failed)} failed`),
+      svg("title", {}, `${figure(from)} to ${figure(from + step)} ${series.metric.unit}: ${thousands(passed + lowered)} passed, ${thousands(failed)} failed`),
       svg("rect", { class: "bar", ...box, y: base - whole, height: whole - poor }),
       lowered > 0 && svg("rect", { class: "bar warn", ...box, y: base - poor, height: poor - bad }),
       failed > 0 && svg("rect", { class: "bar fail", ...box, y: base - bad, height: bad }),
@@ -85,7 +85,7 @@ function histogram(series, spread, width) {
     svg("text", { class: `floor-label ${leftward ? "end" : ""}`, x: at + (leftward ? -6 : 6), y: 14 }, `floor ${figure(spread.floor)}`),
   ] : [];
   const levels = [...new Set([0, Math.round(most / 4), most])];
-  const label = `${count(series.tests, "test")} from ${figure(spread.lowest)} to ${figure(spread.highest)} ${series.unit}; ${series.notPassed} did not pass`;
+  const label = `${count(series.tests, "test")} from ${figure(spread.lowest)} to ${figure(spread.highest)} ${series.metric.unit}; ${series.notPassed} did not pass`;
   return picture(width, CHART.height, { class: "chart", role: "img", "aria-label": label },
     axes(width, "tests", levels.map((n) => [base - height(Math.sqrt(n)), thousands(n)]), ticks(spread.from, spread.to, width / 80).map((value) => [x(value), String(value)])),
     bars, floor);

@@ -84,7 +84,7 @@ function portTests(fabric, details, port, width) {
       el("div", { class: "stack" }, transcriptOf(test, details.tests[i])));
   });
   const bySeries = groupBy(indexes.map((i) => fabric.tests[i]), (test) => fabric.series[test.series]);
-  const sweeps = [false, true].map((isLatency) => sweepsOf([...bySeries.keys()].filter((series) => series.isLatency === isLatency)));
+  const sweeps = [...groupBy([...bySeries.keys()], (series) => series.metric.name).values()].map(sweepsOf);
   return [
     heading("Tests", `${thousands(indexes.length)}, the worst first`), list, footer, testsLeftOut(fabric),
     ...sweeps.map((sweep) => sweep.length > 0 && sweepChart(sweep, (series) => (bySeries.get(series) ?? []).map((test) => test.figure), width)),

@@ -22,7 +22,7 @@ const markSign = (mark) => (mark === "pass" ? "" : sign(mark));
 function mapLegend(hosts, cells, series) {
   /** @param {string} fill @param {string} symbol @param {string} text */
   const key = (fill, symbol, text) => el("span", {}, el("i", { class: fill }, symbol), " ", text);
-  const [near, far] = series?.isLatency ? [10, 50] : [2, 10];
+  const [near, far] = [series?.metric.near, series?.metric.far].map((share) => Math.round(100 * (share ?? 0)));
   const shades = series ? [`up to ${near}% behind the median`, `up to ${far}%`, "more"].map((text, i) => key(`m-${i + 1}`, "", text)) : [];
   /** @param {Marked[]} marked @param {string} noun */
   const keys = (marked, noun) => [...groupBy(marked, (cell) => cell.mark)]
@@ -50,7 +50,7 @@ function heatTable(fabric, hosts, series) {
   function portCell(i) {
     if (i === undefined) return el("td", {});
     const [cell, port] = [series.cells[i], fabric.ports[i]];
-    const text = cell.sent === null && cell.received === null ? "no figure" : `${figure(cell.sent)} / ${figure(cell.received)}`;
+    const text = known(cell.figures).length ? cell.figures.map((each) => figure(each)).join(" / ") : "no figure";
     return el("td", { class: fillClass(cell) },
       el("a", { href: changedHref({ port: port.id }), tabindex: -1, title: `${port.id}: ${MARK_MEANINGS[cell.mark]}` }, `${markSign(cell.mark)} ${text}`));
   }

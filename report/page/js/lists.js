@@ -23,7 +23,7 @@ function narrowed(rows, statusOf, textOf) {
 
 /** @param {Fabric} fabric @returns {Child[]} */
 function portsView(fabric) {
-  const [bandwidth, latency] = [leadingSeries(fabric, false), leadingSeries(fabric, true)];
+  const [bandwidth, latency] = [leadingSeries(fabric, "bandwidth"), leadingSeries(fabric, "latency")];
   const rows = fabric.ports.map((port, i) => ({ port, bandwidth: bandwidth?.cells[i], latency: latency?.cells[i] }));
   const { shown, tally, menu } = narrowed(rows, (row) => row.port.mark, (row) => portText(fabric, row.port));
   /** @type {Column<(typeof rows)[number]>[]} */
@@ -31,9 +31,9 @@ function portsView(fabric) {
     { title: "Port", value: ({ port }) => port.id, show: ({ port }) => portLink(port) },
     { title: "Status", value: ({ port }) => urgency(port.mark), show: ({ port }) => badge(port.mark) },
     { title: "Findings", value: ({ port }) => findingCodes(fabric, port) },
-    figureColumn("Sends", (row) => row.bandwidth?.sent),
-    figureColumn("Receives", (row) => row.bandwidth?.received),
-    figureColumn("Latency", (row) => row.latency?.sent ?? row.latency?.received),
+    figureColumn("Sends", (row) => row.bandwidth?.figures[0]),
+    figureColumn("Receives", (row) => row.bandwidth?.figures[1]),
+    figureColumn("Latency", (row) => row.latency?.figures[0]),
     { title: "Rate", value: ({ port }) => port.rate, numeric: true },
     { title: "State", value: ({ port }) => port.state },
     { title: "Firmware", value: ({ port }) => port.firmware },
@@ -67,7 +67,7 @@ function testsView(fabric) {
 }
 
 /** @param {Test} test @param {Series} series */
-const testFigure = (test, series) => (test.figure === null ? "no figure" : `${figure(test.figure)} ${series.unit}`);
+const testFigure = (test, series) => (test.figure === null ? "no figure" : `${figure(test.figure)} ${series.metric.unit}`);
 
 /** @param {Fabric} fabric */
 const testsLeftOut = (fabric) => fabric.testsLeft > 0 && note(`${count(fabric.testsLeft, "more test")} of this run are only in report.json.`);

@@ -12,8 +12,7 @@ document.documentElement.classList.add("scripted");
 const DRAWERS = {
   overview: overviewMap,
   spread: overviewSpread,
-  bandwidth: (fabric, width) => measurementView(fabric, false, width),
-  latency: (fabric, width) => measurementView(fabric, true, width),
+  measurements: measurementView,
   trends: trendView,
   topology: topologyView,
   ports: portsView,

@@ -10,7 +10,7 @@ const MATRIX_SIDE = 32;
  * @param {Series} series
  */
 function worstTest(tests, series) {
-  const worse = series.isLatency ? 1 : -1;
+  const worse = series.metric.lowerIsBetter ? 1 : -1;
   return tests.find((test) => test.status !== "pass") ?? tests.reduce((a, b) => (worse * ((b.figure ?? 0) - (a.figure ?? 0)) > 0 ? b : a));
 }
 
@@ -79,7 +79,7 @@ function pairMatrices(fabric, series) {
   /** @type {[string, string][]} */
   const options = names.map((name) => [name, rails.get(name)?.[0].status === "pass" ? name : `${name} ${sign("fail")}`]);
   return panel(
-    heading("By pair", series.unit,
+    heading("By pair", series.metric.unit,
       chooser("rail", "Rail", allFit && names.length > 1 ? [["", "All rails"], ...options] : options, chosen),
       fabric.switches.length > 1 && chooser("by", "Rows and columns", [["", "By port"], ["switch", "By switch"]])),
     el("div", { class: "matrices" }, (chosen ? [chosen] : names).map((rail) => pairMatrix(fabric, series, rail, rails.get(rail) ?? []))),

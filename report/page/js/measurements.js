@@ -1,9 +1,9 @@
 // @ts-check
 "use strict";
-// The views of bandwidth and of latency, and their share of the overview.
+// The view of each metric, and its share of the overview.
 
-/** @param {Fabric} fabric @param {boolean} isLatency */
-const leadingSeries = (fabric, isLatency) => fabric.series.find((series) => series.isLatency === isLatency && series.cells.length);
+/** @param {Fabric} fabric @param {string} metric */
+const leadingSeries = (fabric, metric) => fabric.series.find((series) => series.metric.name === metric && series.cells.length);
 
 /** @param {Series} series @param {number} width */
 function distribution(series, width) {
@@ -11,14 +11,14 @@ function distribution(series, width) {
   if (!spread) return panel(heading("Distribution", series.title), note("No test gave a figure."));
   const lowered = spread.lowered.reduce((a, b) => a + b);
   const unplotted = series.tests - lowered - [...spread.passed, ...spread.failed].reduce((a, b) => a + b);
-  const remarks = [`Median ${figure(spread.median)} ${series.unit} over ${count(series.tests - unplotted, "test")}`];
+  const remarks = [`Median ${figure(spread.median)} ${series.metric.unit} over ${count(series.tests - unplotted, "test")}`];
   if (unplotted) remarks.push(`${thousands(unplotted)} more gave no figure`);
   if (spread.p99) remarks.push(`the worst 99th percentile is ${figure(spread.p99)} µs`);
   const sentences = [remarks.join("; ")];
   if (spread.floor) sentences.push(`A test fails (${sign("fail")}) below the floor`);
   if (lowered) sentences.push(`${count(lowered, "test")} (${sign("warn")}) met only the lower floor of a port that has a finding`);
   if (spread.otherFloors > lowered) sentences.push(`${count(spread.otherFloors - lowered, "test")} between other kinds of port had another floor`);
-  return panel(heading("Distribution", `${series.title}, ${series.unit}`), histogram(series, spread, width), note(`${sentences.join(". ")}.`));
+  return panel(heading("Distribution", `${series.title}, ${series.metric.unit}`), histogram(series, spread, width), note(`${sentences.join(". ")}.`));
 }
 
 /**
@@ -36,7 +36,7 @@ function sweepChart(sweeps, figuresOf, width) {
     const edge = (key) => points.map((point) => point?.[key] ?? null);
     return { name: family[0].family, values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
   });
-  return panel(heading("By message size", "median, and lowest to highest"), lineChart(sizes.map(byteSize), curves, sweeps[0][0].unit, width));
+  return panel(heading("By message size", "median, and lowest to highest"), lineChart(sizes.map(byteSize), curves, sweeps[0][0].metric.unit, width));
 }
 
 /** @param {Series[]} kind */
@@ -53,28 +53,28 @@ function variantTable(kind) {
     figureColumn("Worst 99%", (s) => s.spread?.p99 || null),
     figureColumn("Worst 99.9%", (s) => s.spread?.p999 || null),
   ];
-  return [heading("Tools, sizes and variants", kind[0].unit), ...sortableTable(kind, columns)];
+  return [heading("Tools, sizes and variants", kind[0].metric.unit), ...sortableTable(kind, columns)];
 }
 
 /**
  * @param {Fabric} fabric
- * @param {boolean} isLatency
  * @param {number} room
  * @returns {Child[]}
  */
-function measurementView(fabric, isLatency, room) {
-  const kind = fabric.series.filter((series) => series.isLatency === isLatency);
-  const series = kind.find(({ title }) => title === parameter("series")) ?? leadingSeries(fabric, isLatency) ?? kind[0];
+function measurementView(fabric, room) {
+  const metric = currentRoute().view;
+  const kind = fabric.series.filter((series) => series.metric.name === metric);
+  const series = kind.find(({ title }) => title === parameter("series")) ?? leadingSeries(fabric, metric) ?? kind[0];
   const sweeps = sweepsOf(kind);
   const hosts = matchingHosts(fabric);
   const width = sharedWidth(room, sweeps.length ? 2 : 1);
   const many = hosts.length > HEAT_ROWS;
   return [
-    heading(isLatency ? "Latency" : "Bandwidth", "", chooser("series", "Tool and size", kind.map(({ title }) => [title, title]), series.title)),
+    heading(series.metric.title, "", chooser("series", "Tool and size", kind.map(({ title }) => [title, title]), series.title)),
     el("div", { class: "pair" }, distribution(series, width),
       sweeps.length > 0 && sweepChart(sweeps, ({ spread }) => (spread ? [spread.lowest, spread.median, spread.highest] : []), width)),
     series.cells.length > 0 && panel(
-      heading("By host and rail", `each port's best as ${isLatency ? "client / server" : "sender / receiver"}, ${series.unit}`),
+      heading("By host and rail", `each port's best ${series.metric.measures.join(" / ")}, ${series.metric.unit}`),
       mapLegend(hosts, series.cells, series),
       many && clusterMap(fabric, hosts, series.cells, room),
       many && note("Above, a column is a host and a row a rail. Below, the hosts that need attention come first."),
@@ -93,6 +93,6 @@ function overviewMap(fabric, width) {
 
 /** @param {Fabric} fabric @param {number} width @returns {Child[]} */
 function overviewSpread(fabric, width) {
-  const series = leadingSeries(fabric, false);
+  const series = leadingSeries(fabric, "bandwidth");
   return [series?.spread && distribution(series, width)];
 }

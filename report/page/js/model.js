@@ -1,6 +1,6 @@
 // @ts-check
 "use strict";
-// The page's data, as page_data.go and its neighbours pack it. All judging is done there.
+// The page's data, as data.go and its neighbours pack it. All judging is done there.
 
 /** @typedef {number | null} Figure */
 /** @typedef {{mark: string, findings: number[], untested: string[]}} Charges */
@@ -8,7 +8,7 @@
 /** @typedef {Charges & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
 /**
  * @typedef {Charges & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
- *   netdev: string, switch: string, switchPort: string, gbpsTrend: Figure[], latencyTrend: Figure[]}} Port
+ *   netdev: string, switch: string, switchPort: string}} Port
  */
 /**
  * @typedef {{severity: string, code: string, summary: string, fix: string, evidence: string[], new?: boolean, since?: Run,
@@ -18,9 +18,12 @@
  * @typedef {{lowest: number, median: number, highest: number, p99: number, p999: number, floor: number, otherFloors: number,
  *   from: number, to: number, passed: number[], lowered: number[], failed: number[]}} Spread
  */
-/** @typedef {{mark: string, shade: number, sent: Figure, received: Figure}} Cell */
+/** @typedef {{mark: string, shade: number, figures: Figure[]}} Cell */
+/** @typedef {{name: string, title: string, unit: string, lowerIsBetter: boolean, measures: string[], near: number, far: number}} Metric */
+/** @typedef {{name: string, port: number | null, figures: Figure[]}} TrendRow */
+/** @typedef {{metric: Metric, rows: TrendRow[]}} Trend */
 /**
- * @typedef {{title: string, family: string, size: number, isLatency: boolean, unit: string, tests: number, notPassed: number,
+ * @typedef {{title: string, family: string, size: number, metric: Metric, tests: number, notPassed: number,
  *   spread: Spread | null, cells: Cell[]}} Series
  */
 /**
@@ -33,7 +36,7 @@
 /** @typedef {{switches: [number, number], ports: [string, string], rate: string, mark: string}} Link */
 /**
  * @typedef {{hosts: Host[], ports: Port[], columns: string[], findings: Finding[], series: Series[], tests: Test[],
- *   testsLeft: number, runs: Run[], switches: Switch[], links: Link[]}} Fabric
+ *   testsLeft: number, runs: Run[], trends: Trend[], switches: Switch[], links: Link[]}} Fabric
  */
 
 /** @typedef {Record<string, number>} Counters */

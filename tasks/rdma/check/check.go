@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -14,18 +15,21 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
-	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/job"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/facts"
-	"rdmarun/tasks/rdma/perftest"
 )
 
 //go:embed check.sh
 var checkScript script.File
 
-type arguments struct {
+// Name is the module's.
+const Name = "rdma_check"
+
+// Arguments are its arguments on one host.
+type Arguments struct {
 	Expect  check.Expect `arg:"expect" doc:"What the host is meant to have. What is left out is judged by the host's peers."`
 	Ignore  check.Ignore `arg:"ignore" doc:"Finding codes, and ports as HOST/DEVICE/PORT, for which the host is not blamed."`
 	Devices []string     `arg:"devices" doc:"This host's devices to check, as mlx5_0 or mlx5_0/1. By default rdma_perftest_devices, or else every port that is up here or on the host's peers."`
@@ -34,20 +38,19 @@ type arguments struct {
 
 // Modules returns the modules of this family.
 func Modules() module.Table {
-	return module.Table{module.NewFleet(module.Info{
-		Name:    "rdma_check",
+	return module.Table{validation.Module(module.Info{
+		Name:    Name,
 		Summary: "Check every layer of the fabric without sending traffic, and name what is wrong.",
 		Details: "Looks at cards, drivers, links, PCIe, MTU, RoCE settings, limits and versions in one round trip, and compares " +
 			"each host with its peers and with expect. It changes nothing, and runs in check mode too. Without root some " +
 			"things cannot be read; the finding not_checked lists them. A registered result has the host's findings.",
 		Example: "- rdma_check:\n    expect:\n      firmware: {MT_0000000223: 20.39.1002}\n      rate: 200\n      ports: 8\n" +
 			"    ignore: [cpu_governor, node07/mlx5_3/1]\n    fatal: true\n",
-
-		VariableDefaults: true, RestsOn: recheck.Variables(),
-	}, run)}
+	}, Run)}
 }
 
-func run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {
+// Run is the module's work.
+func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Arguments]) (module.FleetResult, error) {
 	result := module.FleetResult{Hosts: make([]module.HostOutcome, len(members))}
 	hosts := make([]*check.Host, len(members))
 	var group sync.WaitGroup
@@ -61,20 +64,20 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 
 	answered := slices.DeleteFunc(slices.Clone(hosts), func(host *check.Host) bool { return host == nil })
 	candidates := make([]rdma.Candidate, len(answered))
-	learnt, ignores := &result.Update, map[string]check.Ignore{}
+	learnt, ignores := &result.Update, check.Ignores{}
 	for i, host := range answered {
 		candidates[i], ignores[host.Name] = host.Candidate, host.Ignore
 		host.Enter(learnt)
 	}
-	perftest.MarkSubnets(fleet, candidates)
-	verdict := check.Judge(answered)
-	learnt.Findings = verdict.Findings
-	verdict.Findings = fleet.Known.Acknowledge(perftest.Recall(fleet, *learnt, ignores))
-	learnt.Findings, learnt.Untested = verdict.Findings, verdict.Unchecked
+	validation.MarkSubnets(fleet, candidates)
+	judged := check.Judge(answered)
+	learnt.Findings = judged.Findings
+	judged.Findings = validation.Findings(fleet, *learnt, ignores)
+	learnt.Findings, learnt.Untested = judged.Findings, judged.Unchecked
 	for _, absent := range fleet.Absent {
 		learnt.Untested = append(learnt.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
 	}
-	own := sortByHost(verdict)
+	own := sortByHost(judged)
 	for i, member := range members {
 		outcome := &result.Hosts[i]
 		if hosts[i] == nil {
@@ -85,7 +88,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		for _, stray := range hosts[i].Strays() {
 			outcome.Result.Warnings = append(outcome.Result.Warnings, fmt.Sprintf("ignore: there is no port %s", stray))
 		}
-		outcome.Err = verdict.Mistakes[member.Name]
+		outcome.Err = judged.Mistakes[member.Name]
 		if failures := slices.Concat(own[member.Name].failures, own[""].failures); outcome.Err == nil && member.Args.Fatal && len(failures) > 0 {
 			outcome.Err = errors.New(strings.Join(failures, "\n"))
 		}
@@ -94,23 +97,19 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 	return result, nil
 }
 
-func inspect(ctx context.Context, member module.Member[arguments]) (*check.Host, error) {
-	devices := member.Args.Devices
-	if len(devices) == 0 {
-		var err error
-		if devices, err = module.Variable[[]string](member.Host, "rdma_perftest_devices"); err != nil {
-			return nil, err
-		}
-	}
+func inspect(ctx context.Context, member validation.Member[Arguments]) (*check.Host, error) {
 	lock, err := job.LockFile(member.Host)
+	if err := cmp.Or(member.Vars.Err, err); err != nil {
+		return nil, err
+	}
+	found, said, err := facts.Inspect(ctx, member.Host, checkScript.With("lock", lock))
 	if err != nil {
 		return nil, err
 	}
-	candidate, said, err := facts.Inspect(ctx, member.Host, checkScript.With("lock", lock))
-	if err != nil {
-		return nil, err
+	candidate := member.Vars.Candidate(found)
+	if len(member.Args.Devices) > 0 {
+		candidate.Devices = member.Args.Devices
 	}
-	candidate.Devices = devices
 	return &check.Host{Candidate: candidate, System: check.ParseSystem(said), Expect: member.Args.Expect, Ignore: member.Args.Ignore}, nil
 }
 
@@ -121,24 +120,24 @@ type share struct {
 }
 
 // sortByHost files what names no host under "".
-func sortByHost(verdict check.Result) map[string]share {
+func sortByHost(judged check.Result) map[string]share {
 	shares := map[string]share{}
-	for _, finding := range verdict.Findings {
-		hosts := finding.Hosts
+	for _, f := range judged.Findings {
+		hosts := f.Hosts
 		if len(hosts) == 0 {
 			hosts = []string{""}
 		}
-		registered := perftest.FindingValue(finding)
+		registered := validation.FindingValue(f)
 		for _, host := range hosts {
 			own := shares[host]
 			own.findings = append(own.findings, registered)
-			if finding.Severity == record.SeverityFail {
-				own.failures = append(own.failures, finding.Summary)
+			if f.Severity == record.SeverityFail {
+				own.failures = append(own.failures, f.Summary)
 			}
 			shares[host] = own
 		}
 	}
-	for _, unchecked := range verdict.Unchecked {
+	for _, unchecked := range judged.Unchecked {
 		own := shares[unchecked.Host]
 		own.failures = append(own.failures, "not checked: "+unchecked.Reason)
 		shares[unchecked.Host] = own

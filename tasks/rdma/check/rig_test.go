@@ -77,7 +77,7 @@ func expect(t *testing.T, result module.FleetResult, want string) {
 		if len(culprits) == 0 {
 			culprits = f.Hosts
 		}
-		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, culprits), " "))
+		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, culprits), " "))
 		t.Logf("%s\n\t%s\n\t%s", f.Summary, strings.Join(f.Evidence, "\n\t"), f.Fix)
 		if f.Fix == "" || len(f.Evidence) == 0 && f.Severity != record.SeverityInfo {
 			t.Errorf("%s lacks its evidence or its fix", f.Code)
@@ -97,7 +97,7 @@ func expect(t *testing.T, result module.FleetResult, want string) {
 func mentions(t *testing.T, result module.FleetResult, code, want string) {
 	t.Helper()
 	for _, f := range result.Update.Findings {
-		if f.Code == code && strings.Contains(f.Summary+strings.Join(f.Evidence, "\n")+f.Fix, want) {
+		if string(f.Code) == code && strings.Contains(f.Summary+strings.Join(f.Evidence, "\n")+f.Fix, want) {
 			return
 		}
 	}

@@ -51,7 +51,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 	if len(members) == 0 {
 		return module.FleetResult{}, nil
 	}
-	g := &gathering{arguments: members[0].Args, fleet: fleet, known: cmp.Or(fleet.Known, &record.Record{})}
+	g := &gathering{arguments: members[0].Args, fleet: fleet, known: fleet.Known}
 	for _, member := range members {
 		g.members = append(g.members, member.Host)
 	}

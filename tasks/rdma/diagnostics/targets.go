@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
@@ -81,9 +82,9 @@ func culprits(known *record.Record) []*target {
 		}
 	}
 	for _, severity := range []record.Severity{record.SeverityFail, record.SeverityWarn} {
-		for _, finding := range known.Findings {
-			if finding.Severity == severity {
-				add(finding.Hosts, finding.Ports)
+		for _, f := range known.Findings {
+			if f.Severity == severity {
+				add(f.Hosts, f.Ports)
 			}
 		}
 		if severity == record.SeverityFail {
@@ -95,25 +96,15 @@ func culprits(known *record.Record) []*target {
 	return targets
 }
 
-// suspects lists the ends of the failed tests that no culprit explains, if the
-// run was inconclusive, the most often failed first.
+// suspects lists the suspect ports of an inconclusive run, and then the ends of its failed paths.
 func suspects(known *record.Record) []string {
-	if !slices.ContainsFunc(known.Findings, func(f record.Finding) bool { return f.Code == "inconclusive" }) {
+	if !slices.ContainsFunc(known.Findings, func(f record.Finding) bool { return f.Code == finding.Inconclusive }) {
 		return nil
 	}
-	faulty, failures := rdma.FaultyPorts(known.Findings), map[string]int{}
-	var ports []string
-	for _, test := range known.Tests {
-		if test.Status == record.TestPass || faulty[test.Client] || faulty[test.Server] {
-			continue
-		}
-		for _, port := range []string{test.Client, test.Server} {
-			if failures[port]++; failures[port] == 1 {
-				ports = append(ports, port)
-			}
-		}
+	ports := record.Suspects(known.JudgePorts())
+	for _, path := range known.FailedPaths() {
+		ports = append(ports, path[:]...)
 	}
-	slices.SortStableFunc(ports, func(a, b string) int { return failures[b] - failures[a] })
 	return ports
 }
 

@@ -4,7 +4,6 @@ package facts
 import (
 	"context"
 	_ "embed"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +38,7 @@ func Module() *module.Module {
 			"The variable rdma_sysroot prefixes the paths below /sys and /proc.",
 		Example: "- rdma_facts:\n- debug:\n    msg: \"{{ ansible_facts.rdma.ports | map(attribute='id') | list }}\"\n",
 	}, func(ctx context.Context, host *module.Host, _ struct{}) (module.Plan, error) {
-		facts, _, err := gather(ctx, host, "")
+		facts, _, err := Inspect(ctx, host, "")
 		if err != nil {
 			return module.Plan{}, err
 		}
@@ -53,16 +52,9 @@ func Module() *module.Module {
 	})
 }
 
-// Inspect reads a host's ports and its fabric labels. In the same round trip it
-// runs more, which may use the functions of facts.sh, and returns the whole answer.
-func Inspect(ctx context.Context, host *module.Host, more string) (candidate rdma.Candidate, said answer.Answer, err error) {
-	if candidate.Labels, err = fabricLabels(host); err == nil {
-		candidate.Host, said, err = gather(ctx, host, more)
-	}
-	return candidate, said, err
-}
-
-func gather(ctx context.Context, host *module.Host, more string) (*rdma.Host, answer.Answer, error) {
+// Inspect reads a host's ports. In the same round trip it runs more, which may
+// use the functions of facts.sh, and returns the whole answer.
+func Inspect(ctx context.Context, host *module.Host, more string) (*rdma.Host, answer.Answer, error) {
 	root, err := host.Sysroot()
 	if err != nil {
 		return nil, nil, err
@@ -95,25 +87,6 @@ func unreadable(facts *rdma.Host) []string {
 		}
 	}
 	return warnings
-}
-
-func fabricLabels(h *module.Host) (map[string]string, error) {
-	v, defined, err := h.Variables.Lookup("rdma_fabric")
-	if err != nil || !defined || v == nil {
-		return nil, err
-	}
-	byDevice, ok := v.(*value.Dict)
-	if !ok {
-		byDevice = value.NewDict("", v)
-	}
-	labels := map[string]string{}
-	for device, label := range byDevice.All() {
-		if label == nil || !value.CanBeKey(label) {
-			return nil, fmt.Errorf("rdma_fabric must be a label, or a mapping from devices to labels, not %s", value.Repr(v))
-		}
-		labels[value.Text(device)] = value.Text(label)
-	}
-	return labels, nil
 }
 
 // Through returns a command of infiniband-diags that uses the port.

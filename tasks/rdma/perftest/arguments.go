@@ -6,16 +6,19 @@ import (
 	"reflect"
 	"strconv"
 
-	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/tasks/host/validation"
 )
 
-type perftestArguments struct {
+// Arguments are those of rdma_perftest on one host.
+type Arguments struct {
 	Shared
 	Devices   []string  `arg:"devices" doc:"This host's devices to test, as mlx5_0 or mlx5_0/1. By default, every port that is up here or on the host's peers."`
 	GPUs      gpuChoice `arg:"gpus" doc:"With GPU memory, this host's GPU by its index, or a mapping from devices to indexes. By default, the GPU nearest to each card."`
 	AllowBusy bool      `arg:"allow_busy" doc:"Measure this host even while it runs a Slurm job, or cannot be allocated. Partners are always idle."`
 	Fatal     bool      `arg:"fatal" doc:"Fail the hosts at fault or left untested, and all hosts if a failure has no culprit."`
+	// ReferenceGbps, which no task can give, holds soft ports to what an earlier run judged them by.
+	ReferenceGbps map[string]float64
 }
 
 // Shared are the arguments that must be the same on all hosts.
@@ -133,7 +136,7 @@ func (a Shared) unusedLimit() string {
 }
 
 // sharedArguments returns the arguments on which all members must agree.
-func sharedArguments(members []module.Member[perftestArguments]) (Shared, error) {
+func sharedArguments(members []validation.Member[Arguments]) (Shared, error) {
 	first := reflect.ValueOf(members[0].Args.Shared)
 	for _, field := range reflect.VisibleFields(first.Type()) {
 		for _, member := range members[1:] {

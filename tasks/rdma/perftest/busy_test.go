@@ -7,6 +7,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
+	"rdmarun/tasks/host/validation"
 )
 
 func TestAHostWithAJobIsLeftAloneUnlessAllowed(t *testing.T) {
@@ -28,7 +29,7 @@ func TestAJobThatBeginsVoidsItsHostsTests(t *testing.T) {
 	r := &runner{hosts: map[string]*host{}, wait: defaultTimeouts()}
 	r.wait.answer = r.wait.exit
 	for _, f := range fixtures {
-		r.hosts[f.Name] = &host{Member: module.Member[perftestArguments]{Host: f.Host}}
+		r.hosts[f.Name] = &host{Member: validation.Member[Arguments]{Member: module.Member[Arguments]{Host: f.Host}}}
 		if err := r.hosts[f.Name].lookForJobs(t.Context()); err != nil {
 			t.Fatal(err)
 		}

@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
 )
 
 // choice is what a task is to test.
@@ -30,7 +31,7 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 			missed = append(missed, record.Untested{Host: h.Name, Reason: h.err.Error()})
 		}
 	}
-	MarkSubnets(fleet, candidates(members))
+	validation.MarkSubnets(fleet, candidates(members))
 	if len(shared.Partners) == 0 {
 		c.Selection = rdma.Select(candidates(members), shared.Tool)
 	} else {
@@ -61,7 +62,7 @@ func candidates(hosts []*host) []rdma.Candidate {
 	var all []rdma.Candidate
 	for _, h := range hosts {
 		if h.err == nil {
-			all = append(all, rdma.Candidate{Host: h.facts, Devices: h.Args.Devices, Labels: h.labels})
+			all = append(all, rdma.Candidate{Host: h.facts, Devices: h.Args.Devices, Labels: h.Vars.Fabric})
 		}
 	}
 	return all

@@ -126,7 +126,7 @@ func expect(t *testing.T, fabric record.Update, want string) {
 	t.Helper()
 	var lines []string
 	for _, f := range fabric.Findings {
-		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Ports), " "))
+		lines = append(lines, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Ports), " "))
 		t.Logf("%s\n\t%s\n\t%s", f.Summary, strings.Join(f.Evidence, "\n\t"), f.Fix)
 	}
 	for _, u := range fabric.Untested {

@@ -9,21 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/facts"
 )
 
 // host is one member of an rdma_perftest task.
 type host struct {
-	module.Member[perftestArguments]
+	validation.Member[Arguments]
 	root, controlAddress string
-	labels               map[string]string
 	facts                *rdma.Host
-	ignore               check.Ignore
-	expect               check.Expect
 	// placement says where the cards and GPUs sit, and what binds a program near them.
 	placement answer.Answer
 
@@ -50,11 +46,8 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if h.root, err = h.Sysroot(); err != nil {
 		return err
 	}
-	if h.ignore, err = module.Variable[check.Ignore](h.Host, "rdma_check_ignore"); err != nil {
-		return err
-	}
-	if h.expect, err = Expected(h.Host); err != nil {
-		return err
+	if h.Vars.Err != nil {
+		return h.Vars.Err
 	}
 	if h.controlAddress, err = h.Setting("rdma_control_address", ""); err != nil {
 		return err
@@ -62,8 +55,8 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {
 		return fmt.Errorf("rdma_control_address: %q is not an address or a host name", h.controlAddress)
 	}
-	candidate, said, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
-	h.facts, h.labels, h.placement = candidate.Host, candidate.Labels, said
+	found, said, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
+	h.facts, h.placement = found, said
 	maps.DeleteFunc(h.placement, func(key string, _ []string) bool {
 		return key != "gpu" && !strings.HasPrefix(key, "bind/") && !strings.HasSuffix(key, "/device")
 	})
@@ -126,9 +119,4 @@ func (h *host) sharedNetwork() string {
 		return "localhost"
 	}
 	return cmp.Or(target.Address, h.Name)
-}
-
-// Expected returns the host's rdma_check_expect, whose Gbps is the reference for bandwidth.
-func Expected(host *module.Host) (check.Expect, error) {
-	return module.Variable[check.Expect](host, "rdma_check_expect")
 }

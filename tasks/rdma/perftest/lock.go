@@ -98,7 +98,7 @@ func (c *claim) lost() bool { return c != nil && c.answer.Text("state") == "held
 func lockOwner(fleet module.Fleet) string {
 	machine, _ := os.Hostname() // Without one, the rest must do.
 	owner := fmt.Sprintf("%s@%s, process %d", cmp.Or(os.Getenv("USER"), fmt.Sprint("user ", os.Getuid())), machine, os.Getpid())
-	if fleet.Known != nil && fleet.Known.Run.ID != "" {
+	if fleet.Known.Run.ID != "" {
 		owner += ", run " + fleet.Known.Run.ID
 	}
 	return owner

@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/host/validation"
 )
 
 // recruit selects the members' ports together with those of as few partners as
@@ -51,7 +52,7 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 				h.err = h.prepareAsPartner(ctx, shared)
 			}
 		})
-		MarkSubnets(fleet, candidates(next))
+		validation.MarkSubnets(fleet, candidates(next))
 		reached = append(reached, next...)
 		selection, wanted = rdma.SelectWithPartners(candidates(members), candidates(reached), shared.Tool)
 	}
@@ -72,9 +73,8 @@ func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 	if err != nil {
 		return err
 	}
-	if h.Args.Devices, err = module.Variable[[]string](h.Host, "rdma_perftest_devices"); err != nil {
-		return err
-	}
+	h.Vars = validation.ReadVariables(h.Variables.Lookup)
+	h.Args.Devices = h.Vars.Devices
 	if h.Args.GPUs, err = module.Variable[gpuChoice](h.Host, "rdma_perftest_gpus"); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 // nearestFirst puts first the hosts that share a switch with a member, since only they can prove it at fault.
 func nearestFirst(names []string, members map[string]bool, fleet module.Fleet) {
 	ours, far := map[string]bool{}, map[string]int{}
-	byPort := topologyOf(fleet).ByPort()
+	byPort := fleet.Known.Topology.ByPort()
 	for port, attachment := range byPort {
 		ours[attachment.Switch] = ours[attachment.Switch] || members[record.HostOf(port)]
 	}

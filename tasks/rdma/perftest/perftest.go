@@ -8,14 +8,17 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/validation"
 )
 
+// Name is the module's.
+const Name = "rdma_perftest"
+
 func perftestModule(wait timeouts) *module.Module {
-	return module.NewFleet(module.Info{
-		Name:    "rdma_perftest",
+	return validation.Module(module.Info{
+		Name:    Name,
 		Summary: "Measure every RDMA port in both directions, and name the ones at fault.",
 		Details: "Pairs the ports of the play's hosts within each fabric and rail, runs perftest on all pairs of a round at once, " +
 			"and judges each figure against what the link and the PCIe slot allow. A port is blamed only on local evidence, " +
@@ -27,16 +30,26 @@ func perftestModule(wait timeouts) *module.Module {
 			"rdma_control_address is where other hosts reach it over TCP. A registered result has the host's tests and findings.",
 		Example: "- rdma_perftest:\n- rdma_perftest:\n    tool: ib_write_lat\n    max_latency_us: 3\n    fatal: true\n" +
 			"- rdma_perftest:\n    variants:\n      - relaxed_ordering: true\n      - relaxed_ordering: false\n",
-
-		VariableDefaults: true, RestsOn: recheck.Variables(),
-	}, func(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments]) (module.FleetResult, error) {
+	}, func(ctx context.Context, fleet module.Fleet, members []validation.Member[Arguments]) (module.FleetResult, error) {
+		// A variable serves every task, so a limit from one is no mistake.
+		if len(members) > 0 && members[0].Args.unusedLimit() != "" && !members[0].CheckMode {
+			args := members[0].Args
+			if _, defined, _ := members[0].Variables.Lookup(Name + "_" + args.unusedLimit()); !defined {
+				fleet.Progress.Warn(fmt.Sprintf("%s: %s does not apply to %s", Name, args.unusedLimit(), args.Tool))
+			}
+		}
 		return measure(ctx, fleet, members, wait)
 	})
 }
 
-func measure(ctx context.Context, fleet module.Fleet, members []module.Member[perftestArguments], wait timeouts) (module.FleetResult, error) {
+// Run is the module's work.
+func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Arguments]) (module.FleetResult, error) {
+	return measure(ctx, fleet, members, defaultTimeouts())
+}
+
+func measure(ctx context.Context, fleet module.Fleet, members []validation.Member[Arguments], wait timeouts) (module.FleetResult, error) {
 	hosts := make([]*host, len(members))
-	var acting []module.Member[perftestArguments]
+	var acting []validation.Member[Arguments]
 	var present []*host
 	for i, member := range members {
 		hosts[i] = &host{Member: member}
@@ -60,13 +73,6 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	if err != nil {
 		return module.FleetResult{}, err
 	}
-	// A variable serves every task, so a limit from one is no mistake.
-	if unused := shared.unusedLimit(); unused != "" {
-		if _, defined, _ := acting[0].Variables.Lookup("rdma_perftest_" + unused); !defined {
-			fleet.Progress.Warn(fmt.Sprintf("rdma_perftest: %s does not apply to %s", unused, shared.Tool))
-		}
-	}
-
 	ctx, done := fleet.Slurm.Guard(ctx)
 	defer done()
 	present, left, err := admit(ctx, fleet.Slurm, present, shared)
@@ -98,9 +104,9 @@ func measure(ctx context.Context, fleet module.Fleet, members []module.Member[pe
 	}
 	learnt := account.Update(shared.MinCoverage)
 	learnt.Ports, learnt.Systems = read.Ports, read.Systems
-	learnt.Findings = fleet.Known.Acknowledge(Recall(fleet, learnt, known.Ignore))
+	learnt.Findings = validation.Findings(fleet, learnt, known.Ignore)
+	learnt.ReferenceGbps, learnt.LastRound = softReferences(chosen.hosts, shared, learnt.Tests), r.round-1
 	result := outcomes(hosts, learnt, chosen.Partners)
 	result.Update.Untested = notYetListed(fleet, learnt.Untested)
-	result.References = softReferences(chosen.hosts, shared, learnt.Tests)
 	return result, cmp.Or(fleet.Slurm.Lost(), ctx.Err())
 }

@@ -14,6 +14,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/rdma"
+	"rdmarun/internal/record"
 	"rdmarun/transport"
 )
 
@@ -21,7 +22,7 @@ func TestASoundPair(t *testing.T) {
 	t.Parallel()
 	hosts := roceHosts(t, 2)
 	hosts[1].write("proc/net", "tcp6", "   0: 00000000000000000000000000000000:4854 00000000000000000000000000000000:0000 0A 0")
-	result := task{arguments: "extra_args: -F --qp=3 -u 20", fleet: module.Fleet{FirstRound: 7}}.run(t.Context(), t, hostsOf(hosts))
+	result := task{arguments: "extra_args: -F --qp=3 -u 20", fleet: module.Fleet{Known: &record.Record{LastRound: 6}}}.run(t.Context(), t, hostsOf(hosts))
 	expect(t, result.Update, "")
 	first, second := result.Update.Tests[0], result.Update.Tests[1]
 	if *first.Gbps != 97.5 || first.Round != 7 || second.Round != 8 || second.Client != first.Server || first.ClientOutput != "" {

@@ -9,20 +9,15 @@ import (
 	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
 )
 
 // outcomes gives each host its own part of what was learnt.
 func outcomes(hosts []*host, learnt record.Update, partners map[string]bool) module.FleetResult {
-	owners := map[string]string{}
-	for name, ports := range learnt.Ports {
-		for _, port := range ports {
-			owners[port.ID] = name
-		}
-	}
 	tests := map[string][]record.Test{}
 	for _, test := range learnt.Tests {
 		for _, port := range []string{test.Client, test.Server} {
-			tests[owners[port]] = append(tests[owners[port]], test)
+			tests[record.HostOf(port)] = append(tests[record.HostOf(port)], test)
 		}
 	}
 	result := module.FleetResult{Update: learnt, Hosts: make([]module.HostOutcome, len(hosts))}
@@ -33,47 +28,38 @@ func outcomes(hosts []*host, learnt record.Update, partners map[string]bool) mod
 			continue
 		}
 		var findings []record.Finding
-		for _, finding := range learnt.Findings {
-			if slices.Contains(finding.Hosts, h.Name) {
-				findings = append(findings, finding)
+		for _, f := range learnt.Findings {
+			if slices.Contains(f.Hosts, h.Name) {
+				findings = append(findings, f)
 			}
 		}
 		outcome.Result.Set("tests", lists.Map(tests[h.Name], testValue))
-		outcome.Result.Set("findings", lists.Map(findings, FindingValue))
+		outcome.Result.Set("findings", lists.Map(findings, validation.FindingValue))
 		outcome.Result.Warnings, outcome.Err = h.warnings, h.err
 		if h.err == nil && h.Args.Fatal {
-			outcome.Err = fatalError(h.Name, learnt, passedWith(tests[h.Name], func(port string) bool { return partners[owners[port]] }))
+			outcome.Err = fatalError(h.Name, learnt, passedWith(h.Name, tests[h.Name], partners))
 		}
 	}
 	return result
 }
 
-// passedWith reports whether each of a host's tested ports passed both ways with some partner.
-func passedWith(tests []record.Test, isPartner func(port string) bool) bool {
-	sent, received := map[string]bool{}, map[string]bool{}
-	for _, test := range tests {
-		passed := test.Status == record.TestPass
-		if isPartner(test.Server) {
-			sent[test.Client] = sent[test.Client] || passed
-		}
-		if isPartner(test.Client) {
-			received[test.Server] = received[test.Server] || passed
-		}
-	}
-	for port := range sent {
-		if !sent[port] || !received[port] {
-			return false
-		}
-	}
-	return len(sent) > 0
+// passedWith reports whether each of a host's tested ports passed with the partners.
+func passedWith(host string, tests []record.Test, partners map[string]bool) bool {
+	with := record.Record{Tests: lists.Filter(tests, func(t record.Test) bool {
+		return partners[record.HostOf(t.Client)] || partners[record.HostOf(t.Server)]
+	})}
+	own := lists.Filter(with.JudgePorts(), func(r record.PortResult) bool { return r.Host == host })
+	return len(own) > 0 && !slices.ContainsFunc(own, func(r record.PortResult) bool {
+		return r.Result != record.ResultPass || r.LatencyUs == nil && (r.SendGbps == nil || r.ReceiveGbps == nil)
+	})
 }
 
 // fatalError spares a vouched-for host the failures that have no culprit.
 func fatalError(name string, learnt record.Update, vouched bool) error {
 	var reasons []string
-	for _, finding := range learnt.Findings {
-		if finding.Severity == record.SeverityFail && (len(finding.Hosts) == 0 && !vouched || slices.Contains(finding.Hosts, name)) {
-			reasons = append(reasons, finding.Summary)
+	for _, f := range learnt.Findings {
+		if f.Severity == record.SeverityFail && (len(f.Hosts) == 0 && !vouched || slices.Contains(f.Hosts, name)) {
+			reasons = append(reasons, f.Summary)
 		}
 	}
 	for _, untested := range learnt.Untested {

@@ -53,7 +53,7 @@ type runner struct {
 }
 
 func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait timeouts) *runner {
-	r := &runner{hosts: map[string]*host{}, progress: fleet.Progress, round: max(fleet.FirstRound, 1), ports: ports, wait: wait}
+	r := &runner{hosts: map[string]*host{}, progress: fleet.Progress, round: fleet.Known.LastRound + 1, ports: ports, wait: wait}
 	// Hosts that share TCP ports would all pick the same one, and a client could reach the wrong server.
 	taken := map[string]int{}
 	for _, h := range hosts {

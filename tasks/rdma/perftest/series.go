@@ -60,7 +60,7 @@ func (a Shared) plan() [][]series {
 			switch {
 			case a.latency() && i == 0:
 				one.MaxLatencyUs = a.MaxLatencyUs
-			case !a.latency() && (i == 0 || size >= perftest.SmallestJudged):
+			case !a.latency() && (i == 0 || int(size) >= one.Settings.Metric().SmallestJudged):
 				// A floor that replaces the ceiling's must do so at every size that has one.
 				one.MinGbps = a.MinGbps
 			}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
 )
@@ -35,15 +36,16 @@ func softReferences(hosts []*host, shared Shared, tests []record.Test) map[strin
 
 // keepReferences holds soft ports to an earlier run's references, unless the user gave others.
 // A port with a baseline is left to that, which knows its noise.
-func keepReferences(known *perftest.Known, hosts []*host, earlier map[string]float64) {
-	all := slices.Sorted(maps.Values(earlier))
-	if len(all) == 0 {
+func keepReferences(known *perftest.Known, hosts []*host) {
+	if len(hosts) == 0 || len(hosts[0].Args.ReferenceGbps) == 0 {
 		return
 	}
+	earlier := hosts[0].Args.ReferenceGbps
+	usual := lists.Median(slices.Collect(maps.Values(earlier)), lists.Self)
 	held := map[string]bool{}
 	for _, baselines := range known.Baselines {
-		for gauge := range baselines {
-			held[gauge.Port] = held[gauge.Port] || gauge.Measure != record.MeasureLatency
+		for p := range baselines {
+			held[p.Port] = held[p.Port] || p.Measure.Metric().Name == record.Bandwidth
 		}
 	}
 	for _, h := range hosts {
@@ -52,7 +54,7 @@ func keepReferences(known *perftest.Known, hosts []*host, earlier map[string]flo
 		}
 		for _, port := range h.facts.Ports {
 			if id := port.ID(); port.Soft && !held[id] {
-				known.References[id] = cmp.Or(known.References[id], earlier[id], all[len(all)/2])
+				known.References[id] = cmp.Or(known.References[id], earlier[id], usual)
 			}
 		}
 	}

@@ -18,11 +18,3 @@ func testValue(test record.Test) any {
 		"variant", value.OrNull(test.Variant), "latency_p99_us", value.OrNull(test.LatencyP99Us),
 	)
 }
-
-// FindingValue is a finding as a registered result has it.
-func FindingValue(finding record.Finding) any {
-	return value.NewDict(
-		"severity", string(finding.Severity), "code", finding.Code, "ports", []string(finding.Ports),
-		"summary", finding.Summary, "fix", finding.Fix,
-	)
-}

@@ -1,130 +1,116 @@
-// Package recheck holds rdma_recheck, the steps of rdmarun recheck. It only talks
-// to hosts and modules: internal/rdma/recheck chooses and judges.
+// Package recheck holds rdma_recheck, the steps of the built-in playbook recheck. The
+// runner takes them in turn, and internal/rdma/recheck chooses and judges.
 package recheck
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
 )
 
 type arguments struct {
-	Step     string    `arg:"step,required" choices:"begin,recruit,check,measure,judge" doc:"The part of the recheck to do."`
+	Step     string    `arg:"step,required" choices:"begin,recruit,repeat,judge" doc:"The part of the recheck to do."`
+	Number   int       `arg:"number" doc:"The repetition to do, of those that the step recruit has listed."`
 	Partners *[]string `arg:"partners" doc:"The only hosts that may be taken as partners."`
 }
 
 // session is what one recheck keeps between its steps.
 type session struct {
-	plan    *recheck.Plan
-	modules module.Table
-	// targets are the hosts that are rechecked.
-	targets []string
-	needs   []*need
-	// tried holds each host that was offered as a partner, and why it is not one, or "".
-	tried map[string]string
+	plan  *recheck.Plan
+	tasks []task
+	// latencyArguments are those that variables do not change in a test of latency.
+	latencyArguments []string
+	// targets are the hosts that are rechecked, and failed those of them that can go no further.
+	targets     []string
+	failed      map[string]bool
+	needs       []*need
+	repetitions []*repetition
+	failedPaths map[record.Path]bool
 }
 
-// Module returns rdma_recheck for one run. It repeats tasks with the given modules.
-func Module(plan *recheck.Plan, modules module.Table) *module.Module {
-	s := &session{plan: plan, modules: modules, tried: map[string]string{}}
+// Module returns rdma_recheck for one run.
+func Module(plan *recheck.Plan, latencyArguments []string) *module.Module {
+	s := &session{plan: plan, tasks: tasksOf(plan.Earlier), latencyArguments: latencyArguments, failed: map[string]bool{}, failedPaths: map[record.Path]bool{}}
 	return module.NewFleet(module.Info{Name: "rdma_recheck", Summary: "Repeat an earlier run on the ports that it left open.", VariableDefaults: true}, s.run)
 }
 
-func (s *session) run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {
-	t := newTurn(s, fleet, members)
-	var err error
+// step is one call of the module.
+type step struct {
+	*session
+	fleet   module.Fleet
+	members []*module.Host
+	result  module.FleetResult
+}
+
+func (s *session) run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (_ module.FleetResult, err error) {
+	t := &step{session: s, fleet: fleet, result: module.FleetResult{Hosts: make([]module.HostOutcome, len(members))}}
+	t.members = lists.Map(members, func(m module.Member[arguments]) *module.Host { return m.Host })
+	switch {
+	case len(members) == 0 && len(fleet.Absent) < len(s.targets):
 	// With every target lost, the recheck stays as it began, but for the reasons.
-	step := "judge"
-	if len(members) > 0 {
-		step = members[0].Args.Step
-	}
-	switch step {
-	case "begin":
-		err = t.begin()
-	case "recruit":
-		t.recruit(ctx, members[0].Args.Partners)
-	case "check":
-		err = t.check(ctx)
-	case "measure":
-		err = t.measure(ctx)
-	case "judge":
+	case len(members) == 0 || members[0].Args.Step == "judge":
 		t.judge()
+	case members[0].Args.Step == "begin":
+		err = t.begin()
+	case members[0].Args.Step == "recruit":
+		t.recruit(ctx, members[0].Args.Partners)
+		t.listRepetitions()
+	default:
+		err = t.repeat(ctx, s.repetitions[members[0].Args.Number])
+	}
+	for i, host := range t.members {
+		s.failed[host.Name] = s.failed[host.Name] || cmp.Or(err, t.result.Hosts[i].Err) != nil
 	}
 	return t.result, err
 }
 
-// turn is one step at work.
-type turn struct {
-	*session
-	fleet   module.Fleet
-	members []*module.Host
-	// known is the run's record with what this step has learnt, and result has only the latter.
-	known  record.Record
-	result module.FleetResult
+// set gives every member a value for register.
+func (t *step) set(name string, v any) {
+	for i := range t.result.Hosts {
+		t.result.Hosts[i].Result.Set(name, v)
+	}
 }
 
-func newTurn(s *session, fleet module.Fleet, members []module.Member[arguments]) *turn {
-	t := &turn{session: s, fleet: fleet, known: *fleet.Known}
-	t.known.Hosts, t.known.Findings = slices.Clone(t.known.Hosts), slices.Clone(t.known.Findings)
-	t.known.Tests, t.known.Untested = slices.Clip(t.known.Tests), slices.Clip(t.known.Untested)
-	t.result = module.FleetResult{Hosts: make([]module.HostOutcome, len(members)), Update: record.Update{Ports: map[string][]record.Port{}, Systems: map[string]*record.System{}}}
-	for _, member := range members {
-		t.members = append(t.members, member.Host)
-	}
-	return t
-}
-
-func (t *turn) begin() error {
-	for _, host := range t.members {
-		t.targets = append(t.targets, host.Name)
-	}
-	begun := t.plan.Begin(t.targets)
-	t.result.Update.Recheck = begun
-	for _, task := range t.plan.Tasks() {
-		if !task.Assumed {
-			t.result.Update.Settings = append(t.result.Update.Settings, task.TaskSettings)
-		} else if task.Module == recheck.Perftest {
+func (t *step) begin() (err error) {
+	t.targets = lists.Map(t.members, func(host *module.Host) string { return host.Name })
+	learnt := &t.result.Update
+	learnt.Recheck = t.plan.Begin(t.targets)
+	// The report keeps the earlier settings, so that a recheck of it is held to them too.
+	for _, task := range t.tasks {
+		if !task.assumed {
+			learnt.Settings = append(learnt.Settings, task.TaskSettings)
+		} else if task.measures() {
 			t.fleet.Progress.Warn("the report has no settings for rdma_perftest, so the inventory's are used")
 		}
 	}
-	for _, name := range t.plan.Given {
-		if recheck.Steers(name) {
-			v, _, err := t.members[0].Variables.Lookup(name)
-			if err != nil {
-				return err
-			}
-			if !t.plan.Repeats(name, v) {
-				begun.Overrides = append(begun.Overrides, name+"="+value.Text(v))
-			}
-		}
-	}
-	return nil
+	learnt.Recheck.Overrides, err = t.overrides(t.members[0].Variables.Lookup)
+	return err
 }
 
-func (t *turn) judge() {
-	if t.known.Recheck == nil {
+func (t *step) judge() {
+	if t.fleet.Known.Recheck == nil {
 		return
 	}
-	learnt := &t.result.Update
-	listed := func(host, port string) bool {
-		return slices.ContainsFunc(slices.Concat(t.known.Untested, learnt.Untested), func(u record.Untested) bool {
-			return u.Host == host && (u.Port == port || u.Port == "")
-		})
+	now := *t.fleet.Known
+	now.Untested = slices.Clone(now.Untested)
+	leaveUntested := func(host, port, reason string) {
+		if !slices.ContainsFunc(now.Untested, func(u record.Untested) bool { return u.Host == host && (u.Port == port || u.Port == "") }) {
+			now.Untested = append(now.Untested, record.Untested{Host: host, Port: port, Reason: reason})
+		}
 	}
 	for _, absent := range t.fleet.Absent {
-		if !listed(absent.Name, "") {
-			learnt.Untested = append(learnt.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
+		leaveUntested(absent.Name, "", absent.Reason)
+	}
+	judged := t.plan.Judge(&now, t.targets, t.fleet.Past.Baselines())
+	for _, port := range judged.Ports {
+		if port.Outcome == record.OutcomeNotMeasured {
+			leaveUntested(port.Host, port.Port, port.Notes[len(port.Notes)-1])
 		}
 	}
-	t.known.Untested = append(t.known.Untested, learnt.Untested...)
-	learnt.Recheck = t.plan.Judge(&t.known, t.targets)
-	for _, port := range learnt.Recheck.Ports {
-		if port.Outcome == record.OutcomeNotMeasured && !listed(port.Host, port.Port) {
-			learnt.Untested = append(learnt.Untested, record.Untested{Host: port.Host, Port: port.Port, Reason: port.Notes[len(port.Notes)-1]})
-		}
-	}
+	t.result.Update = record.Update{Recheck: judged, Untested: now.Untested[len(t.fleet.Known.Untested):]}
 }

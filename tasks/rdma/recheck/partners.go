@@ -31,7 +31,7 @@ type offer struct {
 	err   error
 }
 
-func (t *turn) recruit(ctx context.Context, only *[]string) {
+func (t *step) recruit(ctx context.Context, only *[]string) {
 	looks := make([]*offer, len(t.members))
 	for i, host := range t.members {
 		looks[i] = &offer{name: host.Name}
@@ -46,7 +46,7 @@ func (t *turn) recruit(ctx context.Context, only *[]string) {
 	if only != nil {
 		allowed = append([]string{}, *only...)
 	}
-	for _, wanted := range t.plan.Needs(t.known.Recheck, present, allowed) {
+	for _, wanted := range t.plan.Needs(t.fleet.Known.Recheck, present, allowed) {
 		n := &need{Need: wanted}
 		n.Offers = slices.DeleteFunc(n.Offers, func(name string) bool { return slices.Contains(t.targets, name) })
 		for _, name := range n.Hosts {
@@ -57,7 +57,7 @@ func (t *turn) recruit(ctx context.Context, only *[]string) {
 	t.fill(ctx)
 	for i := range t.result.Hosts {
 		t.result.Hosts[i].Result.Message = "no partner was found"
-		if len(t.known.Recheck.Open) > 0 {
+		if len(t.fleet.Known.Recheck.Open) > 0 {
 			t.result.Hosts[i].Result.Message += "; the open hosts that --limit left out cannot serve, so recheck them together"
 		}
 		if partners := t.partners(); len(partners) > 0 {
@@ -66,36 +66,35 @@ func (t *turn) recruit(ctx context.Context, only *[]string) {
 	}
 }
 
-func (t *turn) indexOf(name string) int {
+func (t *step) indexOf(name string) int {
 	return slices.IndexFunc(t.members, func(host *module.Host) bool { return host.Name == name })
 }
 
 // inspect reads a host's ports, with the fabric labels that its tests will have.
-func (t *turn) inspect(ctx context.Context, host *module.Host) (rdma.Candidate, error) {
-	tasks := t.plan.Tasks()
-	host, _, err := t.settle(tasks[slices.IndexFunc(tasks, func(task recheck.Task) bool { return task.Module == recheck.Perftest })], host)
+func (t *step) inspect(ctx context.Context, host *module.Host) (rdma.Candidate, error) {
+	member, err := memberOf[perftest.Arguments](t.session, t.tasks[slices.IndexFunc(t.tasks, task.measures)], host)
 	if err != nil {
 		return rdma.Candidate{}, err
 	}
-	facts, _, err := facts.Inspect(ctx, host, "")
-	return facts, err
+	found, _, err := facts.Inspect(ctx, host, "")
+	return rdma.Candidate{Host: found, Labels: member.Vars.Fabric}, err
 }
 
 // fill finds the partners that are still wanted, reaching no more hosts than it must. It reports whether it found any.
-func (t *turn) fill(ctx context.Context) bool {
+func (t *step) fill(ctx context.Context) bool {
 	had := len(t.partners())
 	refused := map[string]string{}
 	for _, n := range t.needs {
 		n.Offers = perftest.Available(ctx, t.fleet, n.Offers)
 		for len(n.partners) < n.Wanted && len(n.Offers) > 0 && ctx.Err() == nil {
 			// The steps grow, so that a long list of busy hosts is soon got through.
-			step := min(len(n.Offers), max(n.Wanted-len(n.partners), len(refused)/2))
+			count := min(len(n.Offers), max(n.Wanted-len(n.partners), len(refused)/2))
 			var offers []*offer
-			for _, name := range n.Offers[:step] {
+			for _, name := range n.Offers[:count] {
 				offers = append(offers, &offer{name: name})
 			}
-			declined, err := t.fleet.Slurm.Admit(ctx, n.Offers[:step], slurm.Partner)
-			n.Offers = n.Offers[step:]
+			declined, err := t.fleet.Slurm.Admit(ctx, n.Offers[:count], slurm.Partner)
+			n.Offers = n.Offers[count:]
 			module.InParallel(offers, func(o *offer) {
 				if o.err = cmp.Or(err, declined.Err(o.name)); o.err == nil {
 					o.facts, o.err = t.approach(ctx, o.name)
@@ -120,7 +119,7 @@ func (t *turn) fill(ctx context.Context) bool {
 	return len(t.partners()) > had
 }
 
-func (t *turn) approach(ctx context.Context, name string) (rdma.Candidate, error) {
+func (t *step) approach(ctx context.Context, name string) (rdma.Candidate, error) {
 	host, err := t.fleet.Reach(name)
 	if err != nil {
 		return rdma.Candidate{}, err
@@ -134,7 +133,7 @@ func (t *turn) approach(ctx context.Context, name string) (rdma.Candidate, error
 	return t.inspect(ctx, host)
 }
 
-func (t *turn) warnOfRefused(refused map[string]string) {
+func (t *step) warnOfRefused(refused map[string]string) {
 	const most = 3
 	var reasons []string
 	partners := t.partners()

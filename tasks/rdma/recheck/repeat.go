@@ -1,90 +1,94 @@
 package recheck
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
-	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
+	"rdmarun/tasks/rdma/check"
+	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/topology"
 )
 
 // A test that leaves a target in doubt is run again with morePartners, at most mostRetries times.
 const morePartners, mostRetries = 3, 2
 
-func (t *turn) check(ctx context.Context) error {
-	for _, task := range t.plan.Tasks() {
-		if task.Module != recheck.Perftest && !task.Recounts() {
-			if err := t.repeat(ctx, task); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// repetition is one task of the earlier run, on the targets and their partners or on a path alone.
+type repetition struct {
+	task task
+	// path failed though both its ports passed with others. lastOfPath marks the test that can clear it.
+	path       *record.Path
+	lastOfPath bool
+	retries    int
 }
 
-func (t *turn) measure(ctx context.Context) error {
-	tasks := t.plan.Tasks()
-	tests := slices.DeleteFunc(slices.Clone(tasks), func(task recheck.Task) bool { return task.Module != recheck.Perftest })
-	for _, task := range tests {
-		if err := t.repeat(ctx, task); err != nil {
-			return err
+// listRepetitions gives the playbook the numbers to loop over.
+func (t *step) listRepetitions() {
+	add := func(tasks []task, path *record.Path) (numbers []any) {
+		for i, task := range tasks {
+			numbers = append(numbers, int64(len(t.repetitions)))
+			t.repetitions = append(t.repetitions, &repetition{task: task, path: path, lastOfPath: i == len(tasks)-1})
 		}
+		return numbers
 	}
-	if err := t.testPaths(ctx, tests); err != nil {
-		return err
+	t.set("checks", add(lists.Filter(t.tasks, func(task task) bool { return !task.measures() && !task.recounts() }), nil))
+	tests := lists.Filter(t.tasks, task.measures)
+	measurements := add(tests, nil)
+	paths := lists.Filter(t.fleet.Known.Recheck.Paths, func(path record.Path) bool {
+		hosts, _ := t.endsOf(path)
+		return hosts != nil
+	})
+	for _, path := range paths[:min(len(paths), recheck.MostPaths)] {
+		own := lists.Filter(tests, func(task task) bool { return task.assumed || task.Covers(record.HostOf(path.Client)) })
+		measurements = append(measurements, add(own, &path)...)
 	}
-	if i := slices.IndexFunc(tasks, recheck.Task.Recounts); i >= 0 {
-		return t.repeat(ctx, tasks[i])
-	}
-	return nil
+	recounts := lists.Filter(t.tasks, task.recounts)
+	t.set("measurements", append(measurements, add(recounts[:min(len(recounts), 1)], nil)...))
 }
 
-func (t *turn) repeat(ctx context.Context, task recheck.Task) error {
-	for retries := 0; ; retries++ {
-		hosts := t.cast(task)
-		if len(hosts) == 0 {
-			return nil
-		}
-		learnt, err := t.call(ctx, task, hosts, nil)
-		if err == nil && task.Module == recheck.Perftest && retries < mostRetries && recheck.Doubted(learnt, t.targets) && t.reinforce(ctx) {
-			t.fleet.Progress.Warn("the partners left a port in doubt, so the test is run again with more")
-			t.learn(recheck.Proved(learnt, t.targets))
-			continue
-		}
-		recheck.Excuse(&learnt, t.known.Recheck, t.targets)
-		t.learn(learnt)
-		return err
+// repeat sets the value again where the playbook is to retry it.
+func (t *step) repeat(ctx context.Context, r *repetition) error {
+	if r.path != nil {
+		return t.testPath(ctx, r)
 	}
+	learnt, err := t.call(ctx, r.task, t.hostsOf(r.task), nil)
+	if err == nil && r.task.measures() && r.retries < mostRetries && recheck.Doubted(learnt, t.targets) && t.reinforce(ctx) {
+		t.fleet.Progress.Warn("the partners left a port in doubt, so the test is run again with more")
+		r.retries++
+		for i := range t.result.Hosts {
+			t.result.Hosts[i].Result.Set("again", t.result.Hosts[i].Err == nil)
+		}
+		t.result.Update = recheck.Proved(learnt, t.targets)
+		return nil
+	}
+	recheck.Excuse(&learnt, t.fleet.Known.Recheck, t.targets)
+	t.result.Update = learnt
+	return err
 }
 
-func (t *turn) reinforce(ctx context.Context) bool {
+func (t *step) reinforce(ctx context.Context) bool {
 	for _, n := range t.needs {
 		n.Wanted = len(n.partners) + morePartners
 	}
 	return t.fill(ctx)
 }
 
-// cast returns the hosts that repeat a task, each target beside a partner so that
+// hostsOf returns the hosts that repeat a task, each target beside a partner so that
 // the two are paired. A task for some hosts of a cluster is not repeated on the others.
-func (t *turn) cast(task recheck.Task) (hosts []*module.Host) {
-	all := t.plan.Tasks()
+func (t *step) hostsOf(own task) (hosts []*module.Host) {
 	takesPart := func(name string) bool {
-		return task.Covers(name) || !slices.ContainsFunc(all, func(other recheck.Task) bool { return other.Module == task.Module && other.Covers(name) })
+		return own.Covers(name) || !slices.ContainsFunc(t.tasks, func(other task) bool { return other.Module == own.Module && other.Covers(name) })
 	}
-	var targets, partners []*module.Host
-	for i, host := range t.members {
-		if t.result.Hosts[i].Err == nil && takesPart(host.Name) {
-			targets = append(targets, host)
-		}
-	}
+	targets := lists.Filter(t.members, func(host *module.Host) bool { return !t.failed[host.Name] && takesPart(host.Name) })
 	if len(targets) == 0 {
 		return nil
 	}
+	var partners []*module.Host
 	for _, name := range t.partners() {
 		if host, err := t.fleet.Reach(name); err == nil && takesPart(name) {
 			partners = append(partners, host)
@@ -96,106 +100,99 @@ func (t *turn) cast(task recheck.Task) (hosts []*module.Host) {
 	return hosts
 }
 
-// call runs a task's module on the hosts; with a path, on that pair alone.
-func (t *turn) call(ctx context.Context, task recheck.Task, hosts []*module.Host, path []any) (record.Update, error) {
-	mod := t.modules.Find(task.Module)
-	var names []string
-	for _, host := range hosts {
-		names = append(names, host.Name)
-	}
-	calls := make([]module.Call, len(hosts))
-	for i, host := range hosts {
-		host, arguments, err := t.settle(task, host)
-		if err == nil && task.Module == recheck.Perftest {
-			arguments, err = paired(host, arguments, names, path)
+// endsOf returns a path's hosts and the ids that its ports have now, or nothing unless both can be tested.
+func (t *step) endsOf(path record.Path) (hosts []*module.Host, ports [2]string) {
+	for end, port := range []string{path.Client, path.Server} {
+		name := record.HostOf(port)
+		i := t.indexOf(name)
+		if ports[end] = t.successors(name)[port]; i < 0 || t.failed[name] || t.result.Hosts[i].Err != nil || ports[end] == "" {
+			return nil, ports
 		}
-		if err == nil {
-			calls[i], err = mod.Bind(host, arguments)
-		}
-		if err != nil {
-			return record.Update{}, fmt.Errorf("the settings of %s: %w", task.Module, err)
-		}
+		hosts = append(hosts, t.members[i])
 	}
-	fleet := t.fleet
-	fleet.Known, fleet.Absent, fleet.References = &t.known, nil, task.ReferenceGbps
-	result := mod.RunFleet(ctx, fleet, calls)
-	for _, test := range result.Update.Tests {
-		t.fleet.FirstRound = max(t.fleet.FirstRound, test.Round+1)
-	}
-	for i, outcome := range result.Hosts {
-		if own := t.indexOf(names[i]); own >= 0 {
-			ours := &t.result.Hosts[own]
-			ours.Err, ours.Result.Warnings = cmp.Or(ours.Err, outcome.Err), append(ours.Result.Warnings, outcome.Result.Warnings...)
-		}
-	}
-	// The report keeps the earlier settings, so that a recheck of it is held to them too.
-	if !task.Assumed || path != nil {
-		result.Update.Settings = nil
-	}
-	return result.Update, ctx.Err()
+	return hosts, ports
 }
 
-func paired(host *module.Host, arguments *value.Dict, hosts []string, path []any) (*value.Dict, error) {
-	pattern, err := host.Setting(recheck.Perftest+"_pattern", "")
-	if given, _ := arguments.Get("pattern"); given != nil {
-		pattern = value.Text(given)
+// testPath takes a path off the recheck's list once it has passed every test alone.
+func (t *step) testPath(ctx context.Context, r *repetition) error {
+	hosts, ports := t.endsOf(*r.path)
+	if hosts == nil || t.failedPaths[*r.path] {
+		return nil
 	}
-	arguments = recheck.Pair(arguments, pattern, hosts)
-	if path != nil {
-		arguments.Set("pattern", "auto")
-		arguments.Set("pairs", []any{path})
+	learnt, err := t.call(ctx, r.task, hosts, &ports)
+	if err != nil {
+		return err
 	}
-	return arguments, err
-}
-
-// testPaths tests alone each pair that failed though both its ports passed with others.
-func (t *turn) testPaths(ctx context.Context, tests []recheck.Task) error {
-	updated := *t.known.Recheck
-	updated.Paths = nil
-	tried := 0
-	for _, path := range t.known.Recheck.Paths {
-		var hosts []*module.Host
-		var ends []any
-		for _, port := range []string{path.Client, path.Server} {
-			name := record.HostOf(port)
-			if i, now := t.indexOf(name), t.successors(name)[port]; i >= 0 && t.result.Hosts[i].Err == nil && now != "" {
-				hosts, ends = append(hosts, t.members[i]), append(ends, now)
-			}
-		}
-		passed := len(hosts) == 2 && tried < recheck.MostPaths
-		if passed {
-			tried++
-		}
-		for _, task := range tests {
-			if !passed || !task.Assumed && !task.Covers(hosts[0].Name) {
-				continue
-			}
-			learnt, err := t.call(ctx, task, hosts, ends)
-			if err != nil {
-				return err
-			}
-			var verdict record.Update
-			verdict, passed = recheck.JudgePath(path, learnt)
-			t.learn(verdict)
-		}
-		if !passed {
-			updated.Paths = append(updated.Paths, path)
-		}
+	kept, passed := recheck.JudgePath(*r.path, learnt)
+	if t.failedPaths[*r.path] = !passed; passed && r.lastOfPath {
+		kept.Recheck = new(*t.fleet.Known.Recheck)
+		kept.Recheck.Paths = lists.Filter(kept.Recheck.Paths, func(path record.Path) bool { return path != *r.path })
 	}
-	t.result.Update.Recheck = &updated
+	t.result.Update = kept
 	return nil
 }
 
-// learn adds to what the step knows, and to what it will return.
-func (t *turn) learn(learnt record.Update) {
-	t.known.Learn(learnt)
-	all := &t.result.Update
-	var merged record.Record
-	merged.Learn(record.Update{Findings: all.Findings})
-	merged.Learn(record.Update{Findings: learnt.Findings})
-	maps.Copy(all.Ports, learnt.Ports)
-	maps.Copy(all.Systems, learnt.Systems)
-	all.Findings, all.Topology = merged.Findings, cmp.Or(learnt.Topology, all.Topology)
-	all.Tests, all.Untested = append(all.Tests, learnt.Tests...), append(all.Untested, learnt.Untested...)
-	all.Settings = append(all.Settings, learnt.Settings...)
+// successors gives the ids that a host's earlier ports have now.
+func (t *step) successors(name string) map[string]string {
+	for _, host := range t.fleet.Known.Hosts {
+		if host.Name == name {
+			return t.plan.Successors(t.fleet.Known.Recheck, name, host.Ports)
+		}
+	}
+	return nil
+}
+
+// call does a task's work on the hosts; with a pair, on those ports alone.
+func (t *step) call(ctx context.Context, own task, hosts []*module.Host, pair *[2]string) (record.Update, error) {
+	switch {
+	case len(hosts) == 0:
+		return record.Update{}, nil
+	case own.Module == topology.Name:
+		return callAs(ctx, t, own, hosts, topology.Run, func(*topology.Arguments, map[string]string) {})
+	case own.Module == check.Name:
+		return callAs(ctx, t, own, hosts, check.Run, func(args *check.Arguments, successors map[string]string) {
+			args.Devices = renamed(args.Devices, successors)
+		})
+	}
+	return callAs(ctx, t, own, hosts, perftest.Run, func(args *perftest.Arguments, successors map[string]string) {
+		args.Devices, args.ReferenceGbps = renamed(args.Devices, successors), own.ReferenceGbps
+		// The other patterns do not retest, so they could not tell a bad partner from a bad port.
+		if pair != nil || !slices.Contains([]string{"soak", "incast", "loopback", "cross-rail"}, args.Pattern) {
+			args.Pattern = "auto"
+		}
+		if pair != nil {
+			args.Pairs = append(args.Pairs, *pair)
+		}
+		if !slices.ContainsFunc(hosts, func(host *module.Host) bool { return host.Name == args.Hub }) {
+			args.Hub = ""
+		}
+	})
+}
+
+func callAs[A any](ctx context.Context, t *step, own task, hosts []*module.Host, run validation.Run[A], fit func(args *A, successors map[string]string)) (record.Update, error) {
+	var members []validation.Member[A]
+	for _, host := range hosts {
+		member, err := memberOf[A](t.session, own, host)
+		if err != nil {
+			return record.Update{}, fmt.Errorf("the settings of %s: %w", own.Module, err)
+		}
+		successors := t.successors(host.Name)
+		fit(&member.Args, successors)
+		member.Vars.Devices = renamed(member.Vars.Devices, successors)
+		members = append(members, member)
+	}
+	fleet := t.fleet
+	fleet.Absent = nil
+	result, err := run(ctx, fleet, members)
+	for i, host := range hosts {
+		if target := t.indexOf(host.Name); target >= 0 {
+			if t.result.Hosts[target].Err = err; err == nil {
+				t.result.Hosts[target] = module.HostOutcome{Err: result.Hosts[i].Err, Result: module.Result{Warnings: result.Hosts[i].Result.Warnings}}
+			}
+		}
+	}
+	if own.assumed {
+		validation.RecordSettings(own.Module, fleet, members, &result.Update)
+	}
+	return result.Update, ctx.Err()
 }

@@ -1,80 +1,126 @@
 package recheck
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
-	"rdmarun/internal/rdma/recheck"
+	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
 )
 
-// settle returns a host that sees the earlier run's settings in place of the inventory's.
-func (t *turn) settle(task recheck.Task, host *module.Host) (*module.Host, *value.Dict, error) {
-	arguments, variables, err := t.plan.Settings(task, host.Name, host.Variables.Lookup)
-	if err != nil {
-		return nil, nil, err
-	}
-	if task.Module != recheck.Topology {
-		arguments.Set("fatal", false)
-	}
-	successors := t.successors(host.Name)
-	for _, settings := range []*value.Dict{arguments, variables} {
-		for _, name := range []string{"devices", "rdma_perftest_devices"} {
-			if devices, _ := settings.Get(name); devices != nil {
-				settings.Set(name, renamed(devices, host.Name, successors))
-			}
-		}
-	}
-	settled := *host
-	if !task.Assumed {
-		settled.Variables = recorded{host.Variables, variables}
-	}
-	return &settled, arguments, nil
+var (
+	// ofThisRun are never taken from a report. How a run waits for others says nothing of how it measures, and leave to disturb jobs is for one run.
+	ofThisRun = []string{"lock", "lock_wait", "allow_busy"}
+	// ofTheRecheck are taken from nowhere, since the recheck picks its own partners and judges for itself.
+	ofTheRecheck = []string{"fatal", "partners", "pairs"}
+)
+
+// steers reports whether a variable is one of the settings that a report holds.
+func steers(name string) bool {
+	return slices.Contains(validation.VariableNames(), name) || slices.ContainsFunc(modules, func(module string) bool {
+		argument, own := strings.CutPrefix(name, module+"_")
+		return own && !slices.Contains(ofThisRun, argument)
+	})
 }
 
-// successors gives the ids that a host's earlier ports have now.
-func (t *turn) successors(name string) map[string]string {
-	for _, host := range t.known.Hosts {
-		if host.Name == name {
-			return t.plan.Successors(t.known.Recheck, name, host.Ports)
+// reaches reports whether a variable for an argument applies to a task. As in validate, those meant for bandwidth leave latency alone.
+func (s *session) reaches(argument string, group *record.HostSettings) bool {
+	program, _ := valueOf(group.Arguments["tool"]).(string)
+	return !tool.Settings{Tool: program}.Latency() || !slices.Contains(s.latencyArguments, argument)
+}
+
+// settings finds one host's settings for a task. They are the report's, but the user's own
+// variables win, and the inventory's serve a host that took no part before.
+type settings struct {
+	*session
+	task      task
+	group     *record.HostSettings
+	newcomer  bool
+	inventory validation.Lookup
+}
+
+// find returns a setting's value, and whether that is not the report's.
+func (s settings) find(name string, stored json.RawMessage, inventoryFirst bool) (v any, replaced bool, err error) {
+	v = valueOf(stored)
+	withheld := v == record.Withheld
+	if !inventoryFirst && !withheld && !s.task.assumed && !slices.Contains(s.plan.Given, name) {
+		return v, false, nil
+	}
+	switch live, defined, err := s.inventory(name); {
+	case defined || err != nil:
+		return live, true, err
+	case withheld:
+		return nil, false, fmt.Errorf("the report withholds %s, which held a secret: give it with -e", name)
+	}
+	return v, false, nil
+}
+
+func (s settings) variable(name string) (any, bool, error) {
+	stored := s.group.Variables[name]
+	v, _, err := s.find(name, stored, s.newcomer || stored == nil && name == "rdma_fabric")
+	return v, v != nil, err
+}
+
+func (s settings) arguments(names []string) (*value.Dict, error) {
+	stored := dictOf(s.group.Arguments, slices.Concat(ofThisRun, ofTheRecheck)...)
+	replacements := value.NewDict()
+	for _, argument := range names {
+		if slices.Contains(ofTheRecheck, argument) || !s.reaches(argument, s.group) {
+			continue
+		}
+		inventoryFirst := slices.Contains(ofThisRun, argument) || s.newcomer && slices.Contains(ownArguments, argument)
+		v, replaced, err := s.find(s.task.Module+"_"+argument, s.group.Arguments[argument], inventoryFirst)
+		if err != nil {
+			return nil, err
+		}
+		if replaced {
+			replacements.Set(argument, v)
 		}
 	}
-	return nil
+	if replacements.Has("size") || replacements.Has("sizes") {
+		stored.Set("size", nil)
+		stored.Set("sizes", nil)
+	}
+	for argument, v := range replacements.All() {
+		stored.Set(argument, v)
+	}
+	return stored, nil
+}
+
+// memberOf returns a host with the typed settings under which it repeats a task.
+func memberOf[A any](s *session, t task, host *module.Host) (member validation.Member[A], err error) {
+	own := settings{session: s, task: t, group: t.GroupOf(host.Name), inventory: host.Variables.Lookup}
+	if own.newcomer = own.group == nil; own.newcomer {
+		own.group = new(slices.MaxFunc(t.Groups, func(a, b record.HostSettings) int { return len(a.Hosts) - len(b.Hosts) }))
+	}
+	member.Host, member.Vars = host, validation.ReadVariables(own.variable)
+	if member.Given, err = own.arguments(module.ArgumentNames[A]()); err == nil {
+		member.Args, err = module.Decode[A](t.Module, member.Given)
+	}
+	return member, cmp.Or(err, member.Vars.Err)
 }
 
 // renamed follows the devices that have a new name, as a swapped card may.
-func renamed(devices any, host string, successors map[string]string) any {
-	list, isList := devices.([]any)
-	if !isList {
-		list = value.Strings(strings.Split(value.Text(devices), ","))
-	}
-	now := slices.Clone(list)
-	for was, is := range successors {
-		oldName, newName := strings.TrimPrefix(was, host+"/"), strings.TrimPrefix(is, host+"/")
-		oldDevice, _, _ := strings.Cut(oldName, "/")
-		newDevice, _, _ := strings.Cut(newName, "/")
-		for i, given := range list {
-			switch strings.Replace(value.Text(given), ":", "/", 1) {
+func renamed(devices []string, successors map[string]string) []string {
+	return lists.Map(devices, func(given string) string {
+		for was, is := range successors {
+			_, oldName := record.SplitPort(was)
+			_, newName := record.SplitPort(is)
+			switch strings.Replace(given, ":", "/", 1) {
 			case oldName:
-				now[i] = newName
-			case oldDevice:
-				now[i] = newDevice
+				return newName
+			case path.Dir(oldName):
+				return path.Dir(newName)
 			}
 		}
-	}
-	return now
-}
-
-// recorded answers for the variables that steer a test from a report's settings.
-type recorded struct {
-	module.Variables
-	settings *value.Dict
-}
-
-func (r recorded) Lookup(name string) (any, bool, error) {
-	if v, found := r.settings.Get(name); found || recheck.Steers(name) && name != "rdma_fabric" {
-		return v, found, nil
-	}
-	return r.Variables.Lookup(name)
+		return given
+	})
 }

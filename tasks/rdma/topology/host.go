@@ -8,13 +8,12 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/check"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
+	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/facts"
 )
 
@@ -23,9 +22,7 @@ var hostScript script.File
 
 // host is one member of an rdma_topology task.
 type host struct {
-	module.Member[arguments]
-	// spared is the host's rdma_check_ignore.
-	spared    check.Ignore
+	validation.Member[Arguments]
 	candidate rdma.Candidate
 	described topology.Host
 	answers   answer.Answer
@@ -33,13 +30,11 @@ type host struct {
 }
 
 func (h *host) inspect(ctx context.Context) error {
-	candidate, said, err := facts.Inspect(ctx, h.Host, hostScript.Text())
+	found, said, err := facts.Inspect(ctx, h.Host, hostScript.Text())
 	if err != nil {
 		return err
 	}
-	if candidate.Devices, err = module.Variable[[]string](h.Host, "rdma_perftest_devices"); err != nil {
-		return err
-	}
+	candidate := h.Vars.Candidate(found)
 	h.candidate, h.answers = candidate, said
 	h.described = topology.Host{Host: candidate.Host, Neighbours: map[*rdma.Port][]topology.Neighbour{}}
 	heard := topology.ParseLLDPD(h.text("lldpctl"))

@@ -9,13 +9,16 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/check"
-	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
 )
 
-type arguments struct {
+// Name is the module's.
+const Name = "rdma_topology"
+
+// Arguments are its arguments on one host.
+type Arguments struct {
 	Plan       string   `arg:"plan" doc:"A CSV file on the control machine, with rows of host,device,switch,port or switch,port,switch,port."`
 	Ignore     []string `arg:"ignore" doc:"Finding codes, port ids and switch ports (leaf1:7) to leave out, besides those in rdma_check_ignore."`
 	ErrorsOnly bool     `arg:"errors_only" doc:"Only read the switches' error counters again, and compare them with those of the previous rdma_topology task."`
@@ -24,7 +27,7 @@ type arguments struct {
 }
 
 // Inputs implements module.InputLister.
-func (a arguments) Inputs() []module.Input {
+func (a Arguments) Inputs() []module.Input {
 	if a.Plan == "" {
 		return nil
 	}
@@ -33,8 +36,8 @@ func (a arguments) Inputs() []module.Input {
 
 // Modules returns the modules of this family.
 func Modules() module.Table {
-	return module.Table{module.NewFleet(module.Info{
-		Name:    "rdma_topology",
+	return module.Table{validation.Module(module.Info{
+		Name:    Name,
 		Summary: "Find the switch port of every RDMA port, and judge links, cabling and subnet managers.",
 		Details: "Discovers each InfiniBand subnet once, from one host that has infiniband-diags and root, and asks LLDP on RoCE. " +
 			"The variable rdma_switch (leaf1, leaf1:7, or a mapping from devices to those) overrides both and needs no tool. " +
@@ -43,9 +46,7 @@ func Modules() module.Table {
 			"All arguments but ignore must be the same on every host. " +
 			"A registered result has the host's attachments, each with port, switch and switch_port, and the findings that name it or no host.",
 		Example: "- rdma_topology:\n    plan: cables.csv\n  become: true\n- rdma_perftest:\n- rdma_topology:\n    errors_only: true\n  become: true\n",
-
-		VariableDefaults: true, RestsOn: recheck.Variables(),
-	}, run)}
+	}, Run)}
 }
 
 // memory is what one task leaves for a later one with errors_only.
@@ -54,7 +55,8 @@ type memory struct {
 	subnets []*subnet
 }
 
-func run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {
+// Run is the module's work.
+func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Arguments]) (module.FleetResult, error) {
 	if len(members) == 0 {
 		return module.FleetResult{}, nil
 	}
@@ -64,8 +66,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		if own := member.Args; own.Plan != shared.Plan || own.ErrorsOnly != shared.ErrorsOnly || own.Watch != shared.Watch || own.Timeout != shared.Timeout {
 			return module.FleetResult{}, fmt.Errorf("all arguments but ignore must be the same on every host, and those of %s and %s differ", members[0].Name, member.Name)
 		}
-		hosts[i] = &host{Member: member}
-		hosts[i].spared, hosts[i].err = module.Variable[check.Ignore](member.Host, "rdma_check_ignore")
+		hosts[i] = &host{Member: member, err: member.Vars.Err}
 	}
 	kept, _ := module.Once(members[0].Memo, "rdma_topology", func() (*memory, error) { return &memory{}, nil })
 	var learnt record.Update
@@ -78,16 +79,13 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 	if ctx.Err() != nil {
 		return module.FleetResult{}, ctx.Err()
 	}
-	var known *record.Topology
-	if fleet.Known != nil {
-		known = fleet.Known.Topology
-	}
+	known := fleet.Known.Topology
 	if learnt.Topology != nil {
 		topology.Merge(learnt.Topology, known)
 		known = learnt.Topology
 	}
 	learnt.Findings = withoutIgnored(learnt.Findings, hosts)
-	return module.FleetResult{Update: learnt, Hosts: outcomes(hosts, known, fleet.Known.Acknowledge(learnt.Findings))}, nil
+	return module.FleetResult{Update: learnt, Hosts: outcomes(hosts, known, fleet.Past.Acknowledged.Apply(learnt.Findings))}, nil
 }
 
 func explore(ctx context.Context, hosts []*host, kept *memory) (record.Update, error) {

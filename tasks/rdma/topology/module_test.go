@@ -96,7 +96,7 @@ func expect(t *testing.T, result module.FleetResult, findings string, mentions .
 	t.Helper()
 	var got []string
 	for _, f := range result.Update.Findings {
-		got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), f.Code}, f.Hosts), " "))
+		got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Code)}, f.Hosts), " "))
 	}
 	for _, host := range result.Hosts {
 		if host.Err != nil {

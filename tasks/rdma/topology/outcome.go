@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/finding"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
-	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/host/validation"
 )
 
 // unknown says in one finding all that could not be learnt.
@@ -28,27 +29,24 @@ func unknown(hosts []*host, unplaced []*rdma.Port, obstacles map[string]string, 
 		}
 		ports[reason] = append(ports[reason], port)
 	}
-	finding := record.Finding{
-		Severity: record.SeverityInfo, Code: "topology_unknown", Summary: "the topology is known only in part",
-		Fix: "Install infiniband-diags on one host, or lldpd on all for RoCE, and run with -b. Or name the switches in rdma_switch.",
-	}
+	f := record.NewFinding(record.SeverityInfo, finding.TopologyUnknown, "the topology is known only in part")
 	if len(unplaced) > 0 {
-		finding.Summary = "the switch ports of " + rdma.Describe(unplaced) + " are unknown"
+		f.Summary = "the switch ports of " + rdma.Describe(unplaced) + " are unknown"
 	}
 	for _, reason := range reasons {
-		finding.Evidence = append(finding.Evidence, rdma.Describe(ports[reason])+": "+reason)
+		f.Evidence = append(f.Evidence, rdma.Describe(ports[reason])+": "+reason)
 	}
 	for _, s := range subnets {
 		for _, gap := range s.gaps {
-			if !slices.Contains(finding.Evidence, gap) {
-				finding.Evidence = append(finding.Evidence, gap)
+			if !slices.Contains(f.Evidence, gap) {
+				f.Evidence = append(f.Evidence, gap)
 			}
 		}
 	}
-	if len(finding.Evidence) == 0 {
+	if len(f.Evidence) == 0 {
 		return nil
 	}
-	return []record.Finding{finding}
+	return []record.Finding{f}
 }
 
 func (h *host) whyUnplaced(port *rdma.Port, obstacles map[string]string) string {
@@ -72,14 +70,14 @@ func outcomes(hosts []*host, known *record.Topology, findings []record.Finding) 
 		}
 	}
 	values := make([]any, len(findings))
-	for i, finding := range findings {
-		values[i] = perftest.FindingValue(finding)
+	for i, f := range findings {
+		values[i] = validation.FindingValue(f)
 	}
 	results := make([]module.HostOutcome, len(hosts))
 	for i, h := range hosts {
 		own := []any{}
-		for j, finding := range findings {
-			if len(finding.Hosts) == 0 || slices.Contains(finding.Hosts, h.Name) {
+		for j, f := range findings {
+			if len(f.Hosts) == 0 || slices.Contains(f.Hosts, h.Name) {
 				own = append(own, values[j])
 			}
 		}

@@ -114,7 +114,7 @@ func wantCulprit(t *testing.T, report *record.Record, guest *lab.Guest, codes ..
 	t.Helper()
 	wantEqual(t, "findings that fail", 1, report.Counts.Fail)
 	for _, finding := range report.Findings {
-		if finding.Severity == record.SeverityFail && !slices.Contains(codes, finding.Code) {
+		if finding.Severity == record.SeverityFail && !slices.Contains(codes, string(finding.Code)) {
 			t.Errorf("the finding is %s, want one of %q", finding.Code, codes)
 		}
 	}

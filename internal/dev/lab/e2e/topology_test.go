@@ -16,7 +16,7 @@ import (
 // located lists the failures and warnings, each with its hosts and switch ports.
 func located(report *record.Record) (lines []string) {
 	for _, finding := range report.Findings {
-		words := slices.Concat([]string{string(finding.Severity), finding.Code}, finding.Hosts)
+		words := slices.Concat([]string{string(finding.Severity), string(finding.Code)}, finding.Hosts)
 		for _, end := range finding.SwitchPorts {
 			words = append(words, end.Switch+":"+end.SwitchPort)
 		}

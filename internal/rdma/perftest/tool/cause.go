@@ -3,6 +3,8 @@ package tool
 import (
 	"regexp"
 	"strings"
+
+	"rdmarun/internal/finding"
 )
 
 // Kind says what a message proves.
@@ -35,7 +37,7 @@ type Cause struct {
 	Message      string
 	Meaning, Fix string
 	// Code is the finding for a Local cause.
-	Code string
+	Code finding.Code
 }
 
 // causes is in order of precedence, since one failure prints several lines.
@@ -44,19 +46,19 @@ var causes = []struct {
 	Cause
 }{
 	{regexp.MustCompile(`Did not detect devices|No IB devices found|IB device \S+ not found`), Cause{
-		Kind: Local, Code: "device_missing", Meaning: "the verbs library does not see the device",
+		Kind: Local, Code: finding.DeviceMissing, Meaning: "the verbs library does not see the device",
 		Fix: "Load ib_uverbs and install the card's provider library (ibverbs-providers or libibverbs); ibv_devinfo must list the device.",
 	}},
 	{regexp.MustCompile(`Port number \d+ state is Down`), Cause{
-		Kind: Local, Code: "port_down", Meaning: "the link went down during the run",
+		Kind: Local, Code: finding.PortDown, Meaning: "the link went down during the run",
 		Fix: "Check the cable and the switch port, and look in dmesg for a flapping link.",
 	}},
 	{regexp.MustCompile(`Port number \d+ state is (Init|Armed)`), Cause{
-		Kind: Local, Code: "no_subnet_manager", Meaning: "the link came up anew, and no subnet manager activated it",
+		Kind: Local, Code: finding.NoSubnetManager, Meaning: "the link came up anew, and no subnet manager activated it",
 		Fix: "Check the subnet manager with sminfo, and look in dmesg for a flapping link.",
 	}},
 	{regexp.MustCompile(`Couldn't allocate MR`), Cause{
-		Kind: Local, Code: "memlock_low", Meaning: "memory cannot be registered, most likely for a low memlock limit",
+		Kind: Local, Code: finding.MemlockLow, Meaning: "memory cannot be registered, most likely for a low memlock limit",
 		Fix: "Set memlock to unlimited for this user in /etc/security/limits.d, and check `ulimit -l` over SSH.",
 	}},
 	{regexp.MustCompile(`Couldn't listen to port`), Cause{
@@ -99,8 +101,8 @@ var causes = []struct {
 // Explain is the function Explain, for a test under s.
 func (s Settings) Explain(output string) Cause {
 	cause := Explain(output)
-	if cause.Code == "memlock_low" && s.Memory != "" {
-		cause.Code, cause.Meaning = "peer_memory_missing", "GPU memory cannot be registered; missing peer memory support is suspected"
+	if cause.Code == finding.MemlockLow && s.Memory != "" {
+		cause.Code, cause.Meaning = finding.PeerMemoryMissing, "GPU memory cannot be registered; missing peer memory support is suspected"
 		cause.Fix = "Load nvidia-peermem, or set dmabuf. Then check that memlock is unlimited."
 	}
 	return cause

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/record"
 )
 
 // Tools lists the programs that are supported.
@@ -49,9 +51,6 @@ type End struct {
 	GID                             int
 	TrafficClass, ServiceLevel, GPU int
 }
-
-// SmallestJudged is the least message size whose bandwidth is the port's rather than the processor's.
-const SmallestJudged = 64 << 10
 
 // NoGID leaves the GID to the program.
 const NoGID = -1
@@ -146,4 +145,12 @@ func (s Settings) Words(end End) []string {
 	add(s.Unbound && end.Version >= sinceOwnBinding, "--disable_numa")
 	add(s.IPv6Control, "--ipv6-addr")
 	return append(words, s.Extra.Words()...)
+}
+
+// Metric is what the tool measures.
+func (s Settings) Metric() *record.MetricKind {
+	if s.Latency() {
+		return record.Latency.Kind()
+	}
+	return record.Bandwidth.Kind()
 }

@@ -1,7 +1,6 @@
 package recheck
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,7 +8,11 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/validation"
+	"rdmarun/tasks/rdma/perftest"
+	"rdmarun/tasks/rdma/topology"
 )
 
 // harmless lists perftest's long flags that name no file. Its short ones never do.
@@ -20,20 +23,15 @@ var harmless = strings.Fields(`--report_gbits --disable_pcie_relaxed --cpu_util 
 
 // Vet refuses the settings that would let a report, which anyone may have written,
 // choose a file for root on the hosts or for rdmarun here. The user can give them again.
-func (p *Plan) Vet() error {
+func Vet(p *recheck.Plan) error {
 	for _, task := range p.Earlier.Settings {
 		for _, group := range task.Groups {
-			for _, raw := range []json.RawMessage{group.Arguments, group.Variables} {
-				if json.Unmarshal(raw, new(map[string]any)) != nil {
-					return fmt.Errorf("the settings of %s are not a JSON object", task.Module)
-				}
-			}
-			for name := range object(group.Variables).All() {
-				if !slices.Contains(Variables(), value.Text(name)) {
+			for name := range group.Variables {
+				if !slices.Contains(validation.VariableNames(), name) {
 					return fmt.Errorf("the settings of %s have the variable %q, which no run records", task.Module, name)
 				}
 			}
-			if err := p.vetArguments(object(group.Arguments)); err != nil {
+			if err := vetArguments(group.Arguments, p.Given); err != nil {
 				return err
 			}
 		}
@@ -41,12 +39,12 @@ func (p *Plan) Vet() error {
 	return nil
 }
 
-func (p *Plan) vetArguments(arguments *value.Dict) error {
-	if plan := text(arguments, "plan"); plan != "" && plan != record.Withheld && !strings.EqualFold(filepath.Ext(plan), ".csv") && !slices.Contains(p.Given, Topology+"_plan") {
-		return fmt.Errorf("a report may name only a .csv file as the cabling plan, not %q: if that is meant, give it with -e %s_plan=FILE", plan, Topology)
+func vetArguments(arguments record.Values, given []string) error {
+	if plan := value.Text(valueOf(arguments["plan"])); valueOf(arguments["plan"]) != nil && plan != "" && plan != record.Withheld && !strings.EqualFold(filepath.Ext(plan), ".csv") && !slices.Contains(given, topology.Name+"_plan") {
+		return fmt.Errorf("a report may name only a .csv file as the cabling plan, not %q: if that is meant, give it with -e %s_plan=FILE", plan, topology.Name)
 	}
-	extra, _ := arguments.Get("extra_args")
-	if extra == nil || extra == record.Withheld || slices.Contains(p.Given, Perftest+"_extra_args") {
+	extra := valueOf(arguments["extra_args"])
+	if extra == nil || extra == record.Withheld || slices.Contains(given, perftest.Name+"_extra_args") {
 		return nil
 	}
 	options, err := tool.DecodeOptions(extra)
@@ -55,7 +53,7 @@ func (p *Plan) vetArguments(arguments *value.Dict) error {
 	}
 	for _, option := range options {
 		if strings.HasPrefix(option.Flag, "--") && !slices.Contains(harmless, option.Flag) {
-			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, Perftest)
+			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, perftest.Name)
 		}
 	}
 	return nil

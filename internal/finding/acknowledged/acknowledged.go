@@ -1,25 +1,23 @@
-// Package waivers reads the operator's file of acknowledged findings.
-package waivers
+// Package acknowledged reads the operator's file of acknowledged findings.
+package acknowledged
 
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/finding"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/internal/text/source"
 )
 
-var findingCode = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
-
 // Read returns the entries that hold now, and those that have expired.
 // An entry holds to the end of its last day, in local time.
-func Read(path string, now time.Time) (current, expired []record.Waiver, problems source.Problems) {
+func Read(path string, now time.Time) (current, expired []record.AcknowledgementEntry, problems source.Problems) {
 	root, problems := yamlfile.Read(path)
 	if root.IsNull() {
 		return nil, nil, problems
@@ -29,20 +27,20 @@ func Read(path string, now time.Time) (current, expired []record.Waiver, problem
 		return nil, nil, problems
 	}
 	for _, item := range root.Items {
-		if waiver := readWaiver(item, &problems); waiver.Until < now.Format(time.DateOnly) {
-			expired = append(expired, waiver)
+		if parsed := readEntry(item, &problems); parsed.Until < now.Format(time.DateOnly) {
+			expired = append(expired, parsed)
 		} else {
-			current = append(current, waiver)
+			current = append(current, parsed)
 		}
 	}
 	return current, expired, problems
 }
 
-func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
-	waiver := record.Waiver{Names: map[string]bool{}, Place: fmt.Sprintf("%s:%d", item.At.Path(), item.At.Line)}
+func readEntry(item *yamlfile.Node, problems *source.Problems) record.AcknowledgementEntry {
+	parsed := record.AcknowledgementEntry{Names: map[string]bool{}, Place: fmt.Sprintf("%s:%d", item.At.Path(), item.At.Line)}
 	if item.Kind != yamlfile.Mapping {
 		problems.Addf(item.At, "an acknowledgement must be a mapping with code, reason, until, and hosts or ports")
-		return waiver
+		return parsed
 	}
 	culpritKeys := []string{"hosts", "ports", "switch_ports"}
 	keys := append([]string{"code", "reason", "until", "no_culprit"}, culpritKeys...)
@@ -64,30 +62,36 @@ func readWaiver(item *yamlfile.Node, problems *source.Problems) record.Waiver {
 		}
 		return ""
 	}
-	waiver.Code = text("code", findingCode.MatchString, "one finding's code, such as port_down")
-	waiver.Reason = text("reason", func(reason string) bool { return reason != "" }, "a few words on why the finding may stay")
-	waiver.Until = text("until", func(day string) bool {
+	given := func(text string) bool { return text != "" }
+	if code := text("code", given, "one finding's code, such as "+string(finding.PortDown)); code != "" {
+		var err error
+		if parsed.Code, err = finding.Parse(code, finding.AnySource); err != nil {
+			problems.Add(item.Get("code").At, source.Problem{Message: fmt.Sprintf("no finding has the code %q", code), Hint: err.Error()})
+		}
+	}
+	parsed.Reason = text("reason", given, "a few words on why the finding may stay")
+	parsed.Until = text("until", func(day string) bool {
 		_, err := time.Parse(time.DateOnly, day)
 		return err == nil
 	}, "a date such as 2030-01-31")
 
 	known := len(*problems)
 	if !item.Get("no_culprit").IsNull() {
-		waiver.NoCulprit = text("no_culprit", func(word string) bool { return word == "true" }, "true, or be left out") != ""
+		parsed.NoCulprit = text("no_culprit", func(word string) bool { return word == "true" }, "true, or be left out") != ""
 	}
 	for _, key := range culpritKeys {
 		for _, node := range item.Get(key).OneOrMany() {
 			names, err := culpritNames(key, node)
 			problems.Add(node.At, err)
 			for _, name := range names {
-				waiver.Names[name] = true
+				parsed.Names[name] = true
 			}
 		}
 	}
-	if len(waiver.Names) == 0 && !waiver.NoCulprit && len(*problems) == known {
+	if len(parsed.Names) == 0 && !parsed.NoCulprit && len(*problems) == known {
 		problems.Addf(item.At, "the acknowledgement needs hosts, ports or switch_ports, so that it cannot hide the same fault elsewhere; for a finding that names none, write no_culprit: true")
 	}
-	return waiver
+	return parsed
 }
 
 func culpritNames(key string, node *yamlfile.Node) ([]string, error) {

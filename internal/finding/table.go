@@ -1,0 +1,290 @@
+package finding
+
+const (
+	slots    Topic = "PCIe slots"
+	links    Topic = "Links and switches"
+	software Topic = "Cards, software and host settings"
+	roce     Topic = "MTU and RoCE"
+	tests    Topic = "Tests"
+	unknowns Topic = "What the run could not tell"
+)
+
+const (
+	cableFix    = "Clean and reseat the cable at both ends, or replace it, and check the switch port."
+	qosFix      = "Give the hosts the settings that the switches have: rdma_roce does, and keeps them over a reboot."
+	differs     = "The setting differs from that of its fabric or of `expect`"
+	lossDiffers = differs + ", and PFC is used or expected"
+)
+
+// The codes. Where several explain a test, the first is taken for its cause.
+var (
+	PCIeDegraded = row(Kind{
+		Code: "pcie_degraded", Topic: slots, From: Check | Test, Explains: Slowness, Needs: Peers, Drains: true,
+		Fail: "PCIe trained below what card and slot can do, below its like, or below `expect`",
+		Fix:  "Reseat the card and its riser, and check the slot's speed and bifurcation in the BIOS.",
+	})
+	PCIeLimited = row(Kind{
+		Code: "pcie_limited", Topic: slots, From: Check | Test, Caps: true,
+		Warn: "A sound slot caps the link",
+		Info: "The card runs at its best, and only PCIe's overhead caps the link; there is nothing to do",
+		Fix:  "For the link's full rate, use a faster or wider slot, with a card that can fill it.",
+	})
+	NUMAMismatch = row(Kind{
+		Code: "numa_mismatch", Topic: slots, From: Check, Needs: Peers,
+		Warn: "The card is on another NUMA node than its like",
+		Fix:  "Move the card to the slot that it has on the other hosts, or jobs bound by their layout will cross sockets.",
+	})
+	NUMAUnknown = row(Kind{
+		Code: "numa_unknown", Topic: slots, From: Check,
+		Info: "The host has several nodes and gives the card none",
+		Fix:  "Update the BIOS. In a virtual machine, pass the host's topology on.",
+	})
+
+	PortDown = row(Kind{
+		Code: "port_down", Topic: links, From: Check | Topology | Test, Drains: true, Damage: true,
+		Fail: "No link, on a port that is active on its peers, or named in `devices` or the cabling plan; the link went down during a test; " +
+			"or a port that an earlier run measured is down, even with its whole rail (if that is meant, run once with `--accept-baseline`)",
+		Fix: "Check the cable and the switch port.",
+	})
+	LinkDegraded = row(Kind{
+		Code: "link_degraded", Topic: links, From: Check | Topology | Test, Explains: Slowness, Needs: Peers, Drains: true,
+		Fail: "The link trained below its like or `expect`, or at a width or speed that no such card is built for, as the host or its switch sees it",
+		Warn: "Most links are slower than one on the same make of card, which may be on purpose",
+		Fix:  "Reseat or replace the cable, and check the speed and width that the switch port allows.",
+	})
+	LinkLimited = row(Kind{
+		Code: "link_limited", Topic: links, From: Topology,
+		Info: "Most links of a kind run below what both ends support, as with older cables",
+		Fix:  "None, if the cables or the switches' settings limit them on purpose.",
+	})
+	LinkErrors = row(Kind{
+		Code: "link_errors", Topic: links, From: Check | Topology | Test, Explains: Slowness | Errors, Needs: Traffic | Switches, Drains: true, Damage: true,
+		Fail: "During a test the link went down or recovered, or had 10 or more bit errors at over 120 an hour; or its switch [counts many](topology.md#judging)",
+		Warn: "It had fewer, or had them between two runs; mlxlink has advice; or more than 1 bit in 10¹² has been wrong after correction, since the counters were cleared",
+		Fix:  cableFix,
+	})
+	SwitchLink = row(Kind{
+		Code: "switch_link", Topic: links, From: Topology | Test, Needs: Switches, HasSuspects: true,
+		Fail: "A link between switches is slower than its like though both ends can do better, is 1X, is counting errors, or is planned and down; " +
+			"or sound ports fail between two switches, even alone",
+		Warn: "It counts few errors, is up but not active (read the subnet manager's log), or is slower than its like and `iblinkinfo` gave no answer",
+		Fix:  "Check the cable and both switch ports.",
+	})
+	Miscabled = row(Kind{
+		Code: "miscabled", Topic: links, From: Topology, Needs: Switches,
+		Fail: "A cable differs from [the plan](topology.md#a-plan)",
+		Warn: "A port is on the switch of another rail, and no plan lists it there",
+		Fix:  "Move the cable, or correct the plan.",
+	})
+	NoSubnetManager = row(Kind{
+		Code: "no_subnet_manager", Topic: links, From: Check | Topology | Test,
+		Fail: "An InfiniBand link is up, but no [subnet manager](subnet.md) has activated it",
+		Warn: "The ports are active, but no manager answers, so no link that goes down comes back",
+		Fix:  "Start a subnet manager (opensm, or the switch's own) on this fabric. If sminfo finds one, read its log and check where the cable leads.",
+	})
+	SubnetManagerConflict = row(Kind{
+		Code: "subnet_manager_conflict", Topic: links, From: Topology, Needs: Switches,
+		Fail: "Two managers are master, and still are `watch` seconds later",
+		Fix:  "Stop all but one, or give them the same sm_key and turn ignore_other_sm off. If the subnets should be apart, find the cable that joins them.",
+	})
+
+	// MemlockLow drains no node, as the limit is the login's.
+	MemlockLow = row(Kind{
+		Code: "memlock_low", Topic: software, From: Check | Test, Explains: Errors,
+		Fail: "The task's user may lock less than 8 MiB, or perftest cannot register memory. [`rdma_tune`](host-setup.md#rdma_tune) lifts the limit",
+		Warn: "Root has that limit, and is exempt from it",
+		Info: "Another user may lock less than 1 GiB",
+		Fix:  "Put `* - memlock unlimited` in /etc/security/limits.d, and LimitMEMLOCK=infinity in the units that start jobs.",
+	})
+	DeviceMissing = row(Kind{
+		Code: "device_missing", Topic: software, From: Check | Test, Explains: Errors, Needs: Peers, Drains: true,
+		Fail: "A card is on the PCI bus without an RDMA device, `ib_uverbs` is not loaded, or the verbs library cannot see the device; or a host lacks " +
+			"a port of `devices` or `expect`, one that hosts built like it use, or one that an earlier run saw (if it was taken out, run once with `--accept-baseline`)",
+		Warn: "A host that is built differently has fewer ports than most",
+		Fix: "Look for the card with lspci and for its driver's errors with dmesg; reseat it if it is gone. " +
+			"If the host is built differently, give it its own rdma_perftest_devices.",
+	})
+	FirmwareMismatch = row(Kind{
+		Code: "firmware_mismatch", Topic: software, From: Check, Needs: Peers,
+		Warn: "The running firmware differs from that of its like or of `expect`. See [Rollouts](rollouts.md)",
+		Fix:  "Bring the cards to one version with rdma_firmware, or name the versions that are meant in expect.",
+	})
+	FirmwarePendingReset = row(Kind{
+		Code: "firmware_pending_reset", Topic: software, From: Check,
+		Warn: "The flash holds other firmware than the card runs",
+		Fix:  "Drain the host, then reset the card (mlxfwreset) or reboot.",
+	})
+	DriverMismatch = row(Kind{
+		Code: "driver_mismatch", Topic: software, From: Check, Needs: Peers,
+		Warn: "The loaded driver differs. All drivers that came with a kernel count as `inbox`",
+		Fix:  "Bring the hosts to one driver with rdma_ofed or rdma_inbox; one that is installed already needs a restart or a reboot.",
+	})
+	PerftestMismatch = row(Kind{
+		Code: "perftest_mismatch", Topic: software, From: Check, Needs: Peers,
+		Warn: "The version of perftest differs",
+		Fix:  "Install one version on all hosts: some cannot test with each other.",
+	})
+	PerftestMissing = row(Kind{
+		Code: "perftest_missing", Topic: software, From: Check,
+		Warn: "The ports cannot be measured",
+		Fix:  "Install the perftest package.",
+	})
+	CPUGovernor = row(Kind{
+		Code: "cpu_governor", Topic: software, From: Check,
+		Warn: "`powersave` holds the clock down, or most hosts have `performance` and this one not",
+		Info: "The governor is another than `performance`",
+		Fix:  "Run cpupower frequency-set -g performance, and make it last with rdma_tune or tuned.",
+	})
+	ACSEnabled = row(Kind{
+		Code: "acs_enabled", Topic: software, From: Check,
+		Warn: "A PCIe switch between a card and a GPU redirects their traffic",
+		Fix:  "Unless the host runs virtual machines, turn ACS off in the BIOS, or with setpci -s BRIDGE ECAP_ACS+0x6.w=0000 at each boot.",
+	})
+	IOMMUEnabled = row(Kind{
+		Code: "iommu_enabled", Topic: software, From: Check,
+		Warn: "An x86 host with GPUs translates its cards' addresses",
+		Fix:  "Boot with iommu=pt, or turn the IOMMU off.",
+	})
+	PeerMemoryMissing = row(Kind{
+		Code: "peer_memory_missing", Topic: software, From: Check | Test,
+		Fail: "A test cannot register GPU memory; `dmabuf` is the other way to",
+		Warn: "`nvidia_peermem` is not loaded",
+		Info: "The same with the open GPU driver, which has DMA-BUF",
+		Fix:  "Run modprobe nvidia_peermem, and have it loaded at boot. It needs OFED; with the kernel's own driver, use the open GPU driver and DMA-BUF.",
+	})
+
+	GIDMissing = row(Kind{
+		Code: "gid_missing", Topic: roce, From: Check, Explains: Errors, Drains: true,
+		Fail: "A port lacks the RoCE v2 GID with an IP address that its peers have",
+		Info: "Most ports lack it",
+		Fix:  "Give the port's netdev its IP address. If it has one, check that RoCE v2 is enabled, and reload the driver.",
+	})
+	GIDMismatch = row(Kind{
+		Code: "gid_mismatch", Topic: roce, From: Check, Explains: Errors, Needs: Peers,
+		Info: "That GID has another index than on its peers",
+		Fix:  "Let jobs choose their GID, or remove the netdev's other addresses and bring it down and up.",
+	})
+	MTUMismatch = row(Kind{
+		Code: "mtu_mismatch", Topic: roce, From: Check, Explains: Slowness | Errors, Needs: Peers, Drains: true,
+		Fail: "A RoCE port's path MTU is below that of its fabric or of `expect`",
+		Warn: "The MTUs differ in another way",
+		Fix:  "Give all ports of the fabric one MTU, of 4200 or more.",
+	})
+	MTULow = row(Kind{
+		Code: "mtu_low", Topic: roce, From: Check | Test, Explains: Slowness,
+		Warn: "A RoCE card's path MTU is below 4096 and `expect` does not ask for that, or an InfiniBand port's is below 2048",
+		Fix:  "Set the MTU to 4200 or more on the hosts and on every switch port between them; 4092 gives a path MTU of only 2048.",
+	})
+	PFCMismatch = row(Kind{
+		Code: "pfc_mismatch", Topic: roce, From: Check, Explains: Slowness, Needs: Peers, Drains: true,
+		Fail: lossDiffers, Warn: differs, Fix: qosFix,
+	})
+	TrustMismatch = row(Kind{
+		Code: "trust_mismatch", Topic: roce, From: Check, Explains: Slowness, Needs: Peers, Drains: true,
+		Fail: lossDiffers, Warn: differs, Fix: qosFix,
+	})
+	ToSLossy = row(Kind{
+		Code: "tos_lossy", Topic: roce, From: Check, Explains: Slowness,
+		Warn: "The ToS leads to a priority without PFC",
+		Fix:  "Set a ToS that leads to a lossless priority, such as 106 for priority 3.",
+	})
+	ToSMismatch      = row(Kind{Code: "tos_mismatch", Topic: roce, From: Check, Explains: Slowness, Needs: Peers, Warn: differs, Fix: qosFix})
+	ECNMismatch      = row(Kind{Code: "ecn_mismatch", Topic: roce, From: Check, Needs: Peers, Warn: differs, Fix: qosFix})
+	RoCEModeMismatch = row(Kind{Code: "roce_mode_mismatch", Topic: roce, From: Check, Needs: Peers, Warn: differs, Fix: qosFix})
+
+	TestError = row(Kind{
+		Code: "test_error", Topic: tests, From: Test, Explains: Slowness | Errors, Needs: Traffic, Damage: true,
+		Fail: "The port or its path completes no test",
+		Warn: "Tests could not be started (allow the TCP ports, or set `rdma_control_address`), or an error did not recur",
+		Fix:  "Check that the port, its switch port and its peers have the same MTU, VLAN or partition, then check the cable.",
+	})
+	LowBandwidth = row(Kind{
+		Code: "low_bandwidth", Topic: tests, From: Test, Explains: Slowness | Errors, Needs: Traffic, Damage: true, Slow: true,
+		Fail: "The port or its path misses its floor",
+		Warn: "It falls short of its like, or a test failed and passed when repeated (run again on a quiet fabric)",
+		Fix: "Check the port's error counters, cable and switch port, and any rate limit or other load on the host. " +
+			"If the fault stays behind when the cable moves to another switch port, it is in the host.",
+	})
+	HighLatency = row(Kind{
+		Code: "high_latency", Topic: tests, From: Test, Explains: Slowness, Needs: Traffic, Damage: true, Slow: true,
+		Fail: "The port or its path exceeds `max_latency_us`",
+		Warn: "It is far above its like, or a test failed and passed when repeated",
+		Fix:  "Check the host's CPU governor, power saving and other load, and then the path to it.",
+	})
+	Regression = row(Kind{
+		Code: "regression", Topic: tests, From: Test, Explains: Slowness, Needs: Traffic, Damage: true, Slow: true, HasSuspects: true,
+		Fail: "A soft device fell below 70% of its baseline",
+		Warn: "The port, or many together, [fell below the baseline](nightly.md#regressions). If that is meant, run once with `--accept-baseline`",
+		Fix:  "Look at what they share and what has changed: firmware, driver, kernel, BIOS, the switches' settings, or other traffic.",
+	})
+	Congestion = row(Kind{
+		Code: "congestion", Topic: tests, From: Test, Needs: Traffic, HasSuspects: true,
+		Fail: "Most tests of a RoCE fabric are slow and retransmit, or an incast's total is low: check the switch's PFC and ECN",
+		Warn: "A test between switches failed, but not for good",
+		Fix:  "Look for other traffic on the switches' uplinks, and run again on a quiet fabric.",
+	})
+	Inconclusive = row(Kind{
+		Code: "inconclusive", Topic: tests, From: Test, Needs: Traffic, HasSuspects: true,
+		Fail: "Tests failed with no proof against a port; it lists the suspects",
+		Fix:  "Test the suspects together with at least three sound hosts, if possible of their own switch.",
+	})
+	Incast = row(Kind{
+		Code: "incast", Topic: tests, From: Test, Needs: Traffic, HasSuspects: true,
+		Warn: "An incast's shares are uneven",
+		Info: "An incast's total and fairness",
+		Fix:  "Senders behind one uplink get one share between them. If that is not why, run the pattern auto, and check congestion control.",
+	})
+	Comparison = row(Kind{
+		Code: "comparison", Topic: tests, From: Test, Needs: Traffic,
+		Warn: "A [variant](validation.md#settings) is slower than the first, or breaks",
+		Info: "A variant against the first",
+		Fix:  "Keep the first variant's settings.",
+	})
+
+	NotChecked = row(Kind{
+		Code: "not_checked", Topic: unknowns, From: Run,
+		Info: "What the checks [could not read](checks.md#what-it-reads), where, and why",
+		Fix:  "To check these too, run as root (-b) with the tools named.",
+	})
+	NotJudged = row(Kind{
+		Code: "not_judged", Topic: unknowns, From: Test, Needs: Traffic,
+		Warn: "The link's rate cannot be read, so there was no limit to judge by",
+		Info: "There was no limit for another reason: only two soft devices, loopback, atomics, UC or UD",
+		Fix:  "Set min_gbps.",
+	})
+	TopologyUnknown = row(Kind{
+		Code: "topology_unknown", Topic: unknowns, From: Topology,
+		Info: "Some ports' switches are unknown",
+		Fix:  "Install infiniband-diags on one host, or lldpd on all for RoCE, and run with -b. Or name the switches in rdma_switch.",
+	})
+	PlanUnchecked = row(Kind{
+		Code: "plan_unchecked", Topic: unknowns, From: Topology,
+		Warn: "The plan names something that was not seen, or a port whose switch is unknown",
+		Fix:  "Name hosts as the inventory does, and switches as the report does or by GUID.",
+	})
+	CounterSaturated = row(Kind{
+		Code: "counter_saturated", Topic: unknowns, From: Test, Needs: Traffic,
+		Warn: "A port's error counter can rise no more",
+		Fix:  "Reset the counters (perfquery -R on the host), and run again.",
+	})
+	SwitchCountersUnknown = row(Kind{
+		Code: "switch_counters_unknown", Topic: unknowns, From: Topology,
+		Info: "A switch's counter is saturated, or the switch did not answer",
+		Fix:  "Clear a saturated counter with `perfquery -R LID PORT`, and run again. rdmarun clears none itself.",
+	})
+	Ignored = row(Kind{
+		Code: "ignored", Topic: unknowns, From: Run,
+		Info: "`ignore` hid a finding",
+		Fix:  "Take them out of ignore to see them.",
+	})
+	AcknowledgementExpired = row(Kind{
+		Code: "acknowledgement_expired", Topic: unknowns, From: Run,
+		Warn: "An acknowledgement is past its date",
+		Fix:  "Give it a new date, or take it out.",
+	})
+	AcknowledgementUnused = row(Kind{
+		Code: "acknowledgement_unused", Topic: unknowns, From: Run,
+		Info: "An acknowledgement matches nothing, in a run without `-l`",
+		Fix:  "If the fault is mended, take it out, so that the fault fails the run should it return.",
+	})
+)

@@ -1,0 +1,61 @@
+package record
+
+import (
+	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/internal/text/hostlist"
+)
+
+// Port is one port of an RDMA device.
+type Port struct {
+	// ID is "host/device/port".
+	ID       string   `json:"id"`
+	State    string   `json:"state"`
+	RateGbps *float64 `json:"rate_gbps"`
+	Firmware string   `json:"firmware"`
+	// LinkLayer is "InfiniBand" or "Ethernet".
+	LinkLayer  string `json:"link_layer,omitempty"`
+	PSID       string `json:"psid,omitempty"`
+	PCIAddress string `json:"pci_address,omitempty"`
+	Netdev     string `json:"netdev,omitempty"`
+	Model      string `json:"model,omitempty"`
+	// GUID is the card's node GUID, which tells one card from another.
+	GUID string `json:"guid,omitempty"`
+	// PCIe is the link as it trained, as in "16 GT/s x16".
+	PCIe      string       `json:"pcie,omitempty"`
+	NUMANode  *int         `json:"numa_node,omitempty"`
+	MTU       int          `json:"mtu,omitempty"`
+	Addresses List[string] `json:"addresses,omitempty"`
+	// Soft marks rxe and siw, and Virtual an SR-IOV virtual function.
+	Soft    bool `json:"soft,omitempty"`
+	Virtual bool `json:"virtual,omitempty"`
+	// Counters holds the error counters that could be read.
+	Counters map[string]uint64 `json:"counters,omitempty"`
+}
+
+// SplitPort cuts "host/device/port" into "host" and "device/port". A name that is no port's id comes back as a host.
+func SplitPort(id string) (host, name string) {
+	cut := strings.LastIndexByte(id[:max(0, strings.LastIndexByte(id, '/'))], '/')
+	if cut < 0 {
+		return id, ""
+	}
+	return id[:cut], id[cut+1:]
+}
+
+// HostOf returns the host of a port's id, or a host's name as it is.
+func HostOf(id string) string {
+	host, _ := SplitPort(id)
+	return host
+}
+
+// IsPort tells a port's id from a host's name.
+func IsPort(id string) bool { return HostOf(id) != id }
+
+// FoldPorts names ports or hosts briefly, as in "node[1-4]/mlx5_0/1, node7/mlx5_1/1".
+func FoldPorts(ids []string) string {
+	name := func(id string) string { return id[len(HostOf(id)):] }
+	return strings.Join(lists.Map(lists.GroupBy(ids, name), func(alike []string) string {
+		return hostlist.Fold(lists.Map(alike, HostOf)) + name(alike[0])
+	}), ", ")
+}

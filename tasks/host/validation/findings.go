@@ -1,0 +1,39 @@
+package validation
+
+import (
+	"cmp"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+	"rdmarun/internal/record"
+)
+
+// Findings returns a task's findings as the run will hold them: with those that only the past can show, and acknowledged.
+func Findings(fleet module.Fleet, learnt record.Update, ignores check.Ignores) []record.Finding {
+	recalled, ignored := ignores.Sift(fleet.Past.Faults(fleet.Known, learnt))
+	all := record.NewFindingSet(learnt.Findings)
+	all.Add(append(recalled, check.IgnoredFinding(ignored)...)...)
+	return fleet.Past.Acknowledged.Apply(all.List)
+}
+
+// FindingValue is a finding as a registered result has it.
+func FindingValue(f record.Finding) any {
+	return value.NewDict("severity", string(f.Severity), "code", string(f.Code), "ports", []string(f.Ports), "summary", f.Summary, "fix", f.Fix)
+}
+
+// MarkSubnets tells the hosts' ports which InfiniBand subnet they were seen in.
+func MarkSubnets(fleet module.Fleet, hosts []rdma.Candidate) {
+	subnets := map[string]string{}
+	for _, subnet := range cmp.Or(fleet.Known.Topology, &record.Topology{}).Subnets {
+		for _, port := range subnet.Ports {
+			subnets[port] = subnet.ID
+		}
+	}
+	for _, candidate := range hosts {
+		for _, port := range candidate.Ports {
+			port.Subnet = subnets[port.ID()]
+		}
+	}
+}

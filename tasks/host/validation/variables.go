@@ -1,0 +1,67 @@
+package validation
+
+import (
+	"cmp"
+	"fmt"
+
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
+	"rdmarun/internal/rdma"
+	"rdmarun/internal/rdma/check"
+)
+
+// Variables are those that all the modules judge by, besides their own arguments.
+type Variables struct {
+	Expect  check.Expect `arg:"rdma_check_expect"`
+	Ignore  check.Ignore `arg:"rdma_check_ignore"`
+	Devices []string     `arg:"rdma_perftest_devices"`
+	Fabric  labels       `arg:"rdma_fabric"`
+	// Err says that one could not be read, which fails the host.
+	Err   error
+	given *value.Dict
+}
+
+// VariableNames lists the Variables.
+func VariableNames() []string { return module.ArgumentNames[Variables]() }
+
+// Lookup finds a variable of one host.
+type Lookup func(name string) (v any, defined bool, err error)
+
+// ReadVariables reads one host's.
+func ReadVariables(lookup Lookup) Variables {
+	given, unread := value.NewDict(), error(nil)
+	for _, name := range VariableNames() {
+		v, _, err := lookup(name)
+		if unread = cmp.Or(unread, err); err == nil {
+			given.Set(name, v)
+		}
+	}
+	vars, err := module.Decode[Variables]("variables", given)
+	vars.Err, vars.given = cmp.Or(unread, err), given
+	return vars
+}
+
+// Candidate returns what was read of a host, with its fabric labels and the devices that are meant.
+func (v Variables) Candidate(host *rdma.Host) rdma.Candidate {
+	return rdma.Candidate{Host: host, Devices: v.Devices, Labels: v.Fabric}
+}
+
+// labels names the fabric of each device. The key "" is for the rest.
+type labels map[string]string
+
+func (*labels) TypeName() string { return "string or mapping" }
+
+func (l *labels) Decode(v any) error {
+	byDevice, ok := v.(*value.Dict)
+	if !ok {
+		byDevice = value.NewDict("", v)
+	}
+	*l = labels{}
+	for device, label := range byDevice.All() {
+		if label == nil || !value.CanBeKey(label) {
+			return fmt.Errorf("must be a label, or a mapping from devices to labels, not %s", value.Repr(v))
+		}
+		(*l)[value.Text(device)] = value.Text(label)
+	}
+	return nil
+}

@@ -48,11 +48,7 @@ func Modules() module.Table {
 		repository.Modules(),
 		module.Table{
 			pip.Module(), git.Module(), inbox.Module(), tune.Module(), ofed.Module(), firmware.Module(), ipoib.Module(), roce.Module(),
-			nvconfig.Module(), opensm.Module(), port.Module(), facts.Module(),
+			nvconfig.Module(), opensm.Module(), port.Module(), facts.Module(), perftest.Module(), check.Module(), topology.Module(), diagnostics.Module(),
 		},
-		perftest.Modules(),
-		check.Modules(),
-		topology.Modules(),
-		diagnostics.Modules(),
 	)
 }

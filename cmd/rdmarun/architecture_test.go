@@ -15,7 +15,7 @@ import (
 )
 
 // leaves may be imported by any part.
-var leaves = []string{"source", "value", "yamlfile", "record", "hostlist", "lists", "printable", "vault", "secret", "program", "finding"}
+var leaves = []string{"text", "lists", "value", "yamlfile", "vault", "program", "record", "finding"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{
@@ -35,7 +35,7 @@ var scaffolding = []string{"rdmasim", "sim", "dev"}
 
 func partOf(dir string) string {
 	dir = strings.TrimPrefix(strings.TrimPrefix(dir, "internal/"), "cmd/")
-	for _, group := range []string{"ansible/", "text/", "cli/"} {
+	for _, group := range []string{"ansible/", "cli/"} {
 		dir = strings.TrimPrefix(dir, group)
 	}
 	part, _, _ := strings.Cut(dir, "/")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/lists"
+
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -130,14 +132,15 @@ func TestManualListsEveryCommand(t *testing.T) {
 	}
 }
 
-func TestManualListsEveryPackage(t *testing.T) {
+func TestManualShowsEveryFolder(t *testing.T) {
 	t.Parallel()
 	architecture := readPage(t, "docs/architecture.md")
-	for _, pattern := range []string{"*/*.go", "cmd/*/*.go", "internal/*/*.go"} {
+	for _, pattern := range []string{"*/*.go", "*/*/*.go", "internal/*/*/*.go"} {
 		files, _ := fs.Glob(os.DirFS(repository), pattern) // the patterns are well formed
-		for _, file := range files {
-			if dir := filepath.Dir(file); !strings.Contains(string(architecture.source), "`"+dir+"`") {
-				t.Fatalf("%s lacks the package %s", architecture.path, dir)
+		for _, dir := range lists.Distinct(lists.Map(files, filepath.Dir)) {
+			named := regexp.MustCompile(`[ /\n]` + filepath.Base(dir) + `[ /,\n]`).Match(architecture.source)
+			if !named && !strings.HasSuffix(dir, "test") && !strings.HasPrefix(dir, "internal/sim/") {
+				t.Errorf("%s lacks the package %s", architecture.path, dir)
 			}
 		}
 	}

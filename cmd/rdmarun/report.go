@@ -15,11 +15,11 @@ func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "report", Usage: "write a saved report in another form", UsageText: usage,
 		Description: "Writes to standard output, and exits 0 whatever the run's verdict was.",
-		Flags:       []cli.Flag{textFlag("format", "the `FORMAT`: html, junit, csv, prom, md or json")},
+		Flags:       []cli.Flag{textFlag("format", "the `FORMAT`: "+export.Formats())},
 		Action: func(c *cli.Context) error {
 			var missing error
 			if c.NArg() == 0 || !c.IsSet("format") {
-				missing = source.Problem{Message: "name a report and a format: html, junit, csv, prom, md or json", Hint: "usage: " + usage}
+				missing = source.Problem{Message: "name a report and a format: " + export.Formats(), Hint: "usage: " + usage}
 			}
 			if err := cmp.Or(missing, atMostOperands(c, 1)); err != nil {
 				return err

@@ -4,33 +4,40 @@ package export
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
 	"rdmarun/report"
 	"rdmarun/report/page"
 )
 
-// Write writes one form of a run: html, junit, csv, prom, md or json.
+type form struct {
+	name   string
+	render func(*record.Record) (string, error)
+}
+
+var forms = []form{
+	{"html", page.Render}, {"junit", renderJUnit}, {"csv", renderCSV},
+	{"prom", renderMetrics}, {"md", renderMarkdown}, {"json", report.JSON[*record.Record]},
+}
+
+// Formats lists the names that Write takes.
+func Formats() string {
+	return strings.Join(lists.Map(forms, func(f form) string { return f.name }), ", ")
+}
+
+// Write writes one form of a run.
 func Write(w io.Writer, rec *record.Record, format string) error {
-	forms := []struct {
-		name   string
-		render func(*record.Record) (string, error)
-	}{
-		{"html", page.Render}, {"junit", renderJUnit}, {"csv", renderCSV},
-		{"prom", renderMetrics}, {"md", renderMarkdown}, {"json", report.JSON[*record.Record]},
+	i := slices.IndexFunc(forms, func(f form) bool { return f.name == format })
+	if i < 0 {
+		return source.Problem{Message: fmt.Sprintf("there is no format %q", format), Hint: "the formats are " + Formats()}
 	}
-	var names []string
-	for _, form := range forms {
-		if names = append(names, form.name); form.name != format {
-			continue
-		}
-		text, err := form.render(rec)
-		if err == nil {
-			_, err = io.WriteString(w, text)
-		}
-		return err
+	text, err := forms[i].render(rec)
+	if err == nil {
+		_, err = io.WriteString(w, text)
 	}
-	return source.Problem{Message: fmt.Sprintf("there is no format %q", format), Hint: "the formats are " + strings.Join(names, ", ")}
+	return err
 }

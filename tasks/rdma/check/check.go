@@ -36,9 +36,9 @@ type Arguments struct {
 	Fatal   bool         `arg:"fatal" doc:"Fail the hosts at fault or left unchecked, and all hosts if a failure has no culprit."`
 }
 
-// Modules returns the modules of this family.
-func Modules() module.Table {
-	return module.Table{validation.Module(module.Info{
+// Module returns rdma_check.
+func Module() *module.Module {
+	return validation.Module(module.Info{
 		Name:    Name,
 		Summary: "Check every layer of the fabric without sending traffic, and name what is wrong.",
 		Details: "Looks at cards, drivers, links, PCIe, MTU, RoCE settings, limits and versions in one round trip, and compares " +
@@ -46,7 +46,7 @@ func Modules() module.Table {
 			"things cannot be read; the finding not_checked lists them. A registered result has the host's findings.",
 		Example: "- rdma_check:\n    expect:\n      firmware: {MT_0000000223: 20.39.1002}\n      rate: 200\n      ports: 8\n" +
 			"    ignore: [cpu_governor, node07/mlx5_3/1]\n    fatal: true\n",
-	}, Run)}
+	}, Run)
 }
 
 // Run is the module's work.

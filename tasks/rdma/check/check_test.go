@@ -184,7 +184,7 @@ func TestAToolThatHangsIsEnded(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	for arguments, want := range map[string]string{
 		"ignore: [cpu_govenror]":                 `did you mean "cpu_governor"`,
-		"ignore: [node01]":                       "an id is HOST/DEVICE/PORT",
+		"ignore: [node01]":                       "a port's id (HOST/DEVICE/PORT)",
 		"expect: {firmwar: {}}":                  `did you mean "firmware"`,
 		"expect: {firmware: 20.39.1002}":         "from PSIDs to versions",
 		"expect: {firmware: {20.39.1002: MT_1}}": "not a firmware version",
@@ -192,7 +192,7 @@ func TestBadArguments(t *testing.T) {
 		"expect: {pfc: [8]}":                     "more than 7",
 		"expect: {pcie_speed: 4}":                "not one of",
 	} {
-		if mistakes, _ := Modules()[0].Check(moduletest.YAML(t, arguments)); !strings.Contains(fmt.Sprint(mistakes), want) {
+		if mistakes, _ := Module().Check(moduletest.YAML(t, arguments)); !strings.Contains(fmt.Sprint(mistakes), want) {
 			t.Errorf("%s: %v", arguments, mistakes)
 		}
 	}

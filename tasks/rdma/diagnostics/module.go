@@ -30,9 +30,9 @@ func (a arguments) includes(extra string) bool { return slices.Contains(a.Includ
 
 func (a arguments) mostBytes() int { return int(a.MaxMB * (1 << 20)) }
 
-// Modules returns the modules of this family.
-func Modules() module.Table {
-	return module.Table{module.NewFleet(module.Info{
+// Module returns rdma_diagnostics.
+func Module() *module.Module {
+	return module.NewFleet(module.Info{
 		Name:    "rdma_diagnostics",
 		Summary: "Gather one archive from the hosts that the run has found at fault.",
 		Details: "Takes ibstat, ibv_devinfo, lspci, dmesg, mlxlink, the counters and the OpenSM log from the culprits of the findings so far, " +
@@ -44,7 +44,7 @@ func Modules() module.Table {
 		Example: "- rdma_perftest:\n- rdma_diagnostics:\n    dest: cases\n    include: [routes, ibping]\n  become: true\n",
 
 		VariableDefaults: true,
-	}, run)}
+	}, run)
 }
 
 func run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (module.FleetResult, error) {

@@ -75,7 +75,7 @@ func (s *site) blame(severity record.Severity, port string) {
 
 func (s *site) run(ctx context.Context, arguments string) module.HostOutcome {
 	s.t.Helper()
-	mod := Modules()[0]
+	mod := Module()
 	var calls []module.Call
 	for _, host := range s.hosts {
 		args := moduletest.YAML(s.t, "max_hosts: 2\n"+arguments)

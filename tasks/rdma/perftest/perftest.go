@@ -1,3 +1,5 @@
+// Package perftest is rdma_perftest, which measures the fabric.
+// It only talks to hosts: internal/rdma reads and judges what they say.
 package perftest
 
 import (
@@ -15,6 +17,9 @@ import (
 
 // Name is the module's.
 const Name = "rdma_perftest"
+
+// Module returns rdma_perftest.
+func Module() *module.Module { return perftestModule(defaultTimeouts()) }
 
 func perftestModule(wait timeouts) *module.Module {
 	return validation.Module(module.Info{

@@ -34,9 +34,9 @@ func (a Arguments) Inputs() []module.Input {
 	return []module.Input{{Argument: "plan", Path: a.Plan, Folder: "files", Format: planFormat{}}}
 }
 
-// Modules returns the modules of this family.
-func Modules() module.Table {
-	return module.Table{validation.Module(module.Info{
+// Module returns rdma_topology.
+func Module() *module.Module {
+	return validation.Module(module.Info{
 		Name:    Name,
 		Summary: "Find the switch port of every RDMA port, and judge links, cabling and subnet managers.",
 		Details: "Discovers each InfiniBand subnet once, from one host that has infiniband-diags and root, and asks LLDP on RoCE. " +
@@ -46,7 +46,7 @@ func Modules() module.Table {
 			"All arguments but ignore must be the same on every host. " +
 			"A registered result has the host's attachments, each with port, switch and switch_port, and the findings that name it or no host.",
 		Example: "- rdma_topology:\n    plan: cables.csv\n  become: true\n- rdma_perftest:\n- rdma_topology:\n    errors_only: true\n  become: true\n",
-	}, Run)}
+	}, Run)
 }
 
 // memory is what one task leaves for a later one with errors_only.

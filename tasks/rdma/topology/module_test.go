@@ -80,7 +80,7 @@ func (n *node) calls(tool string) []string {
 
 func runTopology(t *testing.T, nodes []*node, arguments string) module.FleetResult {
 	t.Helper()
-	mod := Modules()[0]
+	mod := Module()
 	var calls []module.Call
 	for _, n := range nodes {
 		call, err := mod.Bind(n.Host, moduletest.YAML(t, "watch: 0\n"+arguments))
@@ -202,7 +202,7 @@ func TestFaultsCanBeIgnored(t *testing.T) {
 	nodes := newNodes(t)
 	nodes[2].variables.Set("rdma_check_ignore", []any{"node3/mlx5_0/1"})
 	expect(t, runTopology(t, nodes, "ignore: leaf1:8"), "info ignored; info switch_counters_unknown", "link_degraded, switch_link")
-	if _, err := Modules()[0].Bind(nodes[0].Host, moduletest.YAML(t, "ignore: miscabeld")); !strings.Contains(fmt.Sprint(err), "miscabled") {
+	if _, err := Module().Bind(nodes[0].Host, moduletest.YAML(t, "ignore: miscabeld")); !strings.Contains(fmt.Sprint(err), "miscabled") {
 		t.Errorf("got %v", err)
 	}
 }

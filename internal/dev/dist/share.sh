@@ -18,5 +18,5 @@ generate fish/vendor_completions.d/rdmarun.fish completion fish
 # Pages that a later version dropped must not linger.
 rm -rf "$share/doc/rdmarun/docs"
 mkdir -p "$share/doc/rdmarun"
-cp -R README.md docs "$share/doc/rdmarun"
+cp -R README.md CHANGELOG.md docs "$share/doc/rdmarun"
 chmod -R a+rX "$share/doc/rdmarun"

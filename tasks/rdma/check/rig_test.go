@@ -46,7 +46,7 @@ func newRig(t *testing.T, machines []hardware.Host, faults ...hardware.Fault) *r
 
 func (r *rig) check(arguments string) module.FleetResult {
 	r.t.Helper()
-	mod := Modules().Find("rdma_check")
+	mod := Module()
 	var calls []module.Call
 	for _, host := range r.hosts {
 		call, err := mod.Bind(host, moduletest.YAML(r.t, arguments))

@@ -238,7 +238,7 @@ func TestBadArguments(t *testing.T) {
 		`extra_args: "-u '20"`:                          "cannot be split",
 		"extra_args: -F; reboot":                        "is not a flag",
 	} {
-		mistakes, _ := Modules().Find("rdma_perftest").Check(moduletest.YAML(t, arguments))
+		mistakes, _ := Module().Check(moduletest.YAML(t, arguments))
 		contains(t, mistakes, want)
 	}
 }

@@ -138,7 +138,7 @@ func TestManualShowsEveryFolder(t *testing.T) {
 	for _, pattern := range []string{"*/*.go", "*/*/*.go", "internal/*/*/*.go"} {
 		files, _ := fs.Glob(os.DirFS(repository), pattern) // the patterns are well formed
 		for _, dir := range lists.Distinct(lists.Map(files, filepath.Dir)) {
-			named := regexp.MustCompile(`[ /\n]` + filepath.Base(dir) + `[ /,\n]`).Match(architecture.source)
+			named := regexp.MustCompile(`[ /\n]` + filepath.Base(dir) + `[ /,;\n]`).Match(architecture.source)
 			if !named && !strings.HasSuffix(dir, "test") && !strings.HasPrefix(dir, "internal/sim/") {
 				t.Errorf("%s lacks the package %s", architecture.path, dir)
 			}

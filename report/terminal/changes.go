@@ -26,7 +26,7 @@ func DiffText(d history.Difference) string {
 	if printChanges(p, d, math.MaxInt, true) {
 		p.blank()
 	}
-	summary := map[history.Result]string{
+	summary := map[history.DiffResult]string{
 		history.Regressed: "something is worse", history.Incomplete: "the runs cannot be compared in full",
 		history.Changed: "no regression", history.Unchanged: "no change beyond noise",
 	}[d.Result]

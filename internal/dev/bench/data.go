@@ -121,10 +121,10 @@ func testData(rec *record.Record, baselines record.Baselines, hosts int, slow []
 	s, _ := task.Start(perftest.Rules{Pattern: perftest.Auto, Settings: settings})
 	noise, number := rand.New(rand.NewPCG(1, uint64(len(slow)))), 0
 	for round, more := s.Next(); more; round, more = s.Next() {
-		outcomes := make([]perftest.Outcome, len(round.Pairs))
+		outcomes := make([]perftest.Measurement, len(round.Pairs))
 		for i, pair := range round.Pairs {
 			const command = "ib_write_bw -d %s -i 1 -s 1048576 -D 5 -q 2 -F --report_gbits -p 18515"
-			outcomes[i] = perftest.Outcome{
+			outcomes[i] = perftest.Measurement{
 				Pair: pair, Figure: float64(19600+noise.IntN(100)) / 100,
 				ClientCommand: fmt.Sprintf(command+" %s", pair.Client.Device, pair.Server.Host), ServerCommand: fmt.Sprintf(command, pair.Server.Device),
 			}

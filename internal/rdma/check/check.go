@@ -20,8 +20,8 @@ type Host struct {
 	Ignore Ignore
 }
 
-// Result is what the checks found.
-type Result struct {
+// Judgement is what the checks found.
+type Judgement struct {
 	Findings []record.Finding
 	// Unchecked lists the hosts and ports of which too little is known to pass them.
 	Unchecked []record.Untested
@@ -46,7 +46,7 @@ type checker struct {
 }
 
 // Judge runs every check on the hosts.
-func Judge(hosts []*Host) Result {
+func Judge(hosts []*Host) Judgement {
 	q := &checker{hosts: hosts, byName: map[string]*Host{}, portsOf: map[string][]*rdma.Port{}, ignores: Ignores{}}
 	candidates := make([]rdma.Candidate, len(hosts))
 	for i, host := range hosts {
@@ -72,7 +72,7 @@ func Judge(hosts []*Host) Result {
 	shared, ignored := q.ignores.Sift(q.shared.List)
 	found, ignoredToo := q.ignores.Sift(q.found)
 	findings := slices.Concat(shared, fold(found), gapFinding(q.gaps), IgnoredFinding(append(ignored, ignoredToo...)))
-	return Result{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
+	return Judgement{Findings: findings, Unchecked: q.unchecked(selection.Mistakes, findings), Mistakes: selection.Mistakes}
 }
 
 func (q *checker) open(selection rdma.Selection) {

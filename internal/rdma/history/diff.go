@@ -6,21 +6,21 @@ import (
 	"rdmarun/internal/record"
 )
 
-// Result is the outcome of a Diff.
-type Result string
+// DiffResult is the outcome of a Diff.
+type DiffResult string
 
 // The results. Runs are incomplete if nothing is worse, but something that matters could not be compared.
 const (
-	Regressed  Result = "regressed"
-	Incomplete Result = "incomplete"
-	Changed    Result = "changed"
-	Unchanged  Result = "unchanged"
+	Regressed  DiffResult = "regressed"
+	Incomplete DiffResult = "incomplete"
+	Changed    DiffResult = "changed"
+	Unchanged  DiffResult = "unchanged"
 )
 
 // Difference is the JSON form of rdmarun diff.
 type Difference struct {
 	Schema int           `json:"schema"`
-	Result Result        `json:"result"`
+	Result DiffResult    `json:"result"`
 	Run    record.RunRef `json:"run"`
 	record.Comparison
 	// New and Lasting are the later run's warnings and failures.

@@ -32,7 +32,7 @@ func newSite(hosts int) *site {
 	return &site{hosts: hosts, share: map[string]float64{}, random: rand.New(rand.NewPCG(1, 2))}
 }
 
-func (s *site) measure(pair perftest.Pair) perftest.Outcome {
+func (s *site) measure(pair perftest.Pair) perftest.Measurement {
 	figure := 0.99 * pair.Client.Ceiling().Gbps
 	if s.soft {
 		figure = 2
@@ -44,9 +44,9 @@ func (s *site) measure(pair perftest.Pair) perftest.Outcome {
 		}
 	}
 	if s.latency {
-		return perftest.Outcome{Pair: pair, Figure: 1.2 / share}
+		return perftest.Measurement{Pair: pair, Figure: 1.2 / share}
 	}
-	return perftest.Outcome{Pair: pair, Figure: figure * share * (1 + s.noise*s.random.NormFloat64())}
+	return perftest.Measurement{Pair: pair, Figure: figure * share * (1 + s.noise*s.random.NormFloat64())}
 }
 
 // run is one night. prepare may change the record before any test.
@@ -80,7 +80,7 @@ func (s *site) run(prepare ...func(*record.Record)) *record.Record {
 		if !more {
 			break
 		}
-		var outcomes []perftest.Outcome
+		var outcomes []perftest.Measurement
 		for _, pair := range round.Pairs {
 			outcomes = append(outcomes, s.measure(pair))
 		}

@@ -28,8 +28,8 @@ func roceModel(hosts, mtu int) *model {
 	return m
 }
 
-func lossyAt(gbps float64) func(int, *Tester, *Outcome) {
-	return func(_ int, _ *Tester, o *Outcome) {
+func lossyAt(gbps float64) func(int, *Tester, *Measurement) {
+	return func(_ int, _ *Tester, o *Measurement) {
 		o.Figure, o.Readings[asClient].Rises = gbps, rdma.Counters{"packet_seq_err": 900, "rx_prio3_pause": 0}
 	}
 }
@@ -79,7 +79,7 @@ func TestCounters(t *testing.T) {
 		"":                       {Rises: rdma.Counters{"symbol_error": 0, "packet_seq_err": 70, "port_xmit_discards": 9}},
 	} {
 		m := newModel(4, 1, false)
-		m.tamper = func(_ int, _ *Tester, o *Outcome) {
+		m.tamper = func(_ int, _ *Tester, o *Measurement) {
 			if o.Server.ID() == n2 {
 				o.Readings[asServer] = reading
 			}
@@ -93,7 +93,7 @@ func TestCounters(t *testing.T) {
 func TestRetransmissionsDoNotAccuseTheSender(t *testing.T) {
 	for hosts, want := range map[int]string{2: "fail inconclusive", 4: "fail low_bandwidth n2/d0/1"} {
 		m := roceModel(hosts, 9000)
-		m.tamper = func(round int, s *Tester, o *Outcome) {
+		m.tamper = func(round int, s *Tester, o *Measurement) {
 			if o.Server.Host == "n2" {
 				lossyAt(30)(round, s, o)
 			}
@@ -123,7 +123,7 @@ func TestABadUplinkBlamesNoHost(t *testing.T) {
 func TestACrossingThatPassesAloneIsCongestion(t *testing.T) {
 	m := newModel(16, 1, false)
 	m.cable(4)
-	m.tamper = func(round int, _ *Tester, o *Outcome) {
+	m.tamper = func(round int, _ *Tester, o *Measurement) {
 		if m.leaf(o.Client) != m.leaf(o.Server) && o.Server.Host == "n1" && round <= 4 {
 			o.Figure = 90
 		}
@@ -142,7 +142,7 @@ func TestAPortAloneOnItsSwitchCannotBeToldFromItsUplink(t *testing.T) {
 
 func TestAReferenceShowsWhatStruckAll(t *testing.T) {
 	m := newModel(4, 1, false)
-	m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure = 182 }
+	m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure = 182 }
 	expect(t, m.run(t), "")
 	m.known.References = map[string]float64{"n1/d0/1": 197, "n2/d0/1": 197, "n3/d0/1": 197, "n4/d0/1": 197}
 	expect(t, m.run(t), "warn low_bandwidth")
@@ -176,7 +176,7 @@ func TestTheOtherPatterns(t *testing.T) {
 func TestASoakNamesAPortThatFades(t *testing.T) {
 	m := newModel(6, 1, false)
 	m.rules.Pattern, m.rules.SoakRounds = Soak, 16
-	m.tamper = func(round int, _ *Tester, o *Outcome) {
+	m.tamper = func(round int, _ *Tester, o *Measurement) {
 		if round > 6 && o.Client.Host == "n3" {
 			o.Figure = 120
 		}
@@ -193,7 +193,7 @@ func TestIncast(t *testing.T) {
 	} {
 		m := newModel(5, 1, false)
 		m.rules.Pattern = Incast
-		m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure = shares[o.Client.Host[1]-'2'] }
+		m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure = shares[o.Client.Host[1]-'2'] }
 		c := m.run(t)
 		if expect(t, c, want); want == "info incast" && *c.Tests[3].Incast != (record.Incast{Senders: 4, TotalGbps: 196, MinGbps: m.rails[0].Ports[0].Ceiling().Floor(), Fairness: 1}) {
 			t.Errorf("%+v", c.Tests[3].Incast)
@@ -205,7 +205,7 @@ func TestEachDirectionOfABidirectionalTestIsJudged(t *testing.T) {
 	for weaker, want := range map[float64]string{190: "", 170: "fail inconclusive"} {
 		m := newModel(2, 1, false)
 		m.rules.Settings.Bidirectional = true
-		m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure, o.Row.WeakerGbps = 197+weaker, weaker }
+		m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure, o.Row.WeakerGbps = 197+weaker, weaker }
 		expect(t, m.run(t), want)
 	}
 }
@@ -250,7 +250,7 @@ func TestAVariantRunsOnTheSamePairs(t *testing.T) {
 		task.Open(rdma.Selection{Rails: m.rails}, Known{})
 		base, _ := task.Start(m.rules)
 		m.complete(t, base)
-		m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure /= 2 }
+		m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure /= 2 }
 		variant, _ := task.Variant(base, m.rules)
 		m.complete(t, variant)
 		task.Compare(base, variant)

@@ -37,7 +37,7 @@ type model struct {
 	flaws map[string]flaw
 	noise float64
 	// tamper may change an outcome.
-	tamper func(round int, s *Tester, o *Outcome)
+	tamper func(round int, s *Tester, o *Measurement)
 	random *rand.Rand
 	rules  Rules
 	known  Known
@@ -90,7 +90,7 @@ func (m *model) leaf(port *rdma.Port) string {
 	return m.known.Attachments[port.ID()].Switch
 }
 
-func (m *model) measure(pair Pair) Outcome {
+func (m *model) measure(pair Pair) Measurement {
 	sender, receiver := pair.Client, pair.Server
 	if m.rules.Settings.ServerSends() {
 		sender, receiver = receiver, sender
@@ -113,15 +113,15 @@ func (m *model) measure(pair Pair) Outcome {
 	full := 0.99 * sender.Ceiling().Lower(receiver.Ceiling()).Gbps
 	switch {
 	case share < 0:
-		return Outcome{Pair: pair, Error: "timed out"}
+		return Measurement{Pair: pair, Error: "timed out"}
 	case share == 0:
-		return Outcome{Pair: pair, Error: "status 12", Cause: tool.Explain("Failed status 12:")}
+		return Measurement{Pair: pair, Error: "status 12", Cause: tool.Explain("Failed status 12:")}
 	case m.rules.Settings.Latency():
-		return Outcome{Pair: pair, Figure: 1.5 / share}
+		return Measurement{Pair: pair, Figure: 1.5 / share}
 	case sender.Soft:
 		full = 0.02
 	}
-	return Outcome{Pair: pair, Figure: full * share * (1 + m.noise*(2*m.random.Float64()-1))}
+	return Measurement{Pair: pair, Figure: full * share * (1 + m.noise*(2*m.random.Float64()-1))}
 }
 
 // run completes a series, and holds each round to the rules of pairing.
@@ -137,7 +137,7 @@ func (m *model) complete(t *testing.T, s *Tester) {
 	for round, more := s.Next(); more; round, more = s.Next() {
 		m.rounds++
 		slots := map[string]bool{}
-		var outcomes []Outcome
+		var measurements []Measurement
 		for _, pair := range round.Pairs {
 			if (pair.Client == pair.Server) != (m.rules.Pattern == Loopback) || pair.Client != pair.Server && pair.Client.Host == pair.Server.Host ||
 				slots[pair.Client.Slot()] || slots[pair.Server.Slot()] && m.rules.Pattern != Incast {
@@ -150,13 +150,13 @@ func (m *model) complete(t *testing.T, s *Tester) {
 				}
 				slots["from "+from], slots["to "+to] = from != "", to != ""
 			}
-			outcome := m.measure(pair)
+			measurement := m.measure(pair)
 			if m.tamper != nil {
-				m.tamper(m.rounds, s, &outcome)
+				m.tamper(m.rounds, s, &measurement)
 			}
-			outcomes = append(outcomes, outcome)
+			measurements = append(measurements, measurement)
 		}
-		s.Record(m.rounds, outcomes)
+		s.Record(m.rounds, measurements)
 	}
 }
 

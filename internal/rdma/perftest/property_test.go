@@ -74,7 +74,7 @@ func TestManyBadPortsAreNeverPassedNorPinnedOnGoodOnes(t *testing.T) {
 func TestChanceFailuresAccuseNobody(t *testing.T) {
 	for seed := range uint64(60) {
 		m := randomModel(seed, func(int, *rand.Rand) int { return 0 })
-		m.tamper = func(_ int, _ *Tester, o *Outcome) {
+		m.tamper = func(_ int, _ *Tester, o *Measurement) {
 			if m.random.IntN(100) == 0 {
 				o.Figure /= 2
 			}

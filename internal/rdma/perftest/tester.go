@@ -1,6 +1,6 @@
 // Package perftest decides which ports to test against which, judges the results
 // and names the ports at fault. It runs nothing: its caller asks for a round,
-// runs it, and tells it the outcomes.
+// runs it, and tells it the measurements.
 package perftest
 
 import (
@@ -67,8 +67,8 @@ type Round struct {
 	Pairs   []Pair
 }
 
-// Outcome is how one test ended.
-type Outcome struct {
+// Measurement is how one test ended.
+type Measurement struct {
 	Pair
 	// Figure is in Gb/s or microseconds, and Row has the rest. They count only without an Error.
 	Figure float64
@@ -149,7 +149,7 @@ type rail struct {
 
 // trial is a test that was run.
 type trial struct {
-	Outcome
+	Measurement
 	round int
 	nodes [2]*node
 	// ceiling is the pair's, in Gb/s; 0 if it has none or none applies.
@@ -249,17 +249,17 @@ func (s *Tester) Withdraw(host, reason string) {
 // Interrupt notes that no more rounds will run, though more were wanted.
 func (s *Tester) Interrupt() { s.interrupted = true }
 
-// Record takes the outcomes of a round, and returns them as judged so far.
-func (s *Tester) Record(round int, outcomes []Outcome) []record.Test {
+// Record takes the measurements of a round, and returns them as judged so far.
+func (s *Tester) Record(round int, measurements []Measurement) []record.Test {
 	first := len(s.trials)
-	for _, outcome := range outcomes {
-		t := &trial{Outcome: outcome, round: round, nodes: [2]*node{s.nodes[outcome.Client], s.nodes[outcome.Server]}}
+	for _, measurement := range measurements {
+		t := &trial{Measurement: measurement, round: round, nodes: [2]*node{s.nodes[measurement.Client], s.nodes[measurement.Server]}}
 		s.admit(t)
 		s.trials = append(s.trials, t)
 		for r, n := range t.nodes {
 			n.ends[r].trials = append(n.ends[r].trials, t)
 		}
-		for _, fault := range outcome.Faults {
+		for _, fault := range measurement.Faults {
 			s.nodes[fault.Port].faulty = true
 		}
 	}

@@ -53,7 +53,7 @@ func TestReadsFlowFromTheServer(t *testing.T) {
 
 func TestAFaultOnEveryHostFailsInFewRounds(t *testing.T) {
 	m := newModel(16, 1, false)
-	m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure = 120 }
+	m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure = 120 }
 	expect(t, m.run(t), "fail inconclusive")
 	if m.rounds > 8 {
 		t.Errorf("%d rounds", m.rounds)
@@ -63,7 +63,7 @@ func TestAFaultOnEveryHostFailsInFewRounds(t *testing.T) {
 func TestImpossibleFiguresAreErrors(t *testing.T) {
 	for _, figure := range []float64{0, -1, math.NaN(), math.Inf(1), 230} {
 		m := newModel(2, 1, false)
-		m.tamper = func(_ int, _ *Tester, o *Outcome) { o.Figure = figure }
+		m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure = figure }
 		c := m.run(t)
 		if test := c.Tests[0]; test.Status != record.TestError || test.Gbps != nil || c.Findings[0].Severity != record.SeverityFail {
 			t.Errorf("%v: %+v", figure, test)
@@ -75,7 +75,7 @@ func TestALostHostIsNotBlamedAndItsPartnerIsRetested(t *testing.T) {
 	for _, pattern := range []Pattern{Auto, Pairs} {
 		m := newModel(4, 1, false)
 		m.rules.Pattern = pattern
-		m.tamper = func(_ int, s *Tester, o *Outcome) {
+		m.tamper = func(_ int, s *Tester, o *Measurement) {
 			if o.Client.Host == "n2" || o.Server.Host == "n2" {
 				o.Error, o.Void = "lost", true
 				s.Withdraw("n2", "lost")
@@ -87,7 +87,7 @@ func TestALostHostIsNotBlamedAndItsPartnerIsRetested(t *testing.T) {
 
 func TestABlockedControlPortBlamesNobody(t *testing.T) {
 	m := newModel(4, 1, false)
-	m.tamper = func(_ int, _ *Tester, o *Outcome) {
+	m.tamper = func(_ int, _ *Tester, o *Measurement) {
 		if o.Server.Host == "n3" {
 			o.Error, o.Void = "no connection", true
 		}
@@ -97,7 +97,7 @@ func TestABlockedControlPortBlamesNobody(t *testing.T) {
 
 func TestLocalEvidenceSufficesBetweenTwoHosts(t *testing.T) {
 	m := newModel(2, 1, false)
-	m.tamper = func(_ int, _ *Tester, o *Outcome) {
+	m.tamper = func(_ int, _ *Tester, o *Measurement) {
 		o.Error, o.Faults = "no memory", []Fault{{m.rails[0].Ports[1], tool.Explain("Couldn't allocate MR")}}
 	}
 	expect(t, m.run(t), "fail memlock_low n2/d0/1; untested n1/d0/1")
@@ -106,7 +106,7 @@ func TestLocalEvidenceSufficesBetweenTwoHosts(t *testing.T) {
 func TestAPairThatFailsOnlyTogether(t *testing.T) {
 	for lastBadRound, want := range map[int]string{1: "warn low_bandwidth", 99: "fail inconclusive"} {
 		m := newModel(6, 1, false)
-		m.tamper = func(round int, _ *Tester, o *Outcome) {
+		m.tamper = func(round int, _ *Tester, o *Measurement) {
 			if o.Client.Host == "n1" && o.Server.Host == "n2" && round <= lastBadRound {
 				o.Figure = 50
 			}
@@ -118,7 +118,7 @@ func TestAPairThatFailsOnlyTogether(t *testing.T) {
 func TestAPassWithASlowerPartnerProvesTooLittle(t *testing.T) {
 	m := newModel(6, 1, false)
 	m.rails[0].Ports[5].Rate.Gbps, m.known.faulty = 100, map[string]bool{"n6/d0/1": true}
-	m.tamper = func(_ int, _ *Tester, o *Outcome) {
+	m.tamper = func(_ int, _ *Tester, o *Measurement) {
 		if o.Client.Host == "n5" || o.Server.Host == "n5" {
 			o.Figure = min(o.Figure, 120)
 		}
@@ -166,7 +166,7 @@ func TestCoverage(t *testing.T) {
 	s, _ := task.Start(m.rules)
 	for round, more := s.Next(); more; round, more = s.Next() {
 		for _, pair := range round.Pairs {
-			s.Record(1, []Outcome{m.measure(pair)})
+			s.Record(1, []Measurement{m.measure(pair)})
 		}
 	}
 	task.Enter(s)
@@ -180,7 +180,7 @@ func TestAllPairsJudgesEarlierRoundsAgainOnlyAtItsEnd(t *testing.T) {
 	m := newModel(8, 1, true)
 	m.rules.Pattern = AllPairs
 	var floors []float64
-	m.tamper = func(round int, s *Tester, o *Outcome) {
+	m.tamper = func(round int, s *Tester, o *Measurement) {
 		if round == 1 {
 			o.Figure /= 2
 		} else if round <= 7 {

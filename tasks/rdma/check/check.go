@@ -120,7 +120,7 @@ type share struct {
 }
 
 // sortByHost files what names no host under "".
-func sortByHost(judged check.Result) map[string]share {
+func sortByHost(judged check.Judgement) map[string]share {
 	shares := map[string]share{}
 	for _, f := range judged.Findings {
 		hosts := f.Hosts

@@ -49,7 +49,7 @@ func (h *host) lookForJobs(ctx context.Context) error {
 
 // yieldToJobs takes out the hosts on which a job began during a round. Their tests
 // of that round are void, as they may have shared the link with it.
-func (r *runner) yieldToJobs(ctx context.Context, outcomes []perftest.Outcome) {
+func (r *runner) yieldToJobs(ctx context.Context, outcomes []perftest.Measurement) {
 	watched := slices.DeleteFunc(slices.Collect(maps.Values(r.hosts)), func(h *host) bool { return !h.watched || h.whyOut() != "" })
 	limited, cancel := context.WithTimeout(ctx, r.wait.answer)
 	defer cancel()
@@ -59,7 +59,7 @@ func (r *runner) yieldToJobs(ctx context.Context, outcomes []perftest.Outcome) {
 	for i, o := range outcomes {
 		for _, h := range []*host{r.hosts[o.Client.Host], r.hosts[o.Server.Host]} {
 			if h.busy != "" {
-				outcomes[i] = perftest.Outcome{Pair: o.Pair, Void: true, Error: "a Slurm job began on " + h.Name + " during the test"}
+				outcomes[i] = perftest.Measurement{Pair: o.Pair, Void: true, Error: "a Slurm job began on " + h.Name + " during the test"}
 			}
 		}
 	}

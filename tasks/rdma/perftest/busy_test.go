@@ -35,10 +35,10 @@ func TestAJobThatBeginsVoidsItsHostsTests(t *testing.T) {
 		}
 	}
 	fixtures[2].write("proc/77", "comm", "slurmstepd", "cmdline", "slurmstepd: [12.0]")
-	with := func(server string) perftest.Outcome {
-		return perftest.Outcome{Pair: perftest.Pair{Client: &rdma.Port{Host: "n1"}, Server: &rdma.Port{Host: server}}}
+	with := func(server string) perftest.Measurement {
+		return perftest.Measurement{Pair: perftest.Pair{Client: &rdma.Port{Host: "n1"}, Server: &rdma.Port{Host: server}}}
 	}
-	outcomes := []perftest.Outcome{with("n2"), with("n3")}
+	outcomes := []perftest.Measurement{with("n2"), with("n3")}
 	r.yieldToJobs(t.Context(), outcomes)
 	if !slices.Equal([]bool{outcomes[0].Void, outcomes[1].Void}, []bool{false, true}) || r.hosts["n3"].whyOut() == "" {
 		t.Errorf("the outcomes are %+v", outcomes)

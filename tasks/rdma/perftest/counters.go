@@ -44,7 +44,7 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, timeout tim
 }
 
 // runCounted runs a round between two readings of its ports' counters.
-func (r *runner) runCounted(ctx context.Context, pairs []perftest.Pair, s series) []perftest.Outcome {
+func (r *runner) runCounted(ctx context.Context, pairs []perftest.Pair, s seriesPlan) []perftest.Measurement {
 	type meter struct {
 		ports         []*rdma.Port
 		before, after map[*rdma.Port]rdma.Counters

@@ -46,7 +46,7 @@ func (h *host) launcher(port *rdma.Port, settings tool.Settings) []string {
 }
 
 // end returns the host's side of a test on the port, but for its GID.
-func (h *host) end(port *rdma.Port, s series) (end tool.End, err error) {
+func (h *host) end(port *rdma.Port, s seriesPlan) (end tool.End, err error) {
 	end = tool.End{Version: h.version(), Device: port.Device, Port: port.Number, GID: tool.NoGID, TrafficClass: port.QoS.TrafficClass()}
 	if priority, known := port.QoS.Priority(); known && port.QoS.Trust == "pcp" {
 		end.ServiceLevel = priority

@@ -67,7 +67,7 @@ func newRunner(hosts []*host, fleet module.Fleet, ports portRange, wait timeouts
 }
 
 // runSize tests one message size under its first variant, and compares the others with that.
-func (r *runner) runSize(ctx context.Context, account *perftest.Task, variants []series) {
+func (r *runner) runSize(ctx context.Context, account *perftest.Task, variants []seriesPlan) {
 	base, worthwhile := account.Start(variants[0].Rules)
 	if !worthwhile || ctx.Err() != nil {
 		return
@@ -83,7 +83,7 @@ func (r *runner) runSize(ctx context.Context, account *perftest.Task, variants [
 }
 
 // complete runs a series' rounds until it wants no more, or ctx ends.
-func (r *runner) complete(ctx context.Context, s *perftest.Tester, series series) {
+func (r *runner) complete(ctx context.Context, s *perftest.Tester, series seriesPlan) {
 	withdrawn := map[*host]bool{}
 	withdraw := func() {
 		for _, h := range r.hosts {
@@ -143,14 +143,14 @@ type test struct {
 	started, dialing bool
 }
 
-func (r *runner) runRound(ctx context.Context, pairs []perftest.Pair, s series) []perftest.Outcome {
-	outcomes := make([]perftest.Outcome, len(pairs))
+func (r *runner) runRound(ctx context.Context, pairs []perftest.Pair, s seriesPlan) []perftest.Measurement {
+	outcomes := make([]perftest.Measurement, len(pairs))
 	index := map[*test]int{}
 	var pending []*test
 	for i, pair := range pairs {
 		t, err := r.newTest(pair, s)
 		if err != nil {
-			outcomes[i] = perftest.Outcome{Pair: pair, Error: err.Error(), Void: true, Cause: tool.Cause{Fix: "Mend what the message names, or change the test's settings."}}
+			outcomes[i] = perftest.Measurement{Pair: pair, Error: err.Error(), Void: true, Cause: tool.Cause{Fix: "Mend what the message names, or change the test's settings."}}
 			continue
 		}
 		index[t], pending = i, append(pending, t)
@@ -165,7 +165,7 @@ func (r *runner) runRound(ctx context.Context, pairs []perftest.Pair, s series) 
 	return outcomes
 }
 
-func (r *runner) newTest(pair perftest.Pair, s series) (t *test, err error) {
+func (r *runner) newTest(pair perftest.Pair, s seriesPlan) (t *test, err error) {
 	t = &test{Pair: pair, clientHost: r.hosts[pair.Client.Host], serverHost: r.hosts[pair.Server.Host]}
 	if t.clientEnd, err = t.clientHost.end(pair.Client, s); err != nil {
 		return nil, err
@@ -226,7 +226,7 @@ func (t *test) versionsLack(address string) error {
 }
 
 // prepareRetry reports whether the test failed to start in a way that another attempt may mend.
-func (t *test) prepareRetry(outcome perftest.Outcome) bool {
+func (t *test) prepareRetry(outcome perftest.Measurement) bool {
 	t.attempts++
 	switch {
 	case t.attempts == mostAttempts || t.clientHost.whyOut() != "" || t.serverHost.whyOut() != "":

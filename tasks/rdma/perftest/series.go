@@ -20,8 +20,8 @@ const (
 	udSize = 1024
 )
 
-// series is a message size under one variant.
-type series struct {
+// seriesPlan is a message size under one variant.
+type seriesPlan struct {
 	perftest.Rules
 	tuning  Tuning
 	timeout time.Duration
@@ -51,10 +51,10 @@ func (a Shared) extra() tool.Options {
 }
 
 // plan returns the variants for each message size. The size that says most of a port comes first.
-func (a Shared) plan() [][]series {
-	var plan [][]series
+func (a Shared) plan() [][]seriesPlan {
+	var plan [][]seriesPlan
 	for i, size := range a.sizes() {
-		var variants []series
+		var variants []seriesPlan
 		for _, v := range a.variants() {
 			one := a.series(v, int(size))
 			switch {
@@ -117,7 +117,7 @@ func (a Shared) variants() []variant {
 	return variants
 }
 
-func (a Shared) series(v variant, size int) series {
+func (a Shared) series(v variant, size int) seriesPlan {
 	extra := a.extra()
 	number := func(flag string) int {
 		n, _ := strconv.Atoi(extra.Value(flag))
@@ -148,5 +148,5 @@ func (a Shared) series(v variant, size int) series {
 		rules.SoakRounds = max(2, (a.Duration+settings.Seconds-1)/settings.Seconds)
 	}
 	rules.Settings = settings
-	return series{Rules: rules, tuning: v.Tuning, timeout: time.Duration(cmp.Or(a.Timeout, settings.Seconds+30)) * time.Second}
+	return seriesPlan{Rules: rules, tuning: v.Tuning, timeout: time.Duration(cmp.Or(a.Timeout, settings.Seconds+30)) * time.Second}
 }

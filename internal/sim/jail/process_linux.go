@@ -75,10 +75,16 @@ var kept = []int{
 	unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_ADMIN, unix.CAP_IPC_LOCK,
 }
 
-// Supervise runs the command with few capabilities and reaps orphans until it ends.
+// Supervise runs the command with few capabilities, in a network of its own, and reaps orphans until it ends.
 func Supervise(cmd *exec.Cmd) error {
-	// The bounding set belongs to the thread that forks.
+	// The network and the bounding set belong to the thread that forks.
 	runtime.LockOSThread()
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return os.NewSyscallError("unshare", err)
+	}
+	if err := raiseLoopback(); err != nil {
+		return os.NewSyscallError("raise lo", err)
+	}
 	for capability := range 64 {
 		if slices.Contains(kept, capability) {
 			continue

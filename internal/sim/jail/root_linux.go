@@ -29,6 +29,9 @@ func Enter(layout Layout) error {
 	if err != nil {
 		return err
 	}
+	// Reading /proc/net/tcp walks the whole machine's table of sockets, for milliseconds.
+	// From Linux 6.1 on, this gives the network that Supervise makes a small one of its own.
+	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_child_ehash_entries", []byte("128"), 0)
 	for _, step := range []struct {
 		name string
 		do   func() error

@@ -7,7 +7,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # RACE=1 turns on the race detector, which needs a C compiler. Left alone, it
 # would make every program that a test starts linger for a second.
 export GORACE ?= atexit_sleep_ms=0
-TEST = $(GO) test $(if $(filter-out 0,$(RACE)),-race) -timeout 60m
+RACING = $(filter-out 0,$(RACE))
+TEST = $(GO) test $(if $(RACING),-race) -timeout 60m
 
 PREFIX ?= /usr/local
 INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
@@ -34,9 +35,10 @@ demo: build
 	bin/rdmasim demo
 
 # Many tests wait for a deadline or for simulated traffic, so more run at once than there
-# are processors. The race detector keeps those busy as it is.
+# are processors, and the long ones first. The race detector keeps the processors busy as it is.
+# Without cgo, the tests share compiled packages with make build.
 test:
-	$(TEST) $(if $(filter-out 0,$(RACE)),,-p 5 -parallel 8) ./...
+	$(if $(RACING),$(TEST),CGO_ENABLED=0 $(TEST) -p 5 -parallel 8) ./cmd/... ./tasks/... ./transport/... ./playbooks/... ./...
 
 # Rewrites the files that tests derive from the code.
 generate:

@@ -125,13 +125,10 @@ func figureLines(changes []record.FigureChange, worse, each bool) []string {
 		return fmt.Sprint(c.Tool, c.Measure, math.Round(step(c)/5))
 	})
 	return lists.Map(groups, func(alike []record.FigureChange) string {
-		typical, unit := alike[len(alike)/2], "Gb/s"
-		if typical.Measure == record.MeasureLatency {
-			unit = "µs"
-		}
+		typical := alike[len(alike)/2]
 		ports := slices.Compact(slices.SortedFunc(slices.Values(lists.Map(alike, func(c record.FigureChange) string { return c.Port })), hostlist.Compare))
 		return fmt.Sprintf("%s %s %s -> %s %s (%+.1f%%, %s)", record.FoldPorts(ports), typical.Measure,
-			report.Figure(typical.Before), report.Figure(typical.After), unit, step(typical), typical.Tool)
+			report.Figure(typical.Before), report.Figure(typical.After), typical.Measure.Metric().Unit, step(typical), typical.Tool)
 	})
 }
 

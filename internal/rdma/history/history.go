@@ -73,23 +73,19 @@ func cutShort(rec *record.Record) bool {
 }
 
 func (h *History) enter(rec *record.Record) {
-	if h.Courses == nil {
-		h.Courses = map[string]*seriesHistory{}
-	}
-	if h.Hosts == nil {
-		h.Hosts = map[string]*knownHost{}
-	}
-	if h.Rosters == nil {
-		h.Rosters = map[string][]string{}
-	}
-	if h.Reached == nil {
-		h.Reached = map[string]bool{}
-	}
+	h.Courses, h.Hosts, h.Rosters, h.Reached = orEmpty(h.Courses), orEmpty(h.Hosts), orEmpty(h.Rosters), orEmpty(h.Reached)
 	run := newRun(rec)
 	h.Open = h.review(run).open
 	h.enterFigures(run)
 	h.enterHosts(run)
 	h.Previous = rec.Run.Ref()
+}
+
+func orEmpty[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return m
 }
 
 func (h *History) enterHosts(run *run) {

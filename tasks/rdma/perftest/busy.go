@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/slurm"
@@ -88,10 +89,4 @@ func admitPartners(ctx context.Context, session *slurm.Session, partners []*host
 	}
 }
 
-func namesOf(hosts []*host) []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.Name
-	}
-	return names
-}
+func namesOf(hosts []*host) []string { return lists.Map(hosts, func(h *host) string { return h.Name }) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
@@ -43,11 +44,7 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 	}
 	switch pattern := perftest.Pattern(shared.Pattern); {
 	case len(shared.Pairs) > 0:
-		names := make([][2]string, len(shared.Pairs))
-		for i, pair := range shared.Pairs {
-			names[i] = pair
-		}
-		c.pairs, err = c.KeepPairs(names)
+		c.pairs, err = c.KeepPairs(lists.Map(shared.Pairs, func(pair namedPair) [2]string { return pair }))
 	case pattern == perftest.Loopback:
 		c.Loop()
 	case shared.Hub != "" && (pattern == perftest.Incast || pattern == perftest.OneToAll):

@@ -2,15 +2,12 @@ package perftest
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
-	"rdmarun/tasks/host/disruption"
 	"rdmarun/tasks/host/validation"
 )
 
@@ -56,20 +53,16 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 		reached = append(reached, next...)
 		selection, wanted = rdma.SelectWithPartners(candidates(members), candidates(reached), shared.Tool)
 	}
-	if skipped := whySkipped(reached); skipped != "" {
-		fleet.Progress.Warn("rdma_perftest: partners left out: " + skipped)
-	}
+	skipped := lists.Filter(reached, func(h *host) bool { return h.err != nil })
+	validation.WarnOfFirst(fleet, "rdma_perftest: partners left out: ", lists.Map(skipped, func(h *host) string { return h.Name + ": " + h.err.Error() }))
 	return selection, slices.DeleteFunc(reached, func(h *host) bool { return !selection.Partners[h.Name] })
 }
 
 func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
-	switch busy, err := disruption.Busy(ctx, h.Host); {
-	case err != nil:
-		return err
-	case busy != "":
-		return errors.New(busy)
+	err := validation.RefuseBusy(ctx, h.Host)
+	if err == nil {
+		err = h.lookForJobs(ctx)
 	}
-	err := h.lookForJobs(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,18 +87,4 @@ func nearestFirst(names []string, members map[string]bool, fleet module.Fleet) {
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return far[a] - far[b] })
-}
-
-func whySkipped(partners []*host) string {
-	const most = 3
-	var reasons []string
-	for _, h := range partners {
-		if h.err != nil {
-			reasons = append(reasons, fmt.Sprintf("%s: %v", h.Name, h.err))
-		}
-	}
-	if len(reasons) > most {
-		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
-	}
-	return strings.Join(reasons, "; ")
 }

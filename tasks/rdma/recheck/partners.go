@@ -3,16 +3,15 @@ package recheck
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/recheck"
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/text/hostlist"
-	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/facts"
 	"rdmarun/tasks/rdma/perftest"
 )
@@ -89,10 +88,7 @@ func (t *step) fill(ctx context.Context) bool {
 		for len(n.partners) < n.Wanted && len(n.Offers) > 0 && ctx.Err() == nil {
 			// The steps grow, so that a long list of busy hosts is soon got through.
 			count := min(len(n.Offers), max(n.Wanted-len(n.partners), len(refused)/2))
-			var offers []*offer
-			for _, name := range n.Offers[:count] {
-				offers = append(offers, &offer{name: name})
-			}
+			offers := lists.Map(n.Offers[:count], func(name string) *offer { return &offer{name: name} })
 			declined, err := t.fleet.Slurm.Admit(ctx, n.Offers[:count], slurm.Partner)
 			n.Offers = n.Offers[count:]
 			module.InParallel(offers, func(o *offer) {
@@ -115,48 +111,23 @@ func (t *step) fill(ctx context.Context) bool {
 			}
 		}
 	}
-	t.warnOfRefused(refused)
-	return len(t.partners()) > had
+	partners := t.partners()
+	passedOver := lists.Filter(t.plan.Inventory, func(name string) bool { return refused[name] != "" && !slices.Contains(partners, name) })
+	validation.WarnOfFirst(t.fleet, "not taken as partners: ", lists.Map(passedOver, func(name string) string { return name + ": " + refused[name] }))
+	return len(partners) > had
 }
 
 func (t *step) approach(ctx context.Context, name string) (rdma.Candidate, error) {
 	host, err := t.fleet.Reach(name)
+	if err == nil {
+		err = validation.RefuseBusy(ctx, host)
+	}
 	if err != nil {
 		return rdma.Candidate{}, err
-	}
-	switch busy, err := disruption.Busy(ctx, host); {
-	case err != nil:
-		return rdma.Candidate{}, err
-	case busy != "":
-		return rdma.Candidate{}, errors.New(busy)
 	}
 	return t.inspect(ctx, host)
 }
 
-func (t *step) warnOfRefused(refused map[string]string) {
-	const most = 3
-	var reasons []string
-	partners := t.partners()
-	for _, name := range t.plan.Inventory {
-		if why := refused[name]; why != "" && !slices.Contains(partners, name) {
-			reasons = append(reasons, name+": "+why)
-		}
-	}
-	if len(reasons) > most {
-		reasons = append(reasons[:most], "and others")
-	}
-	if len(reasons) > 0 {
-		t.fleet.Progress.Warn("not taken as partners: " + strings.Join(reasons, "; "))
-	}
-}
-
-func (s *session) partners() (names []string) {
-	for _, n := range s.needs {
-		for _, name := range n.partners {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+func (s *session) partners() []string {
+	return lists.Distinct(slices.Concat(lists.Map(s.needs, func(n *need) []string { return n.partners })...))
 }

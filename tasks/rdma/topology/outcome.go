@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
@@ -20,30 +21,18 @@ func unknown(hosts []*host, unplaced []*rdma.Port, obstacles map[string]string, 
 	for _, h := range hosts {
 		byName[h.Name] = h
 	}
-	var reasons []string
-	ports := map[string][]*rdma.Port{}
-	for _, port := range unplaced {
-		reason := byName[port.Host].whyUnplaced(port, obstacles)
-		if ports[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		ports[reason] = append(ports[reason], port)
-	}
+	why := func(port *rdma.Port) string { return byName[port.Host].whyUnplaced(port, obstacles) }
 	f := record.NewFinding(record.SeverityInfo, finding.TopologyUnknown, "the topology is known only in part")
 	if len(unplaced) > 0 {
 		f.Summary = "the switch ports of " + rdma.Describe(unplaced) + " are unknown"
 	}
-	for _, reason := range reasons {
-		f.Evidence = append(f.Evidence, rdma.Describe(ports[reason])+": "+reason)
+	for _, alike := range lists.GroupBy(unplaced, why) {
+		f.Evidence = append(f.Evidence, rdma.Describe(alike)+": "+why(alike[0]))
 	}
 	for _, s := range subnets {
-		for _, gap := range s.gaps {
-			if !slices.Contains(f.Evidence, gap) {
-				f.Evidence = append(f.Evidence, gap)
-			}
-		}
+		f.Evidence = append(f.Evidence, s.gaps...)
 	}
-	if len(f.Evidence) == 0 {
+	if f.Evidence = lists.Distinct(f.Evidence); len(f.Evidence) == 0 {
 		return nil
 	}
 	return []record.Finding{f}

@@ -26,6 +26,14 @@ func Map[T, U any](items []T, convert func(T) U) []U {
 	return converted
 }
 
+// FlatMap joins the lists that convert makes of the items.
+func FlatMap[T, U any](items []T, convert func(T) []U) []U {
+	return slices.Concat(Map(items, convert)...)
+}
+
+// Count returns how many items counts is true of.
+func Count[T any](items []T, counts func(T) bool) int { return len(Filter(items, counts)) }
+
 // GroupBy gathers the items that have equal keys, in order of first appearance.
 func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Problem is one mistake in the user's input.
@@ -96,12 +98,22 @@ type Problems []Problem
 
 // Addf adds a mistake.
 func (ps *Problems) Addf(at Position, format string, args ...any) {
-	*ps = append(*ps, Problem{At: at, Message: fmt.Sprintf(format, args...)})
+	ps.AddWithHint(at, "", format, args...)
 }
 
 // Warnf adds a warning.
 func (ps *Problems) Warnf(at Position, format string, args ...any) {
-	*ps = append(*ps, Problem{At: at, Message: fmt.Sprintf(format, args...), Warning: true})
+	ps.WarnWithHint(at, "", format, args...)
+}
+
+// AddWithHint adds a mistake, and what to do about it.
+func (ps *Problems) AddWithHint(at Position, hint, format string, args ...any) {
+	*ps = append(*ps, Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+// WarnWithHint adds a warning, and what to do about it.
+func (ps *Problems) WarnWithHint(at Position, hint, format string, args ...any) {
+	*ps = append(*ps, Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint, Warning: true})
 }
 
 // Add adds err, if there is one. What lacks a place of its own is put at at.
@@ -146,9 +158,5 @@ func (ps Problems) Sorted() Problems {
 
 // Error returns the problems on one line.
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, problem := range ps {
-		lines[i] = problem.Error()
-	}
-	return strings.Join(lines, "; ")
+	return strings.Join(lists.Map(ps, Problem.Error), "; ")
 }

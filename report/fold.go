@@ -19,13 +19,11 @@ type ResultGroup struct {
 }
 
 // statusOrder runs from routine to grave.
-func statusOrder() []record.TaskStatus {
-	return []record.TaskStatus{record.TaskSkipped, record.TaskOK, record.TaskChanged, record.TaskIgnored,
-		record.TaskInterrupted, record.TaskUnreachable, record.TaskFailed}
-}
+var statusOrder = []record.TaskStatus{record.TaskSkipped, record.TaskOK, record.TaskChanged, record.TaskIgnored,
+	record.TaskInterrupted, record.TaskUnreachable, record.TaskFailed}
 
 // TaskGravity ranks a status from routine to grave.
-func TaskGravity(status record.TaskStatus) int { return slices.Index(statusOrder(), status) }
+func TaskGravity(status record.TaskStatus) int { return slices.Index(statusOrder, status) }
 
 // IsTrouble is true of a failure, even an ignored one, and of a task that could not finish.
 func IsTrouble(status record.TaskStatus) bool {
@@ -55,9 +53,7 @@ func Abridge(groups []ResultGroup, limit int, applies func(record.TaskStatus) bo
 			continue
 		}
 		rest := ResultGroup{Status: alike[0].Status, Message: "(" + Count(len(alike)-limit, "more result") + ": see " + JSONFile + ")"}
-		for _, o := range alike[limit:] {
-			rest.Hosts = append(rest.Hosts, o.Hosts...)
-		}
+		rest.Hosts = lists.FlatMap(alike[limit:], func(o ResultGroup) []string { return o.Hosts })
 		kept = append(append(kept, alike[:limit]...), rest)
 	}
 	return kept
@@ -86,7 +82,7 @@ func (r Remark) Line() string { return hostlist.Fold(r.Names) + ": " + r.Text }
 // FoldRemarks joins remarks of equal text.
 func FoldRemarks(remarks []Remark) []Remark {
 	return lists.Map(lists.GroupBy(remarks, func(r Remark) string { return r.Text }), func(alike []Remark) Remark {
-		return Remark{slices.Concat(lists.Map(alike, func(r Remark) []string { return r.Names })...), alike[0].Text}
+		return Remark{lists.FlatMap(alike, func(r Remark) []string { return r.Names }), alike[0].Text}
 	})
 }
 
@@ -124,10 +120,13 @@ func FoldNodeActions(actions []record.NodeAction) []Remark {
 	}))
 }
 
-// FoldChanges joins the hosts and ports that changed alike.
-func FoldChanges(changes []record.Change) []Remark {
+// ChangedFromTo is the usual format of FoldChanges.
+const ChangedFromTo = "%s changed from %s to %s"
+
+// FoldChanges joins the hosts and ports that changed alike. format words what changed, from what and to what.
+func FoldChanges(changes []record.Change, format string) []Remark {
 	return FoldRemarks(lists.Map(changes, func(c record.Change) Remark {
-		text := fmt.Sprintf("%s changed from %s to %s", c.What, c.Before, c.After)
+		text := fmt.Sprintf(format, c.What, c.Before, c.After)
 		if c.Before == "" {
 			text = c.What + " came"
 		} else if c.After == "" {

@@ -65,6 +65,27 @@ func Head[T any](items []T, limit int) ([]T, int) {
 	return items[:kept], len(items) - kept
 }
 
+// AndMore returns the first limit lines, and then one that counts the rest, as in "and 3 more in the report".
+func AndMore(lines []string, limit int, where string) []string {
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit:limit], strings.TrimSpace("and "+Thousands(len(lines)-limit)+" more "+where))
+}
+
+// PortFigures words those of a port's figures that are known: "sends 197.1 Gb/s".
+func PortFigures(sendGbps, receiveGbps, latencyUs *float64) (phrases []string) {
+	add := func(format string, number *float64) {
+		if number != nil {
+			phrases = append(phrases, fmt.Sprintf(format, Figure(*number)))
+		}
+	}
+	add("sends %s Gb/s", sendGbps)
+	add("receives %s Gb/s", receiveGbps)
+	add("latency %s µs", latencyUs)
+	return phrases
+}
+
 // DiffLineKind returns "added", "removed" or "hunk" for a line of a unified diff, or "" for context.
 func DiffLineKind(line string) string {
 	switch {

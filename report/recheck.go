@@ -29,7 +29,7 @@ func recheckTally(r *record.Recheck) string {
 	}
 	var parts []string
 	for _, outcome := range OutcomesByGravity {
-		switch n := len(lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })); {
+		switch n := lists.Count(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome }); {
 		case n > 0 && len(parts) == 0:
 			parts = append(parts, Count(n, noun)+" "+OutcomeWords(outcome))
 		case n > 0:

@@ -115,7 +115,7 @@ func (s Series) Measured() bool { return len(s.figures) > 0 }
 
 // NotPassed takes in the tests that ended in an error.
 func (s Series) NotPassed() int {
-	return len(s.Tests) - len(lists.Filter(s.Tests, (*record.Test).Passed))
+	return len(s.Tests) - lists.Count(s.Tests, (*record.Test).Passed)
 }
 
 // Span writes "49.2 to 197.1 Gb/s, median 196.8".

@@ -11,15 +11,22 @@ const listedSwitchPorts = 8
 
 // SwitchPorts says where a finding's culprits are cabled, or which link it concerns.
 func SwitchPorts(finding record.Finding) string {
-	shown, left := Head(finding.SwitchPorts, listedSwitchPorts)
-	places := lists.Map(shown, func(a record.Attachment) string {
+	places := lists.Map(finding.SwitchPorts, func(a record.Attachment) string {
 		if a.Port == "" || len(finding.Ports) == 1 {
 			return a.Place()
 		}
 		return a.Port + " on " + a.Place()
 	})
-	if left > 0 {
-		places = append(places, "and "+Thousands(left)+" more in "+JSONFile)
+	return strings.Join(AndMore(places, listedSwitchPorts, "in "+JSONFile), ", ")
+}
+
+// PortsByID returns the ports of all the hosts.
+func PortsByID(rec *record.Record) map[string]record.Port {
+	ports := map[string]record.Port{}
+	for _, host := range rec.Hosts {
+		for _, port := range host.Ports {
+			ports[port.ID] = port
+		}
 	}
-	return strings.Join(places, ", ")
+	return ports
 }

@@ -30,12 +30,13 @@ func Headline(rec *record.Record) string {
 			parts = append(parts, part)
 		}
 	}
+	failures := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
 	failed, unreachable := HostsWith(rec, record.HostFailed), HostsWith(rec, record.HostUnreachable)
 	add(rec.Run.Status == record.VerdictInterrupted, "the run was stopped, so its results are partial")
 	add(rec.Run.TimedOut, "the time limit stopped the run, so its results are partial")
 	add(rec.Run.Status == "", "the run has no verdict")
 	add(rec.Run.Error != "", "an error stopped the run")
-	add(rec.Counts.Fail > 0, Count(rec.Counts.Fail, "fault")+" found"+cmp.Or(soleFault(rec), inShort(faultyParts(rec))))
+	add(rec.Counts.Fail > 0, Count(rec.Counts.Fail, "fault")+" found"+cmp.Or(soleFault(failures), inShort(faultyParts(failures))))
 	add(len(failed) > 0, "a task failed on "+Count(len(failed), "host")+inShort(failed))
 	add(len(unreachable) > 0, Count(len(unreachable), "host")+" unreachable"+inShort(unreachable))
 	// One task may have measured the ports that another had to leave out.
@@ -77,11 +78,7 @@ func goodNews(rec *record.Record) []string {
 func toleratedFailures(rec *record.Record) int {
 	total := 0
 	for _, task := range rec.Tasks {
-		for _, result := range task.Results {
-			if IsTrouble(result.Status) {
-				total++
-			}
-		}
+		total += lists.Count(task.Results, func(r record.TaskResult) bool { return IsTrouble(r.Status) })
 	}
 	return total
 }
@@ -97,9 +94,8 @@ func inShort(names []string) string {
 
 // soleFault returns the only failure's cause and the first step of its fix, if
 // they name its port and fit a headline.
-func soleFault(rec *record.Record) string {
+func soleFault(failures []record.Finding) string {
 	const longest = 160
-	failures := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
 	if len(failures) != 1 || len(failures[0].Ports) != 1 || failures[0].Problem == "" {
 		return ""
 	}
@@ -116,8 +112,8 @@ func soleFault(rec *record.Record) string {
 }
 
 // faultyParts returns the culprits of the failures, or nil if one of those has none.
-func faultyParts(rec *record.Record) []string {
-	named := lists.Map(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail }), record.Finding.Named)
+func faultyParts(failures []record.Finding) []string {
+	named := lists.Map(failures, record.Finding.Named)
 	if slices.ContainsFunc(named, func(names []string) bool { return len(names) == 0 }) {
 		return nil
 	}
@@ -141,22 +137,28 @@ func HostState(h record.Host) string {
 	return string(h.Status)
 }
 
-// HostTally writes "14 ok, 1 failed, 1 unreachable; 12 changed".
-func HostTally(rec *record.Record) string {
+// Tally counts equal states, in the order given: "14 ok, 1 failed".
+func Tally(states []string, order ...string) string {
 	var parts []string
-	for _, state := range []string{string(record.HostOK), string(record.HostFailed), string(record.HostUnreachable), Unfinished, string(record.HostSkipped)} {
-		if n := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return HostState(h) == state })); n > 0 {
-			parts = append(parts, Thousands(n)+" "+state)
+	for _, wanted := range order {
+		if n := lists.Count(states, func(state string) bool { return state == wanted }); n > 0 {
+			parts = append(parts, Thousands(n)+" "+wanted)
 		}
 	}
-	if len(parts) == 0 {
+	return strings.Join(parts, ", ")
+}
+
+// HostTally writes "14 ok, 1 failed, 1 unreachable; 12 changed".
+func HostTally(rec *record.Record) string {
+	tally := Tally(lists.Map(rec.Hosts, HostState), string(record.HostOK), string(record.HostFailed), string(record.HostUnreachable), Unfinished, string(record.HostSkipped))
+	if tally == "" {
 		return "none"
 	}
-	changed, verb := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return h.Changed > 0 })), "changed"
+	changed, verb := lists.Count(rec.Hosts, func(h record.Host) bool { return h.Changed > 0 }), "changed"
 	if rec.Run.CheckMode {
 		verb = "would change"
 	}
-	return fmt.Sprintf("%s; %s %s", strings.Join(parts, ", "), Thousands(changed), verb)
+	return fmt.Sprintf("%s; %s %s", tally, Thousands(changed), verb)
 }
 
 // Coverage writes "30 of 32 ports measured", or "" for a run that met no RDMA port.
@@ -173,7 +175,7 @@ func Coverage(rec *record.Record) string {
 
 // HostsOfUnknownPorts counts the hosts that were not skipped and yet have no port on record.
 func HostsOfUnknownPorts(rec *record.Record) int {
-	return len(lists.Filter(rec.Hosts, func(h record.Host) bool { return len(h.Ports) == 0 && h.Status != record.HostSkipped }))
+	return lists.Count(rec.Hosts, func(h record.Host) bool { return len(h.Ports) == 0 && h.Status != record.HostSkipped })
 }
 
 // RunSeconds is never negative, even if the clock was set back.

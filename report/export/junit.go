@@ -60,9 +60,9 @@ func renderJUnit(rec *record.Record) (string, error) {
 			junitTally: junitTally{Name: name, Tests: len(cases), Time: seconds},
 			Timestamp:  rec.Run.Started.UTC().Format("2006-01-02T15:04:05"), Cases: cases,
 		}
-		suite.Failures = len(lists.Filter(cases, func(c junitCase) bool { return c.Failure != nil }))
-		suite.Errors = len(lists.Filter(cases, func(c junitCase) bool { return c.Error != nil }))
-		suite.Skipped = len(lists.Filter(cases, func(c junitCase) bool { return c.Skipped != nil }))
+		suite.Failures = lists.Count(cases, func(c junitCase) bool { return c.Failure != nil })
+		suite.Errors = lists.Count(cases, func(c junitCase) bool { return c.Error != nil })
+		suite.Skipped = lists.Count(cases, func(c junitCase) bool { return c.Skipped != nil })
 		if len(cases) > 0 {
 			all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
 			all.Suites = append(all.Suites, suite)
@@ -100,15 +100,7 @@ func hostCase(host record.Host) junitCase {
 
 func portCase(row portRow) junitCase {
 	c := junitCase{Class: report.OneLine(row.host.Name), Name: report.OneLine(cmp.Or(row.name(), "ports"))}
-	var lines []string
-	for _, measured := range []struct {
-		format string
-		number *float64
-	}{{"sends %s Gb/s", row.SendGbps}, {"receives %s Gb/s", row.ReceiveGbps}, {"latency %s µs", row.LatencyUs}} {
-		if measured.number != nil {
-			lines = append(lines, fmt.Sprintf(measured.format, report.Figure(*measured.number)))
-		}
-	}
+	lines := report.PortFigures(row.SendGbps, row.ReceiveGbps, row.LatencyUs)
 	details := strings.Join(append(lines, lists.Map(row.findings, findingText)...), "\n")
 	switch row.result {
 	case record.ResultFail:
@@ -141,12 +133,8 @@ func findingText(f record.Finding) string {
 	// A finding of a thousand ports is repeated in each one's case.
 	const mostEvidence = 10
 	lines := []string{fmt.Sprintf("%s %s: %s", f.Severity, string(f.Code), annotatedSummary(f))}
-	evidence, left := report.Head(f.Evidence, mostEvidence)
-	for _, line := range evidence {
+	for _, line := range report.AndMore(f.Evidence, mostEvidence, "in the report") {
 		lines = append(lines, "  - "+line)
-	}
-	if left > 0 {
-		lines = append(lines, "  - and "+report.Thousands(left)+" more in the report")
 	}
 	if f.Fix != "" {
 		lines = append(lines, "  fix: "+f.Fix)

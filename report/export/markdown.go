@@ -93,19 +93,12 @@ func overview(rec *record.Record) [][]string {
 
 func findingRows(rec *record.Record) [][]string {
 	const mostPlaces, mostEvidence = 4, 3
-	slots := map[string]string{}
-	for _, host := range rec.Hosts {
-		for _, port := range host.Ports {
-			slots[port.ID] = port.PCIAddress
-		}
-	}
+	ports := report.PortsByID(rec)
 	var rows [][]string
 	for _, alike := range lists.GroupBy(rec.Findings, func(f record.Finding) string { return string(f.Severity) + ageAndAcknowledgement(f) }) {
 		for _, f := range report.FoldFindings(alike) {
-			var places []string
-			for _, same := range lists.GroupBy(lists.Filter(f.Ports, func(port string) bool { return slots[port] != "" }), func(port string) string { return slots[port] }) {
-				places = append(places, "PCI "+slots[same[0]])
-			}
+			slots := lists.Distinct(lists.Map(f.Ports, func(id string) string { return ports[id].PCIAddress }))
+			places := lists.Map(lists.Filter(slots, func(slot string) bool { return slot != "" }), func(slot string) string { return "PCI " + slot })
 			if len(f.SwitchPorts) > 0 {
 				places = append([]string{report.SwitchPorts(f)}, places...)
 			}
@@ -119,11 +112,7 @@ func findingRows(rec *record.Record) [][]string {
 }
 
 func joinSome(parts []string, most int) string {
-	shown, left := report.Head(parts, most)
-	if left > 0 {
-		return strings.Join(shown, "; ") + "; and " + report.Thousands(left) + " more"
-	}
-	return strings.Join(shown, "; ")
+	return strings.Join(report.AndMore(parts, most, ""), "; ")
 }
 
 func comparisonRemarks(c *record.Comparison) []report.Remark {
@@ -137,7 +126,7 @@ func comparisonRemarks(c *record.Comparison) []report.Remark {
 	for _, change := range c.Figures {
 		remarks = append(remarks, report.Remark{Names: []string{change.Port}, Text: fmt.Sprintf("%s went from %s to %s (%s)", change.Measure, report.Figure(change.Before), report.Figure(change.After), change.Tool)})
 	}
-	remarks = append(remarks, report.FoldChanges(c.Changes)...)
+	remarks = append(remarks, report.FoldChanges(c.Changes, report.ChangedFromTo)...)
 	for _, rise := range c.Counters {
 		remarks = append(remarks, report.Remark{Names: []string{rise.Port}, Text: fmt.Sprintf("%s rose by %d", rise.Counter, rise.Rise)})
 	}
@@ -149,11 +138,5 @@ func comparisonRemarks(c *record.Comparison) []report.Remark {
 
 func conditionWords(c record.Condition) string {
 	parts := lists.Map(c.Codes, func(code finding.Code) string { return string(code) })
-	if c.SendGbps != nil {
-		parts = append(parts, "sends "+report.Figure(*c.SendGbps)+" Gb/s")
-	}
-	if c.ReceiveGbps != nil {
-		parts = append(parts, "receives "+report.Figure(*c.ReceiveGbps)+" Gb/s")
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(append(parts, report.PortFigures(c.SendGbps, c.ReceiveGbps, nil)...), ", ")
 }

@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/report"
 )
 
 // portRow is one port as the exports list it. A host with no known port has one row, with no ID.
@@ -29,12 +30,9 @@ func (r portRow) name() string {
 }
 
 func portRows(rec *record.Record) []portRow {
-	hosts, ports, reasons := map[string]record.Host{}, map[string]record.Port{}, map[string][]string{}
+	hosts, ports, reasons := map[string]record.Host{}, report.PortsByID(rec), map[string][]string{}
 	for _, host := range rec.Hosts {
 		hosts[host.Name] = host
-		for _, port := range host.Ports {
-			ports[port.ID] = port
-		}
 	}
 	for _, entry := range rec.Untested {
 		name := cmp.Or(entry.Port, entry.Host)

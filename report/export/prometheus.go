@@ -86,7 +86,7 @@ func (m *metrics) run(rec *record.Record) {
 func (m *metrics) findings(rec *record.Record) {
 	m.gauge("findings", "Findings by severity.")
 	for _, severity := range []record.Severity{record.SeverityFail, record.SeverityWarn, record.SeverityInfo} {
-		m.sample(float64(len(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == severity }))), "severity", string(severity))
+		m.sample(float64(lists.Count(rec.Findings, func(f record.Finding) bool { return f.Severity == severity })), "severity", string(severity))
 	}
 	m.gauge("finding_active", "1 for each culprit of each finding. Labels are empty where it names none.")
 	for _, finding := range rec.Findings {

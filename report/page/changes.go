@@ -84,10 +84,6 @@ func (f movedFigure) Percent() string {
 	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(f.After/f.Before-1)), "-", "−", 1)
 }
 
-func (f movedFigure) Unit() string {
-	return f.Measure.Metric().Unit
-}
-
 // changeTally writes "2 new findings, 1 mended, 3 figures worse", or "" with nothing to compare.
 func changeTally(rec *record.Record) string {
 	c := rec.Comparison
@@ -100,14 +96,14 @@ func changeTally(rec *record.Record) string {
 			parts = append(parts, report.Count(n, noun)+rest)
 		}
 	}
-	worse := len(lists.Filter(c.Figures, func(f record.FigureChange) bool { return f.Worse }))
+	worse := lists.Count(c.Figures, func(f record.FigureChange) bool { return f.Worse })
 	add(rec.Counts.New, "new finding", "")
 	add(rec.Counts.Mended, "finding", " mended")
 	add(len(c.Unconfirmed), "finding", " not examined again")
 	add(worse, "figure", " worse")
 	add(len(c.Figures)-worse, "figure", " better")
 	add(len(c.Counters), "error counter", " rose")
-	add(len(c.Changes)+len(lists.Filter(rec.Findings, isNewFinding))-rec.Counts.New+len(c.Mended)-rec.Counts.Mended, "other change", "")
+	add(len(c.Changes)+lists.Count(rec.Findings, isNewFinding)-rec.Counts.New+len(c.Mended)-rec.Counts.Mended, "other change", "")
 	if c.Compared == 0 && rec.Counts.Measured > 0 {
 		parts = append(parts, "no earlier figure to compare")
 	}
@@ -145,3 +141,5 @@ func newRecheckView(rec *record.Record) *recheckView {
 		Open:  lists.Map(rec.Recheck.Open, record.RecheckedPort.Name),
 	}
 }
+
+func (f movedFigure) Unit() string { return f.Measure.Metric().Unit }

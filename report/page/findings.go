@@ -43,12 +43,7 @@ func (c findingCard) NeedsWork() bool {
 
 // findingCards folds findings of equal history, and puts the gravest first, and of those the new.
 func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
-	ports := map[string]record.Port{}
-	for _, host := range rec.Hosts {
-		for _, port := range host.Ports {
-			ports[port.ID] = port
-		}
-	}
+	ports := report.PortsByID(rec)
 	type history struct {
 		isNew        bool
 		since        string
@@ -57,7 +52,7 @@ func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
 	groups := lists.GroupBy(findings, func(f record.Finding) history {
 		return history{f.New, cmp.Or(f.Since, &record.RunRef{}).ID, *cmp.Or(f.Acknowledged, &record.Acknowledgement{})}
 	})
-	folded := slices.Concat(lists.Map(groups, report.FoldFindings)...)
+	folded := lists.FlatMap(groups, report.FoldFindings)
 	age := map[bool]int{true: 0, false: 1}
 	slices.SortStableFunc(folded, func(a, b record.Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(age[a.New], age[b.New]))

@@ -110,13 +110,8 @@ func hostTallyWithFaults(rec *record.Record) string {
 		}
 		return report.HostState(h)
 	}
-	var parts []string
-	for _, state := range []string{faulty, string(record.HostFailed), string(record.HostUnreachable), report.Unfinished, untested, string(record.HostSkipped), string(record.HostOK)} {
-		if n := len(lists.Filter(rec.Hosts, func(h record.Host) bool { return stateOf(h) == state })); n > 0 {
-			parts = append(parts, report.Thousands(n)+" "+state)
-		}
-	}
-	return strings.Join(parts, ", ")
+	return report.Tally(lists.Map(rec.Hosts, stateOf),
+		faulty, string(record.HostFailed), string(record.HostUnreachable), report.Unfinished, untested, string(record.HostSkipped), string(record.HostOK))
 }
 
 // SeriesOf returns the leading series of one metric.

@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
@@ -42,7 +41,7 @@ func playViews(tasks []record.Task) []playView {
 		longest = max(longest, task.Seconds)
 		views[i] = newTaskView(task, groupsEach)
 		for _, o := range views[i].Groups {
-			texts += len(lists.Filter([]string{o.Message, o.Output, o.Diff}, func(text string) bool { return len(text) > 200 }))
+			texts += lists.Count([]string{o.Message, o.Output, o.Diff}, func(text string) bool { return len(text) > 200 })
 		}
 	}
 	bytesEach := min(max(mostTaskBytes/texts, 200), 64<<10)
@@ -71,13 +70,9 @@ func newTaskView(task record.Task, limit int) taskView {
 		view.Gravest = view.Groups[0].Status
 		view.Slowest = slices.MaxFunc(task.Results, func(a, b record.TaskResult) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	}
-	view.Tally = strings.Join(lists.Map(lists.GroupBy(view.Groups, func(o report.ResultGroup) record.TaskStatus { return o.Status }), func(alike []report.ResultGroup) string {
-		hosts := 0
-		for _, o := range alike {
-			hosts += len(o.Hosts)
-		}
-		return report.Thousands(hosts) + " " + string(alike[0].Status)
-	}), ", ")
+	statuses := lists.Map(task.Results, func(r record.TaskResult) string { return string(r.Status) })
+	gravestFirst := lists.Map(view.Groups, func(o report.ResultGroup) string { return string(o.Status) })
+	view.Tally = report.Tally(statuses, lists.Distinct(gravestFirst)...)
 	return view
 }
 

@@ -33,20 +33,18 @@ type fileStamp struct{ Size, Modified int64 }
 // History returns what the folder's runs have to say to the next one. The
 // warnings name the reports that were passed over.
 func (f *Folder) History() (_ *history.History, warnings []string, err error) {
-	entries, err := os.ReadDir(f.dir)
+	begun, err := f.runIDs()
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot list the earlier runs: %w", err)
 	}
 	var ids []string
 	stamps := map[string]fileStamp{}
-	for _, entry := range entries {
-		if id := entry.Name(); entry.IsDir() && runID.MatchString(id) {
-			// A run without a report is under way, or was killed.
-			if info, err := os.Stat(filepath.Join(f.dir, id, report.JSONFile)); err == nil {
-				ids, stamps[id] = append(ids, id), fileStamp{info.Size(), info.ModTime().UnixNano()}
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				warnings = append(warnings, "an earlier run is left out of the history: "+err.Error())
-			}
+	for _, id := range begun {
+		// A run without a report is under way, or was killed.
+		if info, err := os.Stat(filepath.Join(f.dir, id, report.JSONFile)); err == nil {
+			ids, stamps[id] = append(ids, id), fileStamp{info.Size(), info.ModTime().UnixNano()}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			warnings = append(warnings, "an earlier run is left out of the history: "+err.Error())
 		}
 	}
 	d := f.readDigest(stamps)

@@ -96,11 +96,11 @@ func removeRun(dir string) (gone bool, err error) {
 
 // removeAbandoned removes what begin reserved for runs that never saved a report.
 func (f *Folder) removeAbandoned(now time.Time) {
-	entries, _ := os.ReadDir(f.dir)
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err == nil && entry.IsDir() && runID.MatchString(entry.Name()) && now.Sub(info.ModTime()) > abandonedAfter {
-			_ = os.Remove(filepath.Join(f.dir, entry.Name())) // fails unless it is empty
+	ids, _ := f.runIDs()
+	for _, id := range ids {
+		dir := filepath.Join(f.dir, id)
+		if info, err := os.Lstat(dir); err == nil && now.Sub(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(dir) // fails unless it is empty
 		}
 	}
 }

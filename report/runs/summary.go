@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/report"
 	"rdmarun/report/page"
@@ -14,6 +15,13 @@ import (
 
 // runID matches the names that begin gives.
 var runID = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d{6}Z(-\d{3,})?$`)
+
+// runIDs lists the folders that are named as runs, oldest first.
+func (f *Folder) runIDs() ([]string, error) {
+	entries, err := os.ReadDir(f.dir)
+	isRun := func(entry os.DirEntry) bool { return entry.IsDir() && runID.MatchString(entry.Name()) }
+	return lists.Map(lists.Filter(entries, isRun), os.DirEntry.Name), err
+}
 
 type summary struct {
 	page.RunSummary
@@ -24,13 +32,10 @@ type summary struct {
 // summaries returns the folder's finished runs, newest first. A folder is a run
 // only if it holds a report that bears the folder's name.
 func (f *Folder) summaries() ([]summary, error) {
-	entries, err := os.ReadDir(f.dir)
+	ids, err := f.runIDs()
 	var runs []summary
-	for _, entry := range slices.Backward(entries) {
-		if !entry.IsDir() || !runID.MatchString(entry.Name()) {
-			continue
-		}
-		if run, ok := readSummary(filepath.Join(f.dir, entry.Name(), report.JSONFile)); ok && run.Run.ID == entry.Name() {
+	for _, id := range slices.Backward(ids) {
+		if run, ok := readSummary(filepath.Join(f.dir, id, report.JSONFile)); ok && run.Run.ID == id {
 			runs = append(runs, run)
 		}
 	}

@@ -47,11 +47,7 @@ type transfer struct {
 type byteProgress struct{ sent, total int64 }
 
 func newActivity(hosts []string, now time.Time) *activity {
-	a := &activity{started: now, hosts: len(hosts), running: make(map[string]bool, len(hosts))}
-	for _, host := range hosts {
-		a.running[host] = true
-	}
-	return a
+	return &activity{started: now, hosts: len(hosts), running: lists.Set(hosts)}
 }
 
 func (a *activity) finish(result record.TaskResult) {

@@ -52,8 +52,7 @@ func (t *Terminal) printComparison(p *printer, rec *record.Record) {
 	if d.Pinned {
 		title = "Since the baseline"
 	}
-	p.blank()
-	p.heading(bold, title, "("+d.Previous.ID+")")
+	p.section(title, "("+d.Previous.ID+")")
 	if !printChanges(p, d, limit, false) {
 		p.item(plain, "", "no change beyond noise; "+comparedPorts(d))
 	}
@@ -63,13 +62,8 @@ func (t *Terminal) printComparison(p *printer, rec *record.Record) {
 func printChanges(p *printer, d history.Difference, limit int, summaries bool) bool {
 	before := p.Len()
 	section := func(s style, label string, lines []string) {
-		shown, left := report.Head(lines, limit)
-		label = fmt.Sprintf("%-12s", label+":")
-		for _, line := range shown {
-			p.item(s, label, line)
-		}
-		if left > 0 {
-			p.item(s, label, "and "+report.Thousands(left)+" more in the report")
+		for _, line := range report.AndMore(lines, limit, "in the report") {
+			p.item(s, fmt.Sprintf("%-12s", label+":"), line)
 		}
 	}
 	section(red, "new", findingLines(d.New, summaries))
@@ -78,7 +72,7 @@ func printChanges(p *printer, d history.Difference, limit int, summaries bool) b
 	section(green, "mended", findingLines(d.Mended, false))
 	section(green, "better", figureLines(d.Figures, false, summaries))
 	section(yellow, "unconfirmed", findingLines(d.Unconfirmed, false))
-	section(plain, "changed", changeLines(d.Changes))
+	section(plain, "changed", lists.Map(report.FoldChanges(d.Changes, "%s %s -> %s"), report.Remark.Line))
 	section(plain, "counters", counterLines(d.Counters))
 	section(plain, "note", d.Notes)
 	return p.Len() > before
@@ -104,8 +98,8 @@ func findingLines(findings []record.Finding, summaries bool) []string {
 	groups := lists.GroupBy(findings, func(f record.Finding) [2]string { return [2]string{start(f), end(f)} })
 	return lists.Map(groups, func(alike []record.Finding) string {
 		line := start(alike[0])
-		if names := slices.Concat(lists.Map(alike, record.Finding.Culprits)...); len(names) > 0 {
-			line += " on " + cmp.Or(hostlist.Fold(slices.Concat(lists.Map(alike, record.Finding.Named)...)), strings.Join(names, ", "))
+		if names := lists.FlatMap(alike, record.Finding.Culprits); len(names) > 0 {
+			line += " on " + cmp.Or(hostlist.Fold(lists.FlatMap(alike, record.Finding.Named)), strings.Join(names, ", "))
 		}
 		return line + end(alike[0])
 	})
@@ -129,21 +123,6 @@ func figureLines(changes []record.FigureChange, worse, each bool) []string {
 		ports := slices.Compact(slices.SortedFunc(slices.Values(lists.Map(alike, func(c record.FigureChange) string { return c.Port })), hostlist.Compare))
 		return fmt.Sprintf("%s %s %s -> %s %s (%+.1f%%, %s)", record.FoldPorts(ports), typical.Measure,
 			report.Figure(typical.Before), report.Figure(typical.After), typical.Measure.Metric().Unit, step(typical), typical.Tool)
-	})
-}
-
-func changeLines(changes []record.Change) []string {
-	what := func(c record.Change) string {
-		switch {
-		case c.Before == "":
-			return c.What + " came"
-		case c.After == "":
-			return c.What + " went"
-		}
-		return c.What + " " + c.Before + " -> " + c.After
-	}
-	return lists.Map(lists.GroupBy(changes, what), func(alike []record.Change) string {
-		return hostlist.Fold(lists.Map(alike, func(c record.Change) string { return cmp.Or(c.Port, c.Host) })) + ": " + what(alike[0])
 	})
 }
 

@@ -3,7 +3,6 @@ package terminal
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
@@ -25,7 +24,7 @@ func (t *Terminal) Conclude(rec *record.Record, htmlPath string) {
 		printSlurm(p, rec)
 		printTotals(p, rec)
 		p.blank()
-		p.heading(bold+";"+verdictStyle(rec.Run.Status), report.VerdictWord(rec.Run)+":", report.Headline(rec))
+		p.heading(bold+";"+statusStyle(rec.Run.Status), report.VerdictWord(rec.Run)+":", report.Headline(rec))
 		if rec.Run.CheckMode {
 			p.heading(plain, "", report.CheckModeNote)
 		}
@@ -44,8 +43,7 @@ func (t *Terminal) printTrouble(p *printer, rec *record.Record) {
 	if len(groups)+len(stranded) == 0 && rec.Run.Error == "" {
 		return
 	}
-	p.blank()
-	p.heading(bold, "Errors", "")
+	p.section("Errors", "")
 	for _, o := range groups {
 		p.resultGroup(o)
 	}
@@ -62,23 +60,18 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 	if len(findings) == 0 {
 		return
 	}
-	p.blank()
-	p.heading(bold, "Findings", "")
+	p.section("Findings", "")
 	shown, left := report.Head(findings, t.limit())
 	for _, finding := range shown {
 		names := finding.Named()
-		p.item(severityStyle(finding.Severity), string(finding.Severity)+" "+string(finding.Code)+":", report.CulpritText(finding))
+		p.item(statusStyle(finding.Severity), string(finding.Severity)+" "+string(finding.Code)+":", report.CulpritText(finding))
 		p.detail("", finding.Summary)
 		if places := report.SwitchPorts(finding); places != "" && len(names) > 0 {
 			p.detail("switch:", places)
 		}
 		if len(names) == 0 || t.verbosity > 0 { // without a culprit, the suspects are in the evidence
-			evidence, left := report.Head(finding.Evidence, t.limit())
-			for _, line := range evidence {
+			for _, line := range report.AndMore(finding.Evidence, t.limit(), "in the report") {
 				p.detail("-", line)
-			}
-			if left > 0 {
-				p.detail("-", "and "+report.Thousands(left)+" more in the report")
 			}
 		}
 		if a := finding.Acknowledged; a != nil {
@@ -89,7 +82,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 		}
 	}
 	if left > 0 {
-		names := slices.Concat(lists.Map(findings[len(shown):], record.Finding.Named)...)
+		names := lists.FlatMap(findings[len(shown):], record.Finding.Named)
 		p.item(plain, "and "+report.Thousands(left)+" more in the report:", hostlist.Fold(names))
 	}
 }
@@ -99,8 +92,7 @@ func (t *Terminal) printUntested(p *printer, rec *record.Record) {
 	if len(reasons) == 0 {
 		return
 	}
-	p.blank()
-	p.heading(bold, "Not tested", "")
+	p.section("Not tested", "")
 	for _, reason := range reasons {
 		p.remark(plain, "", reason)
 	}
@@ -110,8 +102,7 @@ func (t *Terminal) printUntested(p *printer, rec *record.Record) {
 }
 
 func printTotals(p *printer, rec *record.Record) {
-	p.blank()
-	p.heading(bold, "Summary", "")
+	p.section("Summary", "")
 	p.item(plain, "hosts:    ", report.HostTally(rec))
 	if text := topologyTally(rec.Topology); text != "" {
 		p.item(plain, "topology: ", text)
@@ -128,35 +119,12 @@ func printTotals(p *printer, rec *record.Record) {
 	p.item(plain, "time:     ", report.Duration(report.RunSeconds(rec.Run)))
 }
 
-func verdictStyle(verdict record.Verdict) style {
-	switch verdict {
-	case record.VerdictPass:
-		return green
-	case record.VerdictFail:
-		return red
-	default:
-		return yellow
-	}
-}
-
-func severityStyle(severity record.Severity) style {
-	switch severity {
-	case record.SeverityFail:
-		return red
-	case record.SeverityWarn:
-		return yellow
-	default:
-		return cyan
-	}
-}
-
 // printSlurm names every node that was drained, resumed or held back, whatever the limit on lists.
 func printSlurm(p *printer, rec *record.Record) {
 	if len(rec.Slurm) == 0 {
 		return
 	}
-	p.blank()
-	p.heading(bold, "Slurm", "")
+	p.section("Slurm", "")
 	for _, line := range report.FoldSlurm(rec.Slurm) {
 		colour := red
 		if line.Action == "resume" {

@@ -43,6 +43,11 @@ func (p *printer) blank() { p.WriteByte('\n') }
 
 func (p *printer) heading(s style, label, text string) { p.labelled("", s, label, text) }
 
+func (p *printer) section(title, text string) {
+	p.blank()
+	p.heading(bold, title, text)
+}
+
 func (p *printer) item(s style, label, text string) { p.labelled("  ", s, label, text) }
 
 func (p *printer) detail(label, text string) { p.labelled("    ", faint, label, text) }
@@ -122,17 +127,17 @@ func (p *printer) remark(s style, label string, r report.Remark) {
 
 func unstyled(string) style { return plain }
 
-func statusStyle(status record.TaskStatus) style {
+// statusStyle colours a verdict, a finding's severity or a task's status.
+func statusStyle[Status record.Verdict | record.Severity | record.TaskStatus](status Status) style {
 	switch status {
-	case record.TaskOK:
+	case "pass", "ok":
 		return green
-	case record.TaskSkipped:
+	case "info", "skipped":
 		return cyan
-	case record.TaskFailed, record.TaskUnreachable:
+	case "fail", "failed", "unreachable":
 		return red
-	default:
-		return yellow
 	}
+	return yellow
 }
 
 var diffStyles = map[string]style{"added": green, "removed": red, "hunk": cyan}

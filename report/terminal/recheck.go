@@ -16,8 +16,7 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 	if r == nil {
 		return
 	}
-	p.blank()
-	p.heading(bold, "Recheck", "of run "+r.Of.ID)
+	p.section("Recheck", "of run "+r.Of.ID)
 	for i, outcome := range report.OutcomesByGravity {
 		label, colour := report.OutcomeWords(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
 		ports := lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
@@ -47,15 +46,7 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 }
 
 func conditionText(c record.Condition) string {
-	var figures []string
-	add := func(before string, number *float64, unit string) {
-		if number != nil {
-			figures = append(figures, before+report.Figure(*number)+unit)
-		}
-	}
-	add("sends ", c.SendGbps, " Gb/s")
-	add("receives ", c.ReceiveGbps, " Gb/s")
-	add("latency ", c.LatencyUs, " µs")
+	figures := report.PortFigures(c.SendGbps, c.ReceiveGbps, c.LatencyUs)
 	parts := []string{finding.Join(c.Codes, ", "), cmp.Or(strings.Join(figures, ", "), "no figure")}
 	if !c.Failing && len(c.Codes) > 0 {
 		parts[0] = "warned of " + parts[0]

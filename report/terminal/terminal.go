@@ -149,8 +149,7 @@ func (t *Terminal) updateOverlap(change func(*overlappingTasks)) {
 // PlayStarted implements record.Progress.
 func (t *Terminal) PlayStarted(name string, hosts []string) {
 	t.print(func(p *printer) {
-		p.blank()
-		p.heading(bold, "PLAY ["+name+"]", cmp.Or(hostlist.Fold(hosts), "no hosts"))
+		p.section("PLAY ["+name+"]", cmp.Or(hostlist.Fold(hosts), "no hosts"))
 	})
 }
 

@@ -53,12 +53,8 @@ func slackBody(rec *record.Record, htmlPath string) ([]byte, error) {
 	const mostLines, longestLine = 10, 300
 	lines := []string{"rdmarun " + report.VerdictLine(rec)}
 	for _, section := range slackSections(rec) {
-		shown, left := report.Head(section, mostLines)
-		for _, line := range shown {
+		for _, line := range report.AndMore(section, mostLines, "in the report") {
 			lines = append(lines, "• "+line)
-		}
-		if left > 0 {
-			lines = append(lines, "• and "+report.Thousands(left)+" more in the report")
 		}
 	}
 	if htmlPath != "" {
@@ -101,7 +97,7 @@ func slackSections(rec *record.Record) [][]string {
 	if c := rec.Comparison; c != nil {
 		sections = append(sections,
 			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "mended " + string(f.Code) + ": " + report.CulpritText(f) }),
-			lists.Map(report.FoldChanges(c.Changes), report.Remark.Line))
+			lists.Map(report.FoldChanges(c.Changes, report.ChangedFromTo), report.Remark.Line))
 	}
 	if rec.Recheck != nil {
 		sections = append(sections, lists.Map(report.FoldRemarks(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) report.Remark {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -49,7 +50,7 @@ func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 		h := l.hosts[addition.Host]
 		if h == nil {
 			h = &host{name: addition.Host}
-			if isLocalhost(h.name) {
+			if IsLocalhost(h.name) {
 				h = newLocalhost(h.name)
 			}
 			l.hosts[h.name], l.hostOrder = h, append(l.hostOrder, h)
@@ -66,14 +67,9 @@ func (inv *Inventory) With(additions []Addition) (*Inventory, source.Problems) {
 	}
 	l.finish()
 	// inventoryDirs stays empty meanwhile, or readVarsDir would find its old answers there.
-	reread := func(dirs []varsDir) (fresh []varsDir) {
-		for _, dir := range dirs {
-			fresh = append(fresh, l.readVarsDir(dir.path))
-		}
-		return fresh
-	}
-	l.inventoryDirs = reread(inv.inventoryDirs)
-	l.playbookDirs = reread(inv.playbookDirs)
+	reread := func(dir varsDir) varsDir { return l.readVarsDir(dir.path) }
+	l.inventoryDirs = lists.Map(inv.inventoryDirs, reread)
+	l.playbookDirs = lists.Map(inv.playbookDirs, reread)
 	return l.Inventory, l.problems
 }
 
@@ -83,23 +79,16 @@ func (inv *Inventory) unfinished() *Inventory {
 	for _, g := range inv.groupOrder {
 		twin.groups[g.name] = &group{name: g.name, vars: g.vars, priority: g.priority}
 	}
-	groups := func(originals []*group) (copies []*group) {
-		for _, g := range originals {
-			copies = append(copies, twin.groups[g.name])
-		}
-		return copies
-	}
+	twinOf := func(g *group) *group { return twin.groups[g.name] }
 	for _, h := range inv.hostOrder {
-		twin.hosts[h.name] = &host{name: h.name, vars: slices.Clip(h.vars), parents: groups(h.parents)}
+		twin.hosts[h.name] = &host{name: h.name, vars: slices.Clip(h.vars), parents: lists.Map(h.parents, twinOf)}
 		twin.hostOrder = append(twin.hostOrder, twin.hosts[h.name])
 	}
-	twin.groupOrder = groups(inv.groupOrder)
+	twin.groupOrder = lists.Map(inv.groupOrder, twinOf)
 	for i, g := range inv.groupOrder {
 		copied := twin.groupOrder[i]
-		copied.children, copied.parents = groups(g.children), groups(g.parents)
-		for _, h := range g.hosts {
-			copied.hosts = append(copied.hosts, twin.hosts[h.name])
-		}
+		copied.children, copied.parents = lists.Map(g.children, twinOf), lists.Map(g.parents, twinOf)
+		copied.hosts = lists.Map(g.hosts, func(h *host) *host { return twin.hosts[h.name] })
 	}
 	return twin
 }

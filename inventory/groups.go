@@ -48,7 +48,7 @@ func (l *loader) addHosts(g *group, pattern string, vars *value.Dict, at source.
 		}
 	}
 	if portUnused != "" {
-		l.warn(at, "give each host its own name, with ansible_host and ansible_port", "this port is not used, because the host %s was mentioned before", portUnused)
+		l.problems.WarnWithHint(at, "give each host its own name, with ansible_host and ansible_port", "this port is not used, because the host %s was mentioned before", portUnused)
 	}
 }
 

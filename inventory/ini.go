@@ -58,7 +58,7 @@ func (l *loader) readINI(file *source.File) {
 		if l.hosts[name] != nil {
 			hint = "it is a host: its variables go on its own line, and a group's hosts under [GROUP]"
 		}
-		l.report(r.awaited[name][0].at, hint, "there is no group %q: it needs a section [%s] or [%s:children]", name, name, name)
+		l.problems.AddWithHint(r.awaited[name][0].at, hint, "there is no group %q: it needs a section [%s] or [%s:children]", name, name, name)
 	}
 }
 
@@ -68,7 +68,7 @@ func (r *iniReader) readLine(line string, at source.Position) {
 		r.startSection(parts[1], parts[2], at)
 	case bracketsAlone.MatchString(line):
 		r.section = nil
-		r.report(at, "write [NAME], [NAME:vars] or [NAME:children], with no spaces; a comment after it starts with #", "this is not a valid section")
+		r.problems.AddWithHint(at, "write [NAME], [NAME:vars] or [NAME:children], with no spaces; a comment after it starts with #", "this is not a valid section")
 	case r.section == nil:
 	case r.kind == "vars":
 		r.readGroupVariable(line, at)
@@ -82,7 +82,7 @@ func (r *iniReader) readLine(line string, at source.Position) {
 func (r *iniReader) startSection(name, kind string, at source.Position) {
 	if kinds := []string{"vars", "children", "hosts"}; kind != "" && !slices.Contains(kinds, kind) {
 		r.section = nil
-		r.report(at, source.Suggest(kind, kinds), "a section may end in :vars or :children, not in :%s", kind)
+		r.problems.AddWithHint(at, source.Suggest(kind, kinds), "a section may end in :vars or :children, not in :%s", kind)
 		return
 	}
 	if kind == "vars" && r.groups[name] == nil {
@@ -103,7 +103,7 @@ func (r *iniReader) startSection(name, kind string, at source.Position) {
 func (r *iniReader) readChild(line string, at source.Position) {
 	switch parts := childForm.FindStringSubmatch(line); {
 	case parts == nil:
-		r.report(at, "hosts go under ["+r.section.name+"]", "each line under [%s:children] must be the name of one group", r.section.name)
+		r.problems.AddWithHint(at, "hosts go under ["+r.section.name+"]", "each line under [%s:children] must be the name of one group", r.section.name)
 	case r.groups[parts[1]] == nil:
 		r.awaited[parts[1]] = append(r.awaited[parts[1]], groupUse{r.section, at})
 	default:
@@ -114,14 +114,14 @@ func (r *iniReader) readChild(line string, at source.Position) {
 func (r *iniReader) readGroupVariable(line string, at source.Position) {
 	name, text, ok := strings.Cut(line, "=")
 	if !ok || name == "" {
-		r.report(at, "", "each line under [%s:vars] must be name=value", r.section.name)
+		r.problems.Addf(at, "each line under [%s:vars] must be name=value", r.section.name)
 		return
 	}
 	name, text = strings.TrimSpace(name), strings.TrimSpace(text)
 	at.Column += utf8.RuneCountInString(line[:len(line)-len(text)])
 	v := r.variable(name, text, at)
 	if v == any(text) && (strings.Contains(text, " #") || strings.Contains(text, " ;")) {
-		r.warn(at, "put the value in quotes, or a comment on a line of its own", "what looks like a comment is part of the value of %s", name)
+		r.problems.WarnWithHint(at, "put the value in quotes, or a comment on a line of its own", "what looks like a comment is part of the value of %s", name)
 	}
 	r.setGroupVariable(r.section, name, v, at)
 }
@@ -136,7 +136,7 @@ func (r *iniReader) readHost(line string, at source.Position) {
 	for _, word := range words[1:] {
 		name, text, ok := strings.Cut(word.text, "=")
 		if !ok || name == "" {
-			r.report(word.at, strayWordHint(line, word.text), "after the host, each word must be name=value")
+			r.problems.AddWithHint(word.at, strayWordHint(line, word.text), "after the host, each word must be name=value")
 			return
 		}
 		word.at.Column += utf8.RuneCountInString(name) + 1
@@ -144,9 +144,9 @@ func (r *iniReader) readHost(line string, at source.Position) {
 	}
 	switch {
 	case strings.HasSuffix(words[0].text, ":") && !isIPv6(words[0].text):
-		r.report(at, "a file is either INI or YAML", "in an INI inventory, no colon follows a host")
+		r.problems.AddWithHint(at, "a file is either INI or YAML", "in an INI inventory, no colon follows a host")
 	case strings.Contains(words[0].text, "="):
-		r.report(at, "a variable goes after its host, or under [GROUP:vars]", "this line must start with a host")
+		r.problems.AddWithHint(at, "a variable goes after its host, or under [GROUP:vars]", "this line must start with a host")
 	default:
 		r.addHosts(r.section, words[0].text, vars, at)
 	}
@@ -169,15 +169,15 @@ func strayWordHint(line, word string) string {
 // variable types a value, and warns of the usual slips.
 func (r *iniReader) variable(name, text string, at source.Position) any {
 	if line, repeated := r.assigned[name]; repeated {
-		r.warn(at, "", "the variable %q is repeated: this value replaces the one on line %d", name, line)
+		r.problems.Warnf(at, "the variable %q is repeated: this value replaces the one on line %d", name, line)
 	}
 	r.assigned[name] = at.Line
 	v := iniValue(text, at)
 	if yamlfile.LooksLikeVersion(text) {
-		r.warn(at, `if it is a version, write "'VERSION'" after a host, and "VERSION" under :vars`, "%s is read as the number %s", text, value.Text(v))
+		r.problems.WarnWithHint(at, `if it is a version, write "'VERSION'" after a host, and "VERSION" under :vars`, "%s is read as the number %s", text, value.Text(v))
 	}
 	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune(source.CurlyQuotes, first) {
-		r.warn(at, `use a straight quote, " or '`, "this is a curly quote, which is taken for ordinary text")
+		r.problems.WarnWithHint(at, `use a straight quote, " or '`, "this is a curly quote, which is taken for ordinary text")
 	}
 	if at.File.Secret {
 		r.origin.Vault.Secrets().AddNested(v)
@@ -208,7 +208,7 @@ func (r *iniReader) split(line string, at source.Position) (words []word, ok boo
 		switch plain := quote == 0 && !escaped; {
 		case plain && c == '#':
 			if start > 0 {
-				r.warn(here, "if it is part of the value, put that in quotes", "this # starts a comment")
+				r.problems.WarnWithHint(here, "if it is part of the value, put that in quotes", "this # starts a comment")
 			}
 			end()
 			return words, true
@@ -216,7 +216,7 @@ func (r *iniReader) split(line string, at source.Position) (words []word, ok boo
 			end()
 			continue
 		case plain && unicode.IsSpace(c):
-			r.report(here, "it usually comes from a web page: type the space again", "this is a no-break or other special space (%U), which does not part words", c)
+			r.problems.AddWithHint(here, "it usually comes from a web page: type the space again", "this is a no-break or other special space (%U), which does not part words", c)
 			return nil, false
 		case escaped:
 			if escaped = false; quote != 0 && c != quote && c != '\\' {
@@ -238,9 +238,9 @@ func (r *iniReader) split(line string, at source.Position) (words []word, ok boo
 	}
 	switch end(); {
 	case quote != 0:
-		r.report(words[len(words)-1].at, "", "a quote opened in this word is never closed")
+		r.problems.Addf(words[len(words)-1].at, "a quote opened in this word is never closed")
 	case escaped:
-		r.report(here, "a host and its variables must be on one line", "a line cannot end in a backslash")
+		r.problems.AddWithHint(here, "a host and its variables must be on one line", "a line cannot end in a backslash")
 	}
 	return words, quote == 0 && !escaped
 }

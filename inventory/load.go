@@ -83,14 +83,6 @@ func Read(origin Origin) (*Inventory, source.Problems) {
 
 func (l *loader) yaml() yamlfile.Reader { return yamlfile.Reader{Vault: l.origin.Vault} }
 
-func (l *loader) warn(at source.Position, hint, format string, args ...any) {
-	l.problems = append(l.problems, source.Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint, Warning: true})
-}
-
-func (l *loader) report(at source.Position, hint, format string, args ...any) {
-	l.problems = append(l.problems, source.Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint})
-}
-
 func (l *loader) readCommaList(list string) {
 	l.sourceVars = nil
 	for _, pattern := range hostlist.Split(list, ',') {
@@ -109,13 +101,13 @@ func (l *loader) readFile(path string) {
 	file, err := l.origin.Vault.ReadText(path)
 	switch at := source.Whole(path); {
 	case errors.Is(err, fs.ErrNotExist):
-		l.report(source.Position{}, missingFileHint(path), "%v", err)
+		l.problems.AddWithHint(source.Position{}, missingFileHint(path), "%v", err)
 	case err != nil:
 		l.problems.Add(source.Position{}, err)
 	case strings.HasPrefix(file.Text, "#!/"):
-		l.report(at, "chmod +x "+path, "this is a script, but it is not executable")
+		l.problems.AddWithHint(at, "chmod +x "+path, "this is a script, but it is not executable")
 	case filepath.Ext(path) == ".toml":
-		l.report(at, convertHint, "TOML inventories are not supported")
+		l.problems.AddWithHint(at, convertHint, "TOML inventories are not supported")
 	case isYAML(file):
 		root, problems := l.yaml().Parse(file)
 		l.problems = append(l.problems, problems...)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -77,8 +76,7 @@ func (l *loader) askScript(path string, args ...string) (*yamlfile.Node, source.
 	case len(output) == 0:
 		problems.Addf(source.Position{}, "the inventory script %s printed nothing; it must print a JSON object", call)
 	case err != nil:
-		problems = append(problems, source.Problem{Message: fmt.Sprintf("what the inventory script %s printed is not JSON: %v", call, err),
-			Hint: "messages belong on standard error"})
+		problems.AddWithHint(source.Position{}, "messages belong on standard error", "what the inventory script %s printed is not JSON: %v", call, err)
 	case output[0] != '{':
 		problems.Addf(source.Position{}, "the inventory script %s must print a JSON object", call)
 	default:
@@ -104,7 +102,7 @@ func (l *loader) readListing(root *yamlfile.Node) []*host {
 		case body.Kind != yamlfile.Mapping:
 			l.problems.Addf(body.At, "the group %q must be an object or a list of hosts, not %s", g.name, value.Kind(body.Value()))
 		case len(body.Entries) > 0 && !isGroup(body):
-			l.report(entry.Key.At, source.Suggest(body.Entries[0].Key.Text, groupKeys()), "the group %q has none of hosts, children and vars", g.name)
+			l.problems.AddWithHint(entry.Key.At, source.Suggest(body.Entries[0].Key.Text, groupKeys()), "the group %q has none of hosts, children and vars", g.name)
 		}
 		for _, name := range l.listedNames(hosts, "hosts") {
 			if err := checkHostName(name.Text); err != nil {

@@ -146,11 +146,7 @@ func withVaultText(v any) any {
 			return value.NewDict("__ansible_vault", v.Text)
 		}
 	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = withVaultText(item)
-		}
-		return items
+		return lists.Map(v, withVaultText)
 	case *value.Dict:
 		dict := value.NewDict()
 		for key, item := range v.All() {

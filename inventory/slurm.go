@@ -18,7 +18,7 @@ var notInGroupName = regexp.MustCompile(`\W`)
 // readSlurm adds the nodes of the partitions that follow "slurm:", or else of all.
 func (l *loader) readSlurm(name string) {
 	if l.origin.Slurm == nil {
-		l.report(source.Position{}, "", "-i %s: this program has no way to run Slurm's commands", name)
+		l.problems.Addf(source.Position{}, "-i %s: this program has no way to run Slurm's commands", name)
 		return
 	}
 	partitions := hostlist.Split(strings.TrimPrefix(name, slurm.Source), ',')
@@ -27,7 +27,7 @@ func (l *loader) readSlurm(name string) {
 		err = cluster.CheckPartitions(partitions)
 	}
 	if err != nil {
-		l.report(source.Position{}, "", "-i %s: %v", name, err)
+		l.problems.Addf(source.Position{}, "-i %s: %v", name, err)
 		return
 	}
 	l.sourceVars = nil

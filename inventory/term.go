@@ -12,6 +12,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/hostlist"
 )
 
@@ -56,16 +57,8 @@ func (inv *Inventory) matchTerm(term string) (selection, error) {
 
 func (inv *Inventory) matchRange(term string) (selection, error) {
 	names, err := hostlist.Expand(term)
-	var found selection
-	var missing []string
-	for _, name := range names {
-		if _, ok := inv.hosts[name]; ok {
-			found.hosts = append(found.hosts, name)
-		} else {
-			missing = append(missing, name)
-		}
-	}
-	if len(missing) > 0 {
+	found := selection{hosts: lists.Filter(names, func(name string) bool { return inv.hosts[name] != nil })}
+	if missing := lists.Filter(names, func(name string) bool { return inv.hosts[name] == nil }); len(missing) > 0 {
 		found.unmatched = []string{hostlist.Fold(missing)}
 	}
 	return found, err
@@ -115,7 +108,7 @@ func (inv *Inventory) matchGlob(term string) selection {
 	if _, ok := inv.hosts[term]; ok {
 		return selection{hosts: []string{term}}
 	}
-	if isLocalhost(term) {
+	if IsLocalhost(term) {
 		return selection{hosts: []string{inv.localhost(term)}}
 	}
 	if !strings.ContainsAny(term, "*?[") {
@@ -130,7 +123,7 @@ func (inv *Inventory) matchGlob(term string) selection {
 
 // localhost returns the inventory's own name for the control machine, if it has one.
 func (inv *Inventory) localhost(asked string) string {
-	if i := slices.IndexFunc(inv.hostOrder, func(h *host) bool { return isLocalhost(h.name) }); i >= 0 {
+	if i := slices.IndexFunc(inv.hostOrder, func(h *host) bool { return IsLocalhost(h.name) }); i >= 0 {
 		return inv.hostOrder[i].name
 	}
 	return asked

@@ -32,7 +32,7 @@ func (l *loader) set(vars *value.Dict, key, v any, at source.Position) {
 	vars.Set(key, v)
 	name := value.Text(key)
 	if lower := strings.ToLower(name); name != lower && slices.Contains(loginVariables, lower) {
-		l.warn(at, "write "+lower, "%s has no effect on connections, because case matters", name)
+		l.problems.WarnWithHint(at, "write "+lower, "%s has no effect on connections, because case matters", name)
 	}
 	if at.File.Secret || strings.HasPrefix(name, "ansible_") {
 		l.places[variableKey{vars, name}] = at
@@ -85,7 +85,7 @@ func (inv *Inventory) Variables(host string) *value.Dict {
 // precedence, weakest first. Some are nil.
 func (inv *Inventory) eachLayer(name string, visit func(*value.Dict)) {
 	h, known := inv.hosts[name]
-	if !known && !isLocalhost(name) {
+	if !known && !IsLocalhost(name) {
 		return
 	}
 	if !known {
@@ -117,7 +117,8 @@ func (inv *Inventory) eachLayer(name string, visit func(*value.Dict)) {
 // localhostNames mean the control machine even when the inventory lacks them.
 func localhostNames() []string { return []string{"localhost", "127.0.0.1", "::1"} }
 
-func isLocalhost(name string) bool { return slices.Contains(localhostNames(), name) }
+// IsLocalhost reports whether name stands for the control machine.
+func IsLocalhost(name string) bool { return slices.Contains(localhostNames(), name) }
 
 func newLocalhost(name string) *host {
 	return &host{name: name, vars: []*value.Dict{value.NewDict("ansible_connection", "local")}}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,11 +43,10 @@ func (l *loader) readVarsDir(path string) varsDir {
 	}
 	groups := lists.Map(l.groupOrder, func(g *group) string { return g.name })
 	hosts := append(l.Hosts(), localhostNames()...)
-	reader := varsReader{l}
 	return varsDir{
 		path:   path,
-		groups: reader.readNamed(filepath.Join(path, "group_vars"), groups),
-		hosts:  reader.readNamed(filepath.Join(path, "host_vars"), hosts),
+		groups: l.readNamed(filepath.Join(path, "group_vars"), groups),
+		hosts:  l.readNamed(filepath.Join(path, "host_vars"), hosts),
 	}
 }
 
@@ -56,13 +56,11 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-type varsReader struct{ *loader }
-
 const linkLoop = "this link leads back to a folder that holds it"
 
 // readNamed reads the file or folder that dir has for each of names.
-func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict {
-	entries := r.list(dir)
+func (l *loader) readNamed(dir string, names []string) map[string]*value.Dict {
+	entries := l.visibleNames(dir)
 	if len(entries) == 0 {
 		return nil
 	}
@@ -78,31 +76,26 @@ func (r varsReader) readNamed(dir string, names []string) map[string]*value.Dict
 			delete(unused, name+extension)
 			path := filepath.Join(dir, name+extension)
 			if first != "" {
-				r.problems.Warnf(source.Whole(path), "this is not read, because %s comes first", first)
+				l.problems.Warnf(source.Whole(path), "this is not read, because %s comes first", first)
 				continue
 			}
 			first, found[name] = path, value.NewDict()
-			r.read(path, found[name], nil)
+			l.readVarsFiles(path, found[name], nil)
 		}
 		if first == "" {
 			without = append(without, name)
 		}
 	}
-	r.warnOfMisspelt(dir, slices.DeleteFunc(entries, func(entry string) bool { return !unused[entry] }), without)
+	l.warnOfMisspelt(dir, slices.DeleteFunc(entries, func(entry string) bool { return !unused[entry] }), without)
 	return found
 }
 
+var digits = regexp.MustCompile(`\d+`)
+
 // warnOfMisspelt points out unread files that were probably meant for one of
 // names. Those that differ only in a number belong to another inventory.
-func (r varsReader) warnOfMisspelt(dir string, entries, names []string) {
-	stem := func(name string) string {
-		return strings.Map(func(c rune) rune {
-			if '0' <= c && c <= '9' {
-				return -1
-			}
-			return c
-		}, name)
-	}
+func (l *loader) warnOfMisspelt(dir string, entries, names []string) {
+	stem := func(name string) string { return digits.ReplaceAllString(name, "") }
 	var samples []string
 	stems := map[string]bool{}
 	for _, name := range names {
@@ -119,37 +112,37 @@ func (r varsReader) warnOfMisspelt(dir string, entries, names []string) {
 			continue
 		}
 		if hint := source.Suggest(name, samples); hint != "" {
-			r.warn(source.Whole(filepath.Join(dir, entry)), hint, "this is not read, because the inventory has nothing of that name")
+			l.problems.WarnWithHint(source.Whole(filepath.Join(dir, entry)), hint, "this is not read, because the inventory has nothing of that name")
 		}
 	}
 }
 
-// list returns the sorted names in a folder, without hidden files and backups.
-func (r varsReader) list(dir string) []string {
+// visibleNames returns the sorted names in a folder, without hidden files and backups.
+func (l *loader) visibleNames(dir string) []string {
 	entries, err := os.ReadDir(dir)
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		r.problems.Add(source.Position{}, err)
+		l.problems.Add(source.Position{}, err)
 	}
 	return slices.DeleteFunc(lists.Map(entries, fs.DirEntry.Name), func(name string) bool {
 		return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~")
 	})
 }
 
-// read adds a file, or every file under a folder, to vars. above lists the folders it is in.
-func (r varsReader) read(path string, vars *value.Dict, above []string) {
+// readVarsFiles adds a file, or every file under a folder, to vars. above lists the folders it is in.
+func (l *loader) readVarsFiles(path string, vars *value.Dict, above []string) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		root, problems := r.yaml().Read(path)
-		r.problems = append(r.problems, problems...)
-		r.addVariables(vars, root, "a file of variables")
+		root, problems := l.yaml().Read(path)
+		l.problems = append(l.problems, problems...)
+		l.addVariables(vars, root, "a file of variables")
 		return
 	}
 	if slices.ContainsFunc(above, func(dir string) bool { return sameFile(dir, path) }) {
-		r.problems.Addf(source.Whole(path), linkLoop)
+		l.problems.Addf(source.Whole(path), linkLoop)
 		return
 	}
-	for _, name := range r.list(path) {
+	for _, name := range l.visibleNames(path) {
 		if slices.Contains(varsExtensions(), filepath.Ext(name)) {
-			r.read(filepath.Join(path, name), vars, append(above, path))
+			l.readVarsFiles(filepath.Join(path, name), vars, append(above, path))
 		}
 	}
 }

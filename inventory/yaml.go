@@ -16,19 +16,19 @@ func (l *loader) readDocument(root *yamlfile.Node) {
 	switch {
 	case root == nil:
 	case root.Kind == yamlfile.List && slices.ContainsFunc(root.Items, isPlay):
-		l.report(root.At, "-i takes the inventory; the playbook follows it without a flag", "this is a playbook, not an inventory")
+		l.problems.AddWithHint(root.At, "-i takes the inventory; the playbook follows it without a flag", "this is a playbook, not an inventory")
 	case root.Kind == yamlfile.Scalar:
-		l.report(root.At, shapeHint, "an inventory in YAML must be a mapping of groups, not text")
+		l.problems.AddWithHint(root.At, shapeHint, "an inventory in YAML must be a mapping of groups, not text")
 	case root.Kind == yamlfile.List:
-		l.report(root.At, shapeHint, "an inventory must be a mapping of groups, not a list")
+		l.problems.AddWithHint(root.At, shapeHint, "an inventory must be a mapping of groups, not a list")
 	case !root.Get("plugin").IsNull() && root.Get("plugin").Kind == yamlfile.Scalar:
-		l.report(root.Get("plugin").At, convertHint, "the inventory plugin %q is not supported", root.Get("plugin").Text)
+		l.problems.AddWithHint(root.Get("plugin").At, convertHint, "the inventory plugin %q is not supported", root.Get("plugin").Text)
 	case root.Get("_meta").Get("hostvars") != nil:
 		l.readListing(root)
 	default:
 		for _, entry := range root.Entries {
 			if slices.Contains(groupKeys(), entry.Key.Text) && !isGroup(entry.Value) {
-				l.report(entry.Key.At, `indent it under "all:"`, "%q must be inside a group", entry.Key.Text)
+				l.problems.AddWithHint(entry.Key.At, `indent it under "all:"`, "%q must be inside a group", entry.Key.Text)
 				continue
 			}
 			l.readGroup(entry)
@@ -50,7 +50,7 @@ func (l *loader) readGroup(definition yamlfile.Entry) *group {
 		l.problems.Addf(definition.Key.At, "a group needs a name")
 	}
 	if !body.IsNull() && body.Kind != yamlfile.Mapping {
-		l.report(body.At, `its hosts go under "hosts:", each written as "name:"`,
+		l.problems.AddWithHint(body.At, `its hosts go under "hosts:", each written as "name:"`,
 			"the group %q must be a mapping of hosts, children and vars, not %s", g.name, value.Kind(body.Value()))
 	}
 	for _, section := range body.Entries {
@@ -66,7 +66,7 @@ func (l *loader) readGroup(definition yamlfile.Entry) *group {
 		case "vars":
 			l.readGroupVariables(g, section.Value)
 		default:
-			l.report(section.Key.At, strayKeyHint(section), "the group %q has the unknown key %q", g.name, section.Key.Text)
+			l.problems.AddWithHint(section.Key.At, strayKeyHint(section), "the group %q has the unknown key %q", g.name, section.Key.Text)
 		}
 	}
 	return g
@@ -86,7 +86,7 @@ func strayKeyHint(entry yamlfile.Entry) string {
 func (l *loader) namesIn(section yamlfile.Entry) []yamlfile.Entry {
 	switch body := section.Value; {
 	case body.Kind == yamlfile.List:
-		l.report(body.At, `write each as "name:", without the dash`, "%q must be a mapping, not a list", section.Key.Text)
+		l.problems.AddWithHint(body.At, `write each as "name:", without the dash`, "%q must be a mapping, not a list", section.Key.Text)
 	case body.Kind == yamlfile.Scalar && !body.IsNull():
 		return []yamlfile.Entry{{Key: body, Value: &yamlfile.Node{At: body.At}}}
 	}
@@ -95,12 +95,12 @@ func (l *loader) namesIn(section yamlfile.Entry) []yamlfile.Entry {
 
 func (l *loader) hostVariables(entry yamlfile.Entry) *value.Dict {
 	if entry.Value.Kind == yamlfile.Scalar && !entry.Value.IsNull() {
-		l.report(entry.Key.At, "indent a variable under its host; an address goes in ansible_host",
+		l.problems.AddWithHint(entry.Key.At, "indent a variable under its host; an address goes in ansible_host",
 			"the host %q must be followed by its variables or by nothing, not by %s", entry.Key.Text, value.Kind(entry.Value.Scalar))
 		return nil
 	}
 	if slices.Contains(groupKeys(), entry.Key.Text) && entry.Value.Kind == yamlfile.Mapping {
-		l.report(entry.Key.At, `line it up with "hosts:"`, "%q is indented as if it were a host", entry.Key.Text)
+		l.problems.AddWithHint(entry.Key.At, `line it up with "hosts:"`, "%q is indented as if it were a host", entry.Key.Text)
 	}
 	return l.variables(entry.Value, "the variables of "+entry.Key.Text)
 }
@@ -129,7 +129,7 @@ func (l *loader) variableEntries(node *yamlfile.Node, what string) []yamlfile.En
 		return nil
 	}
 	if node.Kind != yamlfile.Mapping {
-		l.report(node.At, `write each variable as "name: value"`, "%s must be a mapping, not %s", what, value.Kind(node.Value()))
+		l.problems.AddWithHint(node.At, `write each variable as "name: value"`, "%s must be a mapping, not %s", what, value.Kind(node.Value()))
 	}
 	return node.Entries
 }

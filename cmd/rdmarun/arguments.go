@@ -15,8 +15,7 @@ import (
 // anywhere, -vvv, -bK, -f10) as the command, then long flags, then operands,
 // which is all that the cli package reads.
 func flagsFirst(app *cli.App, args []string) ([]string, error) {
-	known := flagSet{cli.HelpFlag}
-	known = append(known, app.Flags...)
+	known := append(flagSet{cli.HelpFlag}, app.Flags...)
 	for _, command := range app.Commands {
 		known = append(known, command.Flags...)
 	}
@@ -126,6 +125,16 @@ func atLeastOne(c *cli.Context, names ...string) error {
 	for _, name := range names {
 		if c.IsSet(name) && c.Int(name) < 1 {
 			return fmt.Errorf("--%s must be at least 1", name)
+		}
+	}
+	return nil
+}
+
+// notEmpty checks those of the named texts that were given.
+func notEmpty(c *cli.Context, names ...string) error {
+	for _, name := range names {
+		if c.IsSet(name) && c.String(name) == "" {
+			return fmt.Errorf("--%s is empty", name)
 		}
 	}
 	return nil

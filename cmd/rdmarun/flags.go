@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,25 +91,17 @@ func runOptions(c *cli.Context) (load.Options, error) {
 		Check: c.Bool("check"), Diff: c.Bool("diff"), Verbosity: c.Count("verbose"),
 		StartAtTask: c.String("start-at-task"), ForceHandlers: c.Bool("force-handlers"),
 	}
-	var err error
+	err := cmp.Or(notEmpty(c, "start-at-task", "report-dir"), atLeastOne(c, "forks", "timeout"))
 	switch {
 	case c.IsSet("limit") && options.Limit == "":
 		// As from -l "$NODES" with nothing in it.
 		err = errors.New("--limit is empty; leave it out to run on all hosts")
 	case c.IsSet("tags") && strings.Trim(strings.Join(options.Tags, ""), ", \t") == "":
 		err = errors.New("--tags is empty; leave it out to run all tasks")
-	case c.IsSet("start-at-task") && options.StartAtTask == "":
-		err = errors.New("--start-at-task is empty")
-	case c.IsSet("forks") && options.Forks < 1:
-		err = errors.New("--forks must be at least 1")
-	case c.IsSet("timeout") && options.Timeout <= 0:
-		err = errors.New("--timeout must be at least 1")
 	case !options.Local && c.String("connection") != "ssh":
 		err = errors.New("--connection is ssh or local")
 	case strings.TrimPrefix(c.String("become-method"), "ansible.builtin.") != "sudo":
 		err = fmt.Errorf("--become-method: rdmarun does not support the method %q, only sudo", c.String("become-method"))
-	case c.IsSet("report-dir") && c.String("report-dir") == "":
-		err = errors.New("--report-dir is empty")
 	}
 	if err == nil {
 		err = configure(c, &options)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -21,12 +20,7 @@ func checkBaselineFlags(c *cli.Context, run record.Run) error {
 	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck):
 		return errors.New("--accept-baseline needs a real run: neither check mode nor a recheck becomes a baseline")
 	}
-	for _, name := range []string{"baseline", "acknowledged"} {
-		if c.IsSet(name) && c.String(name) == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
-	}
-	return nil
+	return notEmpty(c, "baseline", "acknowledged")
 }
 
 // readPast returns what the run is to be judged by, and notes in it which report is pinned. rechecked may be nil.

@@ -48,7 +48,7 @@ func runRecheck(c *cli.Context) error {
 	return runLoaded(c, record.KindRecheck, earlier, func(settings load.Settings) (*load.Plan, source.Problems) {
 		plan, problems := loadRecheck(open, settings)
 		if plan != nil {
-			open.Given = plan.ExtraVariables()
+			open.Given = plan.Globals.Extra.Names()
 			if err := steps.Vet(open); err != nil {
 				problems.Add(source.Position{}, fmt.Errorf("%s: %w", path, err))
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
@@ -26,10 +27,7 @@ func playbookCommand(c *cli.Context) error {
 	case c.NArg() == 0:
 		return source.Problem{Message: "name a playbook or a command", Hint: "rdmarun init writes a first playbook; rdmarun --help lists the rest"}
 	}
-	var commands []string
-	for _, command := range c.App.Commands {
-		commands = append(commands, command.Name)
-	}
+	commands := lists.Map(c.App.Commands, func(command *cli.Command) string { return command.Name })
 	first := c.Args().First()
 	if _, err := os.Stat(first); err != nil && source.Suggest(first, commands) != "" {
 		return source.Problem{Message: fmt.Sprintf("%q is neither a playbook nor a command", first), Hint: source.Suggest(first, commands)}

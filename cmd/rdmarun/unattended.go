@@ -36,8 +36,7 @@ func unattendedFlags() []cli.Flag {
 type unattended struct {
 	// deadline is zero without a time limit.
 	deadline time.Time
-	keepRuns int
-	keepAge  time.Duration
+	keep     runs.Retention
 	webhook  *webhook.Webhook
 }
 
@@ -55,7 +54,7 @@ func readUnattended(c *cli.Context) (u unattended, err error) {
 	if err := atLeastOne(c, "keep-runs", "keep-days"); err != nil {
 		return u, err
 	}
-	u.keepRuns, u.keepAge = c.Int("keep-runs"), time.Duration(min(c.Int("keep-days"), mostDays))*24*time.Hour
+	u.keep = runs.Retention{Runs: c.Int("keep-runs"), Age: time.Duration(min(c.Int("keep-days"), mostDays)) * 24 * time.Hour}
 	u.deadline, err = readDeadline(c)
 	return u, err
 }
@@ -78,7 +77,7 @@ func readDeadline(c *cli.Context) (time.Time, error) {
 // finish tells of the run and removes old ones. Neither changes its exit status.
 func (u unattended) finish(stderr io.Writer, folder *runs.Folder, rec *record.Record, page string) {
 	u.notify(stderr, rec, page)
-	_, err := folder.Prune(runs.Retention{Runs: u.keepRuns, Age: u.keepAge}, time.Now())
+	_, err := folder.Prune(u.keep, time.Now())
 	warn(stderr, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
@@ -127,9 +128,7 @@ func (l *loader) assignedArguments(task *Task, node *yamlfile.Node) {
 	for _, word := range found {
 		name, text, ok := assignment(word.text)
 		if !ok {
-			l.problems = append(l.problems, source.Problem{
-				At: node.At, Message: task.Action + ": expected name=value, not " + quote(word.text), Hint: "quote a value that holds blanks",
-			})
+			l.problems.AddWithHint(node.At, "quote a value that holds blanks", "%s: expected name=value, not %q", task.Action, word.text)
 			return
 		}
 		l.setArgument(task, partOf(node, name).Scalar, node.At, partOf(node, text))
@@ -170,11 +169,7 @@ func (l *loader) setArgument(task *Task, key any, at source.Position, node *yaml
 // raw returns a value whose strings are bare expressions, for the module to evaluate.
 func (l *loader) raw(node *yamlfile.Node) any {
 	if node.Kind == yamlfile.List {
-		items := make([]any, len(node.Items))
-		for i, item := range node.Items {
-			items[i] = l.raw(item)
-		}
-		return items
+		return lists.Map(node.Items, l.raw)
 	}
 	v := node.Value()
 	text, ok := v.(string)

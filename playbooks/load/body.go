@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
@@ -32,13 +33,7 @@ func (i *Include) folders() module.SearchPath {
 		}
 		folders = append(folders, filepath.Join(role.path, "tasks"))
 	}
-	var distinct module.SearchPath
-	for _, folder := range slices.Concat(folders, i.context.Files) {
-		if !slices.Contains(distinct, folder) {
-			distinct = append(distinct, folder)
-		}
-	}
-	return distinct
+	return lists.Distinct(slices.Concat(folders, i.context.Files))
 }
 
 // Locate evaluates an include's arguments and finds what they name.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
 )
@@ -25,15 +26,9 @@ const unreachedHint = "this stops the run only if a host reaches it"
 
 // takeMistakes removes the errors since before from the problems, and returns them.
 func (l *loader) takeMistakes(before int) (mistakes source.Problems) {
-	kept := l.problems[:before]
-	for _, problem := range l.problems[before:] {
-		if problem.Warning {
-			kept = append(kept, problem)
-		} else {
-			mistakes = append(mistakes, problem)
-		}
-	}
-	l.problems = kept
+	recent := l.problems[before:]
+	mistakes = lists.Filter(recent, func(p source.Problem) bool { return !p.Warning })
+	l.problems = append(l.problems[:before], lists.Filter(recent, func(p source.Problem) bool { return p.Warning })...)
 	return mistakes
 }
 
@@ -128,10 +123,8 @@ func (t Target) sameFiles(other Target) bool {
 
 func mayBeSkipped(task *Task, static *staticScope) bool {
 	for _, condition := range task.When {
-		var holds bool
-		var err error
 		static.neededFact = false
-		sure := static.isStatic(func(e scope.Evaluator) { holds, err = e.Condition(condition) })
+		holds, sure, err := static.condition(condition)
 		if sure && err == nil && !holds || !sure && (static.neededFact || strings.Contains(condition.Text, "ansible_")) {
 			return true
 		}

@@ -3,8 +3,10 @@ package load
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -60,7 +62,7 @@ func (h Handlers) Notified(topic string) ([]*Task, error) {
 		return handlers, nil
 	}
 	return nil, source.Problem{
-		Message: "no handler is named or listens to " + quote(topic), Hint: source.Suggest(topic, slices.Sorted(maps.Keys(h.byTopic))),
+		Message: "no handler is named or listens to " + strconv.Quote(topic), Hint: source.Suggest(topic, slices.Sorted(maps.Keys(h.byTopic))),
 	}
 }
 
@@ -89,12 +91,7 @@ func (l *loader) checkNotifications(play *Play) {
 		}
 		play.mayGainHandlers = play.mayGainHandlers || task.Include != nil && task.Include.mayLoadOthers
 	}
-	reached := map[*Task]bool{}
-	for _, handlers := range play.Handlers.byTopic {
-		for _, handler := range handlers {
-			reached[handler] = true
-		}
-	}
+	reached := lists.Set(slices.Concat(slices.Collect(maps.Values(play.Handlers.byTopic))...))
 	for _, handler := range play.Handlers.List {
 		if !reached[handler] && handler.Role == nil {
 			l.problems.Warnf(handler.At, "this handler can never be notified: it needs a name of its own, or listen")

@@ -22,11 +22,11 @@ func (l *loader) readLimit() {
 	case err != nil:
 		l.problems.Addf(source.Position{}, "--limit: %v", err)
 	case len(hosts) == 0:
-		problem := source.Problem{Message: "--limit " + quote(limit) + " matches no host"}
+		hint := ""
 		if len(unmatched) > 0 {
-			problem.Hint = l.suggestHost(unmatched[0])
+			hint = l.suggestHost(unmatched[0])
 		}
-		l.problems = append(l.problems, problem)
+		l.problems.AddWithHint(source.Position{}, hint, "--limit %q matches no host", limit)
 	default:
 		l.warnUnmatched(source.Position{}, "--limit", unmatched)
 		l.limit = lists.Set(hosts)
@@ -40,9 +40,7 @@ func (l *loader) suggestHost(name string) string {
 
 func (l *loader) warnUnmatched(at source.Position, what string, unmatched []string) {
 	for _, name := range unmatched {
-		l.problems = append(l.problems, source.Problem{
-			At: at, Message: what + ": " + quote(name) + " matches no host", Hint: l.suggestHost(name), Warning: true,
-		})
+		l.problems.WarnWithHint(at, l.suggestHost(name), "%s: %q matches no host", what, name)
 	}
 }
 
@@ -145,23 +143,11 @@ func batches(hosts []string, reader *scope.Reader, serial scope.Keyword) [][]str
 }
 
 func (l *loader) gatherHosts() {
-	selected := map[string]bool{}
-	candidates := slices.Clone(l.Settings.Inventory.Hosts())
-	for _, play := range l.Plays {
-		for _, host := range play.Hosts {
-			selected[host] = true
-		}
-		candidates = append(candidates, play.Hosts...) // for the implicit localhost
-	}
-	for _, host := range candidates {
-		if selected[host] {
-			delete(selected, host)
-			l.Hosts = append(l.Hosts, host)
-		}
-	}
+	ofPlays := lists.FlatMap(l.Plays, func(play *Play) []string { return play.Hosts })
+	selected := lists.Set(ofPlays)
+	// An implicit localhost is only among the plays' hosts.
+	l.Hosts = lists.Filter(lists.Distinct(append(l.Settings.Inventory.Hosts(), ofPlays...)), func(host string) bool { return selected[host] })
 	if len(l.Hosts) == 0 && !l.hasMistakeSince(0) {
-		l.problems = append(l.problems, source.Problem{
-			Message: "no play has any host to run on", Hint: "check the inventory, each play's hosts and --limit",
-		})
+		l.problems.AddWithHint(source.Position{}, "check the inventory, each play's hosts and --limit", "no play has any host to run on")
 	}
 }

@@ -170,10 +170,7 @@ func (f fields) conditions(name string) []value.Template {
 	var conditions []value.Template
 	for _, node := range f.node.Get(name).OneOrMany() {
 		if node.Kind != yamlfile.Scalar {
-			f.problems = append(f.problems, source.Problem{
-				At: node.At, Message: name + ": needs an expression, not " + value.Kind(node.Value()),
-				Hint: `quote an expression that holds ": " or starts with a bracket`,
-			})
+			f.problems.AddWithHint(node.At, `quote an expression that holds ": " or starts with a bracket`, "%s: needs an expression, not %s", name, value.Kind(node.Value()))
 		} else if !node.IsNull() && node.Scalar != "" {
 			condition := value.Template{Text: value.Text(node.Scalar), At: node.At}
 			f.problems = append(f.problems, jinja.CheckExpression(condition)...)

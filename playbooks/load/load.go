@@ -2,7 +2,6 @@ package load
 
 import (
 	"slices"
-	"strconv"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
@@ -89,8 +88,6 @@ func (l *loader) countStep(at source.Position) bool {
 }
 
 func (l *loader) hasMistakeSince(count int) bool { return l.problems[count:].Err() != nil }
-
-func quote(text string) string { return strconv.Quote(text) }
 
 // extended appends to a list that other tasks share.
 func extended[T any](list []T, items ...T) []T { return append(slices.Clip(list), items...) }

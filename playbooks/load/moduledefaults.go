@@ -23,9 +23,7 @@ func (f fields) withModuleDefaults(context Inherited) Inherited {
 			name := shortName(entry.Key.Text)
 			// Defaults for a module that rdmarun lacks do no harm: a task that uses it is refused.
 			if f.Settings.Modules.Find(name) == nil && !missingModules.has(name) && !strings.ContainsAny(name, "./") {
-				f.problems = append(f.problems, source.Problem{
-					At: entry.Key.At, Message: "module_defaults: there is no module " + quote(name), Hint: source.Suggest(name, f.Settings.Modules.Names()),
-				})
+				f.problems.AddWithHint(entry.Key.At, source.Suggest(name, f.Settings.Modules.Names()), "module_defaults: there is no module %q", name)
 			}
 		}
 	}

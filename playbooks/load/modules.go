@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"rdmarun/internal/ansible/yamlfile"
@@ -68,7 +69,7 @@ func (l *loader) unknownKey(key *yamlfile.Node, what string, allowed wordList, a
 		problem.Hint = "rdmarun doc lists the modules"
 	default:
 		known := slices.Concat(l.Settings.Modules.Names(), allowed.list(), []string{"meta", "block", "import_tasks", "import_role", "include_tasks", "include_role"})
-		problem.Message = "there is no module or keyword " + quote(key.Text)
+		problem.Message = "there is no module or keyword " + strconv.Quote(key.Text)
 		problem.Hint = cmp.Or(source.Suggest(name, known), "rdmarun doc lists the modules")
 	}
 	return problem
@@ -84,7 +85,7 @@ func (l *loader) notePlugins(dir string) {
 	for _, folder := range wordList("library action_plugins filter_plugins test_plugins lookup_plugins vars_plugins").list() {
 		paths, _ := filepath.Glob(filepath.Join(globEscaped(dir), folder, "[^._]*"))
 		for _, path := range paths {
-			at := source.Position{File: &source.File{Path: path}}
+			at := source.Whole(path)
 			switch {
 			case folder == "library" || folder == "action_plugins":
 				l.ownModules[strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))] = path

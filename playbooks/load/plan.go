@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
@@ -112,6 +113,11 @@ const (
 )
 
 func (m Meta) ends() bool { return m == EndHost || m == EndPlay || m == EndBatch || m == EndRole }
+
+// ConcernsAll reports whether the statement acts on every host, whichever runs it.
+func (m Meta) ConcernsAll() bool {
+	return m == EndPlay || m == EndBatch || m == ClearHostErrors || m == RefreshInventory
+}
 
 // Task is one call of a module, an include or a meta statement.
 type Task struct {
@@ -232,11 +238,7 @@ func (p *Play) allTasks() iter.Seq[*Task] {
 }
 
 func stepsOf(tasks []*Task) []Step {
-	steps := make([]Step, len(tasks))
-	for i, task := range tasks {
-		steps[i] = task
-	}
-	return steps
+	return lists.Map(tasks, func(task *Task) Step { return task })
 }
 
 // hostsOrNone lets a play without hosts be checked all the same.

@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
@@ -174,11 +175,7 @@ func (f fields) gatherFacts(play *Play, context Inherited) *Task {
 		return task
 	}
 	args := &yamlfile.Node{At: play.At, Kind: yamlfile.Mapping}
-	for _, entry := range f.node.Entries {
-		if wordList("gather_subset gather_timeout").has(entry.Key.Text) {
-			args.Entries = append(args.Entries, entry)
-		}
-	}
+	args.Entries = lists.Filter(f.node.Entries, func(entry yamlfile.Entry) bool { return wordList("gather_subset gather_timeout").has(entry.Key.Text) })
 	before := len(f.problems)
 	fields{loader: f.loader}.arguments(task, yamlfile.Entry{Key: args, Value: args})
 	task.invalid = f.hasMistakeSince(before)

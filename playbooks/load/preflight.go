@@ -157,9 +157,8 @@ func (r *preflight) host(task *Task, static *staticScope, certain bool) {
 		r.call(task, static, certain)
 		return
 	}
-	var items []any
-	var err error
-	if sure := static.isStatic(func(e scope.Evaluator) { items, err = loop.Items(e) }); !sure || err != nil {
+	items, sure, err := beforeRun(static, loop.Items)
+	if !sure || err != nil {
 		static.hidden = []string{loop.Variable, loop.IndexVariable}
 		if _, must := runs(task, static); sure && must && certain {
 			r.reportEvaluation(task, static, loop.Over.At, err)
@@ -177,9 +176,7 @@ func (r *preflight) host(task *Task, static *staticScope, certain bool) {
 func runs(task *Task, static *staticScope) (may, must bool) {
 	must = true
 	for _, condition := range task.When {
-		var holds bool
-		var err error
-		if !static.isStatic(func(e scope.Evaluator) { holds, err = e.Condition(condition) }) || err != nil {
+		if holds, sure, err := static.condition(condition); !sure || err != nil {
 			must = false
 		} else if !holds {
 			return false, false

@@ -65,8 +65,8 @@ func (t *Task) hideIfNoLog(err error) error {
 }
 
 func (r *preflight) knownArguments(task *Task, static *staticScope, certain bool) (args *value.Dict, complete bool) {
-	var err error
-	if !static.isStatic(func(e scope.Evaluator) { args, err = task.wholeArguments(e) }) || err != nil {
+	args, sure, err := beforeRun(static, task.wholeArguments)
+	if !sure || err != nil {
 		return nil, false
 	}
 	for key, v := range task.Args.All() {

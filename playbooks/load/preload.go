@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/playbooks/scope"
 )
 
@@ -63,11 +64,6 @@ func topSteps(steps []Step) []Step {
 // and, where only the run will tell, those that its name could match.
 func (l *loader) candidates(play *Play, task *Task) (targets []Target) {
 	include := task.Include
-	add := func(target Target) {
-		if !slices.Contains(targets, target) {
-			targets = append(targets, target)
-		}
-	}
 	if !include.templated() {
 		target, err := l.Locate(include, scope.Evaluator{})
 		if include.mayLoadOthers = err != nil; err != nil {
@@ -78,28 +74,24 @@ func (l *loader) candidates(play *Play, task *Task) (targets []Target) {
 	l.eachDistinct(play, task, play.hostsOrNone(), runtimeNames{}, func(static *staticScope) {
 		found, sure := l.targetsOf(task, static)
 		include.mayLoadOthers = include.mayLoadOthers || !sure
-		for _, target := range found {
-			add(target)
-		}
+		targets = append(targets, found...)
 	})
 	if include.mayLoadOthers {
 		for _, target := range l.matches(include) {
 			// Each is checked once, or files that could match each other would never end.
 			if key := (candidateKey{play, target}); !l.checked[key] {
 				l.checked[key] = true
-				add(target)
+				targets = append(targets, target)
 			}
 		}
 	}
-	return targets
+	return lists.Distinct(targets)
 }
 
 // targetsOf returns what an include comes to on one host, as far as is known.
 func (p *Plan) targetsOf(task *Task, static *staticScope) (targets []Target, sure bool) {
 	sure = eachItem(task, static, func() bool {
-		var target Target
-		var err error
-		known := static.isStatic(func(e scope.Evaluator) { target, err = p.Locate(task.Include, e) })
+		target, known, err := beforeRun(static, func(e scope.Evaluator) (Target, error) { return p.Locate(task.Include, e) })
 		if may, _ := runs(task, static); known && err == nil && may {
 			targets = append(targets, target)
 		}
@@ -115,9 +107,8 @@ func eachItem(task *Task, static *staticScope, visit func() bool) (all bool) {
 	if loop == nil {
 		return visit()
 	}
-	var items []any
-	var err error
-	if !static.isStatic(func(e scope.Evaluator) { items, err = loop.Items(e) }) || err != nil {
+	items, sure, err := beforeRun(static, loop.Items)
+	if !sure || err != nil {
 		static.hidden = []string{loop.Variable, loop.IndexVariable}
 		return visit()
 	}

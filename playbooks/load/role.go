@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
@@ -187,16 +188,10 @@ func (c Inherited) inRole(role *Role, collection string) Inherited {
 // that asked for that, dir itself, and the playbook's folder.
 func (c Inherited) inFolder(dir string) Inherited {
 	var files module.SearchPath
-	add := func(dir string) {
-		if !slices.Contains(files, dir) {
-			files = append(files, dir)
-		}
-	}
 	for role := c.Role; role != nil; role = role.parent {
-		add(role.path)
+		files = append(files, role.path)
 	}
-	add(absolute(dir))
-	c.Files = slices.Compact(append(files, c.playbookDir()))
+	c.Files = slices.Compact(append(lists.Distinct(append(files, absolute(dir))), c.playbookDir()))
 	return c
 }
 

@@ -4,8 +4,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -32,9 +34,7 @@ func (p *Plan) findRole(name string, context *Inherited, target *Target) error {
 	folders, path := p.roleFolders(context), source.ExpandHome(name)
 	candidates := []string{absolute(path)}
 	if !filepath.IsAbs(path) {
-		for _, folder := range slices.Backward(folders) {
-			candidates = slices.Insert(candidates, 0, filepath.Join(folder, path))
-		}
+		candidates = append(lists.Map(folders, func(folder string) string { return filepath.Join(folder, path) }), candidates...)
 	}
 	if i := slices.IndexFunc(candidates, isFolder); i >= 0 && name != "" {
 		if target.name, target.path = name, candidates[i]; i == len(candidates)-1 {
@@ -45,15 +45,13 @@ func (p *Plan) findRole(name string, context *Inherited, target *Target) error {
 	var known []string
 	for _, folder := range folders {
 		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			known = append(known, entry.Name())
-		}
+		known = append(known, lists.Map(entries, os.DirEntry.Name)...)
 	}
 	if strings.Count(name, ".") >= 2 {
 		folders = append(p.collectionFolders(context), folders...)
 	}
 	return source.Problem{
-		Message: "there is no role " + quote(name) + ": looked in " + strings.Join(slices.Compact(folders), ", "), Hint: source.Suggest(name, known),
+		Message: "there is no role " + strconv.Quote(name) + ": looked in " + strings.Join(slices.Compact(folders), ", "), Hint: source.Suggest(name, known),
 	}
 }
 

@@ -42,14 +42,13 @@ func withoutProse(options *yamlfile.Node) *yamlfile.Node {
 	cleaned := *options
 	cleaned.Entries = slices.Clone(options.Entries)
 	for i, option := range cleaned.Entries {
-		spec := *option.Value
-		spec.Entries = slices.DeleteFunc(slices.Clone(spec.Entries), func(e yamlfile.Entry) bool { return e.Key.Text == "description" })
+		spec := without(option.Value, "description")
 		for k, entry := range spec.Entries {
 			if entry.Key.Text == "options" {
 				spec.Entries[k].Value = withoutProse(entry.Value)
 			}
 		}
-		cleaned.Entries[i].Value = &spec
+		cleaned.Entries[i].Value = spec
 	}
 	return &cleaned
 }

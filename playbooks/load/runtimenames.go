@@ -18,7 +18,9 @@ func (l *loader) namesSetBy(plays []*Play) runtimeNames {
 	set := runtimeNames{names: map[string]bool{}}
 	for _, play := range plays {
 		for _, file := range play.hostFiles {
-			l.addNamesIn(&set, file.names.Value, &play.Context)
+			for _, name := range value.AsList(file.names.Value) {
+				l.addIncludedFile(&set, name, &play.Context)
+			}
 		}
 		for task := range play.allTasks() {
 			l.addNamesSetBy(&set, task)
@@ -70,13 +72,6 @@ func (l *loader) addIncludedNames(set *runtimeNames, task *Task) {
 		set.names[value.Text(name)] = true
 	default:
 		l.addIncludedFile(set, file, &task.Inherited)
-	}
-}
-
-// addNamesIn adds the variables of every file that an entry of vars_files could name.
-func (l *loader) addNamesIn(set *runtimeNames, names any, context *Inherited) {
-	for _, name := range value.AsList(names) {
-		l.addIncludedFile(set, name, context)
 	}
 }
 

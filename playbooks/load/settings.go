@@ -8,6 +8,7 @@ import (
 	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/vault"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
@@ -64,14 +65,11 @@ func (s Settings) withDefaults() Settings {
 	return s
 }
 
-func searchFolders(configured []string, defaults ...string) (folders []string) {
+func searchFolders(configured []string, defaults ...string) []string {
 	if len(configured) == 0 {
 		configured = defaults
 	}
-	for _, folder := range configured {
-		folders = append(folders, absolute(source.ExpandHome(folder)))
-	}
-	return folders
+	return lists.Map(configured, func(folder string) string { return absolute(source.ExpandHome(folder)) })
 }
 
 // magic returns the magic variables that hold for the whole run.

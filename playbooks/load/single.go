@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
@@ -17,9 +18,9 @@ func Single(pattern string, task *module.Module, settings Settings) (*Plan, sour
 	if hosts, _, err := settings.Inventory.Match(pattern); err != nil {
 		return nil, source.Problems{{Message: err.Error()}}
 	} else if len(hosts) == 0 {
-		return nil, source.Problems{{Message: quote(pattern) + " matches no host", Hint: l.suggestHost(pattern)}}
+		return nil, source.Problems{{Message: strconv.Quote(pattern) + " matches no host", Hint: l.suggestHost(pattern)}}
 	} else if l.limit != nil && !slices.ContainsFunc(hosts, func(host string) bool { return l.limit[host] }) {
-		return nil, source.Problems{{Message: "--limit leaves none of the hosts of " + quote(pattern)}}
+		return nil, source.Problems{{Message: "--limit leaves none of the hosts of " + strconv.Quote(pattern)}}
 	}
 	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), task.Name)
 	file := &source.File{Text: text}

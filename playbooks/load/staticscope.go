@@ -93,6 +93,16 @@ func (f *staticScope) isStatic(evaluate func(scope.Evaluator)) bool {
 	return !f.dynamic
 }
 
+// beforeRun is isStatic for what gives one value.
+func beforeRun[T any](static *staticScope, evaluate func(scope.Evaluator) (T, error)) (result T, sure bool, err error) {
+	sure = static.isStatic(func(e scope.Evaluator) { result, err = evaluate(e) })
+	return result, sure, err
+}
+
+func (f *staticScope) condition(condition value.Template) (holds, sure bool, err error) {
+	return beforeRun(f, func(e scope.Evaluator) (bool, error) { return e.Condition(condition) })
+}
+
 // readsSame reports whether a host would read just what another one did.
 func readsSame(host *scope.Scope, reads []variableRead) bool {
 	for _, read := range reads {

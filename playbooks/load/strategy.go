@@ -41,7 +41,7 @@ func (t *Task) concernsAll() bool {
 	if t.Module != nil {
 		return t.Module.IsFleet() || wordList("add_host pause").has(t.Module.Name)
 	}
-	return slices.Contains([]Meta{EndPlay, EndBatch, ClearHostErrors, RefreshInventory}, t.Meta)
+	return t.Meta.ConcernsAll()
 }
 
 // anyTask looks through steps, and the includes among them that were loaded before the run.

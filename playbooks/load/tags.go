@@ -105,10 +105,8 @@ func (l *loader) skipToStart() {
 		})
 	}
 	if !started && !l.hasMistakeSince(0) {
-		l.problems = append(l.problems, source.Problem{
-			Message: "--start-at-task: no task is named " + quote(wanted),
-			Hint:    cmp.Or(source.Suggest(wanted, known), "--list-tasks lists them; one within an include cannot be started at"),
-		})
+		hint := cmp.Or(source.Suggest(wanted, known), "--list-tasks lists them; one within an include cannot be started at")
+		l.problems.AddWithHint(source.Position{}, hint, "--start-at-task: no task is named %q", wanted)
 	}
 }
 
@@ -140,9 +138,7 @@ func (l *loader) selectTasks() {
 	}
 	for _, tag := range wanted {
 		if !known[tag] {
-			l.problems = append(l.problems, source.Problem{
-				Message: "no task has the tag " + quote(tag), Hint: source.Suggest(tag, slices.Collect(maps.Keys(known))), Warning: true,
-			})
+			l.problems.WarnWithHint(source.Position{}, source.Suggest(tag, slices.Collect(maps.Keys(known))), "no task has the tag %q", tag)
 		}
 	}
 	if !anySelected {

@@ -127,9 +127,7 @@ func (f fields) meta(task *Task, node *yamlfile.Node, where place) {
 	case task.Meta == EndRole && (task.Role == nil || where.handlers):
 		f.problems.Addf(node.At, "end_role belongs among the tasks of a role")
 	case !supported.has(node.Text):
-		f.problems = append(f.problems, source.Problem{
-			At: node.At, Message: "meta has no action " + value.Repr(node.Value()), Hint: source.Suggest(node.Text, supported.list()),
-		})
+		f.problems.AddWithHint(node.At, source.Suggest(node.Text, supported.list()), "meta has no action %s", value.Repr(node.Value()))
 	case where.handlers && task.Meta == FlushHandlers:
 		f.problems.Addf(node.At, "a handler cannot flush handlers")
 	}

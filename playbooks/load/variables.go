@@ -72,9 +72,7 @@ func (l *loader) assignments(file *source.File) *value.Dict {
 		name, text, ok := assignment(word.text)
 		switch {
 		case !ok:
-			l.problems = append(l.problems, source.Problem{
-				At: at, Message: "expected name=value", Hint: "quote a value that holds blanks, and name a file as @FILE",
-			})
+			l.problems.AddWithHint(at, "quote a value that holds blanks, and name a file as @FILE", "expected name=value")
 		case !scope.IsIdentifier(name):
 			l.problems.Addf(at, "%q is not a valid variable name", name)
 		default:
@@ -162,12 +160,4 @@ func (l *loader) checkJinja(v any) {
 		l.jinjaProblems[identity] = problems
 	}
 	l.problems = append(l.problems, problems...)
-}
-
-// ExtraVariables returns the names of the variables that -e sets.
-func (p *Plan) ExtraVariables() (names []string) {
-	for name := range p.Globals.Extra.All() {
-		names = append(names, value.Text(name))
-	}
-	return names
 }

@@ -22,9 +22,7 @@ func (f fields) varsFiles(play *Play, context *Inherited) {
 		names := scope.Keyword{Name: "vars_files", Value: node.Value(), At: node.At}
 		f.checkJinja(names.Value)
 		static := &staticScope{scope: f.Scope(play, context, "")}
-		var path string
-		var err error
-		sure := static.isStatic(func(e scope.Evaluator) { path, err = firstNamedFile(e, names, context.Files, "vars") })
+		path, sure, err := beforeRun(static, func(e scope.Evaluator) (string, error) { return firstNamedFile(e, names, context.Files, "vars") })
 		switch {
 		case !sure || slices.ContainsFunc(static.reads, func(read variableRead) bool { return !read.defined }):
 			play.hostFiles = append(play.hostFiles, hostFile{names, len(play.Vars)})

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
@@ -24,7 +25,7 @@ func (b *batch) stopForMistake(err error, hosts []*host) {
 	if len(hosts) == 0 {
 		return
 	}
-	reason := b.secrets.hide(err.Error())
+	reason := b.secrets.Hide(err.Error())
 	for _, h := range hosts {
 		h.fail(failure{reason: reason, final: true})
 	}
@@ -40,7 +41,7 @@ func (b *batch) stopForMistake(err error, hosts []*host) {
 func (b *batch) checkDeferredErrors() {
 	var problems source.Problems
 	var bound []*host
-	for _, h := range b.refresh(only(b.entered, (*host).running)) {
+	for _, h := range b.refresh(lists.Filter(b.entered, (*host).running)) {
 		if found := b.plan.ReachableErrors(b.Play, func(task *load.Task) *scope.Scope { return b.scopeOf(task, h) }); found != nil {
 			problems, bound = append(problems, found...), append(bound, h)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/playbooks/scope"
 )
 
@@ -68,7 +69,7 @@ func (ht *hostTask) attempt(ctx context.Context, prepared request, way *link) *o
 // resultScope returns the scope of the conditions that judge an outcome.
 func (ht *hostTask) resultScope(o *outcome) scope.Evaluator {
 	variables := *ht.scope
-	variables.Pending = &scope.RuntimeVars{Facts: ht.scope.Pending.Facts, Variables: ht.scope.Pending.Variables.Clone(), Included: ht.scope.Pending.Included.Clone()}
+	variables.Pending = scope.RuntimeVars{Facts: ht.scope.Pending.Facts, Variables: ht.scope.Pending.Variables.Clone(), Included: ht.scope.Pending.Included.Clone()}
 	variables.Pending.Add(o.runtimeVars)
 	if ht.task.Register != "" {
 		variables.Pending.Set(ht.task.Register, o.result)
@@ -129,11 +130,7 @@ func (o *outcome) holds(evaluator scope.Evaluator, conditions []value.Template) 
 }
 
 func conjunction(conditions []value.Template) string {
-	texts := make([]string, len(conditions))
-	for i, condition := range conditions {
-		texts[i] = condition.Text
-	}
-	return strings.Join(texts, ", and ")
+	return strings.Join(lists.Map(conditions, func(c value.Template) string { return c.Text }), ", and ")
 }
 
 // pause waits, and reports false if the run was interrupted meanwhile.

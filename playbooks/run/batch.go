@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/load"
@@ -57,7 +58,7 @@ func (b *batch) run(ctx context.Context) {
 			h.markCutShort("the run stopped early: " + b.stopped)
 		}
 	}
-	b.entered = only(b.members, func(h *host) bool { return h.lost() == "" && b.stopped == "" })
+	b.entered = lists.Filter(b.members, func(h *host) bool { return h.lost() == "" && b.stopped == "" })
 	if b.listed = -1; len(b.entered) > 0 && ctx.Err() == nil {
 		b.announcePlay()
 	}
@@ -78,7 +79,7 @@ func (b *batch) run(ctx context.Context) {
 func (b *batch) announcePlay() {
 	if !b.announced {
 		b.announced = true
-		b.progress.PlayStarted(b.secrets.hide(b.Name), namesOf(b.entered))
+		b.progress.PlayStarted(b.secrets.Hide(b.Name), namesOf(b.entered))
 	}
 }
 
@@ -92,7 +93,7 @@ func (b *batch) conclude(ctx context.Context) {
 		return
 	}
 	if b.failedHosts() == len(b.members) {
-		b.stop("no host of the play %q was left", b.secrets.hide(b.Name))
+		b.stop("no host of the play %q was left", b.secrets.Hide(b.Name))
 	}
 	for _, handler := range b.roles.Handlers.List {
 		if slices.ContainsFunc(b.entered, func(h *host) bool { return h.running() && h.notified[handler.Handler] }) {
@@ -103,7 +104,7 @@ func (b *batch) conclude(ctx context.Context) {
 
 // failedHosts counts the hosts that this batch has lost through their own fault.
 func (b *batch) failedHosts() int {
-	return len(only(b.entered, func(h *host) bool { return h.failed != "" || h.unreachable != "" }))
+	return lists.Count(b.entered, func(h *host) bool { return h.failed != "" || h.unreachable != "" })
 }
 
 func (b *batch) steps(ctx context.Context, steps []load.Step, hosts []*host, within frame) {
@@ -122,7 +123,7 @@ func (b *batch) runLinear(ctx context.Context, steps []load.Step, hosts []*host,
 				h.recordFailure(h.failure)
 			}
 		}
-		hosts := only(hosts, (*host).running)
+		hosts := lists.Filter(hosts, (*host).running)
 		switch step := step.(type) {
 		case *load.Block:
 			if step.Role != nil {
@@ -149,7 +150,7 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 			h.markCutShort(interrupted)
 		}
 	case task.Unsupported != nil:
-		b.stopForMistake(task.Unsupported, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
+		b.stopForMistake(task.Unsupported, lists.Filter(hosts, func(h *host) bool { return b.mayRun(task, h) }))
 	case task.Include != nil:
 		b.include(ctx, task, hosts, within)
 	case task.Module == nil:
@@ -157,7 +158,7 @@ func (b *batch) step(ctx context.Context, task *load.Task, hosts []*host, within
 	case task.Module.IsFleet() && within.section != nil:
 		b.stopForMistake(source.Problem{At: task.At, Message: fmt.Sprintf(
 			"%s needs all hosts at once, so under the strategy %s it cannot stand in an include that only the run can name", task.Module.Name, b.Strategy),
-		}, only(hosts, func(h *host) bool { return b.mayRun(task, h) }))
+		}, lists.Filter(hosts, func(h *host) bool { return b.mayRun(task, h) }))
 	case task.Module.IsFleet():
 		b.fleetTask(ctx, task, hosts, within)
 	case len(hosts) > 0:

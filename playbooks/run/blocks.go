@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
 )
@@ -13,7 +14,7 @@ func (b *batch) block(ctx context.Context, block *load.Block, hosts []*host, wit
 	body.rescuable = within.rescuable || len(block.Rescue) > 0
 	b.steps(ctx, block.Body, hosts, body)
 
-	caught := only(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
+	caught := lists.Filter(hosts, func(h *host) bool { return h.present() && h.failure != nil && !h.failure.final })
 	if len(block.Rescue) > 0 && len(caught) > 0 && ctx.Err() == nil {
 		for _, h := range caught {
 			cause := value.NewDict("ansible_failed_task", describeTask(h.failure.task), "ansible_failed_result", h.failure.result)
@@ -59,19 +60,13 @@ func describeTask(task *load.Task) *value.Dict {
 func (b *batch) role(ctx context.Context, block *load.Block, hosts []*host, within frame) {
 	role := block.Role
 	if !role.AllowDuplicates {
-		hosts = only(hosts, func(h *host) bool { return !h.roles[role.Identity] })
+		hosts = lists.Filter(hosts, func(h *host) bool { return !h.roles[role.Identity] })
 	}
-	before := make([]int, len(hosts))
-	for i, h := range hosts {
-		before[i] = h.tasksRun
-	}
+	before := lists.Map(hosts, func(h *host) int { return h.tasksRun })
 	b.steps(ctx, block.Body, hosts, within)
 	for i, h := range hosts {
 		// A role whose tasks were all skipped has not run.
 		if h.leavingRole = false; h.tasksRun > before[i] && h.failure == nil {
-			if h.roles == nil {
-				h.roles = map[string]bool{}
-			}
 			h.roles[role.Identity] = true
 		}
 	}

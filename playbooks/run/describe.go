@@ -31,17 +31,17 @@ func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskR
 	}
 	result.Message = t.message(o)
 	for _, warning := range o.warnings {
-		if warning = t.secrets.hide(warning); !slices.Contains(result.Warnings, warning) {
+		if warning = t.secrets.Hide(warning); !slices.Contains(result.Warnings, warning) {
 			result.Warnings = append(result.Warnings, warning)
 		}
 	}
 	if t.plan.Settings.Verbosity > 0 && !t.task.Implicit {
-		result.Output = t.secrets.hide(value.JSON(o.result, "  "))
+		result.Output = t.secrets.Hide(value.JSON(o.result, "  "))
 	} else {
 		result.Output = t.failureOutput(o)
 	}
 	for _, diff := range o.diffs {
-		result.Diff += t.secrets.hideInDiff(diff)
+		result.Diff += t.secrets.hiddenDiff(diff)
 	}
 	return result
 }
@@ -49,11 +49,11 @@ func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskR
 // message is the module's own, or for a loop a line for each item worth one.
 func (t *taskRun) message(o *outcome) string {
 	if o.items == nil {
-		return t.secrets.hide(o.message)
+		return t.secrets.Hide(o.message)
 	}
 	var lines []string
 	for _, item := range o.items {
-		text := t.secrets.hide(item.message)
+		text := t.secrets.Hide(item.message)
 		switch {
 		case item.state == failed:
 			text = "failed: " + text
@@ -68,7 +68,7 @@ func (t *taskRun) message(o *outcome) string {
 }
 
 func (t *taskRun) heading(item *outcome) string {
-	label := []rune(strings.Join(strings.Fields(t.secrets.hide(item.label)), " "))
+	label := []rune(strings.Join(strings.Fields(t.secrets.Hide(item.label)), " "))
 	if len(label) > labelRunes {
 		label = append(label[:labelRunes], '…')
 	}
@@ -89,7 +89,7 @@ func (t *taskRun) failureOutput(o *outcome) string {
 	for _, stream := range []string{"stdout", "stderr"} {
 		v, _ := o.result.Get(stream)
 		if text, _ := v.(string); strings.TrimSpace(text) != "" {
-			parts = append(parts, tail(t.secrets.hide(text)))
+			parts = append(parts, tail(t.secrets.Hide(text)))
 		}
 	}
 	return strings.Join(parts, "\n")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/playbooks/load"
 )
@@ -65,11 +66,8 @@ func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, w
 // missing lists the hosts of the batch that have dropped out, unless the task
 // was not meant for them anyway.
 func (b *batch) missing(task *load.Task, hosts []*host, within frame) []*host {
-	present := make(map[*host]bool, len(hosts))
-	for _, h := range hosts {
-		present[h] = true
-	}
-	return only(within.concerned, func(h *host) bool { return !present[h] && !h.ended && h.absence() != "" && b.mayRun(task, h) })
+	present := lists.Set(hosts)
+	return lists.Filter(within.concerned, func(h *host) bool { return !present[h] && !h.ended && h.absence() != "" && b.mayRun(task, h) })
 }
 
 // withDropouts adds the hosts that failed in this task before they reached the module.

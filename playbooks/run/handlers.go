@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 )
 
 // flush runs the notified handlers in the order they are written.
@@ -13,7 +14,7 @@ func (b *batch) flush(ctx context.Context, hosts []*host, within frame) {
 		return
 	}
 	for _, handler := range b.roles.Handlers.List {
-		due := only(hosts, func(h *host) bool { return h.running() && h.notified[handler.Handler] })
+		due := lists.Filter(hosts, func(h *host) bool { return h.running() && h.notified[handler.Handler] })
 		if len(due) == 0 {
 			continue
 		}

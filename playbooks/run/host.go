@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/playbooks/load"
 )
@@ -112,8 +113,7 @@ func (h *host) absence() string {
 		return "failed earlier: " + h.failed
 	case h.failure != nil && !h.failure.shared:
 		return "failed earlier: " + h.failure.reason
-	}
-	if h.failure != nil {
+	case h.failure != nil:
 		return h.failure.reason
 	}
 	return cmp.Or(h.cutShort, h.aborted)
@@ -146,20 +146,6 @@ func (h *host) conclude(entry *record.Host) {
 	}
 }
 
-func only(hosts []*host, keep func(*host) bool) []*host {
-	var kept []*host
-	for _, h := range hosts {
-		if keep(h) {
-			kept = append(kept, h)
-		}
-	}
-	return kept
-}
-
 func namesOf(hosts []*host) []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.name
-	}
-	return names
+	return lists.Map(hosts, func(h *host) string { return h.name })
 }

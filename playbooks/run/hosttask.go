@@ -46,8 +46,8 @@ func (ht *hostTask) run(ctx context.Context) (o *outcome) {
 	} else {
 		o = ht.once(ctx)
 	}
-	o.runtimeVars, o.warnings = *ht.scope.Pending, append(o.warnings, warnings...)
-	ht.secrets.add(ht.scope.Evaluator().Passwords()...) // the task may have set one
+	o.runtimeVars, o.warnings = ht.scope.Pending, append(o.warnings, warnings...)
+	ht.secrets.AddPasswords(ht.scope.Evaluator().Passwords()...) // the task may have set one
 	return o
 }
 
@@ -169,7 +169,7 @@ func (ht *hostTask) target(reader *scope.Reader) (*module.Host, *link, error) {
 	}
 	route := reader.Route(there.Host, there.Evaluator(), task.Login, &settings.LoginDefaults)
 	ht.scope.User = route.Target.User
-	ht.secrets.add(route.Target.Password, route.Become.Password)
+	ht.secrets.AddPasswords(route.Target.Password, route.Become.Password)
 	target := &module.Host{
 		Name: ht.host.name, Become: route.Become, Environment: reader.Environment(task.Environment),
 		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/load"
 )
@@ -83,7 +84,7 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 	}
 	body := b.plan.Open(task.Include, target)
 	if obstacle := body.BlockingErrors(); obstacle != nil {
-		b.stopForMistake(obstacle, only(hosts, (*host).running))
+		b.stopForMistake(obstacle, lists.Filter(hosts, (*host).running))
 		return
 	}
 	if within.section.firstInclude(body) {
@@ -95,9 +96,6 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 			defer func() { h.items = outer }()
 		}
 		for _, handler := range body.NewHandlers() {
-			if h.handlerItems == nil {
-				h.handlerItems = map[string][]*value.Dict{}
-			}
 			h.handlerItems[handler.Handler] = h.items
 		}
 	}

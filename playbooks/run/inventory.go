@@ -31,7 +31,7 @@ func (r *runner) beginPlay(play *load.Play) (*playState, error) {
 		return state, err
 	}
 	if len(recast.Hosts) == 0 {
-		r.progress.Warn("the play " + r.secrets.hide(play.Name) + " is skipped: no host matches " + r.secrets.hide(recast.Pattern))
+		r.progress.Warn("the play " + r.secrets.Hide(play.Name) + " is skipped: no host matches " + r.secrets.Hide(recast.Pattern))
 	}
 	recast.Inventory = play.Inventory
 	state.Play, state.magic = recast, recast.Magic

@@ -2,13 +2,12 @@ package run
 
 import (
 	"context"
-	"slices"
 
 	"rdmarun/playbooks/load"
 )
 
 func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within frame) {
-	if slices.Contains([]load.Meta{load.EndPlay, load.EndBatch, load.ClearHostErrors, load.RefreshInventory}, task.Meta) {
+	if task.Meta.ConcernsAll() {
 		hosts = hosts[:min(1, len(hosts))] // the first host decides for all
 	}
 	chosen := b.choose(task, hosts, within)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
@@ -68,17 +70,14 @@ func Run(ctx context.Context, plan *load.Plan, rec *record.Record, options Optio
 func (r *runner) play(ctx context.Context, play *load.Play) {
 	state, err := r.beginPlay(play)
 	if err != nil {
-		r.record.Run.Error = r.secrets.hide(err.Error())
+		r.record.Run.Error = r.secrets.Hide(err.Error())
 		r.stop("a mistake in the playbook")
 	}
 	for _, name := range state.Hosts {
-		r.addHost(name).inPlay = inPlay{}
+		r.addHost(name).inPlay = inPlay{notified: map[string]bool{}, roles: map[string]bool{}, handlerItems: map[string][]*value.Dict{}}
 	}
 	for _, names := range state.Batches {
-		b := &batch{runner: r, playState: state, roles: play.PlayRoles}
-		for _, name := range names {
-			b.members = append(b.members, r.hosts[name])
-		}
+		b := &batch{runner: r, playState: state, roles: play.PlayRoles, members: lists.Map(names, r.addHost)}
 		if b.run(ctx); state.ended {
 			break
 		}

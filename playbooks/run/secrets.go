@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/secret"
@@ -12,25 +13,21 @@ import (
 )
 
 // secrets keeps the run's passwords and decrypted values out of what it shows and records.
-type secrets struct{ set *secret.Set }
+type secrets struct{ *secret.Set }
 
 func newSecrets(plan *load.Plan) *secrets {
 	s := &secrets{plan.Settings.Vault().Secrets()}
-	s.set.ExemptHosts(plan.Settings.Inventory.Hosts())
-	s.add(plan.Passwords...)
+	s.ExemptHosts(plan.Settings.Inventory.Hosts())
+	s.AddPasswords(plan.Passwords...)
 	return s
 }
 
-func (s *secrets) add(passwords ...string)         { s.set.AddPasswords(passwords...) }
-func (s *secrets) hide(text string) string         { return s.set.Hide(text) }
-func (s *secrets) hideDistinct(text string) string { return s.set.HideDistinct(text) }
-
-func (s *secrets) hideInDiff(diff module.Diff) string {
-	if diff.Before != diff.After && (s.set.IsContent(diff.After) || s.set.IsContent(diff.Before)) {
+func (s *secrets) hiddenDiff(diff module.Diff) string {
+	if diff.Before != diff.After && (s.IsContent(diff.After) || s.IsContent(diff.Before)) {
 		diff.Before, diff.After = "", "(the content is from a vault, and is not shown)\n"
-		return s.hideDistinct(unified(diff))
+		return s.HideDistinct(unified(diff))
 	}
-	return s.set.HideInDiff(unified(diff))
+	return s.HideInDiff(unified(diff))
 }
 
 func (s *secrets) hideInTests(tests []record.Test) []record.Test {
@@ -38,9 +35,9 @@ func (s *secrets) hideInTests(tests []record.Test) []record.Test {
 	for i := range tests {
 		test := &tests[i]
 		for _, text := range []*string{&test.Error, &test.ClientCommand, &test.ServerCommand, &test.ClientOutput, &test.ServerOutput} {
-			*text = s.hide(*text)
+			*text = s.Hide(*text)
 		}
-		test.Settings = s.hideDistinct(test.Settings)
+		test.Settings = s.HideDistinct(test.Settings)
 	}
 	return tests
 }
@@ -49,14 +46,11 @@ func (s *secrets) hideInUpdate(learnt record.Update) record.Update {
 	learnt.Tests, learnt.Findings, learnt.Untested = s.hideInTests(learnt.Tests), slices.Clone(learnt.Findings), slices.Clone(learnt.Untested)
 	for i := range learnt.Findings {
 		finding := &learnt.Findings[i]
-		finding.Summary, finding.Problem, finding.Fix = s.hideDistinct(finding.Summary), s.hideDistinct(finding.Problem), s.hideDistinct(finding.Fix)
-		finding.Evidence = slices.Clone(finding.Evidence)
-		for k, line := range finding.Evidence {
-			finding.Evidence[k] = s.hide(line)
-		}
+		finding.Summary, finding.Problem, finding.Fix = s.HideDistinct(finding.Summary), s.HideDistinct(finding.Problem), s.HideDistinct(finding.Fix)
+		finding.Evidence = lists.Map(finding.Evidence, s.Hide)
 	}
 	for i := range learnt.Untested {
-		learnt.Untested[i].Reason = s.hide(learnt.Untested[i].Reason)
+		learnt.Untested[i].Reason = s.Hide(learnt.Untested[i].Reason)
 	}
 	s.hideInSettings(&learnt)
 	return learnt
@@ -68,10 +62,10 @@ type maskedProgress struct {
 	secrets *secrets
 }
 
-func (p maskedProgress) Warn(message string) { p.Progress.Warn(p.secrets.hide(message)) }
+func (p maskedProgress) Warn(message string) { p.Progress.Warn(p.secrets.Hide(message)) }
 
 func (p maskedProgress) Transferred(host, file string, sent, total int64) {
-	p.Progress.Transferred(host, p.secrets.hide(file), sent, total)
+	p.Progress.Transferred(host, p.secrets.Hide(file), sent, total)
 }
 
 func (p maskedProgress) RoundFinished(round record.Round, tests []record.Test) {
@@ -90,7 +84,7 @@ func (s *secrets) hideInSettings(learnt *record.Update) {
 	}
 	if learnt.Recheck != nil {
 		for i, override := range learnt.Recheck.Overrides {
-			learnt.Recheck.Overrides[i] = s.hide(override)
+			learnt.Recheck.Overrides[i] = s.Hide(override)
 		}
 	}
 }
@@ -98,7 +92,7 @@ func (s *secrets) hideInSettings(learnt *record.Update) {
 func (s *secrets) withhold(settings record.Values) record.Values {
 	settings = maps.Clone(settings)
 	for name, setting := range settings {
-		if s.hide(string(setting)) != string(setting) {
+		if s.Hide(string(setting)) != string(setting) {
 			settings[name] = json.RawMessage(`"` + record.Withheld + `"`)
 		}
 	}

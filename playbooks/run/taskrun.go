@@ -67,7 +67,7 @@ func (b *batch) begin(task *load.Task, hosts []*host, within frame) *taskRun {
 		batch: b, task: task, within: within, started: time.Now(), workers: hosts,
 		outcomes: make([]*outcome, len(hosts)), results: make([]record.TaskResult, len(hosts)),
 		entry: record.Task{
-			Play: b.secrets.hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
+			Play: b.secrets.Hide(b.Name), Name: task.Title(b.nameOf(task, hosts)), Module: "meta",
 			Handler: within.handling, Place: task.At.String(), Overlaps: within.section != nil,
 		},
 	}
@@ -89,18 +89,16 @@ func (b *batch) nameOf(task *load.Task, hosts []*host) string {
 	written := value.Text(task.Name)
 	if len(hosts) > 0 {
 		evaluator := b.scopeOf(task, hosts[0]).Evaluator()
-		b.secrets.add(evaluator.Passwords()...)
+		b.secrets.AddPasswords(evaluator.Passwords()...)
 		if name, err := evaluator.Resolve(task.Name); err == nil && value.Text(name) != written {
-			return b.secrets.hide(value.Text(name))
+			return b.secrets.Hide(value.Text(name))
 		}
 	}
-	return b.secrets.hideDistinct(written)
+	return b.secrets.HideDistinct(written)
 }
 
 func (t *taskRun) onHost(h *host, call caller) *hostTask {
-	variables := t.scopeOf(t.task, h)
-	variables.Pending = &scope.RuntimeVars{}
-	return &hostTask{taskRun: t, host: h, scope: variables, call: call, handlers: t.roles.Handlers}
+	return &hostTask{taskRun: t, host: h, scope: t.scopeOf(t.task, h), call: call, handlers: t.roles.Handlers}
 }
 
 func (t *taskRun) perform(ctx context.Context, i int, ht *hostTask) {
@@ -178,9 +176,6 @@ func (t *taskRun) apply(h *host, o *outcome) {
 	}
 	if o.state == succeeded {
 		for _, handler := range o.notify {
-			if h.notified == nil {
-				h.notified = map[string]bool{}
-			}
 			h.notified[handler.Handler] = true
 		}
 	}

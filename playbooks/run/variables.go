@@ -3,6 +3,7 @@ package run
 import (
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
 )
@@ -11,7 +12,7 @@ import (
 func (b *batch) scopeOf(task *load.Task, h *host) *scope.Scope {
 	variables := b.plan.Scope(b.Play, &task.Inherited, h.name)
 	variables.Play, variables.Runtime, variables.PlayRoles, variables.Outer = b.magic, b.runtimeVars, b.roles.Exported, h.items
-	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.set.AddValue
+	variables.Inventory, variables.Globals, variables.Hide = b.inventory, b.globals, b.secrets.AddValue
 	if h.playVars != nil {
 		variables.PlayVars = h.playVars
 	}
@@ -40,13 +41,13 @@ func (b *batch) refresh(hosts []*host) []*host {
 			}
 		}
 	}
-	return only(hosts, (*host).running)
+	return lists.Filter(hosts, (*host).running)
 }
 
 // listHosts brings the magic variables that list hosts up to date.
 func (b *batch) listHosts() {
 	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
-	remaining := only(b.members, remains)
+	remaining := lists.Filter(b.members, remains)
 	if lost := len(b.members) - len(remaining); lost != b.listed {
 		b.listed, b.magic = lost, b.magic.Clone() // running tasks may be reading it
 		b.magic.Set("ansible_play_batch", namesOf(remaining))

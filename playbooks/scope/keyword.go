@@ -1,8 +1,10 @@
 package scope
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -96,9 +98,7 @@ func (r *Reader) Text(k Keyword, fallback string) string {
 	case []any, *value.Dict:
 		r.Fail(k.Problemf("needs a string, not %s", value.Kind(v)))
 	default:
-		if text := value.Text(v); text != "" {
-			return text
-		}
+		return cmp.Or(value.Text(v), fallback)
 	}
 	return fallback
 }
@@ -176,16 +176,10 @@ func (r *Reader) Environment(keywords []Keyword) []string {
 	return environment
 }
 
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
 // IsIdentifier reports whether name is fit for a variable.
-func IsIdentifier(name string) bool {
-	for i, r := range name {
-		isLetter := r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-		if !isLetter && (i == 0 || r < '0' || r > '9') {
-			return false
-		}
-	}
-	return name != ""
-}
+func IsIdentifier(name string) bool { return identifier.MatchString(name) }
 
 // Percentage reads a number, with or without a percent sign.
 func (r *Reader) Percentage(k Keyword) float64 {

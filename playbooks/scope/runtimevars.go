@@ -48,29 +48,8 @@ func isBareFact(name string) bool {
 	return strings.HasPrefix(name, "rdma") || strings.HasPrefix(name, "getent_") || name == "packages" || name == "services"
 }
 
-func (l *RuntimeVars) facts() *value.Dict {
-	if l == nil {
-		return nil
-	}
-	return l.Facts
-}
-
-func (l *RuntimeVars) included() *value.Dict {
-	if l == nil {
-		return nil
-	}
-	return l.Included
-}
-
-func (l *RuntimeVars) variables() *value.Dict {
-	if l == nil {
-		return nil
-	}
-	return l.Variables
-}
-
 func (l *RuntimeVars) fact(name string) (any, bool) {
-	if l.facts() == nil || !MayBeFact(name) {
+	if l.Facts == nil || !MayBeFact(name) {
 		return nil, false
 	}
 	return l.Facts.Get(strings.TrimPrefix(name, "ansible_"))
@@ -78,7 +57,7 @@ func (l *RuntimeVars) fact(name string) (any, bool) {
 
 func (l *RuntimeVars) factNames() []string {
 	var names []string
-	for _, fact := range l.facts().Names() {
+	for _, fact := range l.Facts.Names() {
 		if MayBeFact("ansible_" + fact) {
 			names = append(names, "ansible_"+fact)
 		}

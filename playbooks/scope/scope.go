@@ -10,6 +10,7 @@ import (
 
 	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
@@ -28,11 +29,9 @@ type Globals struct {
 // NewGlobals returns the globals of a run. magic holds the magic variables that
 // come from its options.
 func NewGlobals(inv *inventory.Inventory, extra, magic *value.Dict) *Globals {
-	globals := &Globals{Extra: extra, magic: magic.Clone(), hosts: inv.Hosts(), known: map[string]bool{}}
+	hosts := inv.Hosts()
+	globals := &Globals{Extra: extra, magic: magic.Clone(), hosts: hosts, known: lists.Set(hosts)}
 	globals.magic.Set("groups", inv.Groups())
-	for _, host := range globals.hosts {
-		globals.known[host] = true
-	}
 	return globals
 }
 
@@ -82,7 +81,7 @@ type Scope struct {
 	// Outer fills the LoopSlots, outermost first.
 	Outer []*value.Dict
 	// Pending is what the running task has learnt so far, and Item its loop variables.
-	Pending *RuntimeVars
+	Pending RuntimeVars
 	Item    *value.Dict
 	Files   module.SearchPath
 	// Connection is what ansible_connection is where no variable sets it, or "".
@@ -115,7 +114,7 @@ func (s *Scope) Lookup(name string) (any, bool) {
 		return v, true
 	}
 	vars := s.Runtime.Of(s.Host)
-	tasks := []*value.Dict{vars.included(), s.Pending.included(), vars.variables(), s.Pending.variables()}
+	tasks := []*value.Dict{vars.Included, s.Pending.Included, vars.Variables, s.Pending.Variables}
 	for _, layers := range [...][]*value.Dict{tasks, s.Vars, s.RoleVars, {s.PlayRoles.Vars}, s.PlayVars} {
 		if v, ok := strongest(layers, name); ok {
 			return v, true
@@ -173,16 +172,12 @@ func (s *Scope) ofHost(name string) (any, bool) {
 	if s.Host == "" {
 		return nil, false
 	}
-	for _, layer := range [...]*RuntimeVars{s.Pending, s.Runtime.Of(s.Host)} {
+	for _, layer := range [...]*RuntimeVars{&s.Pending, s.Runtime.Of(s.Host)} {
 		if v, ok := layer.fact(name); ok {
 			return v, true
 		}
 	}
 	return s.Inventory.Variable(s.Host, name)
-}
-
-func (s *Scope) isImplicitLocalhost(host string) bool {
-	return (host == "localhost" || host == "127.0.0.1" || host == "::1") && !s.Globals.known[host]
 }
 
 func (s *Scope) magic(name string) (any, bool) {
@@ -205,10 +200,10 @@ func (s *Scope) magic(name string) (any, bool) {
 }
 
 func (s *Scope) facts() *value.Dict {
-	facts := s.Runtime.Of(s.Host).facts()
-	if facts == nil || s.Pending.facts().Len() > 0 {
+	facts := s.Runtime.Of(s.Host).Facts
+	if facts == nil || s.Pending.Facts.Len() > 0 {
 		facts = facts.Clone()
-		facts.Update(s.Pending.facts())
+		facts.Update(s.Pending.Facts)
 	}
 	return facts
 }
@@ -225,8 +220,8 @@ func shortName(host string) string {
 func (s *Scope) Names() []string {
 	var names []string
 	vars := s.Runtime.Of(s.Host)
-	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.variables(), vars.variables(),
-		s.Pending.included(), vars.included(), s.RoleMagic, s.PlayRoles.Magic, s.PlayRoles.Vars, s.PlayRoles.Defaults}
+	layers := []*value.Dict{s.Item, s.Play, s.Globals.magic, s.Globals.Extra, s.Pending.Variables, vars.Variables,
+		s.Pending.Included, vars.Included, s.RoleMagic, s.PlayRoles.Magic, s.PlayRoles.Vars, s.PlayRoles.Defaults}
 	if s.Host != "" {
 		layers = append(layers, s.Inventory.Variables(s.Host))
 		names = slices.Concat([]string{"inventory_hostname", "inventory_hostname_short", "group_names", "ansible_facts"},
@@ -242,7 +237,7 @@ func (s *Scope) Names() []string {
 // On returns the same task's scope on another host, as delegate_to needs it.
 func (s *Scope) On(host string) *Scope {
 	other := *s
-	other.Host, other.Address, other.Pending = host, "", nil
+	other.Host, other.Address, other.Pending = host, "", RuntimeVars{}
 	return &other
 }
 
@@ -250,7 +245,7 @@ func (s *Scope) On(host string) *Scope {
 type hostVariables struct{ from *Scope }
 
 func (h hostVariables) Lookup(host string) (any, bool) {
-	if !h.from.Globals.known[host] && !h.from.isImplicitLocalhost(host) {
+	if !h.from.Globals.known[host] && !inventory.IsLocalhost(host) {
 		return nil, false
 	}
 	other := h.from.On(host)

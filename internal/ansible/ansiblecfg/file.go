@@ -31,8 +31,7 @@ func find(problems *source.Problems) string {
 		if info.Mode()&0o002 == 0 {
 			return fileName
 		}
-		*problems = append(*problems, source.Problem{At: source.Whole(fileName), Warning: true,
-			Message: "this is not read, because anyone may write to this folder", Hint: "chmod o-w the folder, or name the file in ANSIBLE_CONFIG"})
+		problems.WarnWithHint(source.Whole(fileName), "chmod o-w the folder, or name the file in ANSIBLE_CONFIG", "this is not read, because anyone may write to this folder")
 	}
 	for _, path := range []string{expand("~/.ansible.cfg"), systemFile} {
 		if exists(path) {
@@ -88,7 +87,7 @@ func parse(file *source.File, problems *source.Problems) (entries []entry) {
 		case pair == nil:
 			problems.Addf(at, "each line must be a [section] or key = value")
 		case section == "":
-			*problems = append(*problems, source.Problem{At: at, Message: "this key is in no section", Hint: "most belong under [defaults]"})
+			problems.AddWithHint(at, "most belong under [defaults]", "this key is in no section")
 		default:
 			name := section + "." + strings.ToLower(pair[1])
 			if first, repeated := lines[name]; repeated {

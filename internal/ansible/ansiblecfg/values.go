@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -110,11 +111,7 @@ func (r reader) resolve(path string) string {
 func (r reader) path() string { return r.resolve(r.word()) }
 
 func (r reader) paths(separator string) []string {
-	paths := r.list(separator)
-	for i, path := range paths {
-		paths[i] = r.resolve(path)
-	}
-	return paths
+	return lists.Map(r.list(separator), r.resolve)
 }
 
 func (r reader) patterns() (patterns []*regexp.Regexp) {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"rdmarun/internal/lists"
 )
 
 // Text returns v as Python's str would print it, which is what Ansible's users
@@ -35,11 +37,7 @@ func Repr(v any) string {
 	case string, Template:
 		return quoted(Text(v))
 	case []any:
-		items := make([]string, len(v))
-		for i, item := range v {
-			items[i] = Repr(item)
-		}
-		return "[" + strings.Join(items, ", ") + "]"
+		return "[" + strings.Join(lists.Map(v, Repr), ", ") + "]"
 	case *Dict:
 		items := make([]string, 0, v.Len())
 		for key, item := range v.All() {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -57,11 +58,7 @@ func HasTemplate(v any) bool {
 
 // Strings returns texts as a list value.
 func Strings(texts []string) []any {
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
-	}
-	return list
+	return lists.Map(texts, func(text string) any { return text })
 }
 
 // AsList returns a list as it is, and anything else as a list of one.

@@ -1,12 +1,13 @@
 package yamlfile
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -39,10 +40,6 @@ type anchorUse struct {
 type anchored struct {
 	node *Node
 	size int
-}
-
-func (b *builder) report(at source.Position, warning bool, hint, format string, args ...any) {
-	b.problems = append(b.problems, source.Problem{At: at, Message: fmt.Sprintf(format, args...), Hint: hint, Warning: warning})
 }
 
 func (b *builder) node(raw *yaml.Node, unsafe bool) *Node {
@@ -91,7 +88,7 @@ func (b *builder) build(raw *yaml.Node, unsafe bool) *Node {
 		}
 	case yaml.MappingNode:
 		if isBareTemplate(raw) {
-			b.report(node.At, false, quoteTemplateHint, unquotedTemplate)
+			b.problems.AddWithHint(node.At, quoteTemplateHint, unquotedTemplate)
 			node.Scalar = value.Template{Text: "{{ none }}", At: node.At} // of unknown type, so that no second error follows
 			break
 		}
@@ -127,13 +124,9 @@ func (b *builder) tag(raw *yaml.Node) string {
 		return raw.Tag
 	case raw.Kind == yaml.ScalarNode && raw.Tag == "!vault-encrypted":
 		return vaultTag
-	default:
-		hint := source.Suggest(raw.Tag, allowed)
-		if hint == "" {
-			hint = "if this is text that starts with !, put it in quotes"
-		}
-		b.report(b.position(raw), false, hint, "the YAML tag %s is not supported here", raw.Tag)
 	}
+	hint := cmp.Or(source.Suggest(raw.Tag, allowed), "if this is text that starts with !, put it in quotes")
+	b.problems.AddWithHint(b.position(raw), hint, "the YAML tag %s is not supported here", raw.Tag)
 	return "!unsafe"
 }
 
@@ -153,10 +146,10 @@ func (b *builder) entries(raw *yaml.Node, unsafe bool) []Entry {
 		case raw.Content[i].Tag == "!!merge":
 			merged = append(merged, b.merge(entry)...)
 		case entry.Key.Kind != Scalar:
-			b.report(entry.Key.At, false, "if it is text, put it in quotes", "a key cannot be %s", value.Kind(entry.Key.Value()))
+			b.problems.AddWithHint(entry.Key.At, "if it is text, put it in quotes", "a key cannot be %s", value.Kind(entry.Key.Value()))
 		default:
 			if line, repeated := firstLine[keyIdentity(entry.Key)]; repeated {
-				b.report(entry.Key.At, true, "", "the key %q is repeated: this value replaces the one on line %d", entry.Key.Text, line)
+				b.problems.Warnf(entry.Key.At, "the key %q is repeated: this value replaces the one on line %d", entry.Key.Text, line)
 			}
 			firstLine[keyIdentity(entry.Key)] = entry.Key.At.Line
 			own = append(own, entry)
@@ -189,16 +182,6 @@ func keyIdentity(key *Node) string {
 
 // lastOfEach keeps each key's last value, in the place of its first.
 func lastOfEach(entries []Entry) []Entry {
-	var kept []Entry
-	index := make(map[string]int, len(entries))
-	for _, entry := range entries {
-		key := keyIdentity(entry.Key)
-		if i, seen := index[key]; seen {
-			kept[i] = entry
-			continue
-		}
-		index[key] = len(kept)
-		kept = append(kept, entry)
-	}
-	return kept
+	byKey := lists.GroupBy(entries, func(entry Entry) string { return keyIdentity(entry.Key) })
+	return lists.Map(byKey, func(same []Entry) Entry { return same[len(same)-1] })
 }

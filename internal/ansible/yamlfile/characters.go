@@ -42,7 +42,7 @@ func visibleCause(at source.Position, line string) (source.Problem, bool) {
 func (b *builder) checkPastedCharacters(raw *yaml.Node) {
 	at := b.position(raw)
 	if first, _ := utf8.DecodeRuneInString(raw.Value); strings.ContainsRune(source.CurlyQuotes, first) {
-		b.report(at, true, straightQuoteHint, curlyQuote)
+		b.problems.WarnWithHint(at, straightQuoteHint, curlyQuote)
 	}
 	before, _, found := strings.Cut(raw.Value, "\u00a0")
 	if !found {
@@ -52,5 +52,5 @@ func (b *builder) checkPastedCharacters(raw *yaml.Node) {
 		at.Column += utf8.RuneCountInString(before)
 	}
 	changesStructure := before == "" || before == "-" || strings.HasSuffix(before, ":")
-	b.report(at, !changesStructure, retypeSpaceHint, noBreakSpace)
+	b.problems = append(b.problems, source.Problem{At: at, Message: noBreakSpace, Hint: retypeSpaceHint, Warning: !changesStructure})
 }

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -40,11 +41,7 @@ func (n *Node) Value() any {
 	case n == nil:
 		return nil
 	case n.Kind == List:
-		items := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			items[i] = item.Value()
-		}
-		return items
+		return lists.Map(n.Items, (*Node).Value)
 	case n.Kind == Mapping:
 		dict := value.NewDict()
 		for _, entry := range n.Entries {

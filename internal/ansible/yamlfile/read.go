@@ -53,9 +53,8 @@ func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
 	b := builder{reader: r, file: file, lines: strings.Split(text, "\n"), isJSON: isJSON, anchors: map[anchorUse]*anchored{}}
 	root := b.node(documents[0], false)
 	if len(documents) > 1 {
-		b.problems = append(b.problems, source.Problem{At: b.position(documents[1]),
-			Message: "a second YAML document starts here, but a file may hold only one",
-			Hint:    "remove the --- above it, or move it to a file of its own"})
+		b.problems.AddWithHint(b.position(documents[1]), "remove the --- above it, or move it to a file of its own",
+			"a second YAML document starts here, but a file may hold only one")
 	}
 	if b.aliased > aliasLimit {
 		return nil, b.problems

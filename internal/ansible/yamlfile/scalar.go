@@ -45,7 +45,7 @@ func (b *builder) scalar(raw *yaml.Node, tag string) any {
 	if _, isText := resolved.(string); isText {
 		b.checkPastedCharacters(raw)
 	} else if LooksLikeVersion(raw.Value) || strings.Count(raw.Value, ":") > 1 {
-		b.report(b.position(raw), true, "if it is a version or an address, put it in quotes",
+		b.problems.WarnWithHint(b.position(raw), "if it is a version or an address, put it in quotes",
 			"YAML reads %s as the number %s", raw.Value, value.Text(resolved))
 	}
 	return resolved

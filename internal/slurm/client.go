@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/transport"
 )
@@ -128,11 +129,7 @@ func (c *Client) reserved(ctx context.Context, reservation string) (map[string]b
 		return nil, errors.New("scontrol: " + cmp.Or(strings.TrimSpace(text), "the reservation has no nodes"))
 	}
 	names, err := hostlist.Expand(match[1])
-	nodes := map[string]bool{}
-	for _, name := range names {
-		nodes[name] = true
-	}
-	return nodes, err
+	return lists.Set(names), err
 }
 
 func (c *Client) update(ctx context.Context, node string, settings ...string) error {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/hostlist"
 )
 
@@ -199,10 +200,7 @@ func (c *Cluster) Partition(name string) *Partition {
 func (c *Cluster) CheckPartitions(names []string) error {
 	for _, name := range names {
 		if c.Partition(name) == nil {
-			var known []string
-			for _, p := range c.Partitions {
-				known = append(known, p.Name)
-			}
+			known := lists.Map(c.Partitions, func(p *Partition) string { return p.Name })
 			return fmt.Errorf("there is no partition %q in Slurm, which has: %s", name, cmp.Or(strings.Join(known, ", "), "none"))
 		}
 	}

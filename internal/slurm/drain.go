@@ -2,11 +2,13 @@ package slurm
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
 )
@@ -67,25 +69,23 @@ func whyPassive(rec *record.Record, interrupted bool) string {
 // than the limit allows it drains none: many faults at once point to a common
 // cause or a mistaken test, and no choice among them would be better than chance.
 func planDrains(rec *record.Record, cluster *Cluster, shared map[string]bool, most int, passive string) []decision {
-	var hosts []string
 	failures := map[string][]record.Finding{}
 	for _, f := range rec.Findings {
 		for _, host := range f.Hosts {
 			if grave(f) {
-				hosts, failures[host] = append(hosts, host), append(failures[host], f)
+				failures[host] = append(failures[host], f)
 			}
 		}
 	}
-	slices.SortFunc(hosts, hostlist.Compare)
 	var decisions []decision
 	due := 0
-	for _, host := range slices.Compact(hosts) {
+	for _, host := range slices.SortedFunc(maps.Keys(failures), hostlist.Compare) {
 		d := judgeDrain(host, cluster.node(host), failures[host], shared[host], rec.Run.ID)
 		if decisions = append(decisions, d); d.node != "" {
 			due++
 		}
 	}
-	earlier := len(slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n *Node) bool { return !drainedByUs(n) }))
+	earlier := lists.Count(cluster.Nodes, drainedByUs)
 	for i, d := range decisions {
 		switch {
 		case d.node == "":
@@ -99,7 +99,7 @@ func planDrains(rec *record.Record, cluster *Cluster, shared map[string]bool, mo
 }
 
 func judgeDrain(host string, n *Node, failures []record.Finding, shared bool, run string) decision {
-	proved := slices.DeleteFunc(slices.Clone(failures), func(f record.Finding) bool { return doubt(f, shared) != "" })
+	proved := lists.Filter(failures, func(f record.Finding) bool { return doubt(f, shared) == "" })
 	switch {
 	case len(proved) == 0:
 		return heldBack(host, drain, doubt(failures[0], shared))

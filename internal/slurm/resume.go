@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -15,21 +16,14 @@ func planResumes(rec *record.Record, cluster *Cluster, passive string) []decisio
 	if rec.Recheck == nil {
 		return nil
 	}
-	var hosts []string
-	ports := map[string][]record.RecheckedPort{}
-	for _, port := range rec.Recheck.Ports {
-		if ports[port.Host] == nil {
-			hosts = append(hosts, port.Host)
-		}
-		ports[port.Host] = append(ports[port.Host], port)
-	}
 	var decisions []decision
-	for _, host := range hosts {
+	for _, ports := range lists.GroupBy(rec.Recheck.Ports, func(port record.RecheckedPort) string { return port.Host }) {
+		host := ports[0].Host
 		n := cluster.node(host)
 		if n == nil || !n.outOfService() {
 			continue
 		}
-		if why := cmp.Or(whyKept(host, n, ports[host], rec), passive); why != "" {
+		if why := cmp.Or(whyKept(host, n, ports, rec), passive); why != "" {
 			decisions = append(decisions, heldBack(host, resume, why))
 		} else {
 			decisions = append(decisions, decision{record.NodeAction{Host: host, Action: resume, Reason: "every port that was at fault was measured and passed"}, n.Name})

@@ -114,16 +114,9 @@ func (c *Command) groups(rec *record.Record) []*group {
 			results[result.Host] = result
 		}
 	}
-	var groups []*group
-	known := map[answer]*group{}
-	for _, host := range rec.Hosts {
-		a := answerOf(results[host.Name], c.outputs[host.Name])
-		if known[a] == nil {
-			known[a] = &group{answer: a}
-			groups = append(groups, known[a])
-		}
-		known[a].hosts = append(known[a].hosts, host.Name)
-	}
+	answerFrom := func(host string) answer { return answerOf(results[host], c.outputs[host]) }
+	names := lists.Map(rec.Hosts, func(host record.Host) string { return host.Name })
+	groups := lists.Map(lists.GroupBy(names, answerFrom), func(hosts []string) *group { return &group{answerFrom(hosts[0]), hosts} })
 	slices.SortStableFunc(groups, func(a, b *group) int {
 		return cmp.Or(cmp.Compare(max(a.ending, failed), max(b.ending, failed)), cmp.Compare(len(b.hosts), len(a.hosts)), cmp.Compare(a.ending, b.ending))
 	})

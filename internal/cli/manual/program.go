@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Command is a command of the program, as the man page and the completions need it.
@@ -39,9 +41,5 @@ var clauseEnd = regexp.MustCompile(`[:;] `)
 func brief(usage string) string { return clauseEnd.Split(usage, 2)[0] }
 
 func commandNames(commands []Command) []string {
-	var names []string
-	for _, command := range commands[1:] {
-		names = append(names, command.Name)
-	}
-	return names
+	return lists.Map(commands[1:], func(command Command) string { return command.Name })
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/rdma/perftest"
@@ -73,10 +74,7 @@ func validateData(hosts int, dir string, log io.Writer) error {
 			return err
 		}
 		lap(fmt.Sprintf("reporting (%d MB)", size/1e6))
-		var blamed []string
-		for _, finding := range rec.Findings {
-			blamed = append(blamed, finding.Ports...)
-		}
+		blamed := lists.FlatMap(rec.Findings, func(f record.Finding) []string { return f.Ports })
 		if !slices.Equal(blamed, slow) || rec.Counts.Measured != hosts*portsAHost {
 			return fmt.Errorf("night %d measured %d ports and blamed %q, not %q", night+1, rec.Counts.Measured, blamed, slow)
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rdmarun/internal/dev/lab"
+	"rdmarun/internal/lists"
 )
 
 // The files that lead the tools to the hosts, in the run's folder.
@@ -48,11 +49,7 @@ func (b *bench) openCluster(ctx context.Context, count int) (*cluster, error) {
 
 // addresses lists the hosts as pdsh and clush take them.
 func (c *cluster) addresses() string {
-	var all []string
-	for _, host := range c.Hosts {
-		all = append(all, host.InnerAddress)
-	}
-	return strings.Join(all, ",")
+	return strings.Join(lists.Map(c.Hosts, func(host *lab.Host) string { return host.InnerAddress }), ",")
 }
 
 func (c *cluster) playbook(args ...string) *exec.Cmd {

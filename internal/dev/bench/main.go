@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/sim"
 )
 
@@ -57,10 +58,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
-	var names []string
-	for _, t := range trials() {
-		names = append(names, t.name)
-	}
+	names := lists.Map(trials(), func(t trial) string { return t.name })
 	b := &bench{log: stderr}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&b.rdmarun, "rdmarun", "bin/rdmarun", "the binary to measure")

@@ -6,14 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // series holds the repeats of one measurement.
 type series []float64
 
 func (s series) median() float64 {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+	lower, upper := lists.Middle(s, lists.Self)
+	return (lower + upper) / 2
 }
 
 // spread is a median with the extremes around it.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Topology is an InfiniBand fabric.
@@ -61,13 +63,9 @@ func (t Topology) nodes() []string {
 	}
 	names = append(names, t.Switches...)
 	for _, link := range t.Links {
-		for _, end := range []End{link.A, link.B} {
-			if !slices.Contains(names, end.Node) {
-				names = append(names, end.Node)
-			}
-		}
+		names = append(names, link.A.Node, link.B.Node)
 	}
-	return names
+	return lists.Distinct(names)
 }
 
 // NodeGUID returns the GUID of a switch or an adapter.

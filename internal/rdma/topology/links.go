@@ -12,10 +12,8 @@ import (
 	"rdmarun/internal/record"
 )
 
-const (
-	// mostListed bounds the evidence of a finding that sums up many links.
-	mostListed = 20
-)
+// mostListed bounds the evidence of a finding that sums up many links.
+const mostListed = 20
 
 // kind is equal for links that should run alike, and "" for one that is not
 // judged: it leads to a node outside the run, or to a port that is not selected.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -29,11 +30,7 @@ var (
 // ParseManagerLIDs reads the output of saquery -s.
 func ParseManagerLIDs(text string) []int {
 	enabled, _, _ := strings.Cut(text, "IsSMdisabled")
-	var lids []int
-	for _, match := range managerPort.FindAllStringSubmatch(enabled, -1) {
-		lids = append(lids, number(match[1]))
-	}
-	return lids
+	return lists.Map(managerPort.FindAllStringSubmatch(enabled, -1), func(match []string) int { return number(match[1]) })
 }
 
 // ParseManagers reads the output of some runs of sminfo.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -37,11 +38,8 @@ type Map struct {
 // NewMap matches ports to what was discovered, by GUID. Only selected ports are ever accused.
 func NewMap(hosts []Host, selected []*rdma.Port, subnets []*Subnet) *Map {
 	m := &Map{
-		hosts: hosts, subnets: subnets, selected: map[*rdma.Port]bool{}, ports: portsByGUID(hosts),
+		hosts: hosts, subnets: subnets, selected: lists.Set(selected), ports: portsByGUID(hosts),
 		switches: map[string]*record.Switch{}, seen: map[*rdma.Port]record.Attachment{},
-	}
-	for _, port := range selected {
-		m.selected[port] = true
 	}
 	heard := m.hearSwitches()
 	for _, subnet := range subnets {

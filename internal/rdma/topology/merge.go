@@ -3,6 +3,7 @@ package topology
 import (
 	"slices"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -18,10 +19,7 @@ func Merge(later, earlier *record.Topology) {
 			later.Attachments = append(later.Attachments, attachment)
 		}
 	}
-	seenAgain := map[string]bool{}
-	for _, s := range later.Switches {
-		seenAgain[s.Name] = true
-	}
+	seenAgain := lists.Set(lists.Map(later.Switches, func(s record.Switch) string { return s.Name }))
 	for _, s := range earlier.Switches {
 		if !seenAgain[s.Name] {
 			later.Switches = append(later.Switches, s)

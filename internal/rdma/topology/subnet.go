@@ -6,10 +6,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 )
 
@@ -134,13 +137,7 @@ func (s *Subnet) Overlaps(other *Subnet) bool {
 
 // Switches counts the subnet's switches.
 func (s *Subnet) Switches() int {
-	count := 0
-	for _, node := range s.Nodes {
-		if node.IsSwitch {
-			count++
-		}
-	}
-	return count
+	return lists.Count(slices.Collect(maps.Values(s.Nodes)), func(node *Node) bool { return node.IsSwitch })
 }
 
 func (s *Subnet) joinsSwitches(link Link) bool {

@@ -35,7 +35,7 @@ func TestAPlanThatCannotBeCheckedAccusesNobody(t *testing.T) {
 	findings, _ := mapOf(recordedFabric(t)).planFindings(planOf(t,
 		"node1,mlx5_0,laef1,1\nnode2,mlx5_7,leaf1,2\nnode9,mlx5_0,leaf1,3\nleaf1,7,Quantum Mellanox Technologies,1\nleaf1,99,leaf2,99"))
 	expect(t, findings, "warn plan_unchecked [] 5 cables of the plan could not be checked")
-	expectEvidence(t, findings, "plan.csv:1: node1/mlx5_0/1: the port is on leaf1 port 1, and nothing called laef1 was seen",
+	expectEvidence(t, findings, "plan.csv:1: node1/mlx5_0/1 is on leaf1 port 1, and nothing called laef1 was seen",
 		"plan.csv:2: mlx5_7 names 0 ports of node2", "plan.csv:3: nothing called node9", "plan.csv:4: several switches", "plan.csv:5: nothing is known of leaf1 port 99")
 }
 

@@ -131,7 +131,9 @@ func foldNotTested(rec *record.Record) []report.Remark {
 	}
 	accounted := map[string]bool{}
 	for _, test := range rec.Tests {
-		accounted[test.Client], accounted[test.Server] = true, true
+		for _, participant := range test.Participants() {
+			accounted[participant.Port] = true
+		}
 	}
 	for _, entry := range rec.Untested {
 		accounted[cmp.Or(entry.Port, entry.Host)] = true

@@ -34,7 +34,7 @@ type Origin struct {
 	// folder, and IgnoredNames adds to it.
 	IgnoredEndings []string
 	IgnoredNames   []*regexp.Regexp
-	// Slurm reads the source "slurm:". It may be nil.
+	// Slurm reads the source "slurm:".
 	Slurm *slurm.Client
 }
 

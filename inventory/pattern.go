@@ -21,7 +21,7 @@ func (inv *Inventory) Match(pattern string) (hosts, unmatched []string, err erro
 	// Whatever their order, unions come first, then intersections and exclusions.
 	isFilter := func(term string) bool { return term[0] == '&' || term[0] == '!' }
 	unions := slices.DeleteFunc(slices.Clone(terms), isFilter)
-	filters := slices.DeleteFunc(terms, func(term string) bool { return !isFilter(term) })
+	filters := lists.Filter(terms, isFilter)
 	if len(unions) == 0 {
 		hosts = inv.Hosts()
 	}

@@ -17,10 +17,6 @@ var notInGroupName = regexp.MustCompile(`\W`)
 
 // readSlurm adds the nodes of the partitions that follow "slurm:", or else of all.
 func (l *loader) readSlurm(name string) {
-	if l.origin.Slurm == nil {
-		l.problems.Addf(source.Position{}, "-i %s: this program has no way to run Slurm's commands", name)
-		return
-	}
 	partitions := hostlist.Split(strings.TrimPrefix(name, slurm.Source), ',')
 	cluster, err := l.origin.Slurm.Look(context.Background())
 	if err == nil {

@@ -96,13 +96,8 @@ var digits = regexp.MustCompile(`\d+`)
 // names. Those that differ only in a number belong to another inventory.
 func (l *loader) warnOfMisspelt(dir string, entries, names []string) {
 	stem := func(name string) string { return digits.ReplaceAllString(name, "") }
-	var samples []string
-	stems := map[string]bool{}
-	for _, name := range names {
-		if !stems[stem(name)] {
-			stems[stem(name)], samples = true, append(samples, name)
-		}
-	}
+	samples := lists.Map(lists.GroupBy(names, stem), func(alike []string) string { return alike[0] })
+	stems := lists.Set(lists.Map(samples, stem))
 	for _, entry := range entries {
 		name := entry
 		if slices.Contains(varsExtensions(), filepath.Ext(entry)) {

@@ -114,7 +114,7 @@ func FoldUntested(untested []record.Untested) []Remark {
 func FoldNodeActions(actions []record.NodeAction) []Remark {
 	return FoldRemarks(lists.Map(actions, func(a record.NodeAction) Remark {
 		if a.Done {
-			return Remark{[]string{a.Host}, strings.TrimSuffix(a.Action, "e") + "ed in Slurm"}
+			return Remark{[]string{a.Host}, SlurmGroup{NodeAction: a}.Outcome() + " in Slurm"}
 		}
 		return Remark{[]string{a.Host}, "no " + a.Action + " in Slurm: " + a.Reason}
 	}))

@@ -10,6 +10,7 @@ import (
 
 	"rdmarun/internal/cli/manual"
 	"rdmarun/internal/text/source"
+	"rdmarun/report/export"
 	"rdmarun/tasks"
 )
 
@@ -74,7 +75,7 @@ func describe(app *cli.App) []manual.Command {
 
 func describeFlags(flags []cli.Flag) []manual.Flag {
 	choices := map[string]string{
-		"format": "html junit csv prom md json", "host-key-checking": "strict accept-new off", "connection": "ssh local",
+		"format": strings.ReplaceAll(export.Formats(), ",", ""), "host-key-checking": "strict accept-new off", "connection": "ssh local",
 		"webhook-format": "json slack", "webhook-on": "failure change always",
 	}
 	var described []manual.Flag

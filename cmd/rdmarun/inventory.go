@@ -19,7 +19,7 @@ import (
 func inventoryFlags() []cli.Flag {
 	return append([]cli.Flag{
 		newListFlag("inventory", "inventory `SOURCE`: a file, folder or script, slurm:[PARTITION], or hosts with commas; may be repeated", "i"),
-		slurmLoginFlag(),
+		textFlag("slurm-login", "run Slurm's commands on `[USER@]HOST[:PORT]`, not on this machine"),
 		&cli.IntFlag{Name: "inventory-timeout", Value: 300, Usage: "give up on an inventory script after `SECONDS`"},
 	}, vaultFlags()...)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -73,13 +72,12 @@ func nothingOpen(c *cli.Context, path string, earlier *record.Record) error {
 	return show(c, printable.Text(fmt.Sprintf("Nothing to recheck: run %s %s. To test hosts anyway, name them with -l.\n", earlier.Run.ID, why)))
 }
 
-func loadRecheck(open *recheck.Plan, settings load.Settings) (_ *load.Plan, problems source.Problems) {
+func loadRecheck(open *recheck.Plan, settings load.Settings) (*load.Plan, source.Problems) {
 	open.Inventory = settings.Inventory.Hosts()
 	if !open.Limited {
 		// Only the inventory's own names go into the pattern, never a report's text.
 		if settings.Limit = strings.Join(open.Reachable(), ","); settings.Limit == "" {
-			problems.Add(source.Position{}, errors.New("the inventory has none of the hosts to recheck: "+hostlist.Fold(open.Hosts())))
-			return nil, problems
+			return nil, source.Problems{{Message: "the inventory has none of the hosts to recheck: " + hostlist.Fold(open.Hosts())}}
 		}
 	}
 	latencyArguments, err := builtin.LatencyArguments()

@@ -32,7 +32,7 @@ func playbookCommand(c *cli.Context) error {
 	if _, err := os.Stat(first); err != nil && source.Suggest(first, commands) != "" {
 		return source.Problem{Message: fmt.Sprintf("%q is neither a playbook nor a command", first), Hint: source.Suggest(first, commands)}
 	}
-	return loadAndRun(c, record.KindPlaybook)
+	return runLoaded(c, record.KindPlaybook, nil, func(s load.Settings) (*load.Plan, source.Problems) { return load.Files(c.Args().Slice(), s) })
 }
 
 // builtinCommand runs the built-in playbook that has the command's name.
@@ -41,17 +41,8 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 		if err := cmp.Or(needInventory(c), atMostOperands(c, 0)); err != nil {
 			return err
 		}
-		return loadAndRun(c, kind)
+		return runLoaded(c, kind, nil, func(s load.Settings) (*load.Plan, source.Problems) { return load.Builtin(c.Command.Name, s) })
 	}
-}
-
-func loadAndRun(c *cli.Context, kind record.Kind) error {
-	return runLoaded(c, kind, nil, func(settings load.Settings) (*load.Plan, source.Problems) {
-		if c.NArg() > 0 {
-			return load.Files(c.Args().Slice(), settings)
-		}
-		return load.Builtin(c.Command.Name, settings)
-	})
 }
 
 // runLoaded takes for a recheck the report that it is of.

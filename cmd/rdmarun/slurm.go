@@ -17,10 +17,6 @@ import (
 	"rdmarun/transport"
 )
 
-func slurmLoginFlag() cli.Flag {
-	return textFlag("slurm-login", "run Slurm's commands on `[USER@]HOST[:PORT]`, not on this machine")
-}
-
 func slurmFlags() []cli.Flag {
 	return []cli.Flag{
 		switchFlag("slurm-allocate", "hold idle nodes in Slurm while they are measured, and leave the others untested"),

@@ -43,9 +43,7 @@ func (r rules) judge(n *Node, c *Cluster) (refusal string, wanted bool) {
 		return Busy(others), false
 	case len(n.jobs) > 0:
 		return "", false
-	case n.working():
-		return "it is " + n.condition(), false
-	case n.outOfService() && !r.direct, strings.HasPrefix(n.State, "reboot"):
+	case n.working(), n.outOfService() && !r.direct, strings.HasPrefix(n.State, "reboot"):
 		return "it is " + n.condition(), false
 	case n.outOfService() || !r.allocate:
 		return "", false

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/hostlist"
 )
 
@@ -76,11 +77,7 @@ func (s *Session) OwnJobs() []string {
 }
 
 func (s *Session) held() []string {
-	ids := []string{os.Getenv("SLURM_JOB_ID")}
-	for _, j := range s.jobs {
-		ids = append(ids, j.id)
-	}
-	return ids
+	return append([]string{os.Getenv("SLURM_JOB_ID")}, lists.Map(s.jobs, func(j *job) string { return j.id })...)
 }
 
 func (s *Session) rules(role Role) rules {
@@ -144,16 +141,15 @@ func (s *Session) Admit(ctx context.Context, hosts []string, role Role) (refused
 
 func (r rules) sort(hosts []string, cluster *Cluster) (refused Refusals, wanted []*Node) {
 	refused = Refusals{}
-	listed := map[*Node]bool{}
 	for _, host := range hosts {
 		n := cluster.node(host)
 		if refusal, needed := r.judge(n, cluster); refusal != "" {
 			refused[host] = refusal
-		} else if needed && !listed[n] {
-			wanted, listed[n] = append(wanted, n), true
+		} else if needed {
+			wanted = append(wanted, n)
 		}
 	}
-	return refused, wanted
+	return refused, lists.Distinct(wanted)
 }
 
 // claim asks for the hosts until each is held or refused. Slurm grants a job whole

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/builtin"
 )
@@ -29,15 +30,18 @@ func (l *loader) builtinPlaybook(name, dir string, from source.Position, context
 	text, err := fs.ReadFile(builtin.Playbooks, name+".yaml")
 	if err != nil {
 		known, _ := fs.Glob(builtin.Playbooks, "*.yaml")
-		for i := range known {
-			known[i] = strings.TrimSuffix(known[i], ".yaml")
-		}
+		known = lists.Map(known, func(file string) string { return strings.TrimSuffix(file, ".yaml") })
 		l.problems.Addf(from, "there is no built-in playbook %q, only %s", name, strings.Join(known, ", "))
 		return
 	}
 	if file.Text = string(text); name == "upgrade" {
 		l.families = append(l.families, upgradeFamily(file.Text))
 	}
+	l.playbookText(file, dir, context)
+}
+
+// playbookText reads a playbook that is not on disk.
+func (l *loader) playbookText(file *source.File, dir string, context Inherited) {
 	root, problems := yamlfile.Parse(file)
 	if l.problems = append(l.problems, problems...); root != nil {
 		l.playbook(root, dir, context)

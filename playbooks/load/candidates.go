@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/playbooks/scope"
 )
 
@@ -20,19 +21,13 @@ func (l *loader) matches(include *Include) (targets []Target) {
 	context := &include.context
 	pattern := globOf(include.arguments["name"].Value, context)
 	if !include.isRole {
-		for _, path := range globIn(include.folders(), pattern) {
-			if l.holdsTasks(path) {
-				targets = append(targets, Target{path: path})
-			}
-		}
-		return targets
+		paths := lists.Filter(globIn(include.folders(), pattern), l.holdsTasks)
+		return lists.Map(paths, func(path string) Target { return Target{path: path} })
 	}
 	names := []string{value.Text(include.arguments["name"].Value)}
 	// A name that is all template could be any role at all.
 	if strings.Trim(pattern, "*") != "" && value.HasTemplate(include.arguments["name"].Value) {
-		for _, path := range globIn(l.roleFolders(context), pattern) {
-			names = append(names, filepath.Base(path))
-		}
+		names = append(names, lists.Map(globIn(l.roleFolders(context), pattern), filepath.Base)...)
 	}
 	for _, name := range names {
 		variant := *include

@@ -56,9 +56,6 @@ func newLoader(settings Settings) *loader {
 		jinjaProblems: map[any]source.Problems{}, variableFiles: map[*yamlfile.Node]*value.Dict{}, ownModules: map[string]string{},
 		families: moduleFamilies(settings.Modules), withoutHost: map[string]string{},
 	}
-	if settings.Forks < 0 {
-		l.problems.Addf(source.Position{}, "the number of forks must not be negative")
-	}
 	l.Plan = &Plan{Settings: settings, loader: l}
 	l.Globals = scope.NewGlobals(settings.Inventory, l.extraVars(settings.ExtraVars), settings.magic())
 	l.Globals.Managed = settings.AnsibleManaged

@@ -30,8 +30,7 @@ func (l *loader) playbook(root *yamlfile.Node, dir string, context Inherited) {
 	}
 	if l.inventories[dir] == nil {
 		inv, problems := l.Settings.Inventory.WithPlaybookDir(dir)
-		l.problems = append(l.problems, problems...)
-		l.inventories[dir] = cmp.Or(inv, l.Settings.Inventory)
+		l.inventories[dir], l.problems = inv, append(l.problems, problems...)
 	}
 	context.Files = module.SearchPath{absolute(dir)}
 	if dir != "" {
@@ -168,11 +167,6 @@ func (f fields) gatherFacts(play *Play, context Inherited) *Task {
 	task := &Task{
 		Inherited: context, At: play.At, Name: "Gathering Facts", Action: "setup",
 		Module: f.Settings.Modules.Find("setup"), Implicit: true,
-	}
-	if task.Module == nil {
-		task.invalid = true
-		f.problems.Addf(play.At, "gather_facts needs the module setup")
-		return task
 	}
 	args := &yamlfile.Node{At: play.At, Kind: yamlfile.Mapping}
 	args.Entries = lists.Filter(f.node.Entries, func(entry yamlfile.Entry) bool { return wordList("gather_subset gather_timeout").has(entry.Key.Text) })

@@ -74,13 +74,9 @@ func searchFolders(configured []string, defaults ...string) []string {
 
 // magic returns the magic variables that hold for the whole run.
 func (s Settings) magic() *value.Dict {
-	tags := s.Tags
-	if len(tags) == 0 {
-		tags = []string{"all"}
-	}
 	magic := value.NewDict(
 		"ansible_check_mode", s.Check, "ansible_diff_mode", s.Diff, "ansible_verbosity", s.Verbosity,
-		"ansible_forks", s.Forks, "ansible_run_tags", tags, "ansible_skip_tags", s.SkipTags,
+		"ansible_forks", s.Forks, "ansible_run_tags", s.runTags(), "ansible_skip_tags", s.SkipTags,
 		// The release whose behaviour rdmarun follows, for playbooks that test it.
 		"ansible_version", value.NewDict("full", "2.20.0", "major", 2, "minor", 20, "revision", 0, "string", "2.20.0"),
 	)

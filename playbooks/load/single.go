@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 )
@@ -24,10 +23,7 @@ func Single(pattern string, task *module.Module, settings Settings) (*Plan, sour
 	}
 	text := fmt.Sprintf("- hosts: !unsafe %s\n  gather_facts: false\n  tasks: [%s: {}]\n", value.JSON(pattern, ""), task.Name)
 	file := &source.File{Text: text}
-	root, problems := yamlfile.Parse(file)
-	if l.problems = append(l.problems, problems...); root != nil {
-		l.playbook(root, "", Inherited{})
-	}
+	l.playbookText(file, "", Inherited{})
 	plan, problems := l.finish()
 	for i := range problems {
 		if problems[i].At.File == file {

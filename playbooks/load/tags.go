@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -38,18 +37,22 @@ func covers(wanted, tags []string) bool {
 	})
 }
 
+func (s Settings) runTags() []string {
+	if len(s.Tags) == 0 {
+		return []string{"all"}
+	}
+	return s.Tags
+}
+
 func (s Settings) selects(task *Task) bool {
 	if task.Implicit && task.Meta != "" {
 		return true
 	}
-	wanted, always := s.Tags, slices.Contains(task.Tags, "always")
-	if len(wanted) == 0 {
-		wanted = []string{"all"}
-	}
+	always := slices.Contains(task.Tags, "always")
 	if slices.Contains(s.SkipTags, "all") {
 		return always && !slices.Contains(s.SkipTags, "always")
 	}
-	return (always || covers(wanted, task.Tags)) && !covers(s.SkipTags, task.Tags)
+	return (always || covers(s.runTags(), task.Tags)) && !covers(s.SkipTags, task.Tags)
 }
 
 // prune drops the tasks that the tags leave out, also from the includes that are
@@ -115,12 +118,10 @@ func (l *loader) skipToStart() {
 func (l *loader) selectTasks() {
 	l.skipToStart()
 	settings := l.Settings
-	known, anySelected := map[string]bool{"all": true, "tagged": true, "untagged": true, "always": true, "never": true}, false
+	known, anySelected := []string{"all", "tagged", "untagged", "always", "never"}, false
 	for _, play := range l.Plays {
 		play.walk(func(task *Task, way []guard) {
-			for _, tag := range task.Tags {
-				known[tag] = true
-			}
+			known = append(known, task.Tags...)
 			asked := len(settings.Tags) == 0 || covers(settings.Tags, task.Tags)
 			if task.Include != nil && task.Include.mayLoadOthers && len(task.Include.preloadedBodies) == 0 {
 				asked = true // what it includes may have the tag
@@ -137,8 +138,8 @@ func (l *loader) selectTasks() {
 		return
 	}
 	for _, tag := range wanted {
-		if !known[tag] {
-			l.problems.WarnWithHint(source.Position{}, source.Suggest(tag, slices.Collect(maps.Keys(known))), "no task has the tag %q", tag)
+		if !slices.Contains(known, tag) {
+			l.problems.WarnWithHint(source.Position{}, source.Suggest(tag, known), "no task has the tag %q", tag)
 		}
 	}
 	if !anySelected {

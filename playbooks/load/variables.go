@@ -1,13 +1,13 @@
 package load
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
 	"rdmarun/playbooks/scope"
@@ -101,7 +101,7 @@ func (l *loader) variablesFile(path string, from source.Position) *value.Dict {
 // checkInventory checks the variables of the run's hosts, and notes the
 // passwords of all hosts, since hostvars can show those too.
 func (l *loader) checkInventory() {
-	passwords := map[string]bool{l.Settings.Password: true, l.Settings.BecomePassword: true}
+	l.Passwords = append(l.Passwords, l.Settings.Password, l.Settings.BecomePassword)
 	type use struct {
 		inventory *inventory.Inventory
 		host      string
@@ -125,12 +125,10 @@ func (l *loader) checkInventory() {
 		}
 		seen[use{play.Inventory, ""}] = true
 		for _, host := range everyHost {
-			for _, password := range l.Scope(play, &Inherited{}, host).Evaluator().Passwords() {
-				passwords[password] = true
-			}
+			l.Passwords = append(l.Passwords, l.Scope(play, &Inherited{}, host).Evaluator().Passwords()...)
 		}
 	}
-	l.Passwords = slices.AppendSeq(l.Passwords, maps.Keys(passwords))
+	l.Passwords = lists.Distinct(l.Passwords)
 }
 
 // checkLazily checks a variable, which does no harm until something uses it.

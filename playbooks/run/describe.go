@@ -3,13 +3,13 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 )
@@ -30,11 +30,7 @@ func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskR
 		return result
 	}
 	result.Message = t.message(o)
-	for _, warning := range o.warnings {
-		if warning = t.secrets.Hide(warning); !slices.Contains(result.Warnings, warning) {
-			result.Warnings = append(result.Warnings, warning)
-		}
-	}
+	result.Warnings = lists.Distinct(lists.Map(o.warnings, t.secrets.Hide))
 	if t.plan.Settings.Verbosity > 0 && !t.task.Implicit {
 		result.Output = t.secrets.Hide(value.JSON(o.result, "  "))
 	} else {

@@ -24,10 +24,7 @@ type arrival struct {
 // fleetTask runs every host as for any task, so that conditions, loops and
 // retries mean the same. The hosts meet wherever they would call the module.
 func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, within frame) {
-	var absent []module.Absent
-	for _, h := range b.missing(task, hosts, within) {
-		absent = append(absent, module.Absent{Name: h.name, Reason: h.absence()})
-	}
+	absent := lists.Map(b.missing(task, hosts, within), func(h *host) module.Absent { return module.Absent{Name: h.name, Reason: h.absence()} })
 	if len(hosts)+len(absent) == 0 {
 		return
 	}

@@ -11,6 +11,9 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 		hosts = hosts[:min(1, len(hosts))] // the first host decides for all
 	}
 	chosen := b.choose(task, hosts, within)
+	if len(chosen) == 0 {
+		return
+	}
 	switch task.Meta {
 	case load.FlushHandlers:
 		b.flush(ctx, chosen, within)
@@ -19,9 +22,9 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 			h.ended = true
 		}
 	case load.EndPlay, load.EndBatch:
-		b.ended = len(chosen) > 0 && task.Meta == load.EndPlay
+		b.ended = task.Meta == load.EndPlay
 		for _, h := range b.entered {
-			h.ended = h.ended || len(chosen) > 0
+			h.ended = true
 		}
 	case load.EndRole:
 		for _, h := range chosen {
@@ -32,13 +35,9 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 			b.runtimeVars.ForgetFacts(h.name)
 		}
 	case load.ClearHostErrors:
-		if len(chosen) > 0 {
-			b.clearErrors()
-		}
+		b.clearErrors()
 	case load.RefreshInventory:
-		if len(chosen) > 0 {
-			b.refreshInventory(chosen)
-		}
+		b.refreshInventory(chosen)
 	case load.ResetConnection:
 		within.section.unlocked(func() { b.connections.reset(namesOf(chosen)) })
 	case load.Noop:

@@ -83,9 +83,7 @@ func (s *secrets) hideInSettings(learnt *record.Update) {
 		learnt.Settings[i].Groups = groups
 	}
 	if learnt.Recheck != nil {
-		for i, override := range learnt.Recheck.Overrides {
-			learnt.Recheck.Overrides[i] = s.Hide(override)
-		}
+		learnt.Recheck.Overrides = lists.Map(learnt.Recheck.Overrides, s.Hide)
 	}
 }
 

@@ -3,10 +3,12 @@ package scope
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/transport"
 )
@@ -142,14 +144,9 @@ func becomePasswords() []string {
 
 // Passwords returns the password variables that have a value, in use or not.
 func (e Evaluator) Passwords() []string {
-	var passwords []string
 	reader := Reader{Evaluator: e}
-	for _, name := range append(loginPasswords(), becomePasswords()...) {
-		if password := reader.Text(reader.Variable(name), ""); password != "" {
-			passwords = append(passwords, password)
-		}
-	}
-	return passwords
+	passwords := lists.Map(append(loginPasswords(), becomePasswords()...), func(name string) string { return reader.Text(reader.Variable(name), "") })
+	return slices.DeleteFunc(passwords, func(password string) bool { return password == "" })
 }
 
 type placer interface {

@@ -37,8 +37,8 @@ func (d *fabricData) addTopology(rec *record.Record) {
 		indexOf(s)
 	}
 	// A finding may know where a port was before it went down.
-	former := lists.Map(rec.Findings, func(f record.Finding) record.List[record.Attachment] { return f.SwitchPorts })
-	for _, attachment := range slices.Concat(rec.Topology.Attachments, slices.Concat(former...)) {
+	former := lists.FlatMap(rec.Findings, func(f record.Finding) []record.Attachment { return f.SwitchPorts })
+	for _, attachment := range slices.Concat(rec.Topology.Attachments, former) {
 		if port, known := d.portIndex[attachment.Port]; known && d.Ports[port].Switch == "" {
 			i := indexOf(record.Switch{Name: attachment.Switch})
 			d.Switches[i].Ports = append(d.Switches[i].Ports, port)

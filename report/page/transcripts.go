@@ -128,10 +128,7 @@ type transcriptEnd struct {
 // newDetailData takes tests until about room bytes are used.
 func newDetailData(rec *record.Record, tests []*record.Test, room int) detailData {
 	const framing = 100
-	var d detailData
-	for _, host := range rec.Hosts {
-		d.Ports = append(d.Ports, host.Ports...)
-	}
+	d := detailData{Ports: lists.FlatMap(rec.Hosts, func(host record.Host) []record.Port { return host.Ports })}
 	for _, test := range tests {
 		t := transcript{clip(test.Error, mostOutputBytes), test.Incast, test.LatencyP99Us, test.LatencyP999Us, test.LatencyMaxUs,
 			transcriptEnd{test.Client, test.ClientCommand, clip(test.ClientOutput, mostOutputBytes), test.ClientCounters},

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
 	"rdmarun/report"
@@ -228,10 +229,7 @@ func (t *Terminal) RoundStarted(round record.Round) {
 // RoundFinished implements record.Progress.
 func (t *Terminal) RoundFinished(round record.Round, tests []record.Test) {
 	t.update(func(a *activity) { a.round = nil })
-	parts := []string{report.Count(len(tests), "test")}
-	for _, s := range report.LeadingSeries(report.SeriesOf(tests)) {
-		parts = append(parts, s.Span())
-	}
+	parts := append([]string{report.Count(len(tests), "test")}, lists.Map(report.LeadingSeries(report.SeriesOf(tests)), report.Series.Span)...)
 	text, s := strings.Join(parts, ", "), plain
 	if failed := len(report.NotPassed(tests)); failed > 0 {
 		text, s = fmt.Sprintf("%s; %s did not pass", text, report.Thousands(failed)), yellow

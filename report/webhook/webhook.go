@@ -35,6 +35,8 @@ const (
 	longestRetryAfter = time.Minute
 )
 
+var bodies = map[string]func(*record.Record, string) ([]byte, error){"json": jsonBody, "slack": slackBody}
+
 // New checks a webhook's settings. format is json or slack, and on is
 // failure, change or always, or several of them with commas.
 func New(address, format, on string) (*Webhook, error) {
@@ -44,12 +46,7 @@ func New(address, format, on string) (*Webhook, error) {
 	if err != nil || w.address.Hostname() == "" || w.address.Scheme != "http" && w.address.Scheme != "https" {
 		return nil, errors.New("the webhook must be a URL that starts with https:// or http://")
 	}
-	switch format {
-	case "json":
-		w.body = jsonBody
-	case "slack":
-		w.body = slackBody
-	default:
+	if w.body = bodies[format]; w.body == nil {
 		return nil, fmt.Errorf("a webhook's format is json or slack, not %q", format)
 	}
 	for occasion := range strings.SplitSeq(on, ",") {

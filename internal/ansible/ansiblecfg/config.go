@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -77,11 +78,8 @@ func (s setting) given(entries []entry) (entry, bool) {
 }
 
 func knownKeys() []string {
-	keys := ignoredKeys()
-	for _, s := range settings() {
-		keys = append(keys, slices.DeleteFunc(strings.Fields(s.names), func(name string) bool { return !strings.Contains(name, ".") })...)
-	}
-	return keys
+	names := lists.FlatMap(settings(), func(s setting) []string { return strings.Fields(s.names) })
+	return append(ignoredKeys(), lists.Filter(names, func(name string) bool { return strings.Contains(name, ".") })...)
 }
 
 func isKnown(name string) bool { return slices.Contains(knownKeys(), name) }

@@ -6,56 +6,43 @@ import (
 	"math"
 	"math/big"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // JSON returns v as JSON with its keys in order, on one line if indent is "".
 // A Template is written as its text. Unlike Python's, it is always valid JSON.
 func JSON(v any, indent string) string {
-	var compact bytes.Buffer
-	writeJSON(&compact, v)
+	compact := compactJSON(v)
 	var indented bytes.Buffer
-	if indent == "" || json.Indent(&indented, compact.Bytes(), "", indent) != nil {
-		return compact.String()
+	if indent == "" || json.Indent(&indented, []byte(compact), "", indent) != nil {
+		return compact
 	}
 	return indented.String()
 }
 
-func writeJSON(out *bytes.Buffer, v any) {
+func compactJSON(v any) string {
 	switch v := v.(type) {
 	case nil:
-		out.WriteString("null")
+		return "null"
 	case bool, int64, *big.Int:
-		out.WriteString(strings.ToLower(Repr(v)))
+		return strings.ToLower(Repr(v))
 	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			writeJSON(out, Repr(v))
-		} else {
-			out.WriteString(Repr(v))
+		if !math.IsNaN(v) && !math.IsInf(v, 0) {
+			return Repr(v)
 		}
 	case []any:
-		out.WriteByte('[')
-		for i, item := range v {
-			if i > 0 {
-				out.WriteByte(',')
-			}
-			writeJSON(out, item)
-		}
-		out.WriteByte(']')
+		return "[" + strings.Join(lists.Map(v, compactJSON), ",") + "]"
 	case *Dict:
-		out.WriteByte('{')
-		separator := ""
+		var members []string
 		for key, item := range v.All() {
-			out.WriteString(separator)
-			separator = ","
-			writeJSON(out, Text(key))
-			out.WriteByte(':')
-			writeJSON(out, item)
+			members = append(members, compactJSON(Text(key))+":"+compactJSON(item))
 		}
-		out.WriteByte('}')
-	default:
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(Text(v)) // a string always encodes
-		out.Truncate(out.Len() - 1) // the encoder's newline
+		return "{" + strings.Join(members, ",") + "}"
 	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(Text(v)) // a string always encodes
+	return strings.TrimSuffix(out.String(), "\n")
 }

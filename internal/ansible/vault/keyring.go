@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/secret"
 	"rdmarun/internal/text/source"
 )
@@ -58,10 +59,10 @@ func (k *Keyring) tryPasswords(text string) ([]byte, error) {
 		return nil, err
 	}
 	label := cmp.Or(sealed.label, DefaultLabel)
-	own := slices.DeleteFunc(slices.Clone(k.passwords), func(p Password) bool { return p.Label != label })
+	own := lists.Filter(k.passwords, func(p Password) bool { return p.Label == label })
 	candidates := own
 	if !k.matchID {
-		candidates = slices.Concat(own, slices.DeleteFunc(slices.Clone(k.passwords), func(p Password) bool { return p.Label == label }))
+		candidates = lists.Distinct(slices.Concat(own, k.passwords))
 	}
 	for _, password := range candidates {
 		if plain, ok := sealed.open(password.Text); ok {

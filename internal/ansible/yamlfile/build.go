@@ -82,10 +82,7 @@ func (b *builder) build(raw *yaml.Node, unsafe bool) *Node {
 	unsafe = unsafe || tag == "!unsafe"
 	switch raw.Kind {
 	case yaml.SequenceNode:
-		node.Kind = List
-		for _, item := range raw.Content {
-			node.Items = append(node.Items, b.node(item, unsafe))
-		}
+		node.Kind, node.Items = List, lists.Map(raw.Content, func(item *yaml.Node) *Node { return b.node(item, unsafe) })
 	case yaml.MappingNode:
 		if isBareTemplate(raw) {
 			b.problems.AddWithHint(node.At, quoteTemplateHint, unquotedTemplate)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -53,7 +54,7 @@ func New(words []string, byLine bool, stdout, stderr io.Writer, abort func()) *C
 	close(written)
 	return &Command{
 		words: words, byLine: byLine, abort: abort, stdout: stdout, stderr: stderr, written: written,
-		waiting: map[string]bool{}, outputs: map[string]*output{}, distinct: map[outputKey]*output{},
+		outputs: map[string]*output{}, distinct: map[outputKey]*output{},
 	}
 }
 
@@ -113,9 +114,7 @@ const firstReminder, laterReminders = 10 * time.Second, 30 * time.Second
 func (c *Command) TaskStarted(_ record.Task, hosts []string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for _, host := range hosts {
-		c.waiting[host] = true
-	}
+	c.waiting = lists.Set(hosts)
 	if !c.byLine {
 		c.reminder = time.AfterFunc(firstReminder, c.remind)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
@@ -120,7 +121,7 @@ func satisfies(found, wanted record.Attachment) bool {
 }
 
 func (a audit) checkHostCable(cable Cable) (record.Finding, error) {
-	ports := slices.DeleteFunc(slices.Clone(a.hostsByName[cable.From].Ports), func(port *rdma.Port) bool { return !Names(cable.FromPort, port) })
+	ports := lists.Filter(a.hostsByName[cable.From].Ports, func(port *rdma.Port) bool { return Names(cable.FromPort, port) })
 	if len(ports) != 1 {
 		return record.Finding{}, fmt.Errorf("%s names %s of %s", cable.FromPort, count(len(ports), "port"), cable.From)
 	}

@@ -47,7 +47,7 @@ func ParseManagers(text string) []Manager {
 
 // Masters returns the managers that each claim to run the subnet.
 func (s *Subnet) Masters() []Manager {
-	return slices.DeleteFunc(slices.Clone(s.Managers), func(m Manager) bool { return m.State != master })
+	return lists.Filter(s.Managers, func(m Manager) bool { return m.State == master })
 }
 
 func (s *Subnet) id() GUID {

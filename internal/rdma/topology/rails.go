@@ -2,7 +2,6 @@ package topology
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/finding"
@@ -19,19 +18,14 @@ func plainlyMost(part, whole int) bool { return 4*part >= 3*whole }
 // railFindings compares hosts that are built alike and have several ports cabled.
 func (m *Map) railFindings(planned map[*rdma.Port]bool) []record.Finding {
 	layout := func(host Host) string {
-		var names []string
-		for _, port := range host.Ports {
-			if !port.Virtual {
-				names = append(names, port.Name()+" "+port.PCI.Address)
-			}
-		}
-		return strings.Join(names, "\n")
+		physical := lists.Filter(host.Ports, func(port *rdma.Port) bool { return !port.Virtual })
+		return strings.Join(lists.Map(physical, func(port *rdma.Port) string { return port.Name() + " " + port.PCI.Address }), "\n")
 	}
 	var findings []record.Finding
 	for _, alike := range lists.GroupBy(m.hosts, layout) {
 		var ports []*rdma.Port
 		for _, host := range alike {
-			cabled := slices.DeleteFunc(slices.Clone(host.Ports), func(port *rdma.Port) bool { return !m.selected[port] || m.seen[port].Switch == "" })
+			cabled := lists.Filter(host.Ports, func(port *rdma.Port) bool { return m.selected[port] && m.seen[port].Switch != "" })
 			if len(cabled) > 1 {
 				ports = append(ports, cabled...)
 			}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Fold returns a set of names in short, as in "login1,node[01-62]". Where names
@@ -18,11 +20,7 @@ func Fold(names []string) string {
 	for position := longest - 1; position >= 0; position-- {
 		sets = foldAt(sets, position)
 	}
-	folded := make([]string, len(sets))
-	for i, runs := range sets {
-		folded[i] = strings.Join(runs, "")
-	}
-	return strings.Join(folded, ",")
+	return strings.Join(lists.Map(sets, func(runs []string) string { return strings.Join(runs, "") }), ",")
 }
 
 func runsOf(name string) []string {

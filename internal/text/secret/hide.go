@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -154,9 +155,6 @@ func maskingOf(secrets []string) *masking {
 	// The longest first, or one that starts another would leave its end showing.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	forms = slices.Compact(forms)
-	var pairs []string
-	for _, form := range forms {
-		pairs = append(pairs, form, Mask)
-	}
+	pairs := lists.FlatMap(forms, func(form string) []string { return []string{form, Mask} })
 	return &masking{forms: forms, replacer: strings.NewReplacer(pairs...)}
 }

@@ -42,6 +42,14 @@ function summarise(figures) {
   return n ? { lowest: sorted[0], median: (sorted[(n - 1) >> 1] + sorted[n >> 1]) / 2, highest: sorted[n - 1] } : null;
 }
 
+/** @param {string} name @param {Figure[][]} points the figures at each point @returns {Curve} */
+function spreadCurve(name, points) {
+  const spreads = points.map(summarise);
+  /** @param {"lowest" | "median" | "highest"} key */
+  const edge = (key) => spreads.map((spread) => spread?.[key] ?? null);
+  return { name, values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
+}
+
 /** @template T, K @param {T[]} items @param {(item: T) => K} key */
 function groupBy(items, key) {
   /** @type {Map<K, T[]>} */

@@ -30,12 +30,7 @@ const sweepsOf = (kind) => [...groupBy(kind, (series) => series.family).values()
 /** @param {Series[][]} sweeps @param {(series: Series) => Figure[]} figuresOf @param {number} width */
 function sweepChart(sweeps, figuresOf, width) {
   const sizes = [...new Set(sweeps.flat().map((series) => series.size))].sort((a, b) => a - b);
-  const curves = sweeps.map((family) => {
-    const points = sizes.map((size) => summarise(family.filter((series) => series.size === size).flatMap(figuresOf)));
-    /** @param {"lowest" | "median" | "highest"} key */
-    const edge = (key) => points.map((point) => point?.[key] ?? null);
-    return { name: family[0].family, values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
-  });
+  const curves = sweeps.map((family) => spreadCurve(family[0].family, sizes.map((size) => family.filter((series) => series.size === size).flatMap(figuresOf))));
   return panel(heading("By message size", "median, and lowest to highest"), lineChart(sizes.map(byteSize), curves, sweeps[0][0].metric.unit, width));
 }
 

@@ -18,17 +18,8 @@ function portTrends(fabric, port, width) {
   });
 }
 
-/**
- * @param {Fabric} fabric
- * @param {TrendRow[]} rows
- * @returns {Curve}
- */
-function fleetTrend(fabric, rows) {
-  const runs = fabric.runs.map((_, i) => summarise(rows.map((row) => row.figures[i])));
-  /** @param {"lowest" | "median" | "highest"} key */
-  const edge = (key) => runs.map((run) => run?.[key] ?? null);
-  return { name: "median, and lowest to highest", values: edge("median"), lows: edge("lowest"), highs: edge("highest") };
-}
+/** @param {Fabric} fabric @param {TrendRow[]} rows */
+const fleetTrend = (fabric, rows) => spreadCurve("median, and lowest to highest", fabric.runs.map((_, i) => rows.map((row) => row.figures[i])));
 
 /** @param {Fabric} fabric @param {number} width @returns {Child[]} */
 function trendView(fabric, width) {

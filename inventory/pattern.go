@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"rdmarun/internal/lists"
+	"rdmarun/internal/text/hostlist"
 	"rdmarun/internal/text/source"
 )
 
@@ -82,31 +83,14 @@ func termsOf(pattern string) ([]string, error) {
 // splitPattern cuts at commas, colons and spaces, but not inside brackets, an
 // IPv6 address or the path of an @FILE.
 func splitPattern(pattern string) []string {
+	const opening, closing = "[({", "])}"
 	var terms []string
-	for _, part := range splitOutsideBrackets(pattern, func(r rune) bool { return r == ',' }) {
+	for _, part := range hostlist.SplitFunc(pattern, opening, closing, func(r rune) bool { return r == ',' }) {
 		if strings.HasPrefix(part, "@") || isIPv6(strings.TrimLeft(part, "&!")) {
 			terms = append(terms, part)
 		} else {
-			terms = append(terms, splitOutsideBrackets(part, func(r rune) bool { return r == ':' || unicode.IsSpace(r) })...)
+			terms = append(terms, hostlist.SplitFunc(part, opening, closing, func(r rune) bool { return r == ':' || unicode.IsSpace(r) })...)
 		}
 	}
 	return terms
-}
-
-func splitOutsideBrackets(text string, isSeparator func(rune) bool) []string {
-	var parts []string
-	start, depth := 0, 0
-	for i, r := range text {
-		switch {
-		case strings.ContainsRune("[({", r):
-			depth++
-		case strings.ContainsRune("])}", r):
-			depth = max(depth-1, 0)
-		case depth == 0 && isSeparator(r):
-			parts = append(parts, strings.TrimSpace(text[start:i]))
-			start = i + len(string(r))
-		}
-	}
-	parts = append(parts, strings.TrimSpace(text[start:]))
-	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 }

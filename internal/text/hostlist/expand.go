@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 // Limit is the most names that one pattern may expand to.
@@ -41,24 +43,26 @@ func Expand(pattern string) ([]string, error) {
 // Split cuts text at each separator that is outside square brackets, and drops
 // empty parts and surrounding spaces.
 func Split(text string, separator rune) []string {
+	return SplitFunc(text, "[", "]", func(r rune) bool { return r == separator })
+}
+
+// SplitFunc is Split for any separators, and any brackets.
+func SplitFunc(text, opening, closing string, isSeparator func(rune) bool) []string {
 	var parts []string
-	add := func(part string) {
-		if part = strings.TrimSpace(part); part != "" {
-			parts = append(parts, part)
-		}
-	}
-	start, inside := 0, false
+	start, depth := 0, 0
 	for i, r := range text {
 		switch {
-		case r == '[' || r == ']':
-			inside = r == '['
-		case r == separator && !inside:
-			add(text[start:i])
+		case strings.ContainsRune(opening, r):
+			depth++
+		case strings.ContainsRune(closing, r):
+			depth = max(depth-1, 0)
+		case depth == 0 && isSeparator(r):
+			parts = append(parts, strings.TrimSpace(text[start:i]))
 			start = i + len(string(r))
 		}
 	}
-	add(text[start:])
-	return parts
+	parts = append(parts, strings.TrimSpace(text[start:]))
+	return lists.Filter(parts, func(part string) bool { return part != "" })
 }
 
 func expandName(rest string) ([]string, error) {

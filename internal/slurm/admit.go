@@ -104,15 +104,15 @@ type jobSpec struct {
 	nodes     []string
 }
 
-// longestOrder keeps a list of nodes within the size of a command.
-const longestOrder = 1024
+// mostNodesInJob keeps a list of nodes within the size of a command.
+const mostNodesInJob = 1024
 
 // placement is a node in a partition.
 type placement struct{ node, partition string }
 
 // jobSpecs divides nodes among jobs, leaving out the attempts that have failed.
 func (r rules) jobSpecs(nodes []*Node, c *Cluster, failed map[placement]bool) []*jobSpec {
-	var orders []*jobSpec
+	var specs []*jobSpec
 	open := map[*Partition]*jobSpec{}
 	for _, n := range nodes {
 		ways := r.partitionsFor(n, c)
@@ -121,11 +121,11 @@ func (r rules) jobSpecs(nodes []*Node, c *Cluster, failed map[placement]bool) []
 			continue
 		}
 		p := ways[i]
-		if open[p] == nil || len(open[p].nodes) == min(longestOrder, cmp.Or(p.mostNodes, longestOrder)) {
+		if open[p] == nil || len(open[p].nodes) == min(mostNodesInJob, cmp.Or(p.mostNodes, mostNodesInJob)) {
 			open[p] = &jobSpec{partition: p}
-			orders = append(orders, open[p])
+			specs = append(specs, open[p])
 		}
 		open[p].nodes = append(open[p].nodes, n.Name)
 	}
-	return orders
+	return specs
 }

@@ -166,10 +166,10 @@ func TestOnlyIdleNodesAreAskedFor(t *testing.T) {
 	}, refused); diff != "" {
 		t.Error(diff)
 	}
-	orders := r.jobSpecs(wanted, cluster, nil)
-	got := strings.Join(Request{Minutes: 9999, Account: "a b", QOS: "q"}.command(orders[0]), " ")
-	if want := "--time=1563 --partition=main --nodes=2 --nodelist=n1,n2 --account=a b --qos=q"; len(orders) != 2 || !strings.HasSuffix(got, want) {
-		t.Errorf("%d jobs, the first by %s", len(orders), got)
+	specs := r.jobSpecs(wanted, cluster, nil)
+	got := strings.Join(Request{Minutes: 9999, Account: "a b", QOS: "q"}.command(specs[0]), " ")
+	if want := "--time=1563 --partition=main --nodes=2 --nodelist=n1,n2 --account=a b --qos=q"; len(specs) != 2 || !strings.HasSuffix(got, want) {
+		t.Errorf("%d jobs, the first by %s", len(specs), got)
 	}
 }
 

@@ -35,29 +35,29 @@ type heldCommand struct {
 // holdCommand starts a heldCommand and waits for its first line. Only that wait ends with ctx.
 func holdCommand(ctx context.Context, run Runner, program, script string) (*heldCommand, error) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	v := &heldCommand{ended: make(chan struct{}), cancel: cancel}
+	held := &heldCommand{ended: make(chan struct{}), cancel: cancel}
 	first := &firstLine{line: make(chan string, 1)}
 	var err error
 	go func() {
-		defer close(v.ended)
+		defer close(held.ended)
 		result, lost := run(lasting, transport.Command{Script: script, Stdout: first})
 		err = cmp.Or(failure(program, result, lost), errors.New(program+" ended too soon"))
 	}()
 	select {
-	case v.said = <-first.line:
-		return v, nil
-	case <-v.ended:
+	case held.said = <-first.line:
+		return held, nil
+	case <-held.ended:
 		cancel()
 		return nil, err
 	case <-ctx.Done():
-		v.end()
+		held.end()
 		return nil, ctx.Err()
 	}
 }
 
-func (v *heldCommand) end() {
-	v.cancel()
-	<-v.ended
+func (c *heldCommand) end() {
+	c.cancel()
+	<-c.ended
 }
 
 // firstLine hands on the rest of the first line that starts with rowMark.
@@ -90,12 +90,12 @@ type job struct {
 // closes and salloc gives the nodes back; in its own session, it has the time to.
 const holdScript = `while echo; do sleep 1; done 2>/dev/null | setsid %s sh -c 'echo "` + rowMark + `$SLURM_JOB_ID"; exec cat >/dev/null'`
 
-func (r Request) command(o *jobSpec) []string {
+func (r Request) command(spec *jobSpec) []string {
 	words := []string{
 		"salloc", "--job-name=rdmarun", "--exclusive", "--no-kill", "--kill-command=TERM", "--no-bell",
 		"--immediate=" + strconv.Itoa(int(r.Wait.Seconds())),
-		"--time=" + strconv.Itoa(min(r.Minutes, cmp.Or(o.partition.mostMinutes, r.Minutes))),
-		"--partition=" + o.partition.Name, "--nodes=" + strconv.Itoa(len(o.nodes)), "--nodelist=" + strings.Join(o.nodes, ","),
+		"--time=" + strconv.Itoa(min(r.Minutes, cmp.Or(spec.partition.mostMinutes, r.Minutes))),
+		"--partition=" + spec.partition.Name, "--nodes=" + strconv.Itoa(len(spec.nodes)), "--nodelist=" + strings.Join(spec.nodes, ","),
 	}
 	for _, option := range [][2]string{{"--account=", r.Account}, {"--qos=", r.QOS}, {"--reservation=", r.Reservation}} {
 		if option[1] != "" {
@@ -105,20 +105,20 @@ func (r Request) command(o *jobSpec) []string {
 	return words
 }
 
-func (c *Client) allocate(ctx context.Context, request Request, o *jobSpec) (*job, error) {
+func (c *Client) allocate(ctx context.Context, request Request, spec *jobSpec) (*job, error) {
 	// A prolog runs between the grant and the command.
 	const prologTime = 10 * time.Minute
 	ctx, cancel := context.WithTimeout(ctx, request.Wait+prologTime)
 	defer cancel()
-	v, err := holdCommand(ctx, c.Run, "salloc", plainEnvironment+fmt.Sprintf(holdScript, transport.Quote(request.command(o)...)))
+	held, err := holdCommand(ctx, c.Run, "salloc", plainEnvironment+fmt.Sprintf(holdScript, transport.Quote(request.command(spec)...)))
 	if err != nil {
 		return nil, err
 	}
-	if _, err := strconv.ParseUint(v.said, 10, 64); err != nil {
-		v.end()
-		return nil, fmt.Errorf("salloc: %q is not a job's id", v.said)
+	if _, err := strconv.ParseUint(held.said, 10, 64); err != nil {
+		held.end()
+		return nil, fmt.Errorf("salloc: %q is not a job's id", held.said)
 	}
-	return &job{heldCommand: v, id: v.said, nodes: o.nodes}, nil
+	return &job{heldCommand: held, id: held.said, nodes: spec.nodes}, nil
 }
 
 // release returns once the controller has heard of it.

@@ -166,8 +166,8 @@ func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted fu
 		}
 		refused, wanted := r.sort(hosts, cluster)
 		r.noteFailures(denied, cluster, failed)
-		orders := r.jobSpecs(wanted, cluster, failed)
-		if len(orders) == 0 || round == mostRounds {
+		specs := r.jobSpecs(wanted, cluster, failed)
+		if len(specs) == 0 || round == mostRounds {
 			for _, host := range hosts {
 				if _, needed := r.judge(cluster.node(host), cluster); needed {
 					refused[host] = fmt.Sprint("it could not be allocated: ", cmp.Or(denials[cluster.node(host).Name], errors.New("its state keeps changing")))
@@ -176,28 +176,28 @@ func (s *Session) claim(ctx context.Context, hosts []string, r rules, granted fu
 			return refused, cluster, nil
 		}
 		denied = nil
-		for _, o := range orders {
-			j, err := s.client.allocate(ctx, s.settings.Request, o)
+		for _, spec := range specs {
+			j, err := s.client.allocate(ctx, s.settings.Request, spec)
 			if err == nil {
 				granted(j)
 				r.held = append(r.held, j.id)
 				continue
 			}
-			denied = append(denied, o)
-			for _, node := range o.nodes {
+			denied = append(denied, spec)
+			for _, node := range spec.nodes {
 				denials[node] = err
 			}
 		}
 	}
 }
 
-// noteFailures rules out the denied orders whose nodes are all still free, since
+// noteFailures rules out the denied specs whose nodes are all still free, since
 // asking again would change nothing.
 func (r rules) noteFailures(denied []*jobSpec, cluster *Cluster, failed map[placement]bool) {
-	for _, o := range denied {
-		if _, wanted := r.sort(o.nodes, cluster); len(wanted) == len(o.nodes) {
-			for _, node := range o.nodes {
-				failed[placement{node, o.partition.Name}] = true
+	for _, spec := range denied {
+		if _, wanted := r.sort(spec.nodes, cluster); len(wanted) == len(spec.nodes) {
+			for _, node := range spec.nodes {
+				failed[placement{node, spec.partition.Name}] = true
 			}
 		}
 	}

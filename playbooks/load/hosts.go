@@ -65,16 +65,16 @@ func (f fields) chooseHosts(play *Play) {
 // WithCurrentHosts returns a late play with the hosts that it has by the time it starts.
 // variables are those of the play, with no host.
 func (p *Plan) WithCurrentHosts(play *Play, variables *scope.Scope) (*Play, error) {
-	recast, reader := *play, &scope.Reader{Evaluator: variables.Evaluator()}
-	recast.Inventory, recast.Magic = variables.Inventory, play.Magic.Clone()
+	current, reader := *play, &scope.Reader{Evaluator: variables.Evaluator()}
+	current.Inventory, current.Magic = variables.Inventory, play.Magic.Clone()
 	var limit map[string]bool
 	if p.Settings.Limit != "" {
-		hosts, _, err := recast.Inventory.Match(p.Settings.Limit)
+		hosts, _, err := current.Inventory.Match(p.Settings.Limit)
 		reader.Fail(err)
 		limit = lists.Set(hosts)
 	}
-	recast.selectHosts(reader, limit)
-	return &recast, reader.Err
+	current.selectHosts(reader, limit)
+	return &current, reader.Err
 }
 
 // selectHosts sets Hosts and Batches, and returns the terms that match nothing.

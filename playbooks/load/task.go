@@ -97,23 +97,23 @@ func (f fields) task(where place, context Inherited) *Task {
 
 // action finds the one key that names a module, and reports the strange ones.
 func (f fields) action(what string, allowed wordList) (action yamlfile.Entry, ok bool) {
-	var strangers []*yamlfile.Node
+	var unknownKeys []*yamlfile.Node
 	for _, entry := range f.node.Entries {
 		name := entry.Key.Text
 		switch {
 		case allowed.has(name):
 		case shortName(name) != "meta" && f.module(name) == nil:
-			strangers = append(strangers, entry.Key)
+			unknownKeys = append(unknownKeys, entry.Key)
 		case ok:
 			f.problems.Addf(entry.Key.At, "a task runs one module, but this has both %s and %s", action.Key.Text, name)
 		default:
 			action, ok = entry, true
 		}
 	}
-	for _, key := range strangers {
+	for _, key := range unknownKeys {
 		f.problems = append(f.problems, f.unknownKey(key, what, allowed, action))
 	}
-	if !ok && len(strangers) == 0 {
+	if !ok && len(unknownKeys) == 0 {
 		f.problems.Addf(f.node.At, "%s needs a module", what)
 	}
 	return action, ok

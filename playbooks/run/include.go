@@ -83,8 +83,8 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 		return
 	}
 	body := b.plan.Open(task.Include, target)
-	if obstacle := body.BlockingErrors(); obstacle != nil {
-		b.stopForMistake(obstacle, lists.Filter(hosts, (*host).running))
+	if problems := body.BlockingErrors(); problems != nil {
+		b.stopForMistake(problems, lists.Filter(hosts, (*host).running))
 		return
 	}
 	if within.section.firstInclude(body) {

@@ -26,15 +26,15 @@ func (r *runner) beginPlay(play *load.Play) (*playState, error) {
 	}
 	variables := r.plan.Scope(play, &play.Context, "")
 	variables.Globals, variables.Inventory, variables.Runtime = state.globals, state.inventory, r.runtimeVars
-	recast, err := r.plan.WithCurrentHosts(play, variables)
+	current, err := r.plan.WithCurrentHosts(play, variables)
 	if err != nil {
 		return state, err
 	}
-	if len(recast.Hosts) == 0 {
-		r.progress.Warn("the play " + r.secrets.Hide(play.Name) + " is skipped: no host matches " + r.secrets.Hide(recast.Pattern))
+	if len(current.Hosts) == 0 {
+		r.progress.Warn("the play " + r.secrets.Hide(play.Name) + " is skipped: no host matches " + r.secrets.Hide(current.Pattern))
 	}
-	recast.Inventory = play.Inventory
-	state.Play, state.magic = recast, recast.Magic
+	current.Inventory = play.Inventory
+	state.Play, state.magic = current, current.Magic
 	return state, nil
 }
 

@@ -80,7 +80,7 @@ func summarise(items []*outcome) *outcome {
 		whole.inclusions = append(whole.inclusions, item.inclusions...)
 		whole.additions = append(whole.additions, item.additions...)
 		whole.delegated = append(whole.delegated, item.delegated...)
-		mergeFabric(&whole.fabric, item.fabric)
+		mergeUpdate(&whole.update, item.update)
 	}
 	if gravestCounted >= failed {
 		whole.state = gravestCounted

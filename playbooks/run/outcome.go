@@ -39,7 +39,7 @@ type outcome struct {
 	warnings    []string
 	diffs       []module.Diff
 	runtimeVars scope.RuntimeVars
-	fabric      record.Update
+	update      record.Update
 	notify      []*load.Task
 	inclusions  []inclusion
 	additions   []inventory.Addition
@@ -69,7 +69,7 @@ func skippedOutcome(pairs ...any) *outcome {
 func outcomeOf(ctx context.Context, result module.Result, err error) *outcome {
 	o := &outcome{
 		state: succeeded, changed: result.Changed, result: result.Values.Clone(), message: result.Message,
-		warnings: result.Warnings, diffs: result.Diffs, fabric: result.Update,
+		warnings: result.Warnings, diffs: result.Diffs, update: result.Update,
 		runtimeVars: scope.RuntimeVars{Facts: result.Facts, Variables: result.Variables, Included: result.Included},
 	}
 	if result.Addition != nil && err == nil {

@@ -30,7 +30,7 @@ type taskRun struct {
 	results  []record.TaskResult
 	// runOnceHosts share the outcome of a run_once task.
 	runOnceHosts []*host
-	fabric       record.Update
+	update       record.Update
 	added        []inventory.Addition
 }
 
@@ -40,12 +40,12 @@ func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within
 	}
 	// Every host reads these keywords again, and fails if they are wrong.
 	first := scope.Reader{Evaluator: b.scopeOf(task, hosts[0]).Evaluator()}
-	var audience []*host
+	var others []*host
 	if b.RunsOnce(task, &first) {
-		hosts, audience = hosts[:1], hosts[1:]
+		hosts, others = hosts[:1], hosts[1:]
 	}
 	t := b.begin(task, hosts, within)
-	t.runOnceHosts = audience
+	t.runOnceHosts = others
 	var group errgroup.Group
 	forks := b.plan.Settings.Forks
 	group.SetLimit(min(forks, cmp.Or(first.Count(task.Throttle, 0), forks)))
@@ -128,7 +128,7 @@ func (t *taskRun) finish() {
 			culprit, cause = h, f
 		}
 	}
-	t.learn(t.fabric)
+	t.learn(t.update)
 	t.entry.Seconds = time.Since(t.started).Seconds()
 	if s := t.within.section; s != nil {
 		s.finished.Add(t.entry)
@@ -166,11 +166,11 @@ func (t *taskRun) apply(h *host, o *outcome) {
 			sharer.markCutShort(interrupted)
 		}
 	}
-	for _, gift := range o.delegated {
-		t.runtimeVars.Add(gift.host, gift.runtimeVars)
+	for _, facts := range o.delegated {
+		t.runtimeVars.Add(facts.host, facts.runtimeVars)
 	}
 	t.added = append(t.added, o.additions...)
-	mergeFabric(&t.fabric, o.fabric)
+	mergeUpdate(&t.update, o.update)
 	if o.changed && (o.state == succeeded || o.ignored) {
 		h.changed++
 	}
@@ -197,7 +197,7 @@ func (t *taskRun) applyFailure(h *host, o *outcome, result record.TaskResult) (f
 	return f, true
 }
 
-func mergeFabric(into *record.Update, more record.Update) {
+func mergeUpdate(into *record.Update, more record.Update) {
 	for name, ports := range more.Ports {
 		if into.Ports == nil {
 			into.Ports, into.Systems = map[string][]record.Port{}, map[string]*record.System{}

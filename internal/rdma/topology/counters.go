@@ -92,7 +92,7 @@ func (m *Map) ErrorFindings(subnet *Subnet, before, after *Reading) []record.Fin
 	var unknown []string
 	switches, unread := subnet.Switches(), map[GUID]bool{}
 	for _, link := range subnet.Links {
-		if m.kind(subnet, link) == "" {
+		if m.linkKind(subnet, link) == "" {
 			continue
 		}
 		severity := record.SeverityWarn

@@ -15,9 +15,9 @@ import (
 // mostListed bounds the evidence of a finding that sums up many links.
 const mostListed = 20
 
-// kind is equal for links that should run alike, and "" for one that is not
+// linkKind is equal for links that should run alike, and "" for one that is not
 // judged: it leads to a node outside the run, or to a port that is not selected.
-func (m *Map) kind(subnet *Subnet, link Link) string {
+func (m *Map) linkKind(subnet *Subnet, link Link) string {
 	near, far := subnet.Nodes[link.Ends[0].GUID], subnet.Nodes[link.Ends[1].GUID]
 	switch port := m.ports[far.GUID]; {
 	case !near.IsSwitch:
@@ -51,12 +51,12 @@ func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
 			f := m.accuse(link, record.SeverityWarn, "", "is up but carries no traffic", "iblinkinfo gives the state "+state)
 			f.Fix = "Read the subnet manager's log: it has not activated the link, which may be flapping."
 			findings = append(findings, f)
-		} else if link.gbps() > 0 && m.kind(subnet, link) != "" {
+		} else if link.gbps() > 0 && m.linkKind(subnet, link) != "" {
 			rated = append(rated, link)
 		}
 	}
 	var held []Link
-	for _, alike := range lists.GroupBy(rated, func(link Link) string { return m.kind(subnet, link) }) {
+	for _, alike := range lists.GroupBy(rated, func(link Link) string { return m.linkKind(subnet, link) }) {
 		slow, below := m.slowLinks(subnet, alike)
 		findings, held = append(findings, slow...), append(held, below...)
 	}

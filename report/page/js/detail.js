@@ -17,10 +17,10 @@ function findingCard(finding) {
     ]));
 }
 
-/** @param {Fabric} fabric @param {Charges} charges */
-const remarksOn = (fabric, charges) => [
-  ...charges.findings.map((i) => findingCard(fabric.findings[i])),
-  ...charges.untested.map((reason) => el("p", { class: "card plain text" }, `Not tested: ${reason}`)),
+/** @param {Fabric} fabric @param {Assessment} assessment */
+const remarksOn = (fabric, assessment) => [
+  ...assessment.findings.map((i) => findingCard(fabric.findings[i])),
+  ...assessment.untested.map((reason) => el("p", { class: "card plain text" }, `Not tested: ${reason}`)),
 ];
 
 /** @param {Counters} counters @param {TestEnd[]} ends the port's end of each of its tests */

@@ -3,11 +3,11 @@
 // The page's data, as data.go and its neighbours pack it. All judging is done there.
 
 /** @typedef {number | null} Figure */
-/** @typedef {{mark: string, findings: number[], untested: string[]}} Charges */
+/** @typedef {{mark: string, findings: number[], untested: string[]}} Assessment */
 /** @typedef {{distribution?: string, kernel?: string, driver?: string, perftest?: string}} System */
-/** @typedef {Charges & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
+/** @typedef {Assessment & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
 /**
- * @typedef {Charges & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
+ * @typedef {Assessment & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
  *   netdev: string, switch: string, switchPort: string}} Port
  */
 /**
@@ -81,8 +81,8 @@ const mostUrgent = (marks) => marks.reduce((a, b) => (urgency(b) < urgency(a) ? 
 /** @param {Port} port */
 const switchPlace = (port) => (port.switchPort ? `${port.switch} port ${port.switchPort}` : port.switch);
 
-/** @param {Fabric} fabric @param {Charges} charges */
-const findingCodes = (fabric, charges) => charges.findings.map((i) => fabric.findings[i].code).join(", ");
+/** @param {Fabric} fabric @param {Assessment} assessment */
+const findingCodes = (fabric, assessment) => assessment.findings.map((i) => fabric.findings[i].code).join(", ");
 
 /**
  * What a search for a port looks through.

@@ -109,14 +109,9 @@ func authorizedKeyModule() *module.Module {
 }
 
 func (a authorizedArgs) describe(file string) *value.Dict {
-	values := value.NewDict("user", a.User, "key", a.Key, "state", a.State, "keyfile", file, "exclusive", a.Exclusive,
-		"manage_dir", a.ManageDir, "follow", a.Follow, "validate_certs", a.ValidateCerts)
-	for _, given := range [][2]string{{"path", a.Path}, {"comment", a.Comment}, {"key_options", a.Options}} {
-		if values.Set(given[0], nil); given[1] != "" {
-			values.Set(given[0], given[1])
-		}
-	}
-	return values
+	return value.NewDict("user", a.User, "key", a.Key, "state", a.State, "keyfile", file, "exclusive", a.Exclusive,
+		"manage_dir", a.ManageDir, "follow", a.Follow, "validate_certs", a.ValidateCerts,
+		"path", value.OrNull(a.Path), "comment", value.OrNull(a.Comment), "key_options", value.OrNull(a.Options))
 }
 
 //go:embed authorized.sh

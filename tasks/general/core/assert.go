@@ -31,11 +31,7 @@ func assertModule() *module.Module {
 
 func planAssert(_ context.Context, host *module.Host, args assertArgs) (module.Plan, error) {
 	var plan module.Plan
-	conditions, isList := args.That.([]any)
-	if !isList {
-		conditions = []any{args.That}
-	}
-	for _, condition := range conditions {
+	for _, condition := range value.AsList(args.That) {
 		truth, err := holds(host, condition)
 		if err != nil {
 			return plan, err

@@ -17,6 +17,7 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
@@ -102,10 +103,7 @@ func (j asyncJob) await(ctx context.Context, result *module.Result) error {
 	const firstPause, grace = 50 * time.Millisecond, 30 * time.Second
 	giveUp := time.Now().Add(j.host.Async.Deadline() + grace)
 	for pause := firstPause; ; pause = min(pause*2, j.host.Async.Poll) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		_ = clock.Sleep(ctx, pause) // An interruption is reported below.
 		ran, err := j.call(ctx, nil, "look")
 		running := err == nil && answer.Parse(string(ran.Stdout)).Line("state") == "running"
 		switch {

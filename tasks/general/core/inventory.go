@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/inventory"
 )
@@ -54,10 +55,8 @@ func groupByModule() *module.Module {
 		Details: "The group's group_vars apply from the next task on, and later plays can select it. It also works in check mode.",
 		Example: `- group_by: {key: "os_{{ ansible_distribution }}"}`,
 	}, func(_ context.Context, host *module.Host, args groupByArgs) (plan module.Plan, err error) {
-		group, parents := strings.ReplaceAll(args.Key, " ", "-"), make([]string, len(args.Parents))
-		for i, parent := range args.Parents {
-			parents[i] = strings.ReplaceAll(parent, " ", "-")
-		}
+		dashed := strings.NewReplacer(" ", "-").Replace
+		group, parents := dashed(args.Key), lists.Map(args.Parents, dashed)
 		plan.Result.Set("add_group", group)
 		plan.Result.Set("parent_groups", parents)
 		if group == "all" {

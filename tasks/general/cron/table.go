@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"rdmarun/internal/lists"
+	"rdmarun/tasks/host/script"
 )
 
 // table is a crontab's lines, without their ends.
@@ -33,20 +36,14 @@ func (t table) jobs() []string {
 }
 
 func (t table) variables() []string {
-	var names []string
-	for _, line := range t {
-		if match := variableLine.FindStringSubmatch(line); match != nil {
-			names = append(names, match[1])
-		}
-	}
-	return names
+	return lists.Filter(lists.Map(t, variableOf), func(name string) bool { return name != "" })
 }
 
+// variableOf returns the name that a line sets, or "".
+func variableOf(line string) string { return script.Capture(variableLine, line) }
+
 func sets(name string) func(line string) bool {
-	return func(line string) bool {
-		match := variableLine.FindStringSubmatch(line)
-		return match != nil && match[1] == name
-	}
+	return func(line string) bool { return variableOf(line) == name }
 }
 
 func (a cronArgs) line() string {

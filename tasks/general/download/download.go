@@ -15,6 +15,7 @@ import (
 
 	"net/http"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
@@ -212,9 +213,7 @@ func (t transfer) compare(ctx context.Context, got response, result *module.Resu
 	result.Set("dest", file)
 	result.Set("msg", fmt.Sprintf("OK (%d bytes)", body.Size))
 	for _, name := range []string{"checksum_src", "checksum_dest", "md5sum"} {
-		if result.Set(name, nil); view.Digest(name) != "" {
-			result.Set(name, view.Digest(name))
-		}
+		result.Set(name, value.OrNull(view.Digest(name)))
 	}
 	if change.BackupPath != "" && !t.host.CheckMode {
 		result.Set("backup_file", change.BackupPath)
@@ -229,11 +228,8 @@ func (t transfer) fileFor(got response) string {
 	if !t.intoFolder {
 		return t.Dest
 	}
-	name := t.address.Path
-	if match := disposition.FindStringSubmatch(got.headers); match != nil {
-		_, parameters, _ := mime.ParseMediaType(match[1])
-		name = cmp.Or(parameters["filename"], name)
-	}
+	_, parameters, _ := mime.ParseMediaType(script.Capture(disposition, got.headers))
+	name := cmp.Or(parameters["filename"], t.address.Path)
 	if _, name = path.Split(name); name == "" || name == "." || name == ".." {
 		name = "index.html"
 	}

@@ -43,15 +43,11 @@ func (a copyArgs) Validate() error {
 	return a.Check()
 }
 
-func (a copyArgs) input() module.Input {
-	return module.Input{Argument: "src", Path: a.Src, Folder: "files"}
-}
-
 func (a copyArgs) Inputs() []module.Input {
 	if a.RemoteSrc {
 		return nil
 	}
-	return []module.Input{a.input()}
+	return []module.Input{{Argument: "src", Path: a.Src, Folder: "files"}}
 }
 
 func copyModule() *module.Module {
@@ -85,7 +81,7 @@ func planCopy(ctx context.Context, host *module.Host, args copyArgs) (module.Pla
 	case args.Content != nil:
 		file.content.Source = transport.BytesSource([]byte(contentText(args.Content)))
 	default:
-		local, info, err := findLocal(host, args.input())
+		local, info, err := findLocal(host, args.Inputs()[0])
 		if err != nil {
 			return module.Plan{}, err
 		}
@@ -168,8 +164,7 @@ func readable(path string, entry hostfile.Entry) error {
 func contentText(content any) string {
 	switch content.(type) {
 	case []any, *value.Dict:
-	default:
-		return value.Text(content)
+		return builtin.JSON(content)
 	}
-	return builtin.JSON(content)
+	return value.Text(content)
 }

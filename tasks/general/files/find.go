@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/hostfile"
@@ -143,10 +145,7 @@ func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, err
 	}
 	s.examined += len(entries)
 	slices.SortFunc(entries, func(a, b hostfile.Entry) int {
-		if deeper := strings.Count(a.Path, "/") - strings.Count(b.Path, "/"); deeper != 0 {
-			return deeper
-		}
-		return strings.Compare(a.Path, b.Path)
+		return cmp.Or(strings.Count(a.Path, "/")-strings.Count(b.Path, "/"), strings.Compare(a.Path, b.Path))
 	})
 	return entries, err
 }
@@ -224,7 +223,7 @@ func (s *search) contains(encoded *string) (bool, error) {
 func (s *search) describe(ctx context.Context, found []hostfile.Entry) ([]any, error) {
 	sums := map[string]string{}
 	if s.GetChecksum {
-		regular := slices.DeleteFunc(slices.Clone(found), func(e hostfile.Entry) bool { return e.Kind != hostfile.Regular })
+		regular := lists.Filter(found, func(e hostfile.Entry) bool { return e.Kind == hostfile.Regular })
 		answers, err := s.each(ctx, s.Algorithm+"sum", regular)
 		if err != nil {
 			return nil, err

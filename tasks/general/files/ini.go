@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 )
@@ -33,13 +34,7 @@ func (a iniArgs) values() []string {
 	if a.Value != nil {
 		return []string{*a.Value}
 	}
-	var unique []string
-	for _, text := range a.Values {
-		if !slices.Contains(unique, text) {
-			unique = append(unique, text)
-		}
-	}
-	return unique
+	return lists.Distinct(a.Values)
 }
 
 func (a iniArgs) Validate() error {
@@ -119,14 +114,10 @@ func (a iniArgs) wanted() []string {
 	if a.Option == "" {
 		return nil
 	}
-	var lines []string
-	for _, text := range a.values() {
-		lines = append(lines, a.assignment(text))
-	}
-	if len(lines) == 0 {
+	if len(a.values()) == 0 {
 		return []string{a.Option}
 	}
-	return lines
+	return lists.Map(a.values(), a.assignment)
 }
 
 func (a iniArgs) assignment(text string) string {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
@@ -73,10 +74,7 @@ func localInfo(local string, follow bool, above []fs.FileInfo) (fs.FileInfo, err
 }
 
 func remoteItems(ctx context.Context, host *module.Host, root string, tree []hostfile.Entry) ([]item, error) {
-	var survey hostfile.Survey
-	for _, entry := range tree {
-		survey.Hash = append(survey.Hash, entry.Path)
-	}
+	survey := hostfile.Survey{Hash: lists.Map(tree, func(e hostfile.Entry) string { return e.Path })}
 	view, err := survey.Run(ctx, host)
 	if err != nil {
 		return nil, err

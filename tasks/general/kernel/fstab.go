@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/converge"
 )
 
@@ -29,11 +30,7 @@ func parseEntry(line string) (entry, bool) {
 
 func (e entry) String() string {
 	escape := strings.NewReplacer(" ", `\040`, "\t", `\011`, `\`, `\134`)
-	words := []string{e.source, e.path, e.kind, e.options, e.dump, e.pass}
-	for i, word := range words {
-		words[i] = escape.Replace(word)
-	}
-	return strings.Join(words, " ")
+	return strings.Join(lists.Map([]string{e.source, e.path, e.kind, e.options, e.dump, e.pass}, escape.Replace), " ")
 }
 
 // isFor reports whether two entries are for one place. Swap areas have none, and

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/disruption"
@@ -203,13 +204,9 @@ func (a modprobeArgs) persist(ctx context.Context, work *converge.Work, seen con
 }
 
 func matchingLines(seen converge.Seen, folder string, matches func([]string) bool) [][]string {
-	var lines [][]string
+	var lines []string
 	for _, path := range seen.Paths(folder) {
-		for line := range strings.Lines(seen.Files[path]) {
-			if words := converge.Words(line); matches(words) {
-				lines = append(lines, words)
-			}
-		}
+		lines = slices.AppendSeq(lines, strings.Lines(seen.Files[path]))
 	}
-	return lines
+	return lists.Filter(lists.Map(lines, converge.Words), matches)
 }

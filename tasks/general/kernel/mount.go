@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/script"
@@ -84,10 +85,8 @@ func (a mountArgs) look(ctx context.Context, work *converge.Work) error {
 		return err
 	}
 	wanted := a.entry()
-	for _, pair := range [][2]string{{"name", a.Path}, {"src", a.Source}, {"fstype", a.Type}, {"opts", wanted.options}, {"dump", wanted.dump}, {"passno", wanted.pass}, {"fstab", a.Table}, {"backup_file", ""}} {
-		work.Result.Set(pair[0], pair[1])
-	}
-	work.Result.Set("boot", map[bool]string{false: "no", true: "yes"}[a.Boot])
+	work.Result.Values = value.NewDict("name", a.Path, "src", a.Source, "fstype", a.Type, "opts", wanted.options, "dump", wanted.dump, "passno", wanted.pass,
+		"fstab", a.Table, "backup_file", "", "boot", map[bool]string{false: "no", true: "yes"}[a.Boot])
 	current, mounted := lastFor(seen.Text("mounts"), entry{path: cmp.Or(seen.Line("place"), a.Path)})
 	// An automount point is not yet the file system.
 	mounted = mounted && path.IsAbs(a.Path) && current.kind != "autofs"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -66,10 +67,7 @@ func (a apt) observation() string {
 		return text + simulation
 	}
 	// Only apt knows whether a name that some package provides is also a package.
-	provided := make([]string, len(a.names))
-	for i, name := range a.names {
-		provided[i] = "*[[:blank:]]" + transport.Quote(name) + "[![:alnum:].+-]*"
-	}
+	provided := lists.Map(a.names, func(name string) string { return "*[[:blank:]]" + transport.Quote(name) + "[![:alnum:].+-]*" })
 	return text + `case "$listing " in ` + strings.Join(provided, "|") + ")\n" + simulation + "esac\n"
 }
 
@@ -97,9 +95,9 @@ func matchDebs(debs []deb, spec, native string) []deb {
 	name, _, _ = strings.Cut(name, "/")
 	name, architecture, _ := strings.Cut(name, ":")
 	isName, isVersion := matcher(name), matcher(version)
-	return slices.DeleteFunc(slices.Clone(debs), func(d deb) bool {
+	return lists.Filter(debs, func(d deb) bool {
 		fits := d.architecture == architecture || d.architecture == "all" || architecture == "" && d.architecture == native
-		return !isName(d.name) || !fits || pinned && !isVersion(d.version)
+		return isName(d.name) && fits && (!pinned || isVersion(d.version))
 	})
 }
 

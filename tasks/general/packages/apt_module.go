@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/download"
 	"rdmarun/tasks/host/converge"
@@ -95,14 +97,7 @@ func (a aptArgs) options() []string {
 
 // chosen returns the flags that are on, in order.
 func chosen(flags map[string]bool) []string {
-	var words []string
-	for flag, on := range flags {
-		if on {
-			words = append(words, flag)
-		}
-	}
-	slices.Sort(words)
-	return words
+	return lists.Filter(slices.Sorted(maps.Keys(flags)), func(flag string) bool { return flags[flag] })
 }
 
 func (a aptArgs) order() []string {

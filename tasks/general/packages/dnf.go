@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/answer"
 	"rdmarun/transport"
 )
@@ -57,10 +58,7 @@ func (d dnf) commands(todo work) []string {
 		}
 		// Without the option, removing a package takes its idle dependencies too.
 		words := d.words("-y", "--setopt=clean_requirements_on_remove=0", verb)
-		for _, name := range names {
-			words = append(words, dashed(name))
-		}
-		commands = append(commands, transport.Quote(words...))
+		commands = append(commands, transport.Quote(slices.Concat(words, lists.Map(names, dashed))...))
 	}
 	add("remove", todo.remove)
 	if len(todo.install) > 0 && !d.allowDowngrade {
@@ -74,16 +72,11 @@ func (d dnf) commands(todo work) []string {
 // refuseDowngrade rehearses an install that may name a version, since dnf goes
 // back to an older one without being asked twice.
 func (d dnf) refuseDowngrade(specs []string) string {
-	words := d.words("--assumeno", "install")
-	bare := len(words)
-	for _, spec := range specs {
-		if versioned.MatchString(dashed(spec)) {
-			words = append(words, dashed(spec))
-		}
-	}
-	if len(words) == bare {
+	pinned := lists.Filter(lists.Map(specs, dashed), versioned.MatchString)
+	if len(pinned) == 0 {
 		return ":"
 	}
+	words := append(d.words("--assumeno", "install"), pinned...)
 	return "case $(" + transport.Quote(words...) + ` 2>/dev/null) in *"
 Downgrading:"*) echo "that would be a downgrade, which needs allow_downgrade" >&2; false ;; esac`
 }

@@ -55,16 +55,16 @@ func (r refresh) run(ctx context.Context) error {
 //go:embed lists.sh
 var describeLists script.File
 
-type lists struct {
+type aptCache struct {
 	updated, age int64
 	content      string
 }
 
-func (r refresh) look(ctx context.Context) (lists, error) {
+func (r refresh) look(ctx context.Context) (aptCache, error) {
 	said, err := script.Ask(ctx, r.host, "looking at the lists of packages", describeLists.Text())
 	now, _ := strconv.ParseInt(said.Line("now"), 10, 64)
 	updated, _ := strconv.ParseInt(said.Line("time"), 10, 64)
-	return lists{updated, now - updated, said.Text("lists")}, err
+	return aptCache{updated, now - updated, said.Text("lists")}, err
 }
 
 func (r refresh) plan(ctx context.Context) (module.Plan, error) {

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"rdmarun/tasks/host/script"
 )
 
 // publicKey is an OpenPGP key, with its subkeys and signatures. Only its outline
@@ -30,10 +32,7 @@ var (
 
 // parseID returns an id or fingerprint in upper case, or "".
 func parseID(text string) string {
-	if match := keyID.FindStringSubmatch(strings.Join(strings.Fields(text), "")); match != nil {
-		return strings.ToUpper(match[1])
-	}
-	return ""
+	return strings.ToUpper(script.Capture(keyID, strings.Join(strings.Fields(text), "")))
 }
 
 func (k publicKey) isNamed(id string) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/download"
 	"rdmarun/tasks/host/converge"
@@ -84,10 +85,7 @@ func planRPMKey(ctx context.Context, host *module.Host, args rpmKeyArgs) (_ modu
 		if keys, err = readKeys(ctx, host, args.Key, args.ValidateCerts); err != nil {
 			return module.Plan{}, err
 		}
-		ids = nil
-		for _, key := range keys {
-			ids = append(ids, key.fingerprints[0])
-		}
+		ids = lists.Map(keys, func(key publicKey) string { return key.fingerprints[0] })
 		if len(args.Fingerprints) > 0 && !slices.ContainsFunc(args.Fingerprints, func(text string) bool { return hasKey(keys, parseID(text)) }) {
 			return module.Plan{}, fmt.Errorf("the key's fingerprint is %s, not %s", strings.Join(ids, ", "), strings.Join(args.Fingerprints, " or "))
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/hostfile"
@@ -83,18 +84,10 @@ func (a yumArgs) settings() map[string]string {
 		}
 	}
 	for key, text := range settings {
-		settings[key] = strings.Join(slices.DeleteFunc(trimmedLines(text), func(line string) bool { return line == "" }), "\n")
+		settings[key] = strings.Join(slices.DeleteFunc(lists.Map(script.Lines(text), strings.TrimSpace), func(line string) bool { return line == "" }), "\n")
 	}
 	maps.DeleteFunc(settings, func(_, text string) bool { return text == "" })
 	return settings
-}
-
-func trimmedLines(text string) []string {
-	lines := script.Lines(text)
-	for i, line := range lines {
-		lines[i] = strings.TrimSpace(line)
-	}
-	return lines
 }
 
 var repositoryID = regexp.MustCompile(`^[\w.:-]+$`)

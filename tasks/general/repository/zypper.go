@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/download"
 	"rdmarun/tasks/host/converge"
@@ -136,19 +137,12 @@ func (r zypperRepository) hasURL(address string) bool {
 	tidy := func(text string) string {
 		return strings.TrimRight(strings.NewReplacer("dir://", "", "dir:", "", "file://", "", "file:", "").Replace(text), "/")
 	}
-	pattern := "^" + strings.Join(quoteAll(zypperVariable.Split(tidy(address), -1)), "[^/]+") + "$"
+	pattern := "^" + strings.Join(lists.Map(zypperVariable.Split(tidy(address), -1), regexp.QuoteMeta), "[^/]+") + "$"
 	matched, _ := regexp.MatchString(pattern, tidy(r.URL)) // every part is quoted
 	return address != "" && matched
 }
 
 var zypperVariable = regexp.MustCompile(`\$\{?(releasever(_m[a-z]+)?|basearch|arch)\}?`)
-
-func quoteAll(texts []string) []string {
-	for i, text := range texts {
-		texts[i] = regexp.QuoteMeta(text)
-	}
-	return texts
-}
 
 func (a zypperArgs) isMetBy(r zypperRepository) bool {
 	return r.Alias == a.Name && r.hasURL(a.Repo) && r.Name == cmp.Or(a.Description, r.Name) && r.Priority == cmp.Or(a.Priority, r.Priority) &&

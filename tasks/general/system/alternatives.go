@@ -52,13 +52,6 @@ var (
 	genericLink   = regexp.MustCompile(`(?m)^\s*link \S+ is (/.*)$`)
 )
 
-func captureIn(pattern *regexp.Regexp, text string) string {
-	if match := pattern.FindStringSubmatch(text); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
 func (a alternativesArgs) look(ctx context.Context, work *converge.Work) error {
 	seen, err := converge.Read(ctx, work.Host, converge.If("[ -e "+script.Path(a.Path)+" ]", "exists")+script.Section("display")+
 		transport.Quote("update-alternatives", "--display", a.Name)+" || [ $? -le 2 ] || exit")
@@ -67,7 +60,7 @@ func (a alternativesArgs) look(ctx context.Context, work *converge.Work) error {
 	}
 	display := seen.Text("display")
 	offer := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(strings.ToValidUTF8(a.Path, "")) + ` - (?:family \S+ )?priority (-?\d+)`)
-	priority := captureIn(offer, display)
+	priority := script.Capture(offer, display)
 	run := func(before, after string, words ...string) {
 		work.Diff("alternative "+a.Name, before, after)
 		work.Command(a.Name+" has "+before, "changing the alternative "+a.Name, "update-alternatives "+transport.Quote(words...))
@@ -82,7 +75,7 @@ func (a alternativesArgs) look(ctx context.Context, work *converge.Work) error {
 	if a.Priority != nil {
 		wanted = strconv.Itoa(*a.Priority)
 	}
-	if link := cmp.Or(a.Link, captureIn(genericLink, display)); wanted != priority {
+	if link := cmp.Or(a.Link, script.Capture(genericLink, display)); wanted != priority {
 		if link == "" {
 			return fmt.Errorf("link is needed to add %s", a.Path)
 		}
@@ -92,7 +85,7 @@ func (a alternativesArgs) look(ctx context.Context, work *converge.Work) error {
 		run("priority "+cmp.Or(priority, "none"), "priority "+wanted, "--install", link, a.Name, a.Path, wanted)
 	}
 	// Adding a path may itself change what is chosen.
-	switch current := captureIn(currentChoice, display); {
+	switch current := script.Capture(currentChoice, display); {
 	case a.State == "selected" && (current != a.Path || work.Pending()):
 		run(cmp.Or(current, "no choice"), a.Path, "--set", a.Name, a.Path)
 	case a.State == "auto" && manualMode.MatchString(display):

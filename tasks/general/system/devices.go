@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/tasks/host/script"
 )
 
 const deviceFiles = " /sys/block/*/size /sys/block/*/removable /sys/block/*/queue/rotational /sys/block/*/queue/scheduler " +
@@ -28,12 +29,8 @@ func blockDeviceFacts(found gathered) *value.Dict {
 		partitions[folder] = value.NewDict()
 		disk.Update(value.NewDict("removable", found.file(folder+"/removable"), "rotational", found.file(folder+"/queue/rotational"),
 			"support_discard", found.file(folder+"/queue/discard_granularity"), "sectorsize", found.file(folder+"/queue/logical_block_size"),
-			"scheduler_mode", captureIn(chosenScheduler, found.file(folder+"/queue/scheduler")), "partitions", partitions[folder]))
-		for _, name := range []string{"model", "vendor"} {
-			if disk.Set(name, nil); found.file(folder+"/device/"+name) != "" {
-				disk.Set(name, found.file(folder+"/device/"+name))
-			}
-		}
+			"scheduler_mode", script.Capture(chosenScheduler, found.file(folder+"/queue/scheduler")), "partitions", partitions[folder],
+			"model", value.OrNull(found.file(folder+"/device/model")), "vendor", value.OrNull(found.file(folder+"/device/vendor"))))
 		devices.Set(path.Base(folder), disk)
 	}
 	for _, file := range files {

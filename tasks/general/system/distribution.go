@@ -45,10 +45,7 @@ func distributionFacts(found gathered) *value.Dict {
 			this.family = cmp.Or(this.family, known[like].family)
 		}
 	}
-	version, codename := release["VERSION_ID"], release["VERSION_CODENAME"]
-	if name := parenthesised.FindStringSubmatch(release["VERSION"]); codename == "" && name != nil {
-		codename = name[1]
-	}
+	version, codename := release["VERSION_ID"], cmp.Or(release["VERSION_CODENAME"], script.Capture(parenthesised, release["VERSION"]))
 	// These two keep their minor version out of os-release.
 	switch id {
 	case "debian":

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
 	"rdmarun/tasks/host/script"
 )
 
@@ -26,17 +27,11 @@ func platformFacts(found gathered) *value.Dict {
 	facts.Update(userFacts(found))
 	facts.Update(pythonFacts(found.Text("python")))
 	facts.Update(loadFacts(found.files["/proc/loadavg"]))
-	chroot := found.Has("chroot")
-	facts.Set("is_chroot", chroot)
+	facts.Set("is_chroot", found.Has("chroot"))
 	if clock := dateFacts(found.Text("date")); clock != nil {
 		facts.Set("date_time", clock)
 	}
-	environment := map[string]string{}
-	for entry := range strings.SplitSeq(found.Text("env"), "\x00") {
-		if name, text, ok := strings.Cut(entry, "="); ok {
-			environment[name] = text
-		}
-	}
+	environment := module.ParseEnvironment(found.Text("env"))
 	facts.Update(value.NewDict("env", sortedDict(environment), "pkg_mgr", found.Text("pkg_mgr"), "service_mgr", serviceManagerName(found),
 		"selinux", selinuxFacts(found), "fips", found.file("/proc/sys/crypto/fips_enabled") == "1", "dns", dnsFacts(found.files["/etc/resolv.conf"])))
 	if id := found.file("/etc/machine-id"); id != "" {
@@ -159,12 +154,10 @@ func dateFacts(answer string) *value.Dict {
 }
 
 func serviceManagerName(found gathered) string {
-	systemd := found.Has("systemd")
-	scripts := found.Has("init.d")
 	switch {
-	case systemd || found.file("/proc/1/comm") == "systemd":
+	case found.Has("systemd") || found.file("/proc/1/comm") == "systemd":
 		return "systemd"
-	case scripts:
+	case found.Has("init.d"):
 		return "sysvinit"
 	}
 	return "service"

@@ -3,9 +3,7 @@ package system
 import (
 	"context"
 	_ "embed"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
@@ -79,9 +77,5 @@ func parseServices(said answer.Answer) *value.Dict {
 			found[words[0]] = value.NewDict("name", words[0], "state", "inactive", "status", words[1], "source", "systemd")
 		}
 	}
-	services := value.NewDict()
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		services.Set(name, found[name])
-	}
-	return services
+	return sortedDict(found)
 }

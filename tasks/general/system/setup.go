@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/internal/text/source"
@@ -51,10 +52,8 @@ func subsets() []subset {
 
 func (a setupArgs) chosen() ([]subset, error) {
 	all := subsets()
-	known, explicit := []string{"all"}, map[string]bool{}
-	for _, s := range all {
-		known = append(known, s.name)
-	}
+	known := append([]string{"all"}, lists.Map(all, func(s subset) string { return s.name })...)
+	explicit := map[string]bool{}
 	anyAdded := false
 	for _, word := range a.Subsets {
 		name, dropped := strings.CutPrefix(word, "!")
@@ -82,10 +81,7 @@ func (a setupArgs) chosen() ([]subset, error) {
 }
 
 func (a setupArgs) filter() (*regexp.Regexp, error) {
-	var patterns []string
-	for _, pattern := range a.Filter {
-		patterns = append(patterns, script.GlobExpression(pattern))
-	}
+	patterns := lists.Map(a.Filter, script.GlobExpression)
 	if len(patterns) == 0 {
 		patterns = []string{".*"}
 	}
@@ -187,10 +183,10 @@ func setupWarnings(found gathered) []string {
 	return warnings
 }
 
-func sortedDict(texts map[string]string) *value.Dict {
+func sortedDict[V any](values map[string]V) *value.Dict {
 	dict := value.NewDict()
-	for _, key := range slices.Sorted(maps.Keys(texts)) {
-		dict.Set(key, texts[key])
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		dict.Set(key, values[key])
 	}
 	return dict
 }

@@ -45,13 +45,12 @@ func virtualization(found gathered) (kind, role string) {
 		}
 	}
 	_, xen := found.files[xenFile]
-	hostsKVM := found.Has("kvm")
 	switch {
 	case xen:
 		return "xen", "guest"
 	case strings.Contains(found.files[clocksFile], "kvm-clock"):
 		return "kvm", "guest"
-	case hostsKVM:
+	case found.Has("kvm"):
 		return "kvm", "host"
 	}
 	return "NA", "NA"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/clock"
@@ -78,10 +79,7 @@ func (a rebootArgs) announce(ctx context.Context, host *module.Host, result *mod
 }
 
 func (a rebootArgs) options() reboot.Options {
-	var folders []string
-	for _, folder := range a.SearchPaths {
-		folders = append(folders, script.Path(folder))
-	}
+	folders := lists.Map(a.SearchPaths, script.Path)
 	command := "PATH=" + strings.Join(append(folders, "$PATH"), ":") + "\n" + cmp.Or(a.Command, "reboot")
 	return reboot.Options{Timeout: clock.Seconds(a.Timeout), Attempt: clock.Seconds(a.ConnectTimeout), Command: command, Ready: a.Test}
 }

@@ -115,18 +115,9 @@ func (a waitForArgs) wait(ctx context.Context, host *module.Host, result *module
 
 func (a waitForArgs) describe(result *module.Result) {
 	result.Set("state", a.State)
-	for _, name := range []string{"port", "path", "search_regex"} {
-		result.Set(name, nil)
-	}
-	if a.Port != 0 {
-		result.Set("port", int64(a.Port))
-	}
-	if a.Path != "" {
-		result.Set("path", a.Path)
-	}
-	if a.Search != "" {
-		result.Set("search_regex", a.Search)
-	}
+	result.Set("port", value.OrNull(a.Port))
+	result.Set("path", value.OrNull(a.Path))
+	result.Set("search_regex", value.OrNull(a.Search))
 	result.Set("match_groups", []any{})
 	result.Set("match_groupdict", value.NewDict())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/disruption"
 	"rdmarun/tasks/host/job"
@@ -57,12 +58,11 @@ func (a Activation) Do(ctx context.Context, host *module.Host, workspace *job.Wo
 	if a.MFT {
 		tool = "mlxfwreset"
 	}
-	var resets []string
-	for _, card := range a.Cards {
+	resets := lists.Map(a.Cards, func(card Card) string {
 		// Level 3 restarts the driver and the PCI link. The default may be a reboot.
-		resets = append(resets, transport.Quote(tool, "-d", card.Address(), "-y", "-l", "3", "reset")+" || { "+
-			transport.Quote("echo", card.Address()+" did not reset; a reboot or a power cycle will load its firmware and settings")+"; exit 1; }")
-	}
+		return transport.Quote(tool, "-d", card.Address(), "-y", "-l", "3", "reset") + " || { " +
+			transport.Quote("echo", card.Address()+" did not reset; a reboot or a power cycle will load its firmware and settings") + "; exit 1; }"
+	})
 	return a.Disrupt(ctx, host, a.resetStep(), result, func() error {
 		return workspace.Do(ctx, RestartJob("resetting the cards", strings.Join(resets, "\n")))
 	})

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
@@ -67,22 +68,16 @@ func ParseOptions(include, exclude, extra []string) (Options, error) {
 
 // selector returns the test for patterns as tar or unzip would read them.
 func (o Options) selector(zip bool) (func(name string) bool, error) {
-	var include, exclude []string
-	for _, pattern := range o.Include {
-		switch {
-		case zip:
-			include = append(include, script.GlobExpression(pattern))
-		case o.wildcards:
-			include = append(include, script.GlobExpression(strings.TrimRight(pattern, "/"))+"(/.*)?")
-		default:
-			include = append(include, regexp.QuoteMeta(strings.TrimRight(pattern, "/"))+"(/.*)?")
-		}
-	}
-	for _, pattern := range o.Exclude {
-		if zip {
-			exclude = append(exclude, script.GlobExpression(pattern))
-		} else {
-			exclude = append(exclude, "(.*/)?"+script.GlobExpression(strings.TrimRight(pattern, "/"))+"(/.*)?")
+	include := lists.Map(o.Include, script.GlobExpression)
+	exclude := lists.Map(o.Exclude, script.GlobExpression)
+	if !zip {
+		// For tar, a folder's name also means all that is in it.
+		withContent := func(pattern string) string { return script.GlobExpression(strings.TrimRight(pattern, "/")) + "(/.*)?" }
+		literal := func(name string) string { return regexp.QuoteMeta(strings.TrimRight(name, "/")) + "(/.*)?" }
+		exclude = lists.Map(o.Exclude, func(pattern string) string { return "(.*/)?" + withContent(pattern) })
+		include = lists.Map(o.Include, literal)
+		if o.wildcards {
+			include = lists.Map(o.Include, withContent)
 		}
 	}
 	included, err := regexp.Compile("(?s)^(" + strings.Join(include, "|") + ")$")

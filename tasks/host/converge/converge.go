@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/hostfile"
@@ -107,10 +108,7 @@ func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context,
 			merge(result, module.Result{Values: left.Outcome})
 			return err
 		}
-		var lacks []string
-		for _, step := range left.steps {
-			lacks = append(lacks, step.lack)
-		}
+		lacks := lists.Map(left.steps, func(s step) string { return s.lack })
 		return fmt.Errorf("the change did not hold: %s", strings.Join(lacks, "; "))
 	}}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/hostfile"
@@ -118,11 +119,7 @@ func Append(text, line string) string {
 // Rewrite returns text with each line replaced by what edit makes of it. The
 // lines have their ends.
 func Rewrite(text string, edit func(line string) string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		out.WriteString(edit(line))
-	}
-	return out.String()
+	return strings.Join(lists.Map(slices.Collect(strings.Lines(text)), edit), "")
 }
 
 // Words returns the words of a line, up to a comment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 )
 
@@ -64,8 +65,7 @@ func merge(whole *module.Result, part module.Result) {
 	if part.Message != "" {
 		whole.Message = part.Message
 	}
-	for _, name := range part.Values.Names() {
-		v, _ := part.Values.Get(name)
-		whole.Set(name, v)
+	for name, v := range part.Values.All() {
+		whole.Set(value.Text(name), v)
 	}
 }

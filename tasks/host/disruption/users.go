@@ -72,10 +72,10 @@ func parseLID(text string) int {
 func (u users) objections(links, ownJobs []string) []string {
 	var reasons []string
 	if jobs := u.foreignJobs(ownJobs); len(jobs) > 0 {
-		reasons = append(reasons, "Slurm jobs are running ("+some(jobs)+")")
+		reasons = append(reasons, "Slurm jobs are running ("+abridged(jobs)+")")
 	}
 	if len(u.others) > 0 {
-		reasons = append(reasons, "RDMA is in use by "+some(u.others))
+		reasons = append(reasons, "RDMA is in use by "+abridged(u.others))
 	}
 	if u.manager && !u.hasStandby() {
 		reasons = append(reasons, "it runs OpenSM, and saquery shows no subnet manager on another host")
@@ -98,7 +98,7 @@ func (u users) hasStandby() bool {
 	return len(u.ports) > 0 && !slices.ContainsFunc(u.ports, alone)
 }
 
-func some(names []string) string {
+func abridged(names []string) string {
 	const most = 4
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) > most {

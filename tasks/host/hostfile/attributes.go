@@ -3,9 +3,11 @@ package hostfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -153,33 +155,20 @@ func (v *View) Fresh(path string, kind Kind, parent Entry) Entry {
 type Changes struct {
 	Diffs []module.Diff
 
-	owners, modes commandGroups
+	owners, modes []fileCommand
 }
 
-type commandGroups struct {
-	order []string
-	paths map[string][]string
-}
-
-func (g *commandGroups) add(command, path string) {
-	if g.paths == nil {
-		g.paths = map[string][]string{}
-	}
-	if g.paths[command] == nil {
-		g.order = append(g.order, command)
-	}
-	g.paths[command] = append(g.paths[command], path)
-}
+type fileCommand struct{ command, path string }
 
 // Add notes what entry lacks, and returns it as it will be.
 func (c *Changes) Add(entry Entry, wanted Wanted) Entry {
 	after := wanted.Of(entry)
 	reowned := after.UID != entry.UID || after.GID != entry.GID
 	if reowned {
-		c.owners.add("chown -h "+wanted.ownership(), entry.Path)
+		c.owners = append(c.owners, fileCommand{"chown -h " + wanted.ownership(), entry.Path})
 	}
 	if after.Mode != entry.Mode || reowned && after.Mode&0o6000 != 0 {
-		c.modes.add(chmod(after.Mode), entry.Path)
+		c.modes = append(c.modes, fileCommand{chmod(after.Mode), entry.Path})
 	}
 	c.Diffs = append(c.Diffs, attributeDiff(entry, after)...)
 	return after
@@ -188,11 +177,9 @@ func (c *Changes) Add(entry Entry, wanted Wanted) Entry {
 // Commands returns nothing if all is as it should be.
 func (c *Changes) Commands() []string {
 	var commands []string
-	for _, group := range []commandGroups{c.owners, c.modes} {
-		for _, command := range group.order {
-			for _, batch := range batches(group.paths[command]) {
-				commands = append(commands, command+" "+batch)
-			}
+	for _, group := range lists.GroupBy(slices.Concat(c.owners, c.modes), func(f fileCommand) string { return f.command }) {
+		for _, batch := range batches(lists.Map(group, func(f fileCommand) string { return f.path })) {
+			commands = append(commands, group[0].command+" "+batch)
 		}
 	}
 	return commands

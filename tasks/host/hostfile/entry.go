@@ -3,12 +3,14 @@
 package hostfile
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 )
 
@@ -108,19 +110,11 @@ func (e Entry) Report(result *module.Result) {
 // Tidy drops needless slashes and dots. Unlike path.Clean it keeps "..", whose
 // meaning depends on the host's links.
 func Tidy(name string) string {
-	var parts []string
-	for part := range strings.SplitSeq(name, "/") {
-		if part != "" && part != "." {
-			parts = append(parts, part)
-		}
-	}
+	parts := lists.Filter(strings.Split(name, "/"), func(part string) bool { return part != "" && part != "." })
 	if path.IsAbs(name) {
 		return "/" + strings.Join(parts, "/")
 	}
-	if len(parts) == 0 {
-		return "."
-	}
-	return strings.Join(parts, "/")
+	return cmp.Or(strings.Join(parts, "/"), ".")
 }
 
 // Join returns the path of name in folder.

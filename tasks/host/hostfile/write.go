@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -41,10 +42,7 @@ func (s Safeguards) checkerCommand() (string, error) {
 	}
 	for i, word := range words {
 		parts := strings.Split(strings.NewReplacer("%%", "%", "%s", "\x00").Replace(word), "\x00")
-		for j, part := range parts {
-			parts[j] = transport.Quote(part)
-		}
-		words[i] = strings.Join(parts, `"$staged"`)
+		words[i] = strings.Join(lists.Map(parts, func(part string) string { return transport.Quote(part) }), `"$staged"`)
 	}
 	return strings.Join(words, " "), nil
 }

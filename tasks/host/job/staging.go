@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/transport"
 )
@@ -29,10 +30,7 @@ func (w *Workspace) PlanStaging(ctx context.Context, files []File, observed modu
 	if len(files) == 0 {
 		return plan, nil
 	}
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Name
-	}
+	names := lists.Map(files, func(file File) string { return file.Name })
 	plan.Result.Message = "stage " + strings.Join(names, ", ")
 	plan.Apply = func(ctx context.Context, _ *module.Result) error {
 		if _, err := w.call(ctx, "making room for staged files", "open_staged"); err != nil {

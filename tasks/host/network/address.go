@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/hostlist"
+	"rdmarun/tasks/host/script"
 )
 
 func parseAddresses(texts []string) ([]netip.Prefix, error) {
@@ -67,11 +69,7 @@ func numberIn(name string) (int, bool) {
 	if ip, err := netip.ParseAddr(name); err == nil {
 		return int(ip.As16()[15]), ip.Is4()
 	}
-	match := lastNumber.FindStringSubmatch(name)
-	if match == nil {
-		return 0, false
-	}
-	number, err := strconv.Atoi(match[1])
+	number, err := strconv.Atoi(script.Capture(lastNumber, name))
 	return number, err == nil
 }
 
@@ -113,7 +111,7 @@ func checkNamesakes(host *module.Host, isNew bool) (warning string, err error) {
 		return byNumber, err
 	})
 	number, _ := numberIn(host.Name)
-	others := slices.DeleteFunc(slices.Clone(byNumber[number]), func(name string) bool { return name == host.Name })
+	others := lists.Filter(byNumber[number], func(name string) bool { return name != host.Name })
 	if err != nil || len(others) == 0 {
 		return "", err
 	}
@@ -138,11 +136,7 @@ func checkNamesakes(host *module.Host, isNew bool) (warning string, err error) {
 
 func names(list any) []string {
 	items, _ := list.([]any)
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = value.Text(item)
-	}
-	return texts
+	return lists.Map(items, value.Text)
 }
 
 // addressPool holds the addresses that a run has handed out.

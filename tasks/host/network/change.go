@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/clock"
 	"rdmarun/tasks/host/job"
@@ -56,10 +57,7 @@ func (t *task) jobScript() string {
 
 // change makes the change in a job, which undoes it unless confirm succeeds.
 func (t *task) change(ctx context.Context, result *module.Result) error {
-	var names []string
-	for _, r := range t.stale {
-		names = append(names, r.name)
-	}
+	names := lists.Map(t.stale, func(r *rail) string { return r.name })
 	var objection error
 	var begun bool
 	outcome, err := t.workspace.Run(ctx, job.Job{

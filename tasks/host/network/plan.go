@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/disruption"
 	"rdmarun/tasks/host/job"
@@ -75,10 +77,7 @@ func (t *task) plan(ctx context.Context) (planned module.Plan, err error) {
 		} else if t.stale = append(t.stale, r); t.host.DiffMode {
 			result.Diffs = append(result.Diffs, diffs...)
 		}
-		addresses := []any{}
-		for _, address := range r.wanted.addresses {
-			addresses = append(addresses, address.String())
-		}
+		addresses := lists.Map(r.wanted.addresses, netip.Prefix.String)
 		interfaces = append(interfaces, value.NewDict("name", r.name, "addresses", addresses, "manager", string(r.wanted.manager)))
 	}
 	result.Set("interfaces", interfaces)

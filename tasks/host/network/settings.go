@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/network/manager"
 )
 
@@ -48,7 +49,7 @@ func (k Knobs) With(other Knobs) Knobs {
 }
 
 func (k Knobs) keys() []string {
-	return slices.DeleteFunc(slices.Clone(knobOrder), func(key string) bool { return k[key] == "" })
+	return lists.Filter(knobOrder, func(key string) bool { return k[key] != "" })
 }
 
 // settings is all that tasks have asked of one interface. The host keeps it, so
@@ -108,11 +109,7 @@ func (s settings) text(parent string, atBoot []string) string {
 }
 
 func joinAddresses(addresses []netip.Prefix) string {
-	texts := make([]string, len(addresses))
-	for i, address := range addresses {
-		texts[i] = address.String()
-	}
-	return strings.Join(texts, " ")
+	return strings.Join(lists.Map(addresses, netip.Prefix.String), " ")
 }
 
 // without returns the addresses that are not among others.

@@ -85,12 +85,7 @@ func environmentOf(ctx context.Context, host *module.Host) (map[string]string, e
 		if err != nil {
 			return nil, fmt.Errorf("reading the environment: %w", err)
 		}
-		known.variables = map[string]string{}
-		for entry := range strings.SplitSeq(string(result.Stdout), "\x00") {
-			if name, text, ok := strings.Cut(entry, "="); ok {
-				known.variables[name] = text
-			}
-		}
+		known.variables = module.ParseEnvironment(string(result.Stdout))
 	}
 	return known.variables, nil
 }

@@ -85,3 +85,11 @@ func Pairs(text, separator string) map[string]string {
 	}
 	return found
 }
+
+// Capture returns the first group of the pattern's first match, or "".
+func Capture(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/hostlist"
 )
 
@@ -60,10 +61,7 @@ func safeName(text string) string {
 func (a *archive) add(content []byte, remark string, steps ...string) {
 	a.turn.Lock()
 	defer a.turn.Unlock()
-	wanted := ""
-	for _, step := range steps {
-		wanted = path.Join(wanted, safeName(step))
-	}
+	wanted := path.Join(lists.Map(steps, safeName)...)
 	member := wanted
 	for n := 2; a.taken[strings.ToLower(member)]; n++ {
 		member = fmt.Sprintf("%s.%d", wanted, n)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -52,9 +53,7 @@ func run(ctx context.Context, fleet module.Fleet, members []module.Member[argume
 		return module.FleetResult{}, nil
 	}
 	g := &gathering{arguments: members[0].Args, fleet: fleet, known: fleet.Known}
-	for _, member := range members {
-		g.members = append(g.members, member.Host)
-	}
+	g.members = lists.Map(members, func(m module.Member[arguments]) *module.Host { return m.Host })
 	targets, err := g.targets()
 	if err != nil {
 		return module.FleetResult{}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
@@ -22,11 +23,7 @@ type target struct {
 }
 
 func names(targets []*target) []string {
-	all := make([]string, len(targets))
-	for i, t := range targets {
-		all[i] = t.name
-	}
-	return all
+	return lists.Map(targets, func(t *target) string { return t.name })
 }
 
 func (t *target) concerns(port *rdma.Port) bool {
@@ -34,12 +31,7 @@ func (t *target) concerns(port *rdma.Port) bool {
 }
 
 func (g *gathering) targets() ([]*target, error) {
-	var targets []*target
-	for _, name := range g.Hosts {
-		if !slices.Contains(names(targets), name) {
-			targets = append(targets, &target{name: name})
-		}
-	}
+	targets := lists.Map(lists.Distinct(g.Hosts), func(name string) *target { return &target{name: name} })
 	if len(targets) == 0 {
 		targets = culprits(g.known)
 		if len(targets) > g.MaxHosts {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/job"
@@ -39,10 +40,6 @@ func (t *firmwareTask) apply(ctx context.Context, burns, activations []card, res
 		return fmt.Errorf("the firmware is on the flash but not in use: %w", err)
 	}
 	return t.confirm(ctx, activations, result, "running", func(c card) firmwareVersion { return c.running })
-}
-
-func (t *firmwareTask) script(commands []string) string {
-	return adapter.ToolPath + burnScript.With("flint", t.flint) + strings.Join(commands, "\n")
 }
 
 // backUp reads one flash at a time, so that the host needs room for only one.
@@ -79,15 +76,12 @@ func refusesReading(log string) bool {
 // imageFiles returns the cards' images, each once and named by its PSID.
 func (t *firmwareTask) imageFiles(cards []card) ([]job.File, error) {
 	var files []job.File
-	for _, c := range cards {
-		if slices.ContainsFunc(files, func(file job.File) bool { return file.Name == c.psid+".bin" }) {
-			continue
-		}
-		source, err := t.images[c.psid].source(t.host)
+	for _, psid := range lists.Distinct(lists.Map(cards, func(c card) string { return c.psid })) {
+		source, err := t.images[psid].source(t.host)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, job.File{Name: c.psid + ".bin", Source: source})
+		files = append(files, job.File{Name: psid + ".bin", Source: source})
 	}
 	return files, nil
 }
@@ -101,19 +95,15 @@ func (t *firmwareTask) burn(ctx context.Context, cards []card) error {
 	for _, c := range cards {
 		name, version := c.psid+".bin", t.images[c.psid].version.String()
 		burn = append(burn, transport.Quote("burn", c.Address(), name, c.psid, c.flash.String(), version))
-		if command := transport.Quote("verify", name, c.psid, version); !slices.Contains(verify, command) {
-			verify = append(verify, command)
-		}
+		verify = append(verify, transport.Quote("verify", name, c.psid, version))
 	}
-	return t.workspace.Do(ctx, job.Job{Title: "burning firmware", Script: t.script(append(verify, burn...)), Files: files})
+	text := adapter.ToolPath + burnScript.With("flint", t.flint) + strings.Join(append(lists.Distinct(verify), burn...), "\n")
+	return t.workspace.Do(ctx, job.Job{Title: "burning firmware", Script: text, Files: files})
 }
 
 func (t *firmwareTask) activation(cards []card) adapter.Activation {
-	activation := adapter.Activation{Restarting: t.Restarting, How: t.Activate, MFT: t.flint == "flint"}
-	for _, c := range cards {
-		activation.Cards = append(activation.Cards, c.Card)
-	}
-	return activation
+	listed := lists.Map(cards, func(c card) adapter.Card { return c.Card })
+	return adapter.Activation{Restarting: t.Restarting, How: t.Activate, Cards: listed, MFT: t.flint == "flint"}
 }
 
 // confirm reads the cards back, since an exit status proves little.

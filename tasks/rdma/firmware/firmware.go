@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/job"
@@ -24,11 +25,9 @@ type firmwareArgs struct {
 }
 
 func (a firmwareArgs) Inputs() []module.Input {
-	inputs := make([]module.Input, len(a.Images))
-	for i, path := range a.Images {
-		inputs[i] = module.Input{Argument: "images", Path: path, Folder: "files", Glob: true}
-	}
-	return inputs
+	return lists.Map(a.Images, func(path string) module.Input {
+		return module.Input{Argument: "images", Path: path, Folder: "files", Glob: true}
+	})
 }
 
 func (a firmwareArgs) Validate() error {
@@ -218,7 +217,7 @@ func (t *firmwareTask) describe(result *module.Result) {
 }
 
 func (t *firmwareTask) planStaging(ctx context.Context, observed module.Result) (module.Plan, error) {
-	files, err := t.imageFiles(slices.DeleteFunc(slices.Clone(t.cards), func(c card) bool { return !t.judge(c).burn }))
+	files, err := t.imageFiles(lists.Filter(t.cards, func(c card) bool { return t.judge(c).burn }))
 	if err != nil {
 		return module.Plan{Result: observed}, err
 	}

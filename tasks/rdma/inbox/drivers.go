@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/kernel"
 	"rdmarun/tasks/host/clock"
@@ -31,13 +32,7 @@ func (b inbox) modules() []string {
 	if names = append(names, "ib_uverbs", "rdma_ucm"); b.hasInfiniBand() {
 		names = append(names, "ib_umad", "ib_ipoib")
 	}
-	var unique []string
-	for _, name := range names {
-		if name = kernel.Canonical(name); !slices.Contains(unique, name) {
-			unique = append(unique, name)
-		}
-	}
-	return unique
+	return lists.Distinct(lists.Map(names, kernel.Canonical))
 }
 
 // needs is false for the driver of a network card beside InfiniBand cards, unless it was asked for.

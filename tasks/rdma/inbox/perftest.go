@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/packages"
 	"rdmarun/tasks/host/converge"
@@ -92,13 +93,8 @@ func (b inbox) programs() ([]string, error) {
 const mustRun = `sh -c 'said=$("$0" --version 2>&1); case $said in *Version:*) ;; *) echo "it does not run here: $said"; exit 1 ;; esac' %s`
 
 func (b inbox) pushPrograms(ctx context.Context, work *converge.Work, programs []string) error {
-	survey := hostfile.Survey{Paths: hostfile.Lineage(b.folder())}
-	if err := survey.Attributes.Mode.Decode("0755"); err != nil {
-		return err
-	}
-	for _, program := range programs {
-		survey.Hash = append(survey.Hash, b.folder()+filepath.Base(program))
-	}
+	survey := hostfile.Survey{Paths: hostfile.Lineage(b.folder()), Attributes: hostfile.Attributes{Mode: hostfile.Exactly(0o755)}}
+	survey.Hash = lists.Map(programs, func(program string) string { return b.folder() + filepath.Base(program) })
 	view, err := survey.Run(ctx, b.host)
 	if err != nil {
 		return err

@@ -88,12 +88,8 @@ func (t *task) describe(result *module.Result) {
 		values, untold := value.NewDict(), false
 		for _, s := range d.wanted {
 			p := d.parameters[s.name]
-			var current any
-			if p.current != "" {
-				current = string(p.current)
-			}
-			untold = untold || current == nil
-			values.Set(s.name, value.NewDict("current", current, "next_boot", string(p.next)))
+			untold = untold || p.current == ""
+			values.Set(s.name, value.NewDict("current", value.OrNull(string(p.current)), "next_boot", string(p.next)))
 		}
 		devices = append(devices, value.NewDict("address", d.address, "settings", values))
 		if inactive := d.inactive(); len(inactive) > 0 {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/tasks/host/adapter"
 	"rdmarun/tasks/host/script"
@@ -53,9 +54,8 @@ func (t *task) findDevices(ctx context.Context) error {
 			t.devices = append(t.devices, &device{address: address, card: card})
 		}
 	}
-	var known []string
+	known := lists.Map(t.cards, adapter.Card.String)
 	for _, card := range t.cards {
-		known = append(known, card.String())
 		if t.Devices == nil {
 			add(card.Address(), &card)
 		}
@@ -166,24 +166,18 @@ func (t *task) fixedLinkType(d *device) error {
 
 // unset lists what the device will not have after its next reset.
 func (d *device) unset() settings {
-	return slices.DeleteFunc(slices.Clone(d.wanted), func(s setting) bool { return d.parameters[s.name].next.is(s.text) })
+	return lists.Filter(d.wanted, func(s setting) bool { return !d.parameters[s.name].next.is(s.text) })
 }
 
 // inactive lists what the device is known not to be using.
 func (d *device) inactive() settings {
-	return slices.DeleteFunc(slices.Clone(d.wanted), func(s setting) bool {
+	return lists.Filter(d.wanted, func(s setting) bool {
 		current := d.parameters[s.name].current
-		return current == "" || current.is(s.text)
+		return current != "" && !current.is(s.text)
 	})
 }
 
-func (s settings) words() []string {
-	words := make([]string, len(s))
-	for i, one := range s {
-		words[i] = one.String()
-	}
-	return words
-}
+func (s settings) words() []string { return lists.Map(s, setting.String) }
 
 func (s settings) String() string { return strings.Join(s.words(), ", ") }
 

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"rdmarun/tasks/host/adapter"
@@ -106,11 +107,7 @@ func holdsAt(file io.ReaderAt, offset int64, mark string) bool {
 }
 
 func isMarker(name string) bool {
-	switch name {
-	case ".mlnx", ".arch", "distro", ".supported_kernels", "mlnxofedinstall", "install.sh":
-		return true
-	}
-	return false
+	return slices.Contains([]string{".mlnx", ".arch", "distro", ".supported_kernels", "mlnxofedinstall", "install.sh"}, name)
 }
 
 // readTarball reads to the end, so that a damaged download is found here and

@@ -115,12 +115,8 @@ func (s stack) fits(b bundle, distro string, anyDistro bool) bool {
 	if archName(b.arch) != archName(s.arch) {
 		return false
 	}
-	switch b.format {
-	case docaDeb, docaRPM:
-		if string(b.format) != s.packaging() {
-			return false
-		}
-	default:
+	if (b.format == docaDeb || b.format == docaRPM) && string(b.format) != s.packaging() {
+		return false
 	}
 	if b.isMFT {
 		return b.distro == s.packaging()

@@ -56,11 +56,7 @@ var (
 
 // mayBind is true unless the command line names some other port.
 func (p process) mayBind(ports []sysfs.Port) bool {
-	match := guidFlag.FindStringSubmatch(p.command)
-	if match == nil {
-		return true
-	}
-	guid, _ := number("0x" + match[1])
+	guid, _ := number("0x" + script.Capture(guidFlag, p.command)) // 0 without the flag
 	return guid == 0 || slices.ContainsFunc(ports, func(own sysfs.Port) bool { return own.GUID == fmt.Sprintf("0x%016x", guid) })
 }
 

@@ -143,10 +143,7 @@ func (t *opensmTask) choose(ctx context.Context) (err error) {
 		if len(t.chosen) > 0 {
 			return nil, nil
 		}
-		for _, p := range candidates {
-			obstacles = append(obstacles, p.Obstacle())
-		}
-		return obstacles, nil
+		return lists.Map(candidates, sysfs.Port.Obstacle), nil
 	}
 	if err := converge.Verify(ctx, t.host, t.Timeout, &module.Result{}, look); err != nil || len(t.chosen) > 0 {
 		return err

@@ -191,12 +191,8 @@ type engines []string
 func (*engines) TypeName() string { return "list" }
 
 func (e *engines) Decode(v any) error {
-	items, isList := v.([]any)
-	if !isList {
-		items = []any{v}
-	}
 	known := strings.Fields("minhop updn dnup file ftree lash dor torus-2QoS nue dfsssp sssp no_fallback ar_updn ar_ftree ar_torus ar_dor")
-	for _, item := range items {
+	for _, item := range value.AsList(v) {
 		for name := range strings.SplitSeq(value.Text(item), ",") {
 			name = strings.TrimSpace(name)
 			if !optionKey.MatchString(strings.ReplaceAll(name, "-", "_")) {

@@ -210,11 +210,9 @@ func (t *portTask) look(ctx context.Context, result *module.Result) (obstacles [
 }
 
 func (t *portTask) describe(result *module.Result) {
-	ports := make([]any, len(t.ports))
-	for i, p := range t.ports {
-		ports[i] = value.NewDict("name", p.String(), "link_layer", p.LinkLayer, "state", p.State, "physical_state", p.PhysicalState)
-	}
-	result.Set("ports", ports)
+	result.Set("ports", lists.Map(t.ports, func(p sysfs.Port) any {
+		return value.NewDict("name", p.String(), "link_layer", p.LinkLayer, "state", p.State, "physical_state", p.PhysicalState)
+	}))
 }
 
 var errNoPorts = errors.New("the host has no RDMA port: load the driver first")

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/network"
 )
@@ -81,7 +82,7 @@ func (a arguments) requests() []network.Request {
 
 func (a arguments) Validate() error {
 	for _, list := range [][]int{a.PFC, a.ECN} {
-		if len(slices.Compact(slices.Sorted(slices.Values(list)))) < len(list) {
+		if len(lists.Distinct(list)) < len(list) {
 			return errors.New("pfc and ecn list priorities, each once: mlnx_qos's 0,0,0,1,0,0,0,0 is [3] here")
 		}
 	}

@@ -40,6 +40,7 @@ func (s bootSetting) invocation(sysroot, mode string) string {
 // reading is what a host has of a bootSetting.
 type reading struct {
 	converge.Seen
+	sysroot string
 	// lines holds the rest of each line of the program's output, by its first word.
 	lines map[string][]string
 }
@@ -51,7 +52,7 @@ func (s bootSetting) read(ctx context.Context, work *converge.Work, more string)
 	}
 	seen, err := converge.Read(ctx, work.Host, script.Section("show")+s.invocation(sysroot, "show")+" || exit\n"+converge.If(script.RunsSystemd, "systemd")+
 		converge.If("systemctl is-enabled "+s.unit(), "enabled")+more, tuneProgram, s.unitFile())
-	found := reading{seen, map[string][]string{}}
+	found := reading{seen, sysroot, map[string][]string{}}
 	for line := range strings.Lines(seen.Text("show")) {
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		found.lines[word] = append(found.lines[word], rest)
@@ -67,20 +68,14 @@ func (s bootSetting) set(ctx context.Context, work *converge.Work, found reading
 				before, after = append(before, words[0]+": "+words[1]), append(after, words[0]+": "+words[2])
 			}
 		}
-		sysroot, err := work.Host.Sysroot()
-		if err != nil {
-			return err
-		}
 		work.Diff(s.name, strings.Join(before, "\n"), strings.Join(after, "\n"))
-		work.Command(fmt.Sprintf("%d settings of the %s are not as wanted (file, has, wanted: %s)", len(changes), s.name, changes[0]), "setting the "+s.name, s.invocation(sysroot, "apply"))
+		work.Command(fmt.Sprintf("%d settings of the %s are not as wanted (file, has, wanted: %s)", len(changes), s.name, changes[0]), "setting the "+s.name, s.invocation(found.sysroot, "apply"))
 	}
 	if !found.Has("systemd") {
 		work.Warn("the host has no systemd, so the setting of the %s will not survive a reboot", s.name)
 		return nil
 	}
-	var executable hostfile.Attributes
-	err := errors.Join(executable.Mode.Decode("0755"),
-		work.Write(ctx, found.Seen, converge.File{Path: tuneProgram, Text: tuneScript, Attributes: &executable}))
+	err := work.Write(ctx, found.Seen, converge.File{Path: tuneProgram, Text: tuneScript, Attributes: &hostfile.Attributes{Mode: hostfile.Exactly(0o755)}})
 	unit := fmt.Sprintf("%s[Unit]\nDescription=Set the %s for RDMA\nAfter=%s\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=%s apply %[2]s %[5]s\n\n[Install]\nWantedBy=multi-user.target\n",
 		converge.Banner, s.name, s.after, tuneProgram, s.argument)
 	err = errors.Join(err, work.Write(ctx, found.Seen, converge.File{Path: s.unitFile(), Text: unit}))

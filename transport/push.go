@@ -56,6 +56,13 @@ const (
 	statusPresent, statusDamaged = 97, 98
 )
 
+// StatusConflict is how a Prepare says that another writer has changed Path.
+// The push then fails with ErrConflict.
+const StatusConflict = 96
+
+// ErrConflict marks a push that lost a race with another writer.
+var ErrConflict = errors.New("the file changed while it was being edited")
+
 // Push sends a file unless the host has it already.
 func (c *Conn) Push(ctx context.Context, push Push) (sent bool, err error) {
 	if push.Source.size > inlineLimit {
@@ -190,7 +197,7 @@ func (s *staging) commit(ctx context.Context, check string, stdin []byte) error 
 		script += "{\n" + s.Prepare + "\n} || exit 1\n"
 	default:
 		s.preparing = true
-		script += "(\n" + s.Prepare + "\n) || exit 1\n"
+		script += "(\n" + s.Prepare + fmt.Sprintf("\n) || exit $(($? == %d ? %[1]d : 1))\n", StatusConflict)
 	}
 	result, err := s.run(ctx, script+`mv -f "$staged" "$path"`, stdin)
 	switch {
@@ -198,6 +205,8 @@ func (s *staging) commit(ctx context.Context, check string, stdin []byte) error 
 		return err
 	case result.Status == statusDamaged:
 		return s.Source.explainMismatch()
+	case result.Status == StatusConflict:
+		return ErrConflict
 	}
 	return result.failure()
 }

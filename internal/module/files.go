@@ -86,10 +86,5 @@ func (s SearchPath) candidates(input Input) []string {
 // Source returns a file of the control machine ready to push. It is hashed once
 // for all hosts, and again only if it changes.
 func (h *Host) Source(path string) (*transport.Source, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	key := fmt.Sprintf("%s %d %d", path, info.Size(), info.ModTime().UnixNano())
-	return Once(h.Memo, key, func() (*transport.Source, error) { return transport.FileSource(path) })
+	return OncePerFile(h.Memo, path, func() (*transport.Source, error) { return transport.FileSource(path) })
 }

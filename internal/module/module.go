@@ -132,6 +132,9 @@ func (m *Module) Bind(host *Host, args *value.Dict) (Call, error) {
 // Run plans a host module's change and, outside check mode, applies it.
 func (c Call) Run(ctx context.Context) (result Result, err error) {
 	defer survivePanic(c.module.Name, &err)
+	if err := c.expandPaths(ctx); err != nil {
+		return result, err
+	}
 	plan, err := c.module.onHost(ctx, c.host, c.args)
 	result = plan.Result
 	switch {

@@ -18,6 +18,7 @@ import (
 //	required  it must be given, and not be empty
 //	freeform  it takes the text of "module: text"
 //	raw       it is passed unevaluated, and the user's strings come as value.Template
+//	expand    a path in which the host's $NAME and ~ are replaced, as by Host.Expand
 //	rest      a *value.Dict that takes every argument with no field of its own
 //
 // A field is a string, bool, int, float64, any, *value.Dict, a Decoder, a struct
@@ -32,6 +33,7 @@ type Argument struct {
 	Fields []Argument
 
 	index    []int
+	expand   bool
 	min, max string
 }
 
@@ -79,7 +81,7 @@ func schemaOf(structure reflect.Type) *schema {
 			Name: words[0], Type: typeName(field.Type), Default: field.Tag.Get("default"), Doc: field.Tag.Get("doc"),
 			Aliases: commaList(field.Tag.Get("aliases")), Choices: commaList(field.Tag.Get("choices")),
 			Required: has("required"), FreeForm: has("freeform"), Raw: has("raw"), Rest: has("rest"),
-			index: field.Index, min: field.Tag.Get("min"), max: field.Tag.Get("max"),
+			index: field.Index, expand: has("expand"), min: field.Tag.Get("min"), max: field.Tag.Get("max"),
 		}
 		if element := elementType(field.Type); element.Kind() == reflect.Struct {
 			argument.Fields = schemaOf(element).arguments

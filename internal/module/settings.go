@@ -42,14 +42,3 @@ func (h *Host) Sysroot() (string, error) {
 	}
 	return strings.TrimRight(root, "/"), err
 }
-
-// ParseEnvironment reads what env -0 prints.
-func ParseEnvironment(output string) map[string]string {
-	variables := map[string]string{}
-	for entry := range strings.SplitSeq(output, "\x00") {
-		if name, text, ok := strings.Cut(entry, "="); ok {
-			variables[name] = text
-		}
-	}
-	return variables
-}

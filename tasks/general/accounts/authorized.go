@@ -25,7 +25,7 @@ type authorizedArgs struct {
 	Options       string `arg:"key_options" doc:"sshd's options, in place of the keys' own."`
 	Comment       string `arg:"comment" doc:"A comment in place of the keys' own."`
 	Exclusive     bool   `arg:"exclusive" doc:"Remove all other keys."`
-	Path          string `arg:"path" doc:"The file, if not .ssh/authorized_keys in the user's home."`
+	Path          string `arg:"path,expand" doc:"The file, if not .ssh/authorized_keys in the user's home."`
 	ManageDir     bool   `arg:"manage_dir" default:"true" doc:"When the file changes, create its folder or give it to the user, with mode 0700. Set false for a path in a shared folder."`
 	Follow        bool   `arg:"follow" doc:"Allow the file or its folder to be a symbolic link, which is otherwise refused."`
 	ValidateCerts bool   `arg:"validate_certs" default:"true" doc:"Verify the certificate of the URL's server."`
@@ -93,19 +93,23 @@ func authorizedKeyModule() *module.Module {
     user: bench
     key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExampleExampleExampleExampleExampleExample0 ops`,
 	}, func(ctx context.Context, host *module.Host, args authorizedArgs) (module.Plan, error) {
-		text, err := args.Key, script.Expand(ctx, host, &args.Path)
-		if err == nil && keyURL.MatchString(text) {
-			text, err = download.Source{URL: text, ValidateCerts: args.ValidateCerts}.Read(ctx, host)
-		}
-		if err != nil {
-			return module.Plan{}, err
-		}
-		keys, err := args.keys(text)
+		keys, err := args.read(ctx, host)
 		if err != nil {
 			return module.Plan{}, err
 		}
 		return converge.Plan(ctx, host, func(ctx context.Context, work *converge.Work) error { return args.look(ctx, work, keys) })
 	})
+}
+
+func (a authorizedArgs) read(ctx context.Context, host *module.Host) ([]publicKey, error) {
+	if !keyURL.MatchString(a.Key) {
+		return a.keys(a.Key)
+	}
+	text, err := download.Source{URL: a.Key, ValidateCerts: a.ValidateCerts}.Read(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	return a.keys(text)
 }
 
 func (a authorizedArgs) describe(file string) *value.Dict {

@@ -40,9 +40,7 @@ func groupModule() *module.Module {
     name: rdma
     gid: 4100`,
 		Unsupported: []string{"local"},
-	}, func(ctx context.Context, host *module.Host, args groupArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(groupArgs.look))
 }
 
 func (a groupArgs) look(ctx context.Context, work *converge.Work) error {

@@ -29,11 +29,11 @@ type userArgs struct {
 	Group      string       `arg:"group" doc:"The primary group's name or number."`
 	Groups     *[]string    `arg:"groups" doc:"The other groups. The user leaves those not listed, unless append is set."`
 	Append     bool         `arg:"append" doc:"Only add to the user's groups."`
-	Shell      string       `arg:"shell" doc:"The login shell."`
-	Home       string       `arg:"home" doc:"The home folder."`
+	Shell      string       `arg:"shell,expand" doc:"The login shell."`
+	Home       string       `arg:"home,expand" doc:"The home folder."`
 	CreateHome bool         `arg:"create_home" aliases:"createhome" default:"true" doc:"Create the home if it is missing."`
 	MoveHome   bool         `arg:"move_home" doc:"Move the old home when home changes."`
-	Skeleton   string       `arg:"skeleton" doc:"The folder that a new home is a copy of, if not /etc/skel."`
+	Skeleton   string       `arg:"skeleton,expand" doc:"The folder that a new home is a copy of, if not /etc/skel."`
 	Umask      umask.Digits `arg:"umask" doc:"The umask that gives a new home its mode, as in \"0022\"."`
 	SEUser     string       `arg:"seuser" doc:"The SELinux user of a new account."`
 	RemoveHome bool         `arg:"remove" doc:"With state absent, delete the home and mail too."`
@@ -78,9 +78,6 @@ func userModule() *module.Module {
     append: true`,
 		Unsupported: []string{"authorization", "hidden", "local", "login_class", "profile", "role", "ssh_key_passphrase"},
 	}, func(ctx context.Context, host *module.Host, args userArgs) (module.Plan, error) {
-		if err := script.Expand(ctx, host, &args.Home, &args.Shell, &args.Skeleton); err != nil {
-			return module.Plan{}, err
-		}
 		if args.State == "absent" || !args.Generate {
 			return converge.Plan(ctx, host, args.look)
 		}

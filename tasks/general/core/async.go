@@ -49,7 +49,7 @@ func findJob(ctx context.Context, host *module.Host, id string) (asyncJob, error
 		return asyncJob{}, err
 	}
 	folder := value.Text(cmp.Or[any](configured, "~/.ansible_async"))
-	err = script.Expand(ctx, host, &folder)
+	err = host.Expand(ctx, &folder)
 	return asyncJob{host, id, path.Join(folder, id)}, err
 }
 

@@ -68,7 +68,7 @@ func planCommand(ctx context.Context, host *module.Host, args commandArgs) (modu
 	words := slices.Clone(written)
 	if args.ExpandVars {
 		for i := range words {
-			if err := script.Expand(ctx, host, &words[i]); err != nil {
+			if err := host.Expand(ctx, &words[i]); err != nil {
 				return module.Plan{}, err
 			}
 		}
@@ -82,7 +82,7 @@ func planCommand(ctx context.Context, host *module.Host, args commandArgs) (modu
 
 type shellArgs struct {
 	Cmd        string `arg:"cmd,required,freeform" doc:"The script."`
-	Executable string `arg:"executable" default:"/bin/sh" doc:"The shell that runs it."`
+	Executable string `arg:"executable,expand" default:"/bin/sh" doc:"The shell that runs it."`
 	processArgs
 }
 
@@ -107,9 +107,6 @@ func shellModule() *module.Module {
 const longestArgument = 128<<10 - 1
 
 func planShell(ctx context.Context, host *module.Host, args shellArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Executable); err != nil {
-		return module.Plan{}, err
-	}
 	rest := transport.Quote("-c", args.Cmd)
 	if strings.HasPrefix(args.Cmd, "-") || strings.HasPrefix(args.Cmd, "+") {
 		rest = transport.Quote("-c", " "+args.Cmd)

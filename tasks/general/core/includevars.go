@@ -126,11 +126,7 @@ func (a includeVarsArgs) filesIn(dir string, depth int) (paths []string, err err
 
 // readVariables reads a file once for all hosts, and again only if it changes.
 func readVariables(host *module.Host, path string) (*value.Dict, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	return module.Once(host.Memo, fmt.Sprintf("variables %s %d %d", path, info.Size(), info.ModTime().UnixNano()), func() (*value.Dict, error) {
+	return module.OncePerFile(host.Memo, path, func() (*value.Dict, error) {
 		root, problems := yamlfile.Reader{Vault: host.Vault}.Read(path)
 		if problems.Err() != nil || root.IsNull() {
 			return nil, problems.Err()

@@ -51,7 +51,7 @@ func (p process) plan(ctx context.Context, host *module.Host) (module.Plan, erro
 	if strings.Contains(p.program+p.rest, "\x00") {
 		return plan, errors.New("the command holds a NUL character")
 	}
-	if err := script.Expand(ctx, host, &p.Chdir, &p.Creates, &p.Removes); err != nil {
+	if err := host.Expand(ctx, &p.Chdir, &p.Creates, &p.Removes); err != nil {
 		return plan, err
 	}
 	path, state, err := p.reasonToSkip(ctx, host)
@@ -150,6 +150,11 @@ func (p process) read(ran transport.Result, err error, start, end time.Time, res
 	}
 	script.SetStreams(result, stdout, stderr)
 	setTimes(result, start, end)
+	return setStatus(result, ran, err)
+}
+
+// setStatus sets rc, and returns err or else the failure that rc means.
+func setStatus(result *module.Result, ran transport.Result, err error) error {
 	result.Set("rc", ran.Status)
 	if ran.Truncated {
 		result.Warnings = append(result.Warnings, "the command's output was cut at 16 MiB")

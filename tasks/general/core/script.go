@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,9 +18,9 @@ const noTerminal = " There is no terminal, so the two streams stay apart and lin
 type scriptArgs struct {
 	Cmd        string `arg:"cmd,required,freeform" doc:"A script on the control machine, looked for in files/ too, and its arguments, which the host's sh reads."`
 	Executable string `arg:"executable" doc:"The command that runs it, if not the one in its first line."`
-	Chdir      string `arg:"chdir" doc:"The folder to run in."`
-	Creates    string `arg:"creates" doc:"If this path exists, the task is skipped."`
-	Removes    string `arg:"removes" doc:"Unless this path exists, the task is skipped."`
+	Chdir      string `arg:"chdir,expand" doc:"The folder to run in."`
+	Creates    string `arg:"creates,expand" doc:"If this path exists, the task is skipped."`
+	Removes    string `arg:"removes,expand" doc:"Unless this path exists, the task is skipped."`
 }
 
 var firstWord = regexp.MustCompile(`(?s)^\s*(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+`)
@@ -60,9 +59,6 @@ func scriptModule() *module.Module {
 }
 
 func planScript(ctx context.Context, host *module.Host, args scriptArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Chdir, &args.Creates, &args.Removes); err != nil {
-		return module.Plan{}, err
-	}
 	var plan module.Plan
 	path, state, err := process{processArgs: processArgs{Creates: args.Creates, Removes: args.Removes}}.reasonToSkip(ctx, host)
 	if path != "" {
@@ -114,15 +110,8 @@ func interpreter(content []byte) string {
 func planRun(host *module.Host, command transport.Command, unpredictable bool) module.Plan {
 	return module.Plan{Unpredictable: unpredictable, Apply: func(ctx context.Context, result *module.Result) error {
 		ran, err := host.Run(ctx, command)
-		result.Set("rc", ran.Status)
 		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
-		if ran.Truncated {
-			result.Warnings = append(result.Warnings, "the command's output was cut at 16 MiB")
-		}
-		if err == nil && ran.Status != 0 {
-			return fmt.Errorf("non-zero return code %d", ran.Status)
-		}
-		return err
+		return setStatus(result, ran, err)
 	}}
 }
 

@@ -29,7 +29,7 @@ type cronArgs struct {
 	Special  string  `arg:"special_time" choices:"annually,daily,hourly,monthly,reboot,weekly,yearly" doc:"A time by name, in place of those five."`
 	Disabled bool    `arg:"disabled" doc:"Comment the job out."`
 	User     string  `arg:"user" doc:"Whose crontab, if not the task's user's. With cron_file, whom the job runs as."`
-	File     string  `arg:"cron_file" doc:"A file in /etc/cron.d, or a path, in place of a user's crontab. It is removed with its last line."`
+	File     string  `arg:"cron_file,expand" doc:"A file in /etc/cron.d, or a path, in place of a user's crontab. It is removed with its last line."`
 	Env      bool    `arg:"env" doc:"Set a variable rather than a job."`
 	After    string  `arg:"insertafter" doc:"The variable that a new one follows. Otherwise it goes first."`
 	Before   string  `arg:"insertbefore" doc:"The variable that a new one precedes."`
@@ -87,12 +87,7 @@ func Module() *module.Module {
     name: port counters
     minute: "*/5"
     job: perfquery -x >>/var/log/perfquery.log`,
-	}, func(ctx context.Context, host *module.Host, args cronArgs) (module.Plan, error) {
-		if err := script.Expand(ctx, host, &args.File); err != nil {
-			return module.Plan{}, err
-		}
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(cronArgs.look))
 }
 
 // chooseTable leaves out -u for the user's own, since some crontabs allow it only to root.

@@ -28,10 +28,7 @@ func (s Source) fetch(ctx context.Context, host *module.Host, r request) (got re
 		return got, err
 	}
 	client := Client{Timeout: 30, HTTPOptions: HTTPOptions{Agent: "ansible-httpget", ValidateCerts: s.ValidateCerts, UseProxy: true, UseNetrc: true}}
-	if got, err = client.send(ctx, host, r); err == nil {
-		err = got.failed(r)
-	}
-	return got, err
+	return client.fetch(ctx, host, r)
 }
 
 // Read makes the host download a small file, and returns its content.

@@ -61,7 +61,7 @@ func listed(list, name string) (string, bool) {
 }
 
 func (c checksum) lookUp(ctx context.Context, host *module.Host, client Client, name string) (checksum, error) {
-	got, err := client.fetch(ctx, host, c.list, "")
+	got, err := client.fetch(ctx, host, request{address: c.list, keep: true})
 	defer got.discard(ctx, host)
 	if err != nil {
 		return c, err

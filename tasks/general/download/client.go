@@ -38,8 +38,8 @@ type HTTPOptions struct {
 	ForceBasicAuth bool        `arg:"force_basic_auth" doc:"Send them at once, without waiting to be asked."`
 	Agent          string      `arg:"http_agent" default:"ansible-httpget" doc:"The User-Agent header."`
 	ValidateCerts  bool        `arg:"validate_certs" default:"true" doc:"Verify the server's certificate."`
-	ClientCert     string      `arg:"client_cert" doc:"A PEM certificate on the host, to present to the server."`
-	ClientKey      string      `arg:"client_key" doc:"Its key, if that is in another file."`
+	ClientCert     string      `arg:"client_cert,expand" doc:"A PEM certificate on the host, to present to the server."`
+	ClientKey      string      `arg:"client_key,expand" doc:"Its key, if that is in another file."`
 	UseProxy       bool        `arg:"use_proxy" default:"true" doc:"Heed the proxy variables of the task's environment."`
 	UseNetrc       bool        `arg:"use_netrc" default:"true" doc:"Take credentials from ~/.netrc."`
 }
@@ -223,10 +223,8 @@ func (r response) failed(asked request) error {
 	return nil
 }
 
-// fetch downloads into a new folder below parent, or below the host's temporary
-// folder. The caller discards the response, even with an error.
-func (c Client) fetch(ctx context.Context, host *module.Host, address *url.URL, parent string, headers ...string) (response, error) {
-	r := request{address: address, headers: headers, keep: true, parent: parent}
+// fetch is send for a download that must succeed.
+func (c Client) fetch(ctx context.Context, host *module.Host, r request) (response, error) {
 	got, err := c.send(ctx, host, r)
 	if err == nil {
 		err = got.failed(r)

@@ -26,12 +26,12 @@ func Modules() module.Table { return module.Table{getURLModule(), uriModule()} }
 
 type getURLArgs struct {
 	URL      string `arg:"url,required" doc:"An http, https, ftp or file URL."`
-	Dest     string `arg:"dest,required" doc:"The file on the host, or a folder in which it gets the server's or the URL's name for it."`
+	Dest     string `arg:"dest,required,expand" doc:"The file on the host, or a folder in which it gets the server's or the URL's name for it."`
 	Checksum string `arg:"checksum" doc:"ALGORITHM:DIGEST, or ALGORITHM:URL of a list. A dest that matches is not downloaded again, and a download that does not match is dropped."`
 	SHA256   string `arg:"sha256sum" doc:"From older playbooks: a checksum that is SHA-256."`
 	Force    bool   `arg:"force" aliases:"thirsty" doc:"Always download. Otherwise a dest without a checksum is kept if the server says that it has nothing newer."`
 	Backup   bool   `arg:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
-	TempDir  string `arg:"tmp_dest" doc:"The folder to download into, if not that of dest."`
+	TempDir  string `arg:"tmp_dest,expand" doc:"The folder to download into, if not that of dest."`
 	Client
 	hostfile.Attributes
 }
@@ -78,9 +78,6 @@ type transfer struct {
 }
 
 func planDownload(ctx context.Context, host *module.Host, args getURLArgs) (plan module.Plan, err error) {
-	if err := script.Expand(ctx, host, &args.Dest, &args.TempDir, &args.ClientCert, &args.ClientKey); err != nil {
-		return plan, err
-	}
 	t := transfer{getURLArgs: args, host: host}
 	t.address, _ = parseURL(args.URL)
 	if t.sum, _ = parseChecksum(args.checksum()); t.sum.list != nil {
@@ -133,7 +130,7 @@ func (t transfer) plan(ctx context.Context, view *hostfile.View, old hostfile.En
 		if !plan.Result.Changed {
 			return plan, err
 		}
-	case t.host.CheckMode && t.host.DiffMode:
+	case t.host.CheckMode:
 		plan.Result.Diffs = []module.Diff{hostfile.StateDiff(old.Path, old.State(), "downloaded from "+shown(t.address))}
 	}
 	plan.Apply = func(ctx context.Context, result *module.Result) error { return t.download(ctx, view, old, result) }
@@ -142,17 +139,10 @@ func (t transfer) plan(ctx context.Context, view *hostfile.View, old hostfile.En
 
 // keep returns what sets the attributes of a file whose content is right, or nil.
 func (t transfer) keep(view *hostfile.View, old hostfile.Entry, result *module.Result) func(context.Context) error {
-	var changes hostfile.Changes
-	changes.Add(old, view.Wanted).Report(result)
-	if len(changes.Commands()) == 0 {
-		return nil
-	}
-	if t.host.DiffMode {
-		result.Diffs = changes.Diffs
-	}
-	return func(ctx context.Context) error {
-		return script.Do(ctx, t.host, "setting the attributes of "+old.Path, changes.Commands()...)
-	}
+	change := hostfile.Write{Old: old, Wanted: view.Wanted}.PlanAttributes(t.host)
+	change.After.Report(result)
+	result.Diffs = change.Diffs
+	return change.Apply
 }
 
 // download sets result.Changed. In check mode it leaves dest alone.
@@ -166,7 +156,7 @@ func (t transfer) download(ctx context.Context, view *hostfile.View, old hostfil
 	if parent == "" && !t.host.CheckMode {
 		parent = hostfile.Parent(old.Path)
 	}
-	got, err := t.fetch(ctx, t.host, t.address, parent, conditions...)
+	got, err := t.fetch(ctx, t.host, request{address: t.address, headers: conditions, keep: true, parent: parent})
 	defer got.discard(ctx, t.host)
 	result.Set("elapsed", int64(time.Since(start).Seconds()))
 	if got.status != 0 {

@@ -29,12 +29,12 @@ type uriArgs struct {
 	RemoteSrc     bool   `arg:"remote_src" doc:"src is on the host."`
 	Statuses      []int  `arg:"status_code" default:"200" doc:"The statuses that count as success. -1 stands for no answer."`
 	ReturnContent bool   `arg:"return_content" doc:"Return the answer, of at most 64 MiB, as content."`
-	Dest          string `arg:"dest" doc:"A file or folder on the host for the answer."`
+	Dest          string `arg:"dest,expand" doc:"A file or folder on the host for the answer."`
 	Redirects     string `arg:"follow_redirects" default:"safe" choices:"safe,all,none,urllib2,yes,no" doc:"safe follows them only for GET and HEAD."`
 	Force         bool   `arg:"force" doc:"Ask for an answer that is not from a cache, even if dest is as new."`
-	Authority     string `arg:"ca_path" doc:"A PEM file on the host, of the authorities to verify the server by."`
-	Creates       string `arg:"creates" doc:"If this path exists, nothing is asked."`
-	Removes       string `arg:"removes" doc:"Unless this path exists, nothing is asked."`
+	Authority     string `arg:"ca_path,expand" doc:"A PEM file on the host, of the authorities to verify the server by."`
+	Creates       string `arg:"creates,expand" doc:"If this path exists, nothing is asked."`
+	Removes       string `arg:"removes,expand" doc:"Unless this path exists, nothing is asked."`
 	Username      string `arg:"url_username" aliases:"user" doc:"The user for the server."`
 	Timeout       int    `arg:"timeout" default:"30" min:"1" doc:"Seconds that the server may stay silent."`
 	HTTPOptions
@@ -86,9 +86,6 @@ func uriModule() *module.Module {
 }
 
 func planURI(ctx context.Context, host *module.Host, args uriArgs) (plan module.Plan, err error) {
-	if err := script.Expand(ctx, host, &args.Dest, &args.Creates, &args.Removes, &args.Authority, &args.ClientCert, &args.ClientKey); err != nil {
-		return plan, err
-	}
 	var dest hostfile.Entry
 	if paths := slices.DeleteFunc([]string{args.Dest, args.Creates, args.Removes}, func(path string) bool { return path == "" }); len(paths) > 0 {
 		view, err := hostfile.Survey{Paths: paths}.Run(ctx, host)
@@ -176,7 +173,7 @@ func (a uriArgs) request(ctx context.Context, host *module.Host, dest hostfile.E
 		r.body, err = a.encodedBody()
 	case a.RemoteSrc:
 		r.bodyFile = a.Src
-		err = script.Expand(ctx, host, &r.bodyFile)
+		err = host.Expand(ctx, &r.bodyFile)
 	default:
 		var found []string
 		if found, err = host.Files.Find(a.Inputs()[0]); err == nil {

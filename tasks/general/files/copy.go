@@ -12,7 +12,6 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
-	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
@@ -71,7 +70,7 @@ func copyModule() *module.Module {
 }
 
 func planCopy(ctx context.Context, host *module.Host, args copyArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Dest); err != nil {
+	if err := host.Expand(ctx, &args.Dest); err != nil {
 		return module.Plan{}, err
 	}
 	file := delivery{destination: args.destination, folderMode: args.DirectoryMode}
@@ -118,7 +117,7 @@ func (a copyArgs) verify(sum string) error {
 }
 
 func planRemoteCopy(ctx context.Context, host *module.Host, args copyArgs, file delivery) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Src); err != nil {
+	if err := host.Expand(ctx, &args.Src); err != nil {
 		return module.Plan{}, err
 	}
 	file.name = path.Base(args.Src)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
@@ -139,11 +138,8 @@ var (
 	errNotFile = errors.New("not a file")
 )
 
-// mostEditAttempts bounds the retries when hosts that share a file edit it at once.
-const mostEditAttempts = 20
-
 func (e edit) plan(ctx context.Context, host *module.Host) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &e.Path); err != nil {
+	if err := host.Expand(ctx, &e.Path); err != nil {
 		return module.Plan{}, err
 	}
 	plan, err := e.planOnce(ctx, host)
@@ -152,30 +148,28 @@ func (e edit) plan(ctx context.Context, host *module.Host) (module.Plan, error) 
 	}
 	apply := plan.Apply
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
-		defer e.lock(host)()
-		err := apply(ctx, result)
-		for attempt := 1; errors.Is(err, hostfile.ErrChangedMeanwhile) && attempt < mostEditAttempts; attempt++ {
-			var again module.Plan
-			again, err = e.planOnce(ctx, host)
-			if *result = again.Result; err == nil && again.Apply != nil {
-				err = again.Apply(ctx, result)
-			}
+		release, err := host.Memo.Lock(ctx, e.lockKey(host))
+		if err != nil {
+			return err
 		}
-		return err
+		defer release()
+		return hostfile.Retry(apply(ctx, result), func() error {
+			again, err := e.planOnce(ctx, host)
+			if *result = again.Result; err != nil || again.Apply == nil {
+				return err
+			}
+			return again.Apply(ctx, result)
+		})
 	}
 	return plan, nil
 }
 
-// lock makes hosts that are one machine, as with delegation, take turns.
-func (e edit) lock(host *module.Host) (unlock func()) {
-	target := host.Conn.Target()
-	key := fmt.Sprintf("%q %d %q", target.Address, target.Port, e.Path)
-	if target.Local {
-		key = e.Path
+// lockKey is equal for hosts that are one machine, as with delegation.
+func (e edit) lockKey(host *module.Host) string {
+	if target := host.Conn.Target(); !target.Local {
+		return fmt.Sprintf("edit %q %d %q", target.Address, target.Port, e.Path)
 	}
-	turn, _ := module.Once(host.Memo, key, func() (*sync.Mutex, error) { return &sync.Mutex{}, nil })
-	turn.Lock()
-	return turn.Unlock
+	return "edit " + e.Path
 }
 
 func (e edit) planOnce(ctx context.Context, host *module.Host) (module.Plan, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 type fetchArgs struct {
-	Src           string `arg:"src,required" doc:"The file on the host."`
+	Src           string `arg:"src,required,expand" doc:"The file on the host."`
 	Dest          string `arg:"dest,required" doc:"A folder on the control machine, relative to the playbook. The file is saved as dest/HOST/src."`
 	Flat          bool   `arg:"flat" doc:"Save the file as dest itself or, if that ends in /, in it under its own name."`
 	FailOnMissing bool   `arg:"fail_on_missing" default:"true" doc:"Fail if src is not a readable file."`
@@ -62,9 +62,6 @@ func (a fetchArgs) localPlace(host *module.Host) (folder, name string, err error
 
 func planFetch(ctx context.Context, host *module.Host, args fetchArgs) (module.Plan, error) {
 	var plan module.Plan
-	if err := script.Expand(ctx, host, &args.Src); err != nil {
-		return plan, err
-	}
 	folder, name, err := args.localPlace(host)
 	if err != nil {
 		return plan, err

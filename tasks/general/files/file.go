@@ -12,9 +12,9 @@ import (
 )
 
 type fileArgs struct {
-	Path    string `arg:"path,required" aliases:"dest,name" doc:"The path to manage."`
+	Path    string `arg:"path,required,expand" aliases:"dest,name" doc:"The path to manage."`
 	State   string `arg:"state" choices:"absent,directory,file,hard,link,touch" doc:"What should be there. file only sets the attributes of what exists, and absent removes a folder with its content. The default is whatever is there now."`
-	Src     string `arg:"src" doc:"What a link points to. For a symbolic link, a relative path starts from the link's folder."`
+	Src     string `arg:"src,expand" doc:"What a link points to. For a symbolic link, a relative path starts from the link's folder."`
 	Recurse bool   `arg:"recurse" doc:"Set the attributes of everything in the folder too. Symbolic links in it are never followed."`
 	Force   bool   `arg:"force" doc:"Make a link even if src is missing, or if a file or an empty folder is in the way."`
 	Follow  bool   `arg:"follow" default:"true" doc:"Set the attributes of what a symbolic link leads to, rather than of the link."`
@@ -87,9 +87,6 @@ func (a fileArgs) survey() (hostfile.Survey, error) {
 }
 
 func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Path, &args.Src); err != nil {
-		return module.Plan{}, err
-	}
 	if args.Path == "" {
 		return module.Plan{}, errors.New("path is empty once its variables are replaced")
 	}
@@ -113,9 +110,7 @@ func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Pla
 	if err != nil || len(change.commands) == 0 {
 		return plan, err
 	}
-	if host.DiffMode {
-		plan.Result.Diffs = change.diffs
-	}
+	plan.Result.Diffs = change.diffs
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
 		readBack := hostfile.Survey{First: change.commands}
 		if !host.ResultUnread {

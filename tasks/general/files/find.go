@@ -124,7 +124,7 @@ func (s *search) now(ctx context.Context) (time.Time, error) {
 }
 
 func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, error) {
-	if err := script.Expand(ctx, s.host, &folder); err != nil {
+	if err := s.host.Expand(ctx, &folder); err != nil {
 		return nil, err
 	}
 	walk := hostfile.Walk{Folder: folder, Depth: 1, Follow: s.Follow}

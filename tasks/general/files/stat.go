@@ -16,7 +16,7 @@ import (
 )
 
 type statArgs struct {
-	Path          string `arg:"path,required" aliases:"dest,name" doc:"The path to describe."`
+	Path          string `arg:"path,required,expand" aliases:"dest,name" doc:"The path to describe."`
 	Follow        bool   `arg:"follow" doc:"Describe what a symbolic link leads to."`
 	GetChecksum   bool   `arg:"get_checksum" default:"true" doc:"Return the checksum of a file, which means reading all of it."`
 	Algorithm     string `arg:"checksum_algorithm" aliases:"checksum,checksum_algo" default:"sha1" choices:"md5,sha1,sha224,sha256,sha384,sha512" doc:"The kind of checksum."`
@@ -49,9 +49,6 @@ func (a statArgs) script() string {
 
 func planStat(ctx context.Context, host *module.Host, args statArgs) (module.Plan, error) {
 	var plan module.Plan
-	if err := script.Expand(ctx, host, &args.Path); err != nil {
-		return plan, err
-	}
 	view, err := hostfile.Survey{Paths: []string{args.Path}, Extra: args.script()}.Run(ctx, host)
 	if err != nil {
 		return plan, err
@@ -133,7 +130,7 @@ func describeFlags(answer string) *value.Dict {
 }
 
 type slurpArgs struct {
-	Src string `arg:"src,required" aliases:"path" doc:"The file on the host, of at most 64 MiB."`
+	Src string `arg:"src,required,expand" aliases:"path" doc:"The file on the host, of at most 64 MiB."`
 }
 
 func slurpModule() *module.Module {
@@ -151,9 +148,6 @@ func slurpModule() *module.Module {
 }
 
 func planSlurp(ctx context.Context, host *module.Host, args slurpArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Src); err != nil {
-		return module.Plan{}, err
-	}
 	view, err := hostfile.Survey{Paths: []string{args.Src}, Read: args.Src}.Run(ctx, host)
 	if err != nil {
 		return module.Plan{}, err

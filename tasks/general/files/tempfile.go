@@ -45,7 +45,7 @@ func tempfileModule() *module.Module {
 
 func (a tempfileArgs) create(ctx context.Context, host *module.Host, result *module.Result) error {
 	folder := cmp.Or(a.Path, "$TMPDIR")
-	if err := script.Expand(ctx, host, &folder); err != nil {
+	if err := host.Expand(ctx, &folder); err != nil {
 		return err
 	}
 	if a.Path == "" && !strings.HasPrefix(folder, "/") {

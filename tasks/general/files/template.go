@@ -12,7 +12,6 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 	"rdmarun/tasks/host/hostfile"
-	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
@@ -92,7 +91,7 @@ func planTemplate(ctx context.Context, host *module.Host, args templateArgs) (mo
 	if err != nil {
 		return module.Plan{}, err
 	}
-	if err := script.Expand(ctx, host, &args.Dest); err != nil {
+	if err := host.Expand(ctx, &args.Dest); err != nil {
 		return module.Plan{}, err
 	}
 	plan, err := delivery{
@@ -104,8 +103,7 @@ func planTemplate(ctx context.Context, host *module.Host, args templateArgs) (mo
 }
 
 func render(host *module.Host, args templateArgs, path string, info fs.FileInfo) (string, error) {
-	key := fmt.Sprintf("%s %d %d", path, info.Size(), info.ModTime().UnixNano())
-	loaded, err := module.Once(host.Memo, key, func() (loadedTemplate, error) { return loadTemplate(host, path, info) })
+	loaded, err := module.OncePerFile(host.Memo, path, func() (loadedTemplate, error) { return loadTemplate(host, path, info) })
 	if err != nil {
 		return "", err
 	}

@@ -179,7 +179,7 @@ func linkCommand(text, path string) string {
 
 func (t *treeCopy) run(old hostfile.Entry, state string, commands ...string) {
 	t.commands = append(t.commands, commands...)
-	if len(commands) > 0 && t.host.DiffMode {
+	if len(commands) > 0 {
 		t.diffs = append(t.diffs, hostfile.StateDiff(old.Path, old.State(), state))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/download"
@@ -18,11 +17,11 @@ import (
 
 type unarchiveArgs struct {
 	Src           string   `arg:"src,required" doc:"An archive on the control machine, looked for in files/ too."`
-	Dest          string   `arg:"dest,required" doc:"The folder to unpack into. It must exist, and keeps its own attributes."`
+	Dest          string   `arg:"dest,required,expand" doc:"The folder to unpack into. It must exist, and keeps its own attributes."`
 	RemoteSrc     bool     `arg:"remote_src" doc:"src is on the host, or is a URL that the host downloads, even in check mode."`
 	ValidateCerts bool     `arg:"validate_certs" default:"true" doc:"Verify the certificate of that URL's server."`
 	Copy          *bool    `arg:"copy" doc:"The opposite of remote_src, from older playbooks."`
-	Creates       string   `arg:"creates" doc:"If this path exists, nothing is done."`
+	Creates       string   `arg:"creates,expand" doc:"If this path exists, nothing is done."`
 	Include       []string `arg:"include" doc:"Unpack only these members."`
 	Exclude       []string `arg:"exclude" doc:"Patterns of members to leave out."`
 	ExtraOpts     []string `arg:"extra_opts" doc:"Options for tar: --strip-components, --exclude, --wildcards, --no-same-owner, --no-same-permissions, --touch, --xattrs, --acls, --selinux. For unzip: -j."`
@@ -69,9 +68,6 @@ func unarchiveModule() *module.Module {
 }
 
 func planUnarchive(ctx context.Context, host *module.Host, args unarchiveArgs) (module.Plan, error) {
-	if err := script.Expand(ctx, host, &args.Dest, &args.Creates); err != nil {
-		return module.Plan{}, err
-	}
 	if args.Creates != "" {
 		view, err := hostfile.Survey{Paths: []string{args.Creates}}.Run(ctx, host)
 		if err != nil {
@@ -111,24 +107,6 @@ func planUnpacking(ctx context.Context, host *module.Host, args unarchiveArgs) (
 	return job.plan(ctx)
 }
 
-// listing is one archive's members, shared by all hosts. Unlike a memo's error,
-// one host's failure to read it is not passed on to the next.
-type listing struct {
-	sync.Mutex
-	archive *archive.Archive
-}
-
-func listOnce(host *module.Host, sha256 string, read func() (*archive.Archive, error)) (*archive.Archive, error) {
-	shared, _ := module.Once(host.Memo, sha256, func() (*listing, error) { return &listing{}, nil })
-	shared.Lock()
-	defer shared.Unlock()
-	var err error
-	if shared.archive == nil {
-		shared.archive, err = read()
-	}
-	return shared.archive, err
-}
-
 func (u *unpacking) openLocal(ctx context.Context) error {
 	local, _, err := findLocal(u.host, u.Inputs()[0])
 	if err != nil {
@@ -137,12 +115,12 @@ func (u *unpacking) openLocal(ctx context.Context) error {
 	if u.source, err = u.host.Source(local); err != nil {
 		return err
 	}
-	u.archive, err = listOnce(u.host, u.source.SHA256(), func() (*archive.Archive, error) { return archive.Read(ctx, local) })
+	u.archive, err = module.UntilSuccess(u.host.Memo, u.source.SHA256(), func() (*archive.Archive, error) { return archive.Read(ctx, local) })
 	return err
 }
 
 func (u *unpacking) openRemote(ctx context.Context) error {
-	if err := script.Expand(ctx, u.host, &u.Src); err != nil {
+	if err := u.host.Expand(ctx, &u.Src); err != nil {
 		return err
 	}
 	view, err := hostfile.Survey{Hash: []string{u.Src}, Large: true}.Run(ctx, u.host)
@@ -153,7 +131,7 @@ func (u *unpacking) openRemote(ctx context.Context) error {
 	if err := readable("the archive", remote); err != nil {
 		return err
 	}
-	u.archive, err = listOnce(u.host, remote.SHA256, func() (*archive.Archive, error) { return u.download(ctx, remote.SHA256) })
+	u.archive, err = module.UntilSuccess(u.host.Memo, remote.SHA256, func() (*archive.Archive, error) { return u.download(ctx, remote.SHA256) })
 	return err
 }
 

@@ -109,11 +109,9 @@ func (u *unpacking) plan(ctx context.Context) (module.Plan, error) {
 	u.report(folder, &plan.Result)
 	found := u.compare(view)
 	differing := slices.Concat(found.stale, found.disowned)
-	if u.host.DiffMode {
-		plan.Result.Diffs = found.attributes.Diffs
-		if len(differing) > 0 {
-			plan.Result.Diffs = append(plan.Result.Diffs, module.Diff{Name: u.Dest + " (unpacked)", After: strings.Join(differing, "\n") + "\n"})
-		}
+	plan.Result.Diffs = found.attributes.Diffs
+	if len(differing) > 0 {
+		plan.Result.Diffs = append(plan.Result.Diffs, module.Diff{Name: u.Dest + " (unpacked)", After: strings.Join(differing, "\n") + "\n"})
 	}
 	if len(differing)+len(found.attributes.Commands()) == 0 {
 		return plan, nil

@@ -21,7 +21,7 @@ import (
 
 type gitArgs struct {
 	Repo          string       `arg:"repo,required" aliases:"name" doc:"The repository's URL, or its path on the host."`
-	Dest          string       `arg:"dest,required" doc:"The working copy."`
+	Dest          string       `arg:"dest,required,expand" doc:"The working copy."`
 	Version       string       `arg:"version" default:"HEAD" doc:"A branch, tag or commit."`
 	Remote        string       `arg:"remote" default:"origin" doc:"The name for the repository."`
 	Force         bool         `arg:"force" doc:"Discard changes to tracked files, and commits that only the local branch has. Otherwise either fails the task."`
@@ -31,11 +31,11 @@ type gitArgs struct {
 	SingleBranch  bool         `arg:"single_branch" doc:"Fetch only that branch or tag."`
 	Refspec       string       `arg:"refspec" doc:"One more refspec to fetch."`
 	Recursive     bool         `arg:"recursive" default:"true" doc:"Check out submodules too."`
-	KeyFile       string       `arg:"key_file" doc:"An SSH key on the host."`
+	KeyFile       string       `arg:"key_file,expand" doc:"An SSH key on the host."`
 	SSHOptions    string       `arg:"ssh_opts" doc:"More options for the host's ssh."`
 	AcceptHostKey bool         `arg:"accept_hostkey" doc:"Do not verify the server's SSH key."`
 	AcceptNewKey  bool         `arg:"accept_newhostkey" doc:"Accept the SSH key of a server that is not yet known."`
-	Executable    string       `arg:"executable" default:"git" doc:"The git to use."`
+	Executable    string       `arg:"executable,expand" default:"git" doc:"The git to use."`
 	Umask         umask.Digits `arg:"umask" doc:"The umask to work with, as in \"0022\"."`
 }
 
@@ -131,9 +131,6 @@ func (a gitArgs) hide(err error) error {
 var staleSubmodule = regexp.MustCompile(`(?m)^[-+]`)
 
 func planGit(ctx context.Context, host *module.Host, args gitArgs) (plan module.Plan, err error) {
-	if err := script.Expand(ctx, host, &args.Dest, &args.KeyFile, &args.Executable); err != nil {
-		return plan, err
-	}
 	said, err := script.Ask(ctx, host, "asking git", args.prelude()+lookAtCopy.With("update", strconv.FormatBool(args.Update)))
 	if err != nil {
 		return plan, args.hide(err)
@@ -167,9 +164,7 @@ func planGit(ctx context.Context, host *module.Host, args gitArgs) (plan module.
 	case there && !dirty && !moved && (wanted.branch == "" || wanted.branch == said.Line("branch")) && (!args.Recursive || !staleSubmodule.MatchString(said.Text("submodules"))):
 		return plan, nil
 	}
-	if host.DiffMode {
-		plan.Result.Diffs = []module.Diff{{Name: args.Dest, Before: before + "\n", After: wanted.commit + "\n"}}
-	}
+	plan.Result.Diffs = []module.Diff{{Name: args.Dest, Before: before + "\n", After: wanted.commit + "\n"}}
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
 		output, err := host.Output(ctx, "updating "+args.Dest, args.prelude()+"{\n"+script.Steps(args.commands(wanted, cloned)...)+"} >&2\nrun rev-parse HEAD")
 		if result.Changed = err == nil; result.Changed {

@@ -31,9 +31,7 @@ func blacklistModule() *module.Module {
 		Details: "It neither unloads the module nor rebuilds the initramfs. It returns name, state, filename, lines and is_blacklisted.",
 		Example: `- kernel_blacklist:
     name: nouveau`,
-	}, func(ctx context.Context, host *module.Host, args blacklistArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(blacklistArgs.look))
 }
 
 func (a blacklistArgs) look(ctx context.Context, work *converge.Work) error {
@@ -44,12 +42,7 @@ func (a blacklistArgs) look(ctx context.Context, work *converge.Work) error {
 	}
 	work.Result.Values = value.NewDict("name", a.Name, "state", a.State, "filename", a.File, "is_blacklisted", a.State == "present")
 	before := seen.Files[file]
-	text := converge.Rewrite(before, func(line string) string {
-		if slices.Equal(converge.Words(line), []string{"blacklist", a.Name}) {
-			return ""
-		}
-		return line
-	})
+	text := converge.Without(before, func(line string) bool { return slices.Equal(converge.Words(line), []string{"blacklist", a.Name}) })
 	if a.State == "present" && text != before {
 		text = before
 	} else if a.State == "present" {

@@ -51,21 +51,15 @@ func lastFor(table string, place entry) (last entry, found bool) {
 
 // editTable returns fstab with exactly one line for the entry's place, or none.
 func editTable(table string, wanted entry, keep bool) string {
-	table = converge.Rewrite(table, func(line string) string {
+	samePlace := func(line string) bool {
 		e, ok := parseEntry(line)
-		switch {
-		case !ok || !e.isFor(wanted):
-			return line
-		case !keep:
-			return ""
-		}
-		if keep = false; e == wanted {
-			return line
-		}
-		return wanted.String() + "\n"
-	})
-	if keep {
-		table = converge.Append(table, wanted.String())
+		return ok && e.isFor(wanted)
 	}
-	return table
+	if !keep {
+		return converge.Without(table, samePlace)
+	}
+	return converge.SetLine(table, wanted.String(), samePlace, func(line string) bool {
+		e, _ := parseEntry(line)
+		return e == wanted
+	})
 }

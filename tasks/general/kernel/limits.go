@@ -19,7 +19,7 @@ type limitsArgs struct {
 	Type    string `arg:"limit_type,required" choices:"hard,soft,-" doc:"- is both."`
 	Item    string `arg:"limit_item,required" choices:"core,data,fsize,memlock,nofile,rss,stack,cpu,nproc,as,maxlogins,maxsyslogins,priority,locks,sigpending,msgqueue,nice,rtprio,chroot" doc:"What is limited."`
 	Value   string `arg:"value,required" doc:"A number, or unlimited, infinity or -1. nice and priority are from -20 to 19."`
-	Dest    string `arg:"dest" default:"/etc/security/limits.conf" doc:"The file, which is created if need be."`
+	Dest    string `arg:"dest,expand" default:"/etc/security/limits.conf" doc:"The file, which is created if need be."`
 	UseMin  bool   `arg:"use_min" doc:"Keep the file's value if it is lower."`
 	UseMax  bool   `arg:"use_max" doc:"Keep the file's value if it is higher."`
 	Comment string `arg:"comment" doc:"A comment for the line, when it is written."`
@@ -61,9 +61,6 @@ func limitsModule() *module.Module {
     limit_item: nofile
     value: 65536`,
 	}, func(ctx context.Context, host *module.Host, args limitsArgs) (module.Plan, error) {
-		if err := script.Expand(ctx, host, &args.Dest); err != nil {
-			return module.Plan{}, err
-		}
 		args.Dest = script.Operand(args.Dest)
 		return converge.Plan(ctx, host, args.look)
 	})

@@ -72,9 +72,7 @@ func modprobeModule() *module.Module {
     name: ib_ipoib
     params: send_queue_size=512
     persistent: present`,
-	}, func(ctx context.Context, host *module.Host, args modprobeArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(modprobeArgs.look))
 }
 
 // ModuleState defines `module_state NAME`, which prints loaded, builtin, available or missing. It needs $root.
@@ -147,7 +145,7 @@ func (a modprobeArgs) unload(ctx context.Context, work *converge.Work, seen conv
 	going := append(strings.FieldsFunc(Canonical(seen.Line("depends")), func(r rune) bool { return r == ',' }), seen.Line("name"))
 	drivers := strings.Fields(seen.Text("drivers"))
 	step := disruption.Step{Action: "unload " + a.Name, Links: going, Consent: a.Consent}
-	step.Force = step.Force || !slices.ContainsFunc(going, func(name string) bool { return rdmaModule.MatchString(name) || slices.Contains(drivers, name) })
+	step.Harmless = !slices.ContainsFunc(going, func(name string) bool { return rdmaModule.MatchString(name) || slices.Contains(drivers, name) })
 	work.Diff("module "+a.Name, "loaded", "not loaded")
 	work.Step(a.Name+" is still loaded", func(ctx context.Context) error {
 		return step.Do(ctx, work.Host, func() error {

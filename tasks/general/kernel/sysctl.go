@@ -22,7 +22,7 @@ type sysctlArgs struct {
 	Name         string  `arg:"name,required" aliases:"key" doc:"The kernel parameter, as in net.core.rmem_max."`
 	Value        *string `arg:"value" aliases:"val" doc:"Its value. A boolean is 1 or 0."`
 	State        string  `arg:"state" default:"present" choices:"present,absent" doc:"Whether the file sets it. Removing it leaves the running kernel's value."`
-	File         string  `arg:"sysctl_file" default:"/etc/sysctl.conf" doc:"The file that keeps the setting."`
+	File         string  `arg:"sysctl_file,expand" default:"/etc/sysctl.conf" doc:"The file that keeps the setting."`
 	Reload       bool    `arg:"reload" default:"true" doc:"Load the whole file with sysctl -p if it or the running value differs."`
 	Set          bool    `arg:"sysctl_set" doc:"Set the running value, even without reload."`
 	IgnoreErrors bool    `arg:"ignoreerrors" doc:"Allow parameters that the running kernel does not have."`
@@ -67,9 +67,6 @@ func sysctlModule() *module.Module {
     value: 1
     sysctl_file: /etc/sysctl.d/90-fabric.conf`,
 	}, func(ctx context.Context, host *module.Host, args sysctlArgs) (module.Plan, error) {
-		if err := script.Expand(ctx, host, &args.File); err != nil {
-			return module.Plan{}, err
-		}
 		args.File = script.Operand(args.File)
 		return converge.Plan(ctx, host, args.look)
 	})
@@ -89,10 +86,15 @@ func procPath(name string) string {
 	return strings.NewReplacer(".", "/", "/", ".").Replace(name)
 }
 
-// setting returns the value, if a line of a file sets the parameter.
-func (a sysctlArgs) setting(line string) (string, bool) {
-	key, text, ok := strings.Cut(line, "=")
-	return strings.TrimSpace(text), ok && procPath(strings.TrimPrefix(strings.TrimSpace(key), "-")) == procPath(a.Name)
+// isSetBy reports whether a line of a file sets the parameter.
+func (a sysctlArgs) isSetBy(line string) bool {
+	key, _, ok := strings.Cut(line, "=")
+	return ok && procPath(strings.TrimPrefix(strings.TrimSpace(key), "-")) == procPath(a.Name)
+}
+
+func valueOf(line string) string {
+	_, text, _ := strings.Cut(line, "=")
+	return strings.TrimSpace(text)
 }
 
 // sameValue allows for the kernel's own spacing and base.
@@ -159,24 +161,10 @@ func (a sysctlArgs) setNow(work *converge.Work, seen converge.Seen) error {
 }
 
 func (a sysctlArgs) edit(text string) string {
-	wanted, done := a.Name+"="+a.value(), a.State == "absent"
-	text = converge.Rewrite(text, func(line string) string {
-		has, sets := a.setting(line)
-		switch {
-		case !sets:
-			return line
-		case done:
-			return ""
-		}
-		if done = true; sameValue(has, a.value()) {
-			return line
-		}
-		return wanted + "\n"
-	})
-	if !done {
-		text = converge.Append(text, wanted)
+	if a.State == "absent" {
+		return converge.Without(text, a.isSetBy)
 	}
-	return text
+	return converge.SetLine(text, a.Name+"="+a.value(), a.isSetBy, func(line string) bool { return sameValue(valueOf(line), a.value()) })
 }
 
 // warnOfBoot follows systemd-sysctl: files are read in the order of their names,
@@ -200,8 +188,8 @@ func (a sysctlArgs) warnOfBoot(work *converge.Work, seen converge.Seen) {
 	winner, final := "", a.value()
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		for line := range strings.Lines(seen.Files[byName[name]]) {
-			if has, sets := a.setting(line); sets && name > ours {
-				winner, final = byName[name], has
+			if a.isSetBy(line) && name > ours {
+				winner, final = byName[name], valueOf(line)
 			}
 		}
 	}

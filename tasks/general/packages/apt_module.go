@@ -135,7 +135,7 @@ func planApt(ctx context.Context, host *module.Host, args aptArgs) (module.Plan,
 	if args.Force {
 		args.AllowDowngrade, args.Unauthenticated, args.ChangeHeld = true, true, true
 	}
-	if err := script.Expand(ctx, host, &args.Deb); err != nil {
+	if err := host.Expand(ctx, &args.Deb); err != nil {
 		return module.Plan{}, err
 	}
 	wish := request{

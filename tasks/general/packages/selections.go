@@ -34,9 +34,7 @@ func selectionsModule() *module.Module {
 		Example: `- dpkg_selections:
     name: linux-image-generic
     selection: hold`,
-	}, func(ctx context.Context, host *module.Host, args selectionArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(selectionArgs.look))
 }
 
 func (a selectionArgs) look(ctx context.Context, work *converge.Work) error {

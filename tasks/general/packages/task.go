@@ -125,16 +125,10 @@ func (t task) plan(ctx context.Context) (module.Plan, error) {
 	case t.refresh && !t.checkMode:
 		plan.Apply = func(ctx context.Context, result *module.Result) error { return t.refreshAndApply(ctx, chosen, result) }
 	case len(left.names()) > 0:
-		t.describe(left, &plan.Result)
+		plan.Result.Diffs = []module.Diff{left.diff()}
 		plan.Apply = func(ctx context.Context, result *module.Result) error { return t.apply(ctx, chosen, left, result) }
 	}
 	return plan, err
-}
-
-func (t task) describe(left work, result *module.Result) {
-	if t.host.DiffMode {
-		result.Diffs = []module.Diff{left.diff()}
-	}
 }
 
 // refreshAndApply plans afresh, since the new lists decide what there is to do.
@@ -149,7 +143,7 @@ func (t task) refreshAndApply(ctx context.Context, chosen manager, result *modul
 		return err
 	}
 	result.Changed = true
-	t.describe(left, result)
+	result.Diffs = []module.Diff{left.diff()}
 	return t.apply(ctx, chosen, left, result)
 }
 

@@ -22,14 +22,14 @@ type pipArgs struct {
 	Version      string       `arg:"version" doc:"The version of the one package."`
 	Requirements string       `arg:"requirements" doc:"A requirements file on the host, in place of name."`
 	State        string       `arg:"state" default:"present" choices:"present,absent,latest,forcereinstall" doc:"What is wanted of them."`
-	Environment  string       `arg:"virtualenv" doc:"A virtual environment to work in. It is made if it is missing."`
+	Environment  string       `arg:"virtualenv,expand" doc:"A virtual environment to work in. It is made if it is missing."`
 	Maker        string       `arg:"virtualenv_command" default:"virtualenv" doc:"The command that makes it, as in python3 -m venv."`
 	Python       string       `arg:"virtualenv_python" doc:"The Python that virtualenv makes it of."`
 	SitePackages bool         `arg:"virtualenv_site_packages" doc:"Let a new one see the system's packages."`
-	Executable   string       `arg:"executable" doc:"The pip to use, if not that of python3."`
+	Executable   string       `arg:"executable,expand" doc:"The pip to use, if not that of python3."`
 	Extra        string       `arg:"extra_args" doc:"More options for pip."`
 	Editable     bool         `arg:"editable" doc:"Install in editable mode."`
-	Chdir        string       `arg:"chdir" doc:"The folder to run in."`
+	Chdir        string       `arg:"chdir,expand" doc:"The folder to run in."`
 	Umask        umask.Digits `arg:"umask" doc:"The umask to install with, as in \"0022\"."`
 	BreakSystem  bool         `arg:"break_system_packages" doc:"Allow changing a Python that the distribution manages."`
 }
@@ -164,9 +164,6 @@ func (a pipArgs) isSettled(listing string) bool {
 }
 
 func planPip(ctx context.Context, host *module.Host, args pipArgs) (plan module.Plan, err error) {
-	if err := script.Expand(ctx, host, &args.Environment, &args.Executable, &args.Chdir); err != nil {
-		return plan, err
-	}
 	plan.Result.Values = value.NewDict("name", args.Names, "version", value.OrNull(args.Version), "state", args.State,
 		"requirements", value.OrNull(args.Requirements), "virtualenv", value.OrNull(args.Environment), "cmd", args.command())
 	script.SetStreams(&plan.Result, "", "")

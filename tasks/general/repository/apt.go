@@ -80,9 +80,7 @@ func aptModule() *module.Module {
     repo: deb [signed-by=/etc/apt/keyrings/site.gpg] https://mirror.example.org/rdma stable main
     filename: rdma`,
 		Unsupported: []string{"codename"},
-	}, func(ctx context.Context, host *module.Host, args aptArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(aptArgs.look))
 }
 
 // AddSource returns the stage that gives apt a line, and refreshes its lists.
@@ -146,13 +144,7 @@ func hasSource(text string) bool {
 func (a aptArgs) edit(seen converge.Seen) map[string]string {
 	wanted, edited := normal(a.Repo), map[string]string{}
 	for path, text := range seen.Files {
-		without := converge.Rewrite(text, func(line string) string {
-			if normal(line) == wanted {
-				return ""
-			}
-			return line
-		})
-		if without != text {
+		if without := converge.Without(text, func(line string) bool { return normal(line) == wanted }); without != text {
 			edited[path] = without
 		}
 	}

@@ -22,7 +22,7 @@ type aptKeyArgs struct {
 	File          string `arg:"file" doc:"The key's file on the host."`
 	Data          string `arg:"data" doc:"The key itself."`
 	Keyserver     string `arg:"keyserver" doc:"A server to ask for id."`
-	Keyring       string `arg:"keyring" doc:"The one keyring to work on."`
+	Keyring       string `arg:"keyring,expand" doc:"The one keyring to work on."`
 	State         string `arg:"state" default:"present" choices:"present,absent" doc:"Whether apt trusts it."`
 	ValidateCerts bool   `arg:"validate_certs" default:"true" doc:"Verify the server's certificate."`
 }
@@ -52,9 +52,6 @@ func aptKeyModule() *module.Module {
     url: https://mirror.example.org/rdma/KEY
     keyring: /etc/apt/keyrings/rdma.gpg`,
 	}, func(ctx context.Context, host *module.Host, args aptKeyArgs) (module.Plan, error) {
-		if err := script.Expand(ctx, host, &args.Keyring); err != nil {
-			return module.Plan{}, err
-		}
 		return converge.Plan(ctx, host, (&aptKey{aptKeyArgs: args}).look)
 	})
 }

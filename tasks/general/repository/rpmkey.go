@@ -12,7 +12,6 @@ import (
 	"rdmarun/tasks/general/download"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/hostfile"
-	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
@@ -51,7 +50,7 @@ func readKeys(ctx context.Context, host *module.Host, place string, validateCert
 		}
 		return someKeys("the download", text)
 	}
-	if err := script.Expand(ctx, host, &place); err != nil {
+	if err := host.Expand(ctx, &place); err != nil {
 		return nil, err
 	}
 	view, err := hostfile.Survey{Paths: []string{place}, Read: place}.Run(ctx, host)

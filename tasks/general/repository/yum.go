@@ -117,9 +117,7 @@ func yumModule() *module.Module {
     gpgcheck: true`,
 		Unsupported: hostfile.Unsupported("deltarpm_metadata_percentage", "deltarpm_percentage",
 			"include", "metadata_expire_filter", "ssl_check_cert_permissions", "ui_repoid_vars"),
-	}, func(ctx context.Context, host *module.Host, args yumArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(yumArgs.look))
 }
 
 func (a yumArgs) look(ctx context.Context, work *converge.Work) error {

@@ -40,9 +40,7 @@ func alternativesModule() *module.Module {
     link: /usr/bin/mpirun
     path: /opt/hpcx/ompi/bin/mpirun`,
 		Unsupported: []string{"family", "slaves", "subcommands"},
-	}, func(ctx context.Context, host *module.Host, args alternativesArgs) (module.Plan, error) {
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(alternativesArgs.look))
 }
 
 // These fit both dpkg's and chkconfig's --display.

@@ -1,12 +1,14 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
@@ -149,31 +151,25 @@ func planService(ctx context.Context, host *module.Host, args serviceArgs) (modu
 	if err != nil {
 		return module.Plan{}, err
 	}
-	plan := module.Plan{Result: args.result(status)}
-	if !status.exists {
-		missing := "Could not find the requested service " + args.Name
+	return args.plan(host, status, true, func(ctx context.Context, actions []string) error {
+		_, after, err := observeService(ctx, host, args, lists.Map(actions, manager.control)...)
+		return cmp.Or(err, args.confirm(after))
+	})
+}
+
+// plan has take carry out the actions that the status calls for.
+func (a serviceArgs) plan(host *module.Host, status serviceStatus, mustExist bool, take func(ctx context.Context, actions []string) error) (module.Plan, error) {
+	plan := module.Plan{Result: a.result(status)}
+	if mustExist && !status.exists {
+		missing := "Could not find the requested service " + a.Name
 		if !host.CheckMode {
 			return plan, errors.New(missing)
 		}
 		plan.Result.Warnings = append(plan.Result.Warnings, missing+"; a real run fails unless an earlier task installs it")
 	}
-	actions := args.actions(status)
-	if len(actions) == 0 {
-		return plan, nil
-	}
-	if host.DiffMode {
-		plan.Result.Diffs = []module.Diff{args.diff(status)}
-	}
-	plan.Apply = func(ctx context.Context, _ *module.Result) error {
-		var commands []string
-		for _, action := range actions {
-			commands = append(commands, manager.control(action))
-		}
-		_, status, err := observeService(ctx, host, args, commands...)
-		if err != nil {
-			return err
-		}
-		return args.confirm(status)
+	if actions := a.actions(status); len(actions) > 0 {
+		plan.Result.Diffs = []module.Diff{a.diff(status)}
+		plan.Apply = func(ctx context.Context, _ *module.Result) error { return take(ctx, actions) }
 	}
 	return plan, nil
 }

@@ -1,11 +1,13 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/script"
@@ -156,33 +158,12 @@ func (u unit) planState(ctx context.Context) (module.Plan, error) {
 		return module.Plan{}, err
 	}
 	wish := u.service()
-	plan := module.Plan{Result: wish.result(status)}
-	if !status.exists && (u.State != "" || u.Enabled != nil) && (u.Masked == nil || !*u.Masked) {
-		missing := "Could not find the requested service " + u.Name
-		if !u.host.CheckMode {
-			return plan, errors.New(missing)
-		}
-		plan.Result.Warnings = append(plan.Result.Warnings, missing+"; a real run fails unless an earlier task installs it")
-	}
-	var commands []string
-	for _, action := range wish.actions(status) {
-		commands = append(commands, u.command(action))
-	}
-	if len(commands) == 0 {
-		return plan, nil
-	}
-	if u.host.DiffMode {
-		plan.Result.Diffs = []module.Diff{wish.diff(status)}
-	}
-	plan.Apply = func(ctx context.Context, _ *module.Result) error {
-		status, err := u.observe(ctx, commands...)
-		if err != nil {
-			return err
-		}
+	mustExist := (u.State != "" || u.Enabled != nil) && (u.Masked == nil || !*u.Masked)
+	return wish.plan(u.host, status, mustExist, func(ctx context.Context, actions []string) error {
+		after, err := u.observe(ctx, lists.Map(actions, u.command)...)
 		if u.NoBlock {
 			wish.State = ""
 		}
-		return wish.confirm(status)
-	}
-	return plan, nil
+		return cmp.Or(err, wish.confirm(after))
+	})
 }

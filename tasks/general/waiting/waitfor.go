@@ -84,7 +84,7 @@ func (a waitForArgs) wait(ctx context.Context, host *module.Host, result *module
 	if a.Port == 0 && a.Path == "" {
 		return clock.Sleep(ctx, clock.Seconds(a.Delay+a.Timeout))
 	}
-	if err := script.Expand(ctx, host, &a.Path); err != nil {
+	if err := host.Expand(ctx, &a.Path); err != nil {
 		return err
 	}
 	look, pattern := a.lookAtPort, regexp.MustCompile("(?m)"+a.Search)

@@ -60,11 +60,9 @@ func (w *Work) LogInAgain() {
 // Pending reports whether there is a step so far.
 func (w *Work) Pending() bool { return len(w.steps) > 0 }
 
-// Diff shows a change of one line, in diff mode.
+// Diff shows a change of one line.
 func (w *Work) Diff(name, before, after string) {
-	if w.Host.DiffMode {
-		w.Result.Diffs = append(w.Result.Diffs, module.Diff{Name: name, Before: before + "\n", After: after + "\n"})
-	}
+	w.Result.Diffs = append(w.Result.Diffs, module.Diff{Name: name, Before: before + "\n", After: after + "\n"})
 }
 
 // Warn adds a warning.
@@ -82,9 +80,6 @@ func (w *Work) Missing(err error) error {
 	return nil
 }
 
-// mostAttempts bounds the retries when hosts that share a file edit it at once.
-const mostAttempts = 20
-
 // Plan returns the plan for the steps that look adds. After taking them it looks
 // again, and fails if anything is left to do.
 func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context, work *Work) error) (module.Plan, error) {
@@ -93,13 +88,13 @@ func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context,
 		return module.Plan{Result: work.Result}, err
 	}
 	return module.Plan{Result: work.Result, Apply: func(ctx context.Context, result *module.Result) error {
-		err := work.take(ctx)
-		for attempt := 1; errors.Is(err, hostfile.ErrChangedMeanwhile) && attempt < mostAttempts; attempt++ {
+		err := hostfile.Retry(work.take(ctx), func() error {
 			again := &Work{Host: host}
-			if err = look(ctx, again); err == nil {
-				err = again.take(ctx)
+			if err := look(ctx, again); err != nil {
+				return err
 			}
-		}
+			return again.take(ctx)
+		})
 		if err != nil {
 			return err
 		}
@@ -111,6 +106,13 @@ func Plan(ctx context.Context, host *module.Host, look func(ctx context.Context,
 		lacks := lists.Map(left.steps, func(s step) string { return s.lack })
 		return fmt.Errorf("the change did not hold: %s", strings.Join(lacks, "; "))
 	}}, nil
+}
+
+// Planner makes a module's plan function of its arguments' look.
+func Planner[A any](look func(A, context.Context, *Work) error) func(context.Context, *module.Host, A) (module.Plan, error) {
+	return func(ctx context.Context, host *module.Host, args A) (module.Plan, error) {
+		return Plan(ctx, host, func(ctx context.Context, work *Work) error { return look(args, ctx, work) })
+	}
 }
 
 func (w *Work) take(ctx context.Context) error {

@@ -102,9 +102,7 @@ func (w *Work) Remove(seen Seen, path string) {
 	if !existed {
 		return
 	}
-	if w.Host.DiffMode {
-		w.Result.Diffs = append(w.Result.Diffs, module.Diff{Name: path, Before: before})
-	}
+	w.Result.Diffs = append(w.Result.Diffs, module.Diff{Name: path, Before: before})
 	w.Command(path+" is still there", "removing "+path, "rm -f "+script.Path(path))
 }
 
@@ -120,6 +118,25 @@ func Append(text, line string) string {
 // lines have their ends.
 func Rewrite(text string, edit func(line string) string) string {
 	return strings.Join(lists.Map(slices.Collect(strings.Lines(text)), edit), "")
+}
+
+// Without returns text less the lines that match.
+func Without(text string, matches func(line string) bool) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), matches), "")
+}
+
+// SetLine returns text with one line that matches, where the first was or else
+// at the end. That line is wanted, unless it was right already.
+func SetLine(text, wanted string, matches, isRight func(line string) bool) string {
+	lines := slices.Collect(strings.Lines(text))
+	first := slices.IndexFunc(lines, matches)
+	if first < 0 {
+		return Append(text, wanted)
+	}
+	if !isRight(lines[first]) {
+		lines[first] = wanted + "\n"
+	}
+	return strings.Join(lines[:first+1], "") + Without(strings.Join(lines[first+1:], ""), matches)
 }
 
 // Words returns the words of a line, up to a comment.

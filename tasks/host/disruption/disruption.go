@@ -34,6 +34,8 @@ type Step struct {
 	Links []string
 	// SparesManager marks a step that a subnet manager on the host does not notice.
 	SparesManager bool
+	// Harmless marks a step that turns out to interrupt nothing, and so is not checked.
+	Harmless bool
 	Consent
 }
 
@@ -53,13 +55,11 @@ func (s Step) Do(ctx context.Context, host *module.Host, step func() error) erro
 		return err
 	}
 	if found.manager {
-		turn, _ := module.Once(host.Memo, "subnet manager's turn", func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-ctx.Done():
-			return ctx.Err()
+		release, err := host.Memo.Lock(ctx, "subnet manager")
+		if err != nil {
+			return err
 		}
+		defer release()
 		if err := s.Check(ctx, host); err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (s Step) Do(ctx context.Context, host *module.Host, step func() error) erro
 }
 
 func (s Step) check(ctx context.Context, host *module.Host) (users, error) {
-	if s.Force {
+	if s.Force || s.Harmless {
 		return users{}, nil
 	}
 	found, err := s.look(ctx, host)

@@ -88,14 +88,21 @@ type Change struct {
 	// Replaces is set if the content changes, and BackupPath if it is also kept.
 	Replaces   bool
 	BackupPath string
-	// Diffs are filled in diff mode.
+	// Diffs show the content only in diff mode, since that is read from the host.
 	Diffs []module.Diff
 	// Apply is nil if there is nothing to do.
 	Apply func(ctx context.Context) error
 }
 
-// ErrChangedMeanwhile marks an edit that lost a race with another writer.
-var ErrChangedMeanwhile = errors.New("the file changed while it was being edited")
+// Retry takes the error of an edit, and calls again for as long as another writer
+// wins the race for the file, as when hosts that share it edit it at once.
+func Retry(err error, again func() error) error {
+	const mostAttempts = 20
+	for attempt := 1; errors.Is(err, transport.ErrConflict) && attempt < mostAttempts; attempt++ {
+		err = again()
+	}
+	return err
+}
 
 // Plan compares the wish with the view, which holds the file's folder.
 func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change, error) {
@@ -106,7 +113,7 @@ func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change,
 	case old.Exists() && old.Kind != Regular && old.Kind != Link:
 		return Change{}, fmt.Errorf("%s is %v, and will not be replaced by a file", old.Path, old.Kind)
 	case old.Kind == Regular && old.SHA256 == w.Content.SHA256():
-		return w.planAttributes(host), nil
+		return w.PlanAttributes(host), nil
 	}
 	base := old
 	if old.Kind != Regular {
@@ -129,12 +136,11 @@ func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change,
 	return change, err
 }
 
-func (w Write) planAttributes(host *module.Host) Change {
+// PlanAttributes is Plan for a file whose content is right.
+func (w Write) PlanAttributes(host *module.Host) Change {
 	var changes Changes
 	change := Change{After: changes.Add(w.Old, w.Wanted)}
-	if host.DiffMode {
-		change.Diffs = changes.Diffs
-	}
+	change.Diffs = changes.Diffs
 	if commands := changes.Commands(); len(commands) > 0 {
 		change.Apply = func(ctx context.Context) error {
 			return script.Do(ctx, host, "setting the attributes of "+w.Old.Path, commands...)
@@ -187,8 +193,8 @@ func (w Write) prepareScript(host *module.Host, change Change, self Entry) (stri
 		steps = append(steps, "("+script.Exports(host)+"exec "+checker+`) </dev/null >&2 || { echo "failed to validate: exit status $?" >&2; false; }`)
 	}
 	if w.Edit {
-		steps = append(steps, fmt.Sprintf(`[ ! -e "$old" ] || case $(sha256sum <"$old") in %s|%s) ;; *) echo %s >&2; false ;; esac`,
-			transport.Quote(w.Old.SHA256+"  -"), transport.Quote(w.Content.SHA256()+"  -"), transport.Quote(ErrChangedMeanwhile.Error())))
+		steps = append(steps, fmt.Sprintf(`[ ! -e "$old" ] || case $(sha256sum <"$old") in %s|%s) ;; *) exit %d ;; esac`,
+			transport.Quote(w.Old.SHA256+"  -"), transport.Quote(w.Content.SHA256()+"  -"), transport.StatusConflict))
 	}
 	if change.BackupPath != "" {
 		steps = append(steps, `cp -p "$old" `+script.Path(change.BackupPath))
@@ -205,9 +211,6 @@ func (w Write) land(ctx context.Context, host *module.Host, prepare string) erro
 			prepare+`mv -fT "$staged" "$old"`)
 	}
 	_, err := host.Push(ctx, transport.Push{Source: w.Content.Source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare, BriefPrepare: w.Checker == ""})
-	if err != nil && strings.Contains(err.Error(), ErrChangedMeanwhile.Error()) {
-		return fmt.Errorf("%s: %w", w.Old.Path, ErrChangedMeanwhile)
-	}
 	return err
 }
 

@@ -49,11 +49,7 @@ func HasSuffix(name string, suffixes ...string) bool {
 
 // Inspect reads a file of the control machine once for all hosts.
 func Inspect[T any](host *module.Host, path string, read func(path string) (T, error)) (T, error) {
-	key := path
-	if info, err := os.Stat(path); err == nil {
-		key = fmt.Sprint(path, " ", info.Size(), " ", info.ModTime().UnixNano())
-	}
-	return module.Once(host.Memo, key, func() (T, error) {
+	return module.OncePerFile(host.Memo, path, func() (T, error) {
 		found, err := read(path)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, err)

@@ -74,8 +74,8 @@ func (t *task) plan(ctx context.Context) (planned module.Plan, err error) {
 		}
 		if diffs := r.diffs(t.machine); len(diffs) == 0 {
 			r.warn(result, r.carrierAdvice(r.before)...)
-		} else if t.stale = append(t.stale, r); t.host.DiffMode {
-			result.Diffs = append(result.Diffs, diffs...)
+		} else {
+			t.stale, result.Diffs = append(t.stale, r), append(result.Diffs, diffs...)
 		}
 		addresses := lists.Map(r.wanted.addresses, netip.Prefix.String)
 		interfaces = append(interfaces, value.NewDict("name", r.name, "addresses", addresses, "manager", string(r.wanted.manager)))
@@ -84,11 +84,8 @@ func (t *task) plan(ctx context.Context) (planned module.Plan, err error) {
 	if len(t.stale) == 0 {
 		return planned, nil
 	}
-	step, disruptive := t.step()
-	if disruptive {
-		if err := step.Check(ctx, t.host); err != nil {
-			return module.Plan{}, err
-		}
+	if err := t.step().Check(ctx, t.host); err != nil {
+		return module.Plan{}, err
 	}
 	planned.Apply = t.change
 	return planned, nil
@@ -150,8 +147,8 @@ func (r *rail) diffs(m machine) []module.Diff {
 
 // step describes the task's harm to those who use the interfaces. To give an
 // idle interface its first address does none.
-func (t *task) step() (step disruption.Step, disruptive bool) {
-	var names []string
+func (t *task) step() disruption.Step {
+	var names, links []string
 	for _, r := range t.stale {
 		differs := func(keys ...string) bool {
 			return slices.ContainsFunc(r.differences(t.machine, r.before), func(d difference) bool { return slices.Contains(keys, d.key) })
@@ -160,13 +157,12 @@ func (t *task) step() (step disruption.Step, disruptive bool) {
 		inUse := len(live) > 0 || r.before.link.upper != "" || !r.InfiniBand && differs("mtu")
 		switch {
 		case inUse && r.relinks(t.machine):
-			step.Links = append(step.Links, r.name)
+			links = append(links, r.name)
 		case differs(KnobPFC, KnobTrust) || t.absent() && differs(KnobSoft):
 		default:
 			continue
 		}
 		names = append(names, r.name)
 	}
-	step.Action, step.Consent, step.SparesManager = "reconfigure "+strings.Join(names, ", "), t.Consent, true
-	return step, len(names) > 0
+	return disruption.Step{Action: "reconfigure " + strings.Join(names, ", "), Links: links, SparesManager: true, Harmless: len(names) == 0, Consent: t.Consent}
 }

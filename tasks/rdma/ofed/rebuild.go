@@ -19,8 +19,6 @@ const builtNotice = "rdmarun: built\n"
 
 // rebuild is the making of one bundle for one kernel, shared by like hosts.
 type rebuild struct {
-	// turn is held while the fields below are used.
-	turn     chan struct{}
 	path     string
 	failures []string
 }
@@ -34,13 +32,12 @@ func (t *ofedTask) rebuilt(ctx context.Context, result *module.Result) (bundle, 
 	if err != nil {
 		return bundle{}, err
 	}
-	shared, _ := module.Once(t.host.Memo, cached, func() (*rebuild, error) { return &rebuild{turn: make(chan struct{}, 1)}, nil })
-	select {
-	case shared.turn <- struct{}{}:
-		defer func() { <-shared.turn }()
-	case <-ctx.Done():
-		return bundle{}, ctx.Err()
+	release, err := t.host.Memo.Lock(ctx, cached)
+	if err != nil {
+		return bundle{}, err
 	}
+	defer release()
+	shared, _ := module.Once(t.host.Memo, cached, func() (*rebuild, error) { return &rebuild{}, nil })
 	if _, err := os.Stat(cached); err == nil {
 		shared.path = cached
 	}

@@ -24,7 +24,7 @@ func (t *opensmTask) apply(ctx context.Context, result *module.Result) error {
 		c = t.change()
 	}
 	// The wait is part of the step, so that a standby's turn comes only once its master is back.
-	take := func() error {
+	return t.step(c).Do(ctx, t.host, func() error {
 		if err := t.carryOut(ctx, c); err != nil {
 			return err
 		}
@@ -34,11 +34,7 @@ func (t *opensmTask) apply(ctx context.Context, result *module.Result) error {
 			}
 		}
 		return t.confirm(ctx)
-	}
-	if step, disruptive := t.step(c); disruptive {
-		return step.Do(ctx, t.host, take)
-	}
-	return take()
+	})
 }
 
 func (t *opensmTask) do(ctx context.Context, doing string, commands ...string) error {

@@ -105,13 +105,8 @@ func planOpenSM(ctx context.Context, host *module.Host, args opensmArgs) (plan m
 	if err != nil || len(change.diffs) == 0 {
 		return plan, err
 	}
-	if step, disruptive := t.step(change); disruptive {
-		if err := step.Check(ctx, host); err != nil {
-			return plan, err
-		}
-	}
 	plan.Apply = t.apply
-	return plan, nil
+	return plan, t.step(change).Check(ctx, host)
 }
 
 var errNotReady = errors.New("no port can run a subnet manager")
@@ -189,8 +184,8 @@ func (t *opensmTask) warnings(c change) []string {
 }
 
 // step is disruptive if a manager that may be serving a fabric is stopped.
-func (t *opensmTask) step(c change) (step disruption.Step, disruptive bool) {
-	step = disruption.Step{Action: "restart OpenSM", Consent: t.Consent}
+func (t *opensmTask) step(c change) disruption.Step {
+	step := disruption.Step{Action: "restart OpenSM", Consent: t.Consent}
 	if t.absent() {
 		step.Action = "stop OpenSM"
 	}
@@ -203,5 +198,6 @@ func (t *opensmTask) step(c change) (step disruption.Step, disruptive bool) {
 	// its place on every port, before anybody has configured it, is a first bring-up.
 	step.SparesManager = !serving && !t.absent() && len(t.siteFiles) == 0 &&
 		!slices.ContainsFunc(active, func(p sysfs.Port) bool { return !slices.Contains(t.chosen, p) })
-	return step, serving || replacing
+	step.Harmless = !serving && !replacing
+	return step
 }

@@ -105,19 +105,11 @@ func planPort(ctx context.Context, host *module.Host, args portArgs) (plan modul
 		}
 		plan.Result.Diffs = append(plan.Result.Diffs, module.Diff{Name: "port " + p.String(), Before: before + "\n", After: t.State + "\n"})
 	}
-	step, disruptive := t.step(changing)
-	if disruptive {
-		if err := step.Check(ctx, host); err != nil {
-			return plan, err
-		}
-	}
+	step := t.step(changing)
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
-		if disruptive {
-			return step.Do(ctx, host, func() error { return t.apply(ctx, changing, result) })
-		}
-		return t.apply(ctx, changing, result)
+		return step.Do(ctx, host, func() error { return t.apply(ctx, changing, result) })
 	}
-	return plan, nil
+	return plan, step.Check(ctx, host)
 }
 
 func (t *portTask) choose(all []sysfs.Port) (chosen []sysfs.Port, err error) {
@@ -140,9 +132,9 @@ func (t *portTask) changes(p sysfs.Port) bool {
 }
 
 // step leaves out ports that carry nothing.
-func (t *portTask) step(changing []sysfs.Port) (step disruption.Step, disruptive bool) {
+func (t *portTask) step(changing []sysfs.Port) disruption.Step {
 	live := lists.Filter(changing, func(p sysfs.Port) bool { return !p.Disabled() && (p.State != "DOWN" || !p.InfiniBand()) })
-	step = disruption.Step{Action: t.verb() + " " + sysfs.Names(live), SparesManager: !slices.ContainsFunc(live, sysfs.Port.InfiniBand), Consent: t.Consent}
+	step := disruption.Step{Action: t.verb() + " " + sysfs.Names(live), SparesManager: !slices.ContainsFunc(live, sysfs.Port.InfiniBand), Consent: t.Consent}
 	for _, p := range live {
 		if p.InfiniBand() {
 			step.Links = append(step.Links, p.Device)
@@ -150,7 +142,8 @@ func (t *portTask) step(changing []sysfs.Port) (step disruption.Step, disruptive
 			step.Links = append(step.Links, p.Netdev)
 		}
 	}
-	return step, t.disrupts() && len(live) > 0
+	step.Harmless = !t.disrupts() || len(live) == 0
+	return step
 }
 
 func (t *portTask) verb() string { return strings.TrimSuffix(t.State, "d") }

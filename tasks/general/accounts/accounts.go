@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
+	"rdmarun/tasks/host/script"
 )
 
 // Modules returns the family's modules.
@@ -77,18 +78,9 @@ func groupsIn(seen converge.Seen, section string) []group {
 	return found
 }
 
-// options are the words of a command that is being put together.
-type options []string
-
-func (o *options) add(when bool, words ...string) {
-	if when {
-		*o = append(*o, words...)
-	}
-}
-
-// limit adds one of login.defs' settings, for this command alone.
-func (o *options) limit(name string, n *int) {
+// addLimit adds one of login.defs' settings, for this command alone.
+func addLimit(words *script.Argv, name string, n *int) {
 	if n != nil {
-		o.add(true, "-K", fmt.Sprint(name, "=", *n))
+		words.Add("-K", fmt.Sprint(name, "=", *n))
 	}
 }

@@ -33,10 +33,10 @@ func getentModule() *module.Module {
 
 func planGetent(ctx context.Context, host *module.Host, args getentArgs) (plan module.Plan, err error) {
 	const notFound = 2
-	words := options{"getent"}
-	words.add(args.Service != "", "-s", args.Service)
-	words.add(true, "--", args.Database)
-	words.add(args.Key != "", args.Key)
+	words := script.Argv{"getent"}
+	words.AddIf(args.Service != "", "-s", args.Service)
+	words.Add("--", args.Database)
+	words.AddIf(args.Key != "", args.Key)
 	ran, err := host.Run(ctx, transport.Command{Script: transport.Quote(words...)})
 	entries := value.NewDict()
 	switch {

@@ -49,10 +49,10 @@ func (a groupArgs) look(ctx context.Context, work *converge.Work) error {
 		return err
 	}
 	work.Result.Values = value.NewDict("name", a.Name, "state", a.State)
-	var words options
+	var words script.Argv
 	if a.GID != nil {
-		words.add(true, "-g", strconv.Itoa(*a.GID))
-		words.add(a.NonUnique, "-o")
+		words.Add("-g", strconv.Itoa(*a.GID))
+		words.AddIf(a.NonUnique, "-o")
 	}
 	found := groupsIn(seen, "group")
 	if len(found) > 0 && a.State == "present" {
@@ -63,16 +63,16 @@ func (a groupArgs) look(ctx context.Context, work *converge.Work) error {
 	switch {
 	case len(found) == 0 && a.State == "present":
 		program, before, after = "groupadd", "absent", "present"
-		words.add(a.System, "-r")
-		words.limit("GID_MIN", a.Least)
-		words.limit("GID_MAX", a.Most)
+		words.AddIf(a.System, "-r")
+		addLimit(&words, "GID_MIN", a.Least)
+		addLimit(&words, "GID_MAX", a.Most)
 	case len(found) == 0 || a.State == "present" && (a.GID == nil || *a.GID == found[0].gid):
 		return nil
 	case found[0].gid == 0 && a.Name == "root":
 		return errors.New("the group root will not be removed or renumbered")
 	case a.State == "absent":
 		program, words, before, after = "groupdel", nil, "present", "absent"
-		words.add(a.Force, "-f")
+		words.AddIf(a.Force, "-f")
 	default:
 		program, before, after = "groupmod", fmt.Sprint("gid: ", found[0].gid), fmt.Sprint("gid: ", *a.GID)
 	}

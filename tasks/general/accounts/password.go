@@ -95,7 +95,7 @@ func (u userWork) setAges(shadow []string) {
 			*expiry = -1
 		}
 	}
-	var words options
+	var words script.Argv
 	for i, age := range []struct {
 		name, option string
 		days         *int
@@ -113,7 +113,7 @@ func (u userWork) setAges(shadow []string) {
 		}
 		if shadow == nil || have != want {
 			u.Diff("user "+u.Name, age.name+": "+have, age.name+": "+want)
-			words.add(true, age.option, want)
+			words.Add(age.option, want)
 		}
 	}
 	if len(words) > 0 {

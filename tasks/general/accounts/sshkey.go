@@ -46,8 +46,8 @@ func (a userArgs) lookAtKey(ctx context.Context, work *converge.Work) error {
 	case !seen.Has("home") && !path.IsAbs(a.KeyFile) && !work.Host.CheckMode:
 		return fmt.Errorf("%s has no home to keep a key in", a.Name)
 	}
-	words := options{"-t", a.KeyType}
-	words.add(a.KeyBits > 0, "-b", strconv.Itoa(a.KeyBits))
+	words := script.Argv{"-t", a.KeyType}
+	words.AddIf(a.KeyBits > 0, "-b", strconv.Itoa(a.KeyBits))
 	comment := `"ansible-generated on $(uname -n)"`
 	if a.KeyComment != "" {
 		comment = transport.Quote(a.KeyComment)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/script"
@@ -61,7 +62,7 @@ func (a userArgs) groups() []string {
 	if a.Groups == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(*a.Groups), func(name string) bool { return name == "" })
+	return lists.Filter(*a.Groups, func(name string) bool { return name != "" })
 }
 
 func userModule() *module.Module {
@@ -187,28 +188,28 @@ func (u userWork) run(program string, words ...string) {
 
 func (u userWork) create() {
 	u.Result.Values.Update(value.NewDict("system", u.System, "create_home", u.CreateHome))
-	var words options
+	var words script.Argv
 	if u.UID != nil {
-		words.add(true, "-u", strconv.Itoa(*u.UID))
-		words.add(u.NonUnique, "-o")
+		words.Add("-u", strconv.Itoa(*u.UID))
+		words.AddIf(u.NonUnique, "-o")
 	}
 	if u.Comment != nil {
-		words.add(true, "-c", *u.Comment)
+		words.Add("-c", *u.Comment)
 	}
 	_, hasNamesake := u.group(u.Name)
-	words.add(u.Group != "", "-g", u.Group)
-	words.add(u.Group == "" && hasNamesake, "-N")
-	words.add(len(u.groups()) > 0, "-G", strings.Join(u.groups(), ","))
-	words.add(u.Home != "", "-d", u.Home)
-	words.add(u.Shell != "", "-s", u.Shell)
-	words.add(u.SEUser != "", "-Z", u.SEUser)
-	words.add(u.System, "-r")
-	words.add(!u.CreateHome, "-M")
-	words.add(u.CreateHome, "-m")
-	words.add(u.CreateHome && u.Skeleton != "", "-k", u.Skeleton)
-	words.add(u.CreateHome && u.Umask != "", "-K", "UMASK="+string(u.Umask))
-	words.limit("UID_MIN", u.Least)
-	words.limit("UID_MAX", u.Most)
+	words.AddIf(u.Group != "", "-g", u.Group)
+	words.AddIf(u.Group == "" && hasNamesake, "-N")
+	words.AddIf(len(u.groups()) > 0, "-G", strings.Join(u.groups(), ","))
+	words.AddIf(u.Home != "", "-d", u.Home)
+	words.AddIf(u.Shell != "", "-s", u.Shell)
+	words.AddIf(u.SEUser != "", "-Z", u.SEUser)
+	words.AddIf(u.System, "-r")
+	words.AddIf(!u.CreateHome, "-M")
+	words.AddIf(u.CreateHome, "-m")
+	words.AddIf(u.CreateHome && u.Skeleton != "", "-k", u.Skeleton)
+	words.AddIf(u.CreateHome && u.Umask != "", "-K", "UMASK="+string(u.Umask))
+	addLimit(&words, "UID_MIN", u.Least)
+	addLimit(&words, "UID_MAX", u.Most)
 	if u.CreateHome && path.IsAbs(u.Home) {
 		u.Command("", "creating the folder for "+u.Home, "umask 022", "mkdir -p "+script.Path(path.Dir(path.Clean(u.Home))))
 	}
@@ -233,9 +234,9 @@ func (u userWork) remove(old account) error {
 	if err == nil && u.RemoveHome {
 		err = u.guardHome(old, "deleted")
 	}
-	var words options
-	words.add(u.Force, "-f")
-	words.add(u.RemoveHome, "-r")
+	var words script.Argv
+	words.AddIf(u.Force, "-f")
+	words.AddIf(u.RemoveHome, "-r")
 	u.Result.Values.Update(value.NewDict("force", u.Force, "remove", u.RemoveHome))
 	u.Diff("user "+u.Name, "present", "absent")
 	u.run("userdel", words...)
@@ -262,17 +263,17 @@ func (u userWork) memberships() (have, want []string) {
 }
 
 func (u userWork) modify(old account) error {
-	var words options
+	var words script.Argv
 	change := func(field, before, after string, option ...string) bool {
 		if before != after {
 			u.Diff("user "+u.Name, field+": "+before, field+": "+after)
-			words.add(true, option...)
+			words.Add(option...)
 		}
 		return before != after
 	}
 	var refusals []error
 	if u.UID != nil && change("uid", strconv.Itoa(old.uid), strconv.Itoa(*u.UID), "-u", strconv.Itoa(*u.UID)) {
-		words.add(u.NonUnique, "-o")
+		words.AddIf(u.NonUnique, "-o")
 		refusals = append(refusals, u.guard(old, "renumbered"))
 	}
 	if primary, _ := u.group(u.Group); u.Group != "" {
@@ -294,7 +295,7 @@ func (u userWork) modify(old account) error {
 	if moved {
 		home = u.Home
 		change("home", old.home, home, "-d", home)
-		if words.add(u.MoveHome, "-m"); u.MoveHome {
+		if words.AddIf(u.MoveHome, "-m"); u.MoveHome {
 			refusals = append(refusals, u.guardHome(old, "moved"))
 		}
 	}

@@ -102,11 +102,10 @@ func describe(path string, e hostfile.Entry) *value.Dict {
 }
 
 func describeMime(answer string) *value.Dict {
-	kind, charset, ok := strings.Cut(strings.TrimSpace(answer), "; charset=")
-	if !ok {
-		kind, charset = "unknown", "unknown"
+	if kind, charset, ok := strings.Cut(strings.TrimSpace(answer), "; charset="); ok {
+		return value.NewDict("mimetype", kind, "charset", charset)
 	}
-	return value.NewDict("mimetype", kind, "charset", charset)
+	return value.NewDict("mimetype", "unknown", "charset", "unknown")
 }
 
 func describeFlags(answer string) *value.Dict {

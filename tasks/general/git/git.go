@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,10 +43,8 @@ type gitArgs struct {
 var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 func (a gitArgs) Validate() error {
-	for _, word := range []string{a.Repo, a.Version, a.Remote, a.Refspec} {
-		if strings.HasPrefix(word, "-") {
-			return errors.New("repo, version, remote and refspec cannot start with -")
-		}
+	if slices.ContainsFunc([]string{a.Repo, a.Version, a.Remote, a.Refspec}, func(word string) bool { return strings.HasPrefix(word, "-") }) {
+		return errors.New("repo, version, remote and refspec cannot start with -")
 	}
 	return nil
 }
@@ -185,26 +184,20 @@ func (a gitArgs) commands(wanted target, cloned bool) []string {
 	if wanted.branch != "" && !a.Force {
 		commands = append(commands, refuseLoss)
 	}
-	tracking, fetch := "refs/remotes/"+a.Remote+"/", []string{"fetch", "-q", "--force"}
-	refspecs := []string{"--tags", a.Remote, "+refs/heads/*:" + tracking + "*"}
+	tracking, fetch := "refs/remotes/"+a.Remote+"/", script.Argv{"fetch", "-q", "--force"}
+	refspecs := script.Argv{"--tags", a.Remote, "+refs/heads/*:" + tracking + "*"}
 	if narrow := a.Depth > 0 || a.SingleBranch; narrow && wanted.branch != "" {
 		refspecs = []string{a.Remote, "+refs/heads/" + wanted.branch + ":" + tracking + wanted.branch}
 	} else if narrow && wanted.tag != "" {
 		refspecs = []string{a.Remote, "+" + wanted.tag + ":" + wanted.tag}
 	}
-	if a.Depth > 0 && wanted.branch+wanted.tag != "" {
-		fetch = append(fetch, "--depth", strconv.Itoa(a.Depth))
-	}
-	if a.Refspec != "" {
-		refspecs = append(refspecs, a.Refspec)
-	}
-	checkout := []string{"checkout", "-q", "--detach", wanted.commit}
+	fetch.AddIf(a.Depth > 0 && wanted.branch+wanted.tag != "", "--depth", strconv.Itoa(a.Depth))
+	refspecs.AddIf(a.Refspec != "", a.Refspec)
+	checkout := script.Argv{"checkout", "-q", "--detach", wanted.commit}
 	if wanted.branch != "" {
 		checkout = []string{"checkout", "-q", "--track", "-B", wanted.branch, tracking + wanted.branch}
 	}
-	if a.Force {
-		checkout = append(checkout, "--force")
-	}
+	checkout.AddIf(a.Force, "--force")
 	commands = append(commands, "run "+transport.Quote(append(fetch, refspecs...)...), "run "+transport.Quote(checkout...))
 	if a.Recursive {
 		commands = append(commands, "[ ! -f .gitmodules ] || { run submodule -q sync --recursive && run submodule -q update --init --recursive; }")

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
@@ -92,9 +93,7 @@ func (a modprobeArgs) look(ctx context.Context, work *converge.Work) error {
 	if err != nil {
 		return err
 	}
-	work.Result.Set("name", a.Name)
-	work.Result.Set("params", a.Params)
-	work.Result.Set("state", a.State)
+	work.Result.Values = value.NewDict("name", a.Name, "params", a.Params, "state", a.State)
 	if a.State == "present" {
 		a.load(work, seen)
 	} else {

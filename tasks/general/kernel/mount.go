@@ -121,13 +121,9 @@ func (a mountArgs) mountCommand() string {
 
 // tableCommand mounts what fstab has for the place.
 func (a mountArgs) tableCommand(options string) string {
-	words := []string{"mount"}
-	if a.Table != "/etc/fstab" {
-		words = append(words, "-T", a.Table)
-	}
-	if options != "" {
-		words = append(words, "-o", options)
-	}
+	words := script.Argv{"mount"}
+	words.AddIf(a.Table != "/etc/fstab", "-T", a.Table)
+	words.AddIf(options != "", "-o", options)
 	return transport.Quote(append(words, a.Path)...)
 }
 

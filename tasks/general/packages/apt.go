@@ -25,17 +25,12 @@ type deb struct {
 }
 
 func (a apt) aptGet(words ...string) string {
-	options := []string{"apt-get", "-q", "-y"}
-	if !slices.ContainsFunc(a.options, func(word string) bool { return strings.HasPrefix(word, dpkgOption) }) {
-		options = append(options, "-o", dpkgOption+"force-confdef", "-o", dpkgOption+"force-confold")
-	}
+	options := script.Argv{"apt-get", "-q", "-y"}
+	hasDpkgOptions := slices.ContainsFunc(a.options, func(word string) bool { return strings.HasPrefix(word, dpkgOption) })
+	options.AddIf(!hasDpkgOptions, "-o", dpkgOption+"force-confdef", "-o", dpkgOption+"force-confold")
 	// Otherwise apt takes a misspelt name with a dot or a plus for a regular expression.
-	if !slices.ContainsFunc(slices.Concat(a.names, a.order), hasWildcard) {
-		options = append(options, "-o", "APT::Cmd::Pattern-Only=true")
-	}
-	if a.allowDowngrade {
-		options = append(options, "--allow-downgrades")
-	}
+	options.AddIf(!slices.ContainsFunc(slices.Concat(a.names, a.order), hasWildcard), "-o", "APT::Cmd::Pattern-Only=true")
+	options.AddIf(a.allowDowngrade, "--allow-downgrades")
 	return transport.Quote(slices.Concat(options, a.options, words)...)
 }
 
@@ -48,11 +43,9 @@ func (a apt) needsSimulation() bool {
 }
 
 func (a apt) installWords(names []string) []string {
-	words := []string{"install"}
+	words := script.Argv{"install"}
 	// --no-upgrade would also hold back a package whose version is given.
-	if !a.latest && !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) && slices.ContainsFunc(names, hasWildcard) {
-		words = append(words, "--no-upgrade")
-	}
+	words.AddIf(!a.latest && !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) && slices.ContainsFunc(names, hasWildcard), "--no-upgrade")
 	return slices.Concat(words, []string{"--"}, names)
 }
 

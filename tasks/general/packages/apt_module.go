@@ -79,15 +79,13 @@ func aptModule() *module.Module {
 }
 
 func (a aptArgs) options() []string {
-	var words []string
+	var words script.Argv
 	for _, option := range a.DpkgOptions {
-		words = append(words, "-o", dpkgOption+option)
+		words.Add("-o", dpkgOption+option)
 	}
-	if a.Release != "" {
-		words = append(words, "-t", a.Release)
-	}
+	words.AddIf(a.Release != "", "-t", a.Release)
 	if a.Recommends != nil {
-		words = append(words, "-o", fmt.Sprint("APT::Install-Recommends=", *a.Recommends))
+		words.Add("-o", fmt.Sprint("APT::Install-Recommends=", *a.Recommends))
 	}
 	return append(words, chosen(map[string]bool{
 		"--purge": a.Purge, "--auto-remove": a.Autoremove, "--only-upgrade": a.OnlyUpgrade && len(a.Names) > 0 && !a.upgradesAll() && a.State != "absent",

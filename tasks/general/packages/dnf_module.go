@@ -10,6 +10,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/tasks/general/download"
 	"rdmarun/tasks/host/converge"
+	"rdmarun/tasks/host/script"
 )
 
 type dnfArgs struct {
@@ -84,12 +85,10 @@ func dnfModule() *module.Module {
 }
 
 func (a dnfArgs) options() []string {
-	var words []string
+	var words script.Argv
 	add := func(option string, values ...string) {
 		for _, text := range values {
-			if text != "" {
-				words = append(words, option+"="+text)
-			}
+			words.AddIf(text != "", option+"="+text)
 		}
 	}
 	add("--disablerepo", a.DisableRepo...)

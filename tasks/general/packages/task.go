@@ -169,21 +169,17 @@ func (t task) run(ctx context.Context, launch launcher, chosen manager, commands
 	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{
 		"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical", "APT_LISTCHANGES_FRONTEND=none",
 	}}
-	deadline := time.Now().Add(clock.Seconds(t.lockSeconds))
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		ran, err := launch(ctx, t.host, command)
-		result.Set("rc", ran.Status)
-		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
-		switch {
-		case err != nil || ran.Status == 0:
-			return err
-		case !chosen.isLocked(ran) || time.Now().After(deadline):
-			return errors.New(module.ErrorOutput(ran))
-		}
-		if err := clock.Sleep(ctx, pause); err != nil {
-			return err
-		}
+	var ran transport.Result
+	err := clock.Poll(ctx, clock.Seconds(t.lockSeconds), 100*time.Millisecond, 3*time.Second, func() (done bool, err error) {
+		ran, err = launch(ctx, t.host, command)
+		return ran.Status == 0 || !chosen.isLocked(ran), err
+	})
+	result.Set("rc", ran.Status)
+	script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
+	if err == nil && ran.Status != 0 {
+		return errors.New(module.ErrorOutput(ran))
 	}
+	return err
 }
 
 // captured returns sh that gives a command's output and status.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/text/answer"
+	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
 )
 
@@ -39,13 +40,9 @@ func (z zypper) refreshCommand() string {
 }
 
 func (z zypper) words(global []string, verb string, rest []string) []string {
-	words := slices.Concat([]string{"zypper", "--non-interactive", "--quiet"}, global, z.options, []string{verb})
-	if !z.remove {
-		words = append(words, "--auto-agree-with-licenses")
-	}
-	if !z.remove && z.allowDowngrade {
-		words = append(words, "--oldpackage")
-	}
+	words := slices.Concat(script.Argv{"zypper", "--non-interactive", "--quiet"}, global, z.options, []string{verb})
+	words.AddIf(!z.remove, "--auto-agree-with-licenses")
+	words.AddIf(!z.remove && z.allowDowngrade, "--oldpackage")
 	return slices.Concat(words, z.commandOptions, rest)
 }
 

@@ -124,17 +124,15 @@ func (a pipArgs) command(more ...string) []string {
 	extra, _ := script.Split(a.Extra) // Validate has refused what cannot be split.
 	// What pip says is how a change is known.
 	extra = slices.DeleteFunc(extra, quiet.MatchString)
-	words := slices.Concat(a.program(), map[string][]string{
+	words := slices.Concat(script.Argv(a.program()), map[string][]string{
 		"present": {"install"}, "latest": {"install", "-U"}, "forcereinstall": {"install", "-U", "--force-reinstall"}, "absent": {"uninstall", "-y"},
 	}[a.State], more, extra)
 	if a.Requirements != "" {
 		return append(words, "-r", a.Requirements)
 	}
 	for _, name := range a.requirements() {
-		if a.Editable && a.State != "absent" {
-			words = append(words, "-e")
-		}
-		words = append(words, name)
+		words.AddIf(a.Editable && a.State != "absent", "-e")
+		words.Add(name)
 	}
 	return words
 }
@@ -193,13 +191,10 @@ func planPip(ctx context.Context, host *module.Host, args pipArgs) (plan module.
 func (a pipArgs) apply(ctx context.Context, host *module.Host, missing bool, result *module.Result) error {
 	var commands []string
 	if missing {
-		words, _ := script.Split(a.Maker) // Validate has refused what cannot be split.
-		if a.SitePackages {
-			words = append(words, "--system-site-packages")
-		}
-		if a.Python != "" {
-			words = append(words, "-p"+a.Python)
-		}
+		maker, _ := script.Split(a.Maker) // Validate has refused what cannot be split.
+		words := script.Argv(maker)
+		words.AddIf(a.SitePackages, "--system-site-packages")
+		words.AddIf(a.Python != "", "-p"+a.Python)
 		commands = append(commands, transport.Quote(append(words, script.Operand(a.Environment))...))
 	}
 	ran, err := host.Run(ctx, transport.Command{Script: a.prelude() + "export PIP_QUIET=0\n" + script.Steps(append(commands, transport.Quote(a.command()...))...)})

@@ -114,10 +114,7 @@ func (a aptArgs) look(ctx context.Context, work *converge.Work) error {
 			return err
 		}
 	}
-	work.Result.Set("repo", a.Repo)
-	work.Result.Set("state", a.State)
-	work.Result.Set("sources_added", value.Strings(added))
-	work.Result.Set("sources_removed", value.Strings(removed))
+	work.Result.Values = value.NewDict("repo", a.Repo, "state", a.State, "sources_added", added, "sources_removed", removed)
 	if work.Pending() && a.UpdateCache && !work.Confirming {
 		work.Step("", func(ctx context.Context) error { return a.refresh(ctx, work.Host, undo) })
 	}

@@ -122,13 +122,10 @@ func (a *zypperArgs) readFile(ctx context.Context, host *module.Host) error {
 }
 
 func (a zypperArgs) refreshCommand() string {
-	words := []string{"refresh", "--force"}
-	if a.ImportKeys {
-		words = slices.Insert(words, 0, "--gpg-auto-import-keys")
-	}
-	if a.Repo != "*" {
-		words = append(words, "--repo", a.Name)
-	}
+	var words script.Argv
+	words.AddIf(a.ImportKeys, "--gpg-auto-import-keys")
+	words.Add("refresh", "--force")
+	words.AddIf(a.Repo != "*", "--repo", a.Name)
 	return zypperCommand + transport.Quote(words...)
 }
 
@@ -181,16 +178,12 @@ func (a zypperArgs) look(ctx context.Context, work *converge.Work) error {
 }
 
 func (a zypperArgs) addCommands() []string {
-	words := []string{
+	words := script.Argv{
 		"addrepo", "--name", cmp.Or(a.Description, a.Name), "--priority", strconv.Itoa(cmp.Or(a.Priority, 99)),
 		map[bool]string{false: "--gpgcheck", true: "--no-gpgcheck"}[a.NoGPGCheck],
 	}
-	if !a.Enabled {
-		words = append(words, "--disable")
-	}
-	if a.Autorefresh {
-		words = append(words, "--refresh")
-	}
+	words.AddIf(!a.Enabled, "--disable")
+	words.AddIf(a.Autorefresh, "--refresh")
 	commands := []string{zypperCommand + transport.Quote(append(words, a.Repo, a.Name)...)}
 	if a.ImportKeys && a.Enabled && !a.RunRefresh {
 		commands = append(commands, a.refreshCommand())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/script"
 )
 
@@ -152,10 +153,7 @@ func mountFacts(found gathered) []any {
 }
 
 func sizeFacts(fields []string) *value.Dict {
-	var n [5]int64
-	for i := range n {
-		n[i], _ = strconv.ParseInt(fields[i], 10, 64) // some file systems count no inodes
-	}
+	n := lists.Map(fields, number) // some file systems count no inodes
 	block, blocks, freeBlocks, inodes, freeInodes := n[0], n[1], n[2], n[3], n[4]
 	return value.NewDict("size_total", block*blocks, "size_available", block*freeBlocks,
 		"block_size", block, "block_total", blocks, "block_available", freeBlocks, "block_used", blocks-freeBlocks,

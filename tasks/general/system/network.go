@@ -27,14 +27,6 @@ type address struct {
 	prefix                          netip.Prefix
 }
 
-// after returns the word that follows key.
-func after(words []string, key string) string {
-	if i := slices.Index(words, key); i >= 0 && i+1 < len(words) {
-		return words[i+1]
-	}
-	return ""
-}
-
 func parseAddresses(text string) []address {
 	var addresses []address
 	for line := range strings.Lines(text) {
@@ -43,11 +35,11 @@ func parseAddresses(text string) []address {
 		if len(words) < 4 {
 			continue
 		}
-		if _, bits, ok := strings.Cut(after(words, "peer"), "/"); ok {
+		if _, bits, ok := strings.Cut(script.After(words, "peer"), "/"); ok {
 			words[3] += "/" + bits
 		}
 		if prefix, err := netip.ParsePrefix(words[3]); err == nil {
-			addresses = append(addresses, address{words[1], words[len(words)-1], after(words, "brd"), after(words, "scope"), prefix})
+			addresses = append(addresses, address{words[1], words[len(words)-1], script.After(words, "brd"), script.After(words, "scope"), prefix})
 		}
 	}
 	return addresses
@@ -142,8 +134,8 @@ func addAddress(device *value.Dict, a address) {
 func defaultRoute(routes string, is4 bool, addresses []address, devices map[string]*value.Dict) *value.Dict {
 	first, _, _ := strings.Cut(strings.ReplaceAll(routes, "\n\tnexthop", " "), "\n")
 	words := strings.Fields(first)
-	device, source := after(words, "dev"), after(words, "src")
-	gateway, _ := netip.ParseAddr(after(words, "via")) // a route may have none
+	device, source := script.After(words, "dev"), script.After(words, "src")
+	gateway, _ := netip.ParseAddr(script.After(words, "via")) // a route may have none
 	rank := func(a address) int {
 		switch {
 		case a.prefix.Addr().String() == source:

@@ -73,16 +73,15 @@ func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disrupt
 			return err
 		}
 		limit := min(linkTraining, r.timeout())
-		for deadline := time.Now().Add(limit); ; time.Sleep(time.Second / 2) {
-			now, err := countActivePorts(ctx, host)
-			if err != nil || now >= before {
-				return err
-			}
-			if time.Now().After(deadline) {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("only %d of the %d ports that were active are so again after %g s", now, before, limit.Seconds()))
-				return nil
-			}
+		var now int
+		err = clock.Poll(ctx, limit, time.Second/2, time.Second/2, func() (done bool, err error) {
+			now, err = countActivePorts(ctx, host)
+			return now >= before, err
+		})
+		if err == nil && now < before {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("only %d of the %d ports that were active are so again after %g s", now, before, limit.Seconds()))
 		}
+		return err
 	})
 }
 

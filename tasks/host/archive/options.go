@@ -179,38 +179,28 @@ func (a *Archive) Command(options Options, keepLinks bool) string {
 	if a.Zip {
 		return "UNZIP= UNZIPOPT= " + transport.Quote(options.unzipWords()...)
 	}
-	words := append([]string{"tar", "-x", "-f", "-", "--no-overwrite-dir", "--no-unquote"}, options.tarOnly...)
-	if a.Compression != "" {
-		words = append(words, a.Compression)
-	}
-	if keepLinks {
-		words = append(words, "--keep-directory-symlink")
-	}
+	words := append(script.Argv{"tar", "-x", "-f", "-", "--no-overwrite-dir", "--no-unquote"}, options.tarOnly...)
+	words.AddIf(a.Compression != "", a.Compression)
+	words.AddIf(keepLinks, "--keep-directory-symlink")
 	for _, pattern := range options.Exclude {
-		words = append(words, "--exclude="+strings.TrimRight(pattern, "/"))
+		words.Add("--exclude=" + strings.TrimRight(pattern, "/"))
 	}
 	return "TAR_OPTIONS= " + transport.Quote(slices.Concat(words, []string{"--"}, options.Include)...)
 }
 
 func (o Options) unzipWords() []string {
 	// -^ keeps control characters in names.
-	words := []string{"unzip", "-q", "-o", "-^"}
-	if o.Flatten {
-		words = append(words, "-j")
+	words := script.Argv{"unzip", "-q", "-o", "-^"}
+	words.AddIf(o.Flatten, "-j")
+	words.Add("/dev/stdin")
+	words.Add(lists.Map(o.Include, escapeDash)...)
+	words.AddIf(len(o.Exclude) > 0, "-x")
+	return append(words, lists.Map(o.Exclude, escapeDash)...)
+}
+
+func escapeDash(pattern string) string {
+	if strings.HasPrefix(pattern, "-") {
+		return `\` + pattern
 	}
-	words = append(words, "/dev/stdin")
-	add := func(patterns []string) {
-		for _, pattern := range patterns {
-			if strings.HasPrefix(pattern, "-") {
-				pattern = `\` + pattern
-			}
-			words = append(words, pattern)
-		}
-	}
-	add(o.Include)
-	if len(o.Exclude) > 0 {
-		words = append(words, "-x")
-		add(o.Exclude)
-	}
-	return words
+	return pattern
 }

@@ -21,3 +21,17 @@ func Sleep(ctx context.Context, length time.Duration) error {
 		return nil
 	}
 }
+
+// Poll calls try until it is done or fails, with pauses that double from first
+// to longest. It also ends, without an error, once limit has passed.
+func Poll(ctx context.Context, limit, first, longest time.Duration, try func() (done bool, err error)) error {
+	deadline := time.Now().Add(limit)
+	for pause := first; ; pause = min(2*pause, longest) {
+		if done, err := try(); done || err != nil || time.Now().After(deadline) {
+			return err
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -92,4 +93,25 @@ func Capture(pattern *regexp.Regexp, text string) string {
 		return match[1]
 	}
 	return ""
+}
+
+// After returns the word that follows key, or "".
+func After(words []string, key string) string {
+	if i := slices.Index(words, key); i >= 0 && i+1 < len(words) {
+		return words[i+1]
+	}
+	return ""
+}
+
+// Argv is a command line that is being put together.
+type Argv []string
+
+// Add appends words.
+func (a *Argv) Add(words ...string) { *a = append(*a, words...) }
+
+// AddIf appends the words of an option that is wanted.
+func (a *Argv) AddIf(wanted bool, words ...string) {
+	if wanted {
+		a.Add(words...)
+	}
 }

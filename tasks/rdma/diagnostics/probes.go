@@ -24,11 +24,8 @@ func (g *gathering) visit(ctx context.Context, t *target) {
 	if t.err != nil {
 		return
 	}
-	root, err := t.host.Sysroot()
-	if err != nil {
-		t.err = err
-		return
-	}
+	var root string
+	root, t.err = t.host.Sysroot()
 	collect := func(probes ...probe) {
 		for _, p := range probes {
 			if t.err == nil {

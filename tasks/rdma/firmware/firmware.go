@@ -154,7 +154,10 @@ func (t *firmwareTask) plan(ctx context.Context) (plan module.Plan, err error) {
 	if err != nil || len(changes) == 0 {
 		return plan, err
 	}
-	if err := t.preflight(ctx, activations); err != nil {
+	if err := t.workspace.Writable(); err != nil {
+		return plan, err
+	}
+	if err := t.activation(activations).Check(ctx, t.host); err != nil {
 		return plan, err
 	}
 	plan.Result.Message = strings.Join(changes, "; ")
@@ -177,13 +180,6 @@ func (t *firmwareTask) requireFlint(result *module.Result) error {
 		return errors.New(lack)
 	}
 	return nil
-}
-
-func (t *firmwareTask) preflight(ctx context.Context, activations []card) error {
-	if err := t.workspace.Writable(); err != nil {
-		return err
-	}
-	return t.activation(activations).Check(ctx, t.host)
 }
 
 // describe puts the cards into the result as last seen, in place of what it said before.

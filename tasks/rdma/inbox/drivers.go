@@ -87,16 +87,13 @@ func (b inbox) confirm(ctx context.Context, pending bool) (module.Plan, error) {
 		return plan, nil
 	}
 	// A driver registers its devices some time after it is loaded.
-	for deadline := time.Now().Add(clock.Seconds(b.Timeout)); ; {
+	err := clock.Poll(ctx, clock.Seconds(b.Timeout), time.Second/2, time.Second/2, func() (bool, error) {
 		seen, err := converge.Read(ctx, b.host, listFunctions.Text())
-		if err != nil {
-			return plan, err
-		}
 		b.cards = parseCards(seen.Text("functions"))
-		if len(b.failedCards()) == 0 || b.host.CheckMode || time.Now().After(deadline) {
-			break
-		}
-		time.Sleep(time.Second / 2)
+		return len(b.failedCards()) == 0 || b.host.CheckMode, err
+	})
+	if err != nil {
+		return plan, err
 	}
 	b.reportCards(result)
 	if failed := b.failedCards(); len(failed) > 0 {

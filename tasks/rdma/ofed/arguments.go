@@ -124,14 +124,6 @@ func (a *arguments) Decode(v any) error {
 
 func (a arguments) has(option string) bool { return slices.Contains(a, option) }
 
-// after returns the word that follows an option, or "".
-func (a arguments) after(option string) string {
-	if i := slices.Index(a, option); i >= 0 && i+1 < len(a) {
-		return a[i+1]
-	}
-	return ""
-}
-
 // restart is how a driver is loaded.
 type restart string
 

@@ -46,6 +46,14 @@ func (t *ofedTask) bundleJob(title string, b bundle, command ...string) (job.Job
 	return job.Job{Title: title, Script: text + transport.Quote(command...), Files: []job.File{{Name: "bundle." + string(b.format), Source: source}}}, err
 }
 
+// runAndObserve is run for a job that changes the stack.
+func (t *ofedTask) runAndObserve(ctx context.Context, work job.Job, explain func(int) string, result *module.Result) error {
+	if _, err := t.run(ctx, work, explain, result); err != nil {
+		return err
+	}
+	return t.observe(ctx, result)
+}
+
 // jobError is the failure of a job that ran, rather than of getting it to run.
 type jobError struct{ error }
 
@@ -84,10 +92,7 @@ func (t *ofedTask) installBuildTools(ctx context.Context, result *module.Result)
 		return err
 	}
 	work := job.Job{Title: "installing kernel headers and compilers", Script: adapter.ToolPath + installScript.Text() + command}
-	if _, err := t.run(ctx, work, nil, result); err != nil {
-		return err
-	}
-	if err := t.observe(ctx, result); err != nil {
+	if err := t.runAndObserve(ctx, work, nil, result); err != nil {
 		return err
 	}
 	if !t.stack.canCompile() {
@@ -141,14 +146,7 @@ func (t *ofedTask) removeDriver(ctx context.Context, result *module.Result) erro
 }
 
 func (t *ofedTask) replacePackages(ctx context.Context, work job.Job, explain func(int) string, result *module.Result) error {
-	err := t.replaceStep().Do(ctx, t.host, func() error {
-		_, err := t.run(ctx, work, explain, result)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return t.observe(ctx, result)
+	return t.replaceStep().Do(ctx, t.host, func() error { return t.runAndObserve(ctx, work, explain, result) })
 }
 
 func (t *ofedTask) installTools(ctx context.Context, result *module.Result) error {
@@ -159,10 +157,7 @@ func (t *ofedTask) installTools(ctx context.Context, result *module.Result) erro
 	if err != nil {
 		return err
 	}
-	if _, err := t.run(ctx, work, nil, result); err != nil {
-		return err
-	}
-	if err := t.observe(ctx, result); err != nil {
+	if err := t.runAndObserve(ctx, work, nil, result); err != nil {
 		return err
 	}
 	if !t.stack.has(*t.tools) {

@@ -14,6 +14,7 @@ import (
 	"rdmarun/tasks/host/disruption"
 	"rdmarun/tasks/host/job"
 	"rdmarun/tasks/host/localfile"
+	"rdmarun/tasks/host/script"
 )
 
 // choose returns the newest of the input's bundles that fits the host.
@@ -22,7 +23,7 @@ func (t *ofedTask) choose(input module.Input, wantMFT bool) (bundle, error) {
 	if err != nil {
 		return bundle{}, err
 	}
-	distro := cmp.Or(t.ExtraArgs.after("--distro"), t.stack.distro())
+	distro := cmp.Or(script.After(t.ExtraArgs, "--distro"), t.stack.distro())
 	var fitting []bundle
 	var offered []string
 	for _, path := range paths {

@@ -120,8 +120,8 @@ func TestReplacingThePackagedServiceMustNotOrphanAFabric(t *testing.T) {
 	task.unmanaged = []process{{"7", "opensm"}}
 	for ports, spares := range map[int]bool{1: false, 2: true} {
 		task.chosen = task.ports[:ports]
-		if step, disruptive := task.step(task.change()); !disruptive || step.SparesManager != spares {
-			t.Errorf("with %d ports: disruptive %v, %+v", ports, disruptive, step)
+		if step := task.step(task.change()); step.Harmless || step.SparesManager != spares {
+			t.Errorf("with %d ports: %+v", ports, step)
 		}
 	}
 }

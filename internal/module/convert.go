@@ -143,3 +143,21 @@ func (a Argument) allowsNumber(n float64) error {
 	}
 	return nil
 }
+
+// DecodeEntries serves a Decoder of a mapping: it calls add for each entry that is not omitted.
+func DecodeEntries(v any, add func(name string, v any) error) error {
+	given, ok := v.(*value.Dict)
+	if !ok {
+		return fmt.Errorf("needs a mapping, not %s", value.Kind(v))
+	}
+	var errs []error
+	for name, entry := range given.All() {
+		if entry == (value.Omitted{}) {
+			continue
+		}
+		if err := add(value.Text(name), entry); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", value.Text(name), err))
+		}
+	}
+	return errors.Join(errs...)
+}

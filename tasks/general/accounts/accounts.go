@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/converge"
 	"rdmarun/tasks/host/script"
@@ -33,13 +34,8 @@ func checkName(name string) error {
 
 // records returns the lines of a section that have this many fields.
 func records(seen converge.Seen, section string, fields int) [][]string {
-	var found [][]string
-	for line := range strings.SplitSeq(seen.Text(section), "\n") {
-		if record := strings.Split(line, ":"); len(record) == fields {
-			found = append(found, record)
-		}
-	}
-	return found
+	all := lists.Map(strings.Split(seen.Text(section), "\n"), func(line string) []string { return strings.Split(line, ":") })
+	return lists.Filter(all, func(record []string) bool { return len(record) == fields })
 }
 
 // account is a line of passwd.

@@ -28,7 +28,7 @@ type userArgs struct {
 	Most       *int         `arg:"uid_max" min:"0" doc:"The highest."`
 	Comment    *string      `arg:"comment" doc:"The description."`
 	Group      string       `arg:"group" doc:"The primary group's name or number."`
-	Groups     *[]string    `arg:"groups" doc:"The other groups. The user leaves those not listed, unless append is set."`
+	Groups     []string     `arg:"groups" doc:"The other groups. The user leaves those not listed, unless append is set."`
 	Append     bool         `arg:"append" doc:"Only add to the user's groups."`
 	Shell      string       `arg:"shell,expand" doc:"The login shell."`
 	Home       string       `arg:"home,expand" doc:"The home folder."`
@@ -59,10 +59,7 @@ func (a userArgs) Validate() error {
 }
 
 func (a userArgs) groups() []string {
-	if a.Groups == nil {
-		return nil
-	}
-	return lists.Filter(*a.Groups, func(name string) bool { return name != "" })
+	return lists.Filter(a.Groups, func(name string) bool { return name != "" })
 }
 
 func userModule() *module.Module {

@@ -61,10 +61,7 @@ func commandModule() *module.Module {
 }
 
 func planCommand(ctx context.Context, host *module.Host, args commandArgs) (module.Plan, error) {
-	written, err := args.words()
-	if err != nil {
-		return module.Plan{}, err
-	}
+	written, _ := args.words() // Validate has refused what cannot be split.
 	words := slices.Clone(written)
 	if args.ExpandVars {
 		for i := range words {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 )
@@ -96,10 +97,7 @@ func (a blockArgs) place(doc *document) (int, error) {
 	if !multilineFlag.MatchString(a.After + a.Before) {
 		return a.insertionPoint(doc, false)
 	}
-	p, err := compile(a.After + a.Before)
-	if err != nil {
-		return 0, err
-	}
+	p := validated(a.After+a.Before, python.PatternOptions{})
 	before, match, found, err := p.cut(strings.ReplaceAll(doc.text(), "\r\n", "\n"), `\g<0>`)
 	switch {
 	case !found:

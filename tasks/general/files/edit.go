@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
@@ -46,11 +47,7 @@ func (a editArgs) insertionPoint(doc *document, first bool) (int, error) {
 	case anchor == "" || a.After == "EOF":
 		return len(doc.lines), nil
 	}
-	p, err := compile(anchor)
-	if err != nil {
-		return 0, err
-	}
-	at, err := doc.find(p.matches, first)
+	at, err := doc.find(validated(anchor, python.PatternOptions{}).matches, first)
 	switch {
 	case at < 0:
 		return len(doc.lines), err

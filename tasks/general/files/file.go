@@ -67,7 +67,7 @@ type fileChange struct {
 	subjects []hostfile.Entry
 }
 
-func (a fileArgs) survey() (hostfile.Survey, error) {
+func (a fileArgs) survey() hostfile.Survey {
 	survey := hostfile.Survey{Paths: []string{a.Path}, Above: []string{hostfile.Parent(a.Path), "/"}, Attributes: a.Attributes}
 	if a.State == "absent" {
 		survey.Attributes = hostfile.Attributes{}
@@ -81,9 +81,8 @@ func (a fileArgs) survey() (hostfile.Survey, error) {
 	if a.Src != "" {
 		survey.Paths = append(survey.Paths, a.linkSource(), hostfile.Join(a.Path, path.Base(a.Src)))
 	}
-	var err error
-	survey.Extra, err = a.stampScript()
-	return survey, err
+	survey.Extra, _ = a.stampScript() // Validate has refused a malformed time.
+	return survey
 }
 
 func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Plan, error) {
@@ -93,11 +92,7 @@ func planFile(ctx context.Context, host *module.Host, args fileArgs) (module.Pla
 	if args.Recurse {
 		args.State = "directory"
 	}
-	survey, err := args.survey()
-	if err != nil {
-		return module.Plan{}, err
-	}
-	view, err := survey.Run(ctx, host)
+	view, err := args.survey().Run(ctx, host)
 	if err != nil {
 		return module.Plan{}, err
 	}

@@ -90,10 +90,7 @@ func (s *search) list(ctx context.Context) ([]hostfile.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	meets, err := s.test(now)
-	if err != nil {
-		return nil, err
-	}
+	meets, _ := s.test(now) // Validate has refused what is malformed.
 	var found []hostfile.Entry
 	for _, folder := range s.Paths {
 		entries, err := s.walk(ctx, folder)
@@ -150,8 +147,8 @@ func (s *search) walk(ctx context.Context, folder string) ([]hostfile.Entry, err
 	return entries, err
 }
 
-// each returns what a program prints when it reads each file, or nil where that fails.
-func (s *search) each(ctx context.Context, program string, files []hostfile.Entry) ([]*string, error) {
+// each returns what a program prints when it reads each file, by path. A file that it fails on is left out.
+func (s *search) each(ctx context.Context, program string, files []hostfile.Entry) (map[string]string, error) {
 	var text strings.Builder
 	text.WriteString(answer.Writer + `read_one() { section text; ` + program + ` <"$1" || say "failed $1"; }` + "\n")
 	for _, file := range files {
@@ -166,11 +163,12 @@ func (s *search) each(ctx context.Context, program string, files []hostfile.Entr
 	if err != nil {
 		return nil, err
 	}
-	answers := make([]*string, len(files))
+	answers := map[string]string{}
 	for i, file := range files {
-		if answers[i] = &said["text"][i]; said.Has("failed " + script.Operand(file.Path)) {
-			answers[i] = nil
+		if said.Has("failed " + script.Operand(file.Path)) {
 			s.skipped.Set(file.Path, "it cannot be read")
+		} else {
+			answers[file.Path] = said["text"][i]
 		}
 	}
 	return answers, nil
@@ -191,11 +189,12 @@ func (s *search) containing(ctx context.Context, files []hostfile.Entry) ([]host
 		if err != nil {
 			return nil, err
 		}
-		for i, answer := range answers {
-			if has, err := s.contains(answer); err != nil {
+		for _, file := range files[:count] {
+			encoded, read := answers[file.Path]
+			if has, err := s.contains(encoded); err != nil {
 				return nil, err
-			} else if has {
-				kept = append(kept, files[i])
+			} else if has && read {
+				kept = append(kept, file)
 			}
 		}
 		files = files[count:]
@@ -203,35 +202,25 @@ func (s *search) containing(ctx context.Context, files []hostfile.Entry) ([]host
 	return kept, nil
 }
 
-func (s *search) contains(encoded *string) (bool, error) {
-	if encoded == nil {
-		return false, nil
-	}
-	content, err := base64.StdEncoding.DecodeString(*encoded)
+func (s *search) contains(encoded string) (bool, error) {
+	content, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
 		return false, err
 	}
 	if s.WholeFile {
-		p, _ := compile(s.Contains) // Validate has
-		return p.matches(string(content))
+		return validated(s.Contains, python.PatternOptions{}).matches(string(content))
 	}
-	p, _ := compileWith(s.Contains, python.PatternOptions{Anchor: python.AtStart})
+	p := validated(s.Contains, python.PatternOptions{Anchor: python.AtStart})
 	at, err := newDocument(string(content), true).find(p.matches, true)
 	return at >= 0, err
 }
 
-func (s *search) describe(ctx context.Context, found []hostfile.Entry) ([]any, error) {
-	sums := map[string]string{}
+func (s *search) describe(ctx context.Context, found []hostfile.Entry) (_ []any, err error) {
+	var sums map[string]string
 	if s.GetChecksum {
 		regular := lists.Filter(found, func(e hostfile.Entry) bool { return e.Kind == hostfile.Regular })
-		answers, err := s.each(ctx, s.Algorithm+"sum", regular)
-		if err != nil {
+		if sums, err = s.each(ctx, s.Algorithm+"sum", regular); err != nil {
 			return nil, err
-		}
-		for i, answer := range answers {
-			if answer != nil {
-				sums[regular[i].Path], _, _ = strings.Cut(*answer, " ")
-			}
 		}
 	}
 	files := make([]any, len(found))
@@ -240,7 +229,7 @@ func (s *search) describe(ctx context.Context, found []hostfile.Entry) ([]any, e
 		for _, unknown := range []string{"exists", "lnk_source", "lnk_target", "device_type", "block_size"} {
 			file.Delete(unknown)
 		}
-		if sum, ok := sums[entry.Path]; ok {
+		if sum, _, ok := strings.Cut(sums[entry.Path], " "); ok {
 			file.Set("checksum", sum)
 		}
 		files[i] = file

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/module"
 	"rdmarun/tasks/host/hostfile"
 )
@@ -30,8 +31,12 @@ func (a lineArgs) Validate() error {
 	case a.Line == nil && a.Regexp == nil && a.Search == nil:
 		return errors.New("line, regexp or search_string is needed with state: absent")
 	}
-	_, err := a.selector()
-	return errors.Join(err, a.check())
+	if a.Regexp != nil {
+		if _, err := compile(*a.Regexp); err != nil {
+			return errors.Join(fmt.Errorf("regexp: %w", err), a.check())
+		}
+	}
+	return a.check()
 }
 
 func lineinfileModule() *module.Module {
@@ -53,26 +58,19 @@ func lineinfileModule() *module.Module {
 	})
 }
 
-func (a lineArgs) selector() (lineTest, error) {
+func (a lineArgs) selector() lineTest {
 	switch {
 	case a.Regexp != nil:
-		p, err := compile(*a.Regexp)
-		if err != nil {
-			return nil, fmt.Errorf("regexp: %w", err)
-		}
-		return p.matches, nil
+		return validated(*a.Regexp, python.PatternOptions{}).matches
 	case a.Search != nil:
-		return func(line string) (bool, error) { return strings.Contains(line, *a.Search), nil }, nil
+		return func(line string) (bool, error) { return strings.Contains(line, *a.Search), nil }
 	}
-	return equalTo(*a.Line), nil
+	return equalTo(*a.Line)
 }
 
 func (a lineArgs) change(doc *document, result *module.Result) (string, error) {
 	result.Set("backup", "")
-	selects, err := a.selector()
-	if err != nil {
-		return "", err
-	}
+	selects := a.selector()
 	if a.State == "absent" {
 		return removeLines(doc, selects, result)
 	}
@@ -101,11 +99,8 @@ func (a lineArgs) change(doc *document, result *module.Result) (string, error) {
 func (a lineArgs) replace(doc *document, at int) error {
 	line, old := *a.Line, doc.lines[at]
 	if a.Backrefs {
-		p, err := compile(*a.Regexp)
-		if err == nil {
-			_, line, _, err = p.cut(plain(old), line)
-		}
-		if err != nil {
+		var err error
+		if _, line, _, err = validated(*a.Regexp, python.PatternOptions{}).cut(plain(old), line); err != nil {
 			return fmt.Errorf("line: %w", err)
 		}
 	}

@@ -50,7 +50,12 @@ func compile(text string) (pattern, error) { return compileWith(text, python.Pat
 
 func compileWith(text string, options python.PatternOptions) (p pattern, err error) {
 	defer catch(&err)
-	return pattern{python.Compile(protect(text), options)}, nil
+	return validated(text, options), nil
+}
+
+// validated is compileWith for a pattern that Validate has compiled.
+func validated(text string, options python.PatternOptions) pattern {
+	return pattern{python.Compile(protect(text), options)}
 }
 
 // catch turns the panics by which package python reports failure into errors.

@@ -77,10 +77,7 @@ func (a replaceArgs) change(doc *document, result *module.Result) (string, error
 		result.Set("msg", "Pattern for before/after params did not match the given file")
 		return "", err
 	}
-	p, err := compileWith(a.Regexp, python.PatternOptions{Multiline: true})
-	if err != nil {
-		return "", err
-	}
+	p := validated(a.Regexp, python.PatternOptions{Multiline: true})
 	replaced, count, err := p.replaceAll(text[from:to], a.Replace)
 	if text = text[:from] + replaced + text[to:]; crlf {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
@@ -94,10 +91,7 @@ func (a replaceArgs) span(text string) (from, to int, err error) {
 	if a.After == "" && a.Before == "" {
 		return 0, len(text), nil
 	}
-	p, err := compile(a.scope())
-	if err != nil {
-		return -1, -1, err
-	}
+	p := validated(a.scope(), python.PatternOptions{})
 	before, lead, found, err := p.cut(text, `\g<lead>`)
 	if !found {
 		return -1, -1, err

@@ -90,15 +90,13 @@ func planUnarchive(ctx context.Context, host *module.Host, args unarchiveArgs) (
 
 func planUnpacking(ctx context.Context, host *module.Host, args unarchiveArgs) (module.Plan, error) {
 	job := &unpacking{unarchiveArgs: args, host: host}
-	var err error
-	if job.options, err = archive.ParseOptions(args.Include, args.Exclude, args.ExtraOpts); err != nil {
-		return module.Plan{}, err
-	}
+	job.options, _ = archive.ParseOptions(args.Include, args.Exclude, args.ExtraOpts) // Validate has refused what is malformed.
 	open := job.openLocal
 	if args.onHost() {
 		open = job.openRemote
 	}
-	if err = open(ctx); err == nil {
+	err := open(ctx)
+	if err == nil {
 		job.members, err = job.archive.Unpacked(job.options)
 	}
 	if err != nil {

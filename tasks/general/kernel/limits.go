@@ -60,13 +60,11 @@ func limitsModule() *module.Module {
     limit_type: "-"
     limit_item: nofile
     value: 65536`,
-	}, func(ctx context.Context, host *module.Host, args limitsArgs) (module.Plan, error) {
-		args.Dest = script.Operand(args.Dest)
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(limitsArgs.look))
 }
 
 func (a limitsArgs) look(ctx context.Context, work *converge.Work) error {
+	a.Dest = script.Operand(a.Dest)
 	seen, err := converge.Read(ctx, work.Host, "", script.Path(a.Dest))
 	if err != nil {
 		return err

@@ -62,10 +62,7 @@ func mountModule() *module.Module {
     opts: proto=rdma,port=20049,_netdev
     state: mounted`,
 		Unsupported: []string{"opts_no_log"},
-	}, func(ctx context.Context, host *module.Host, args mountArgs) (module.Plan, error) {
-		args.Path, args.Table = path.Clean(args.Path), script.Operand(args.Table)
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(mountArgs.look))
 }
 
 func (a mountArgs) entry() entry {
@@ -80,6 +77,7 @@ func (a mountArgs) entry() entry {
 var describeMount script.File
 
 func (a mountArgs) look(ctx context.Context, work *converge.Work) error {
+	a.Path, a.Table = path.Clean(a.Path), script.Operand(a.Table)
 	seen, err := converge.Read(ctx, work.Host, describeMount.With("place", a.Path, "source", a.Source), script.Path(a.Table))
 	if err != nil {
 		return err

@@ -66,10 +66,7 @@ func sysctlModule() *module.Module {
     name: net.ipv4.conf.all.arp_ignore
     value: 1
     sysctl_file: /etc/sysctl.d/90-fabric.conf`,
-	}, func(ctx context.Context, host *module.Host, args sysctlArgs) (module.Plan, error) {
-		args.File = script.Operand(args.File)
-		return converge.Plan(ctx, host, args.look)
-	})
+	}, converge.Planner(sysctlArgs.look))
 }
 
 // Sysctl returns the stage that sets a parameter now, and in file for the next boot.
@@ -110,8 +107,9 @@ func sameValue(a, b string) bool {
 var describeSysctl script.File
 
 func (a sysctlArgs) look(ctx context.Context, work *converge.Work) error {
+	a.File = script.Operand(a.File)
 	file := script.Path(a.File)
-	seen, err := converge.Read(ctx, work.Host, describeSysctl.With("name", procPath(a.Name), "ours", script.Operand(a.File)), file, `"$@"`)
+	seen, err := converge.Read(ctx, work.Host, describeSysctl.With("name", procPath(a.Name), "ours", a.File), file, `"$@"`)
 	if err != nil {
 		return err
 	}
@@ -127,11 +125,9 @@ func (a sysctlArgs) look(ctx context.Context, work *converge.Work) error {
 		}
 	}
 	if a.Reload && work.Pending() && !work.Confirming {
-		command := "sysctl -p " + file
-		if a.IgnoreErrors {
-			command = "sysctl -e -p " + file
-		}
-		work.Command("", "reloading "+a.File, command)
+		command := script.Argv{"sysctl"}
+		command.AddIf(a.IgnoreErrors, "-e")
+		work.Command("", "reloading "+a.File, transport.Quote(command...)+" -p "+file)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
 	"rdmarun/transport"
@@ -62,7 +63,7 @@ func (r request) rpmWork(said answer.Answer, outdated []string) work {
 		if len(names) == 0 && !r.remove && !r.onlyUpgrade {
 			left.install = append(left.install, spec)
 		}
-		left.upgrade = append(left.upgrade, slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(outdated, name) })...)
+		left.upgrade = append(left.upgrade, lists.Filter(names, func(name string) bool { return slices.Contains(outdated, name) })...)
 	}
 	left.upgrade = slices.Compact(left.upgrade)
 	return left

@@ -138,11 +138,8 @@ func (a setupArgs) deadline() time.Duration {
 }
 
 func planSetup(ctx context.Context, host *module.Host, args setupArgs) (module.Plan, error) {
-	chosen, subsetErr := args.chosen()
-	filter, filterErr := args.filter()
-	if err := errors.Join(subsetErr, filterErr); err != nil {
-		return module.Plan{}, err
-	}
+	chosen, _ := args.chosen() // Validate has refused what is malformed.
+	filter, _ := args.filter()
 	text, files := answer.Writer+setupPrelude+script.Assign("timeout", strconv.Itoa(args.Timeout), "is_root", script.IsRoot,
 		"fact_path", script.Operand(cmp.Or(args.FactPath, "/dev/null")), "pythons", pythons(host)), "/dev/null"
 	for _, s := range chosen {

@@ -41,10 +41,7 @@ func rebootModule() *module.Module {
 }
 
 func planReboot(ctx context.Context, host *module.Host, args rebootArgs) (module.Plan, error) {
-	step := disruption.Step{Action: "reboot", Consent: args.Consent}
-	if err := reboot.Check(ctx, host); err != nil {
-		return module.Plan{}, err
-	}
+	restarting := adapter.Restarting{RebootTimeout: args.Timeout, Consent: args.Consent}
 	var plan module.Plan
 	plan.Result.Set("rebooted", host.CheckMode)
 	plan.Result.Set("elapsed", int64(0))
@@ -53,8 +50,7 @@ func planReboot(ctx context.Context, host *module.Host, args rebootArgs) (module
 			return err
 		}
 		start := time.Now()
-		restarting := adapter.Restarting{RebootTimeout: args.Timeout}
-		if err := restarting.Disrupt(ctx, host, step, result, func() error { return reboot.Run(ctx, host, args.options()) }); err != nil {
+		if err := restarting.Disrupt(ctx, host, restarting.Step("reboot"), result, func() error { return reboot.Run(ctx, host, args.options()) }); err != nil {
 			return err
 		}
 		err := clock.Sleep(ctx, clock.Seconds(args.After))
@@ -62,7 +58,7 @@ func planReboot(ctx context.Context, host *module.Host, args rebootArgs) (module
 		result.Set("elapsed", int64(time.Since(start).Seconds()))
 		return err
 	}
-	return plan, step.Check(ctx, host)
+	return plan, restarting.CheckReboot(ctx, host)
 }
 
 func (a rebootArgs) announce(ctx context.Context, host *module.Host, result *module.Result) error {

@@ -126,19 +126,18 @@ func (w *Work) take(ctx context.Context) error {
 
 // Await calls look until it names no obstacle, and otherwise returns the last ones.
 func Await(ctx context.Context, seconds int, look func() (obstacles []string, err error)) error {
-	deadline := time.Now().Add(clock.Seconds(seconds))
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		obstacles, err := look()
-		if err != nil || len(obstacles) == 0 {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("after %d s, %s", seconds, strings.Join(obstacles, "; "))
-		}
-		if err := clock.Sleep(ctx, pause); err != nil {
-			return errors.Join(err, errors.New(strings.Join(obstacles, "; ")))
-		}
+	var obstacles []string
+	err := clock.Poll(ctx, clock.Seconds(seconds), 100*time.Millisecond, time.Second, func() (done bool, err error) {
+		obstacles, err = look()
+		return len(obstacles) == 0, err
+	})
+	switch {
+	case len(obstacles) == 0:
+		return err
+	case err != nil:
+		return errors.Join(err, errors.New(strings.Join(obstacles, "; ")))
 	}
+	return fmt.Errorf("after %d s, %s", seconds, strings.Join(obstacles, "; "))
 }
 
 // Verify is Await for a host that needs no change. Check mode does not wait,

@@ -78,10 +78,7 @@ func (r Request) addresses(name string, hostNumber *int) ([]netip.Prefix, error)
 	if r.Subnet == "" {
 		return parseAddresses(r.Address)
 	}
-	subnet, err := netip.ParsePrefix(r.Subnet)
-	if err != nil {
-		return nil, err
-	}
+	subnet, _ := netip.ParsePrefix(r.Subnet) // Validate has refused what is malformed.
 	number, ok := numberIn(name)
 	if hostNumber != nil {
 		number = *hostNumber

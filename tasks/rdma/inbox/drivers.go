@@ -20,10 +20,10 @@ import (
 const modulesFile = "/etc/modules-load.d/rdmarun-inbox.conf"
 
 func (b inbox) modules() []string {
-	if b.Modules != nil && len(*b.Modules) == 0 {
+	if b.Modules != nil && len(b.Modules) == 0 {
 		return nil
 	}
-	names := slices.Clone(listed(b.Modules))
+	names := slices.Clone(b.Modules)
 	if b.Modules == nil {
 		for _, c := range b.cards {
 			names = append(names, c.modules...)

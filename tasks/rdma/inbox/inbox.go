@@ -18,24 +18,17 @@ import (
 )
 
 type inboxArgs struct {
-	Packages *[]string `arg:"packages" doc:"The packages, in place of the usual ones: rdma-core, the verbs providers and utilities, perftest and, for InfiniBand cards, infiniband-diags."`
-	Modules  *[]string `arg:"modules" doc:"The drivers, in place of those for the cards that are present. ib_uverbs and rdma_ucm are added, with ib_umad and ib_ipoib for InfiniBand cards. An empty list loads nothing."`
-	Source   string    `arg:"tools_repository" doc:"The deb line of another release of Debian or Ubuntu. It is pinned so low that only tools, and what they need, come from it."`
-	Tools    []string  `arg:"tools" doc:"The packages to take from that release, if not perftest alone."`
+	Packages []string `arg:"packages" doc:"The packages, in place of the usual ones: rdma-core, the verbs providers and utilities, perftest and, for InfiniBand cards, infiniband-diags."`
+	Modules  []string `arg:"modules" doc:"The drivers, in place of those for the cards that are present. ib_uverbs and rdma_ucm are added, with ib_umad and ib_ipoib for InfiniBand cards. An empty list loads nothing."`
+	Source   string   `arg:"tools_repository" doc:"The deb line of another release of Debian or Ubuntu. It is pinned so low that only tools, and what they need, come from it."`
+	Tools    []string `arg:"tools" doc:"The packages to take from that release, if not perftest alone."`
 	Perftest
 	Timeout int `arg:"timeout" default:"60" min:"0" doc:"Seconds to wait for the cards' devices to appear."`
 }
 
-func listed(list *[]string) []string {
-	if list == nil {
-		return nil
-	}
-	return *list
-}
-
 func (a inboxArgs) Validate() error {
-	problems := []error{kernel.RefuseInvented(listed(a.Packages)...), packages.CheckNames(slices.Concat(listed(a.Packages), a.Tools)), a.check()}
-	for _, name := range listed(a.Modules) {
+	problems := []error{kernel.RefuseInvented(a.Packages...), packages.CheckNames(slices.Concat(a.Packages, a.Tools)), a.check()}
+	for _, name := range a.Modules {
 		problems = append(problems, kernel.CheckModuleName(name))
 	}
 	switch release, err := repository.Release(a.Source); {
@@ -130,7 +123,7 @@ func (b inbox) tools() []string {
 
 // packages are those that come from the host's own release.
 func (b inbox) packages() []string {
-	names := slices.Clone(listed(b.Packages))
+	names := slices.Clone(b.Packages)
 	if b.Packages == nil {
 		names = []string{"rdma-core", "libibverbs", "libibverbs-utils"}
 		if b.usesApt() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
 )
 
 // setting is one parameter and what it is to be: a number, or the name of one.
@@ -29,20 +30,7 @@ var (
 func (*settings) TypeName() string { return "mapping" }
 
 func (s *settings) Decode(v any) error {
-	given, ok := v.(*value.Dict)
-	if !ok {
-		return fmt.Errorf("needs a mapping, not %s", value.Kind(v))
-	}
-	var errs []error
-	for name, wanted := range given.All() {
-		if wanted == (value.Omitted{}) {
-			continue
-		}
-		if err := s.add(strings.ToUpper(value.Text(name)), wanted); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", value.Text(name), err))
-		}
-	}
-	return errors.Join(errs...)
+	return module.DecodeEntries(v, func(name string, wanted any) error { return s.add(strings.ToUpper(name), wanted) })
 }
 
 // add spells out a range such as SPLIT_PORT[1..4].

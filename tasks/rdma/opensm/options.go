@@ -15,6 +15,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
 	"rdmarun/internal/text/source"
 )
 
@@ -31,28 +32,16 @@ func (*options) TypeName() string { return "mapping" }
 // Decode refuses what no OpenSM takes. A key that it does not know may be a
 // vendor's, and is left for the host's OpenSM to judge.
 func (o *options) Decode(v any) error {
-	given, ok := v.(*value.Dict)
-	if !ok {
-		return fmt.Errorf("needs a mapping, not %s", value.Kind(v))
-	}
 	*o = options{}
 	kinds := optionKinds()
-	var errs []error
-	for name, setting := range given.All() {
-		if setting == (value.Omitted{}) {
-			continue
-		}
-		key := value.Text(name)
+	return module.DecodeEntries(v, func(key string, setting any) error {
 		text, err := optionText(kinds[key], setting)
 		if refusal := refuseOption(key, text, kinds); refusal != "" {
-			err = errors.New(refusal)
-		}
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", key, err))
+			return errors.New(refusal)
 		}
 		(*o)[key] = text
-	}
-	return errors.Join(errs...)
+		return err
+	})
 }
 
 func (o options) lines() string {

@@ -28,12 +28,8 @@ func vet(ctx context.Context, host *module.Host, args opensmArgs) error {
 }
 
 func vetOptions(wanted options, said, written string) error {
-	understood := options{}
-	for line := range strings.Lines(written) {
-		if key, text, ok := strings.Cut(line, " "); ok && !strings.HasPrefix(key, "#") {
-			understood[key] = strings.TrimSpace(text)
-		}
-	}
+	understood := script.Pairs(written, " ")
+	maps.DeleteFunc(understood, func(key, _ string) bool { return strings.HasPrefix(key, "#") })
 	if len(understood) == 0 {
 		return fmt.Errorf("the host's OpenSM does not write its configuration back: %.500s", said)
 	}

@@ -15,7 +15,8 @@ func (r *Record) Conclude(finished time.Time, interrupted bool) {
 	r.Schema = Schema
 	r.Run.Finished = finished
 	r.Results, r.Counts = r.JudgePorts(), r.count()
-	r.Run.CoverageShort = r.Run.CoverageShort || r.Recheck.has(OutcomeNotMeasured)
+	// --start-at-task can keep a recheck from beginning.
+	r.Run.CoverageShort = r.Run.CoverageShort || r.Recheck.has(OutcomeNotMeasured) || r.Run.Kind == KindRecheck && r.Recheck == nil
 	switch {
 	case interrupted:
 		r.Run.Status = VerdictInterrupted

@@ -66,17 +66,32 @@ func TestOnlyAPairThatNeverPassedIsAFailedPath(t *testing.T) {
 	}
 }
 
-func TestStoredResultsStandUnlessTheyHideAFailureOrAPort(t *testing.T) {
+func TestStoredResultsStandUnlessTheyHideAFaultOrAPort(t *testing.T) {
 	for want, edit := range map[Result]func(*Record){
-		ResultWarn:    func(r *Record) { r.Results[0].Result = ResultWarn },
-		ResultFail:    func(r *Record) { r.Findings = []Finding{Accuse(SeverityFail, finding.PortDown, []string{"a"}, "down")} },
-		ResultSuspect: func(r *Record) { r.Results = r.Results[1:] },
+		ResultWarn:     func(r *Record) { r.Results[0].Result = ResultWarn },
+		ResultFail:     func(r *Record) { r.Findings = []Finding{Accuse(SeverityFail, finding.PortDown, []string{"a"}, "down")} },
+		ResultSuspect:  func(r *Record) { r.Tests[0].Status = TestFail },
+		ResultUntested: func(r *Record) { r.Untested = []Untested{{Host: "a"}} },
+		ResultPass:     func(r *Record) { r.Results = r.Results[1:] },
 	} {
-		rec := tested("a>b 1M fail")
+		rec := tested("a>b 1M pass")
 		rec.Conclude(time.Now(), false)
 		edit(rec)
 		if rec.Upgrade(); rec.Results[0].Result != want || len(rec.Results) != 2 {
 			t.Errorf("got %+v, want %s", rec.Results, want)
+		}
+	}
+}
+
+func TestAReleasedFindingGetsItsSuspects(t *testing.T) {
+	for line, want := range map[string]string{
+		"suspects: n[1-2]/d/1, n[4,7]/e/1":        "n1/d/1 n2/d/1 n4/e/1 n7/e/1",
+		"suspects: n[1-2]/d/1, m1,n3/e/1":         "n1/d/1 n2/d/1 m1/e/1 n3/e/1",
+		"suspects: the paths between these ports": "",
+	} {
+		f := Finding{Evidence: []string{line}}
+		if f.Upgrade(); strings.Join(f.Suspects, " ") != want {
+			t.Errorf("%s: got %q", line, f.Suspects)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // A later finding is of the same fault as an earlier one of its code that names all
 // its culprits, where a host stands for its ports. The two become one, with the first's
 // culprits and the evidence of both. But a graver finding never spreads to the other
-// culprits of a milder one. Findings that name no host or port are one only if they read the same.
+// hosts or ports that a milder one names. Findings that name no host or port are one only if they read the same.
 type FindingSet struct {
 	List []Finding
 	// naming has the places in List, by code and culprit.
@@ -98,7 +98,8 @@ func (f Finding) joined(later Finding) Finding {
 		}
 	}
 	known := lists.Set(kept.Evidence)
-	kept.Evidence = slices.Concat(kept.Evidence, lists.Filter(other.Evidence, func(line string) bool { return !known[line] }))
-	kept.Gaps = max(kept.Gaps, other.Gaps)
+	added := lists.Filter(other.Evidence, func(line string) bool { return !known[line] })
+	// Another batch has gaps of its own, where the same task run again adds nothing.
+	kept.Evidence, kept.Gaps = slices.Concat(kept.Evidence, added), kept.Gaps+min(other.Gaps, len(added))
 	return kept
 }

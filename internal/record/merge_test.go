@@ -43,3 +43,15 @@ func TestFindingsMergeUnderOneRule(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGapsOfBatchesAddUp(t *testing.T) {
+	var set FindingSet
+	for _, host := range []string{"a", "b", "a"} {
+		f := NewFinding(SeverityInfo, finding.NotChecked, "not checked: PFC", "PFC on "+host)
+		f.Gaps = 1
+		set.Add(f)
+	}
+	if len(set.List) != 1 || set.List[0].Gaps != 2 {
+		t.Errorf("got %+v", set.List)
+	}
+}

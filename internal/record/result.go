@@ -20,8 +20,8 @@ const (
 	ResultUntested Result = "untested"
 )
 
-// Results lists them all.
-var Results = []Result{ResultPass, ResultWarn, ResultFail, ResultSuspect, ResultUntested}
+// Results lists them from the mildest to the gravest.
+var Results = []Result{ResultPass, ResultWarn, ResultUntested, ResultSuspect, ResultFail}
 
 // PortResult is the run's one judgement of a port, which every form reads. Port is "" for a host whose ports are unknown.
 type PortResult struct {

@@ -7,15 +7,13 @@ import (
 
 	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
+	"rdmarun/internal/text/hostlist"
 )
 
 // Upgrade gives a report of the release 3d536d5 the fields that it lacks. Another changes only if it was edited
-// so that its results would hide a port or a failure.
+// so that its results would hide a port or a fault.
 // Only here is a name or a sentence read for its meaning, since that release's can no longer change.
 func (r *Record) Upgrade() {
-	if r.Results != nil && r.resultsFit() {
-		return
-	}
 	for i := range r.Tests {
 		if test := &r.Tests[i]; test.Metric == "" {
 			if test.Metric, test.ServerSends = Bandwidth, strings.HasPrefix(test.Tool, "ib_read_"); strings.HasSuffix(test.Tool, "_lat") {
@@ -29,15 +27,14 @@ func (r *Record) Upgrade() {
 			findings[i].Upgrade()
 		}
 	}
-	r.Results = r.JudgePorts()
+	if fresh := r.JudgePorts(); !slices.EqualFunc(r.Results, fresh, func(a, b PortResult) bool { return !hides(a, b) }) {
+		r.Results = fresh
+	}
 }
 
-func (r *Record) resultsFit() bool {
-	findings := r.FindingsByCulprit()
-	return slices.Equal(lists.Map(r.Results, PortResult.Name), r.portsAndBareHosts()) && !slices.ContainsFunc(r.Results, func(result PortResult) bool {
-		failed := slices.ContainsFunc(findings.On(result.Name()), func(f *Finding) bool { return f.Severity == SeverityFail })
-		return !slices.Contains(Results, result.Result) || failed && result.Result != ResultFail
-	})
+// hides reports whether a stored result is of another port, or milder than the findings and tests allow.
+func hides(stored, fresh PortResult) bool {
+	return stored.Name() != fresh.Name() || slices.Index(Results, stored.Result) < slices.Index(Results, fresh.Result)
 }
 
 // Upgrade does for one finding what Record.Upgrade does.
@@ -49,6 +46,15 @@ func (f *Finding) Upgrade() {
 	}
 	if _, codes, _ := strings.Cut(f.Summary, ": "); f.Code == finding.Ignored && f.IgnoredCodes == nil {
 		f.IgnoredCodes = lists.Map(strings.Split(codes, ", "), func(code string) finding.Code { return finding.Code(code) })
+	}
+	if len(f.Evidence) > 0 && len(f.Named()) == 0 && f.Suspects == nil {
+		if folded, listed := strings.CutPrefix(f.Evidence[0], "suspects: "); listed {
+			for _, alike := range lists.Filter(strings.Split(folded, ", "), IsPort) {
+				hosts, name := SplitPort(alike)
+				names, _ := hostlist.Expand(hosts) // What is no list names nobody.
+				f.Suspects = append(f.Suspects, lists.Map(names, func(host string) string { return host + "/" + name })...)
+			}
+		}
 	}
 	if f.Code == finding.NotChecked && f.Gaps == 0 {
 		f.Gaps = len(f.Evidence)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/check"
@@ -16,10 +17,17 @@ type Variables struct {
 	Ignore  check.Ignore `arg:"rdma_check_ignore"`
 	Devices []string     `arg:"rdma_perftest_devices"`
 	Fabric  labels       `arg:"rdma_fabric"`
-	// Err says that one could not be read, which fails the host.
-	Err   error
-	given *value.Dict
+	given   *value.Dict
+	unread  map[string]error
 }
+
+// The names of the Variables.
+const (
+	Expect  = "rdma_check_expect"
+	Ignore  = "rdma_check_ignore"
+	Devices = "rdma_perftest_devices"
+	Fabric  = "rdma_fabric"
+)
 
 // VariableNames lists the Variables.
 func VariableNames() []string { return module.ArgumentNames[Variables]() }
@@ -29,16 +37,24 @@ type Lookup func(name string) (v any, defined bool, err error)
 
 // ReadVariables reads one host's.
 func ReadVariables(lookup Lookup) Variables {
-	given, unread := value.NewDict(), error(nil)
+	given, unread := value.NewDict(), map[string]error{}
 	for _, name := range VariableNames() {
 		v, _, err := lookup(name)
-		if unread = cmp.Or(unread, err); err == nil {
+		if err == nil {
+			_, err = module.Decode[Variables]("variables", value.NewDict(name, v))
+		}
+		if unread[name] = err; err == nil {
 			given.Set(name, v)
 		}
 	}
-	vars, err := module.Decode[Variables]("variables", given)
-	vars.Err, vars.given = cmp.Or(unread, err), given
+	vars, _ := module.Decode[Variables]("variables", given) // Each has passed alone.
+	vars.given, vars.unread = given, unread
 	return vars
+}
+
+// Err says why one of these could not be read. That fails only a task that uses it, since a later one may define it.
+func (v Variables) Err(names ...string) error {
+	return cmp.Or(lists.Map(names, func(name string) error { return v.unread[name] })...)
 }
 
 // Candidate returns what was read of a host, with its fabric labels and the devices that are meant.

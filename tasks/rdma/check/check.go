@@ -99,7 +99,7 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 
 func inspect(ctx context.Context, member validation.Member[Arguments]) (*check.Host, error) {
 	lock, err := job.LockFile(member.Host)
-	if err := cmp.Or(member.Vars.Err, err); err != nil {
+	if err := cmp.Or(member.Vars.Err(validation.Fabric), err); err != nil {
 		return nil, err
 	}
 	found, said, err := facts.Inspect(ctx, member.Host, checkScript.With("lock", lock))
@@ -109,6 +109,8 @@ func inspect(ctx context.Context, member validation.Member[Arguments]) (*check.H
 	candidate := member.Vars.Candidate(found)
 	if len(member.Args.Devices) > 0 {
 		candidate.Devices = member.Args.Devices
+	} else if err := member.Vars.Err(validation.Devices); err != nil {
+		return nil, err
 	}
 	return &check.Host{Candidate: candidate, System: check.ParseSystem(said), Expect: member.Args.Expect, Ignore: member.Args.Ignore}, nil
 }

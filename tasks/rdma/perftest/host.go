@@ -46,8 +46,8 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if h.root, err = h.Sysroot(); err != nil {
 		return err
 	}
-	if h.Vars.Err != nil {
-		return h.Vars.Err
+	if err := h.Vars.Err(validation.Ignore, validation.Expect, validation.Fabric); err != nil {
+		return err
 	}
 	if h.controlAddress, err = h.Setting("rdma_control_address", ""); err != nil {
 		return err

@@ -67,7 +67,9 @@ func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 		return err
 	}
 	h.Vars = validation.ReadVariables(h.Variables.Lookup)
-	h.Args.Devices = h.Vars.Devices
+	if h.Args.Devices, err = h.Vars.Devices, h.Vars.Err(validation.Devices); err != nil {
+		return err
+	}
 	if h.Args.GPUs, err = module.Variable[gpuChoice](h.Host, "rdma_perftest_gpus"); err != nil {
 		return err
 	}

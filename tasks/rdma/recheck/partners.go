@@ -71,12 +71,9 @@ func (t *step) indexOf(name string) int {
 
 // inspect reads a host's ports, with the fabric labels that its tests will have.
 func (t *step) inspect(ctx context.Context, host *module.Host) (rdma.Candidate, error) {
-	member, err := memberOf[perftest.Arguments](t.session, t.tasks[slices.IndexFunc(t.tasks, task.measures)], host)
-	if err != nil {
-		return rdma.Candidate{}, err
-	}
+	vars := validation.ReadVariables(t.settingsOf(t.tasks[slices.IndexFunc(t.tasks, task.measures)], host).variable)
 	found, _, err := facts.Inspect(ctx, host, "")
-	return rdma.Candidate{Host: found, Labels: member.Vars.Fabric}, err
+	return rdma.Candidate{Host: found, Labels: vars.Fabric}, cmp.Or(vars.Err(validation.Fabric), err)
 }
 
 // fill finds the partners that are still wanted, reaching no more hosts than it must. It reports whether it found any.

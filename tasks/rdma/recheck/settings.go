@@ -1,7 +1,6 @@
 package recheck
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -65,7 +64,7 @@ func (s settings) find(name string, stored json.RawMessage, inventoryFirst bool)
 
 func (s settings) variable(name string) (any, bool, error) {
 	stored := s.group.Variables[name]
-	v, _, err := s.find(name, stored, s.newcomer || stored == nil && name == "rdma_fabric")
+	v, _, err := s.find(name, stored, s.newcomer || stored == nil && name == validation.Fabric)
 	return v, v != nil, err
 }
 
@@ -95,17 +94,22 @@ func (s settings) arguments(names []string) (*value.Dict, error) {
 	return stored, nil
 }
 
-// memberOf returns a host with the typed settings under which it repeats a task.
-func memberOf[A any](s *session, t task, host *module.Host) (member validation.Member[A], err error) {
+func (s *session) settingsOf(t task, host *module.Host) settings {
 	own := settings{session: s, task: t, group: t.GroupOf(host.Name), inventory: host.Variables.Lookup}
 	if own.newcomer = own.group == nil; own.newcomer {
 		own.group = new(slices.MaxFunc(t.Groups, func(a, b record.HostSettings) int { return len(a.Hosts) - len(b.Hosts) }))
 	}
+	return own
+}
+
+// memberOf returns a host with the typed settings under which it repeats a task.
+func memberOf[A any](s *session, t task, host *module.Host) (member validation.Member[A], err error) {
+	own := s.settingsOf(t, host)
 	member.Host, member.Vars = host, validation.ReadVariables(own.variable)
 	if member.Given, err = own.arguments(module.ArgumentNames[A]()); err == nil {
 		member.Args, err = module.Decode[A](t.Module, member.Given)
 	}
-	return member, cmp.Or(err, member.Vars.Err)
+	return member, err
 }
 
 // renamed follows the devices that have a new name, as a swapped card may.

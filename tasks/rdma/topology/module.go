@@ -66,7 +66,7 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 		if own := member.Args; own.Plan != shared.Plan || own.ErrorsOnly != shared.ErrorsOnly || own.Watch != shared.Watch || own.Timeout != shared.Timeout {
 			return module.FleetResult{}, fmt.Errorf("all arguments but ignore must be the same on every host, and those of %s and %s differ", members[0].Name, member.Name)
 		}
-		hosts[i] = &host{Member: member, err: member.Vars.Err}
+		hosts[i] = &host{Member: member, err: member.Vars.Err(validation.Ignore)}
 	}
 	kept, _ := module.Once(members[0].Memo, "rdma_topology", func() (*memory, error) { return &memory{}, nil })
 	var learnt record.Update

@@ -80,7 +80,7 @@ func curlSetting(key, text string) string {
 // configuration returns sh that sets the request in each program's own syntax,
 // so that none of it is on a command line.
 func (c Client) configuration(r request) string {
-	address, headers := *r.address, r.headers
+	address, headers := *r.address, append(c.headers(), r.headers...)
 	var curl, wget strings.Builder
 	set := func(when bool, curlKey, wgetKey, text string) {
 		if when {
@@ -99,7 +99,7 @@ func (c Client) configuration(r request) string {
 		c.Password, _ = address.User.Password()
 	}
 	address.User = nil
-	if headers = append(c.headers(), headers...); c.Username != "" && c.ForceBasicAuth {
+	if c.Username != "" && c.ForceBasicAuth {
 		headers = append(headers, "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte(c.Username+":"+c.Password)))
 	} else if c.Username != "" {
 		say(true, "anyauth\n"+curlSetting("user", c.Username+":"+c.Password), "user = "+c.Username+"\npassword = "+c.Password)

@@ -82,13 +82,8 @@ func (c criteria) test(now time.Time) (func(hostfile.Entry) (bool, error), error
 	excluded, excludesErr := c.anyOf(c.Excludes)
 	kind := map[string]hostfile.Kind{"directory": hostfile.Directory, "file": hostfile.Regular, "link": hostfile.Link}[c.Type]
 	return func(e hostfile.Entry) (bool, error) {
-		name, stamp := path.Base(e.Path), e.Modified
-		switch c.AgeStamp {
-		case "atime":
-			stamp = e.Accessed
-		case "ctime":
-			stamp = e.Changed
-		}
+		name := path.Base(e.Path)
+		stamp := map[string]time.Time{"atime": e.Accessed, "ctime": e.Changed, "mtime": e.Modified}[c.AgeStamp]
 		if c.Type != "any" && e.Kind != kind || !c.Hidden && name[0] == '.' || !c.hasMode(e.Mode) ||
 			!hasAge(float64(now.Unix()-stamp.Unix())) || e.Kind == hostfile.Regular && !hasSize(float64(e.Size)) {
 			return false, nil

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,10 +83,7 @@ func (a limitsArgs) look(ctx context.Context, work *converge.Work) error {
 func (a limitsArgs) edit(text string) (edited, found string) {
 	format := func(comment string) string {
 		line := strings.Join([]string{a.Domain, a.Type, a.Item, a.Value}, "\t")
-		if a.Comment != "" {
-			comment = a.Comment
-		}
-		if comment != "" {
+		if comment = cmp.Or(a.Comment, comment); comment != "" {
 			line += "\t#" + comment
 		}
 		return line

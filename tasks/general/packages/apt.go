@@ -29,7 +29,7 @@ func (a apt) aptGet(words ...string) string {
 	hasDpkgOptions := slices.ContainsFunc(a.options, func(word string) bool { return strings.HasPrefix(word, dpkgOption) })
 	options.AddIf(!hasDpkgOptions, "-o", dpkgOption+"force-confdef", "-o", dpkgOption+"force-confold")
 	// Otherwise apt takes a misspelt name with a dot or a plus for a regular expression.
-	options.AddIf(!slices.ContainsFunc(slices.Concat(a.names, a.order), hasWildcard), "-o", "APT::Cmd::Pattern-Only=true")
+	options.AddIf(!slices.ContainsFunc(slices.Concat(a.names, a.subcommand), hasWildcard), "-o", "APT::Cmd::Pattern-Only=true")
 	options.AddIf(a.allowDowngrade, "--allow-downgrades")
 	return transport.Quote(slices.Concat(options, a.options, words)...)
 }

@@ -98,7 +98,7 @@ func chosen(flags map[string]bool) []string {
 	return lists.Filter(slices.Sorted(maps.Keys(flags)), func(flag string) bool { return flags[flag] })
 }
 
-func (a aptArgs) order() []string {
+func (a aptArgs) subcommand() []string {
 	switch {
 	case a.Upgrade == "full" || a.Upgrade == "dist":
 		return []string{"dist-upgrade"}
@@ -137,16 +137,16 @@ func planApt(ctx context.Context, host *module.Host, args aptArgs) (module.Plan,
 		return module.Plan{}, err
 	}
 	wish := request{
-		remove: args.State == "absent", latest: args.State == "latest", purge: args.Purge, order: args.order(), options: args.options(),
+		remove: args.State == "absent", latest: args.State == "latest", purge: args.Purge, subcommand: args.subcommand(), options: args.options(),
 		allowDowngrade: args.AllowDowngrade, lockSeconds: args.LockTimeout, checkMode: host.CheckMode,
 	}
-	if wish.order == nil {
+	if wish.subcommand == nil {
 		wish.names = slices.Compact(slices.Clone(args.Names))
 	}
 	update := refresh{
 		Refreshing: args.Refreshing, host: host, lockSeconds: args.LockTimeout, validSeconds: args.ValidTime,
 		wanted: args.UpdateCache == nil && args.ValidTime > 0 || args.UpdateCache != nil && *args.UpdateCache,
-		alone:  wish.order == nil && len(wish.names) == 0,
+		alone:  wish.subcommand == nil && len(wish.names) == 0,
 	}
 	return converge.Sequence(ctx, host, update.plan, task{request: wish, host: host, use: "apt"}.plan, converge.Looking(host, args.clean))
 }

@@ -44,8 +44,8 @@ type dnfArgs struct {
 	Backend        string   `arg:"use_backend" default:"auto" choices:"auto,dnf,dnf4,dnf5,yum,yum4" doc:"auto takes dnf if the host has it, and otherwise yum."`
 }
 
-// isOrder is true of a name whose state rpm's own records cannot tell.
-func isOrder(name string) bool {
+// needsDryRun is true of a name whose state rpm's own records cannot tell.
+func needsDryRun(name string) bool {
 	return name == "*" || strings.HasPrefix(name, "@") || strings.HasSuffix(name, ".rpm")
 }
 
@@ -68,7 +68,7 @@ func (a dnfArgs) Validate() error {
 			return fmt.Errorf("%q is not the name of a package", name)
 		}
 	}
-	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), isOrder), a.State)
+	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), needsDryRun), a.State)
 }
 
 func dnfModule() *module.Module {
@@ -107,11 +107,11 @@ func (a dnfArgs) options() []string {
 }
 
 // split returns the names that rpm can answer for, and the commands for the rest.
-func (a dnfArgs) split() (names []string, orders [][]string) {
+func (a dnfArgs) split() (names []string, subcommands [][]string) {
 	var rest, groups []string
 	for _, name := range a.Names {
-		// A package that is skipped stays absent, which only a rehearsal accepts.
-		if !isOrder(name) && (!a.SkipBroken || a.removes()) {
+		// A package that is skipped stays absent, which only a dry run accepts.
+		if !needsDryRun(name) && (!a.SkipBroken || a.removes()) {
 			names = append(names, name)
 		} else if rest = append(rest, dashed(name)); !strings.HasSuffix(name, ".rpm") {
 			groups = append(groups, name)
@@ -120,20 +120,20 @@ func (a dnfArgs) split() (names []string, orders [][]string) {
 	switch {
 	case len(rest) == 0:
 	case rest[0] == "*":
-		orders = append(orders, []string{"upgrade"})
+		subcommands = append(subcommands, []string{"upgrade"})
 	case a.removes():
-		orders = append(orders, append([]string{"--setopt=clean_requirements_on_remove=0", "remove"}, rest...))
+		subcommands = append(subcommands, append([]string{"--setopt=clean_requirements_on_remove=0", "remove"}, rest...))
 	case a.State == "latest" && a.UpdateOnly:
-		orders = append(orders, append([]string{"upgrade"}, rest...))
+		subcommands = append(subcommands, append([]string{"upgrade"}, rest...))
 	default:
-		if orders = append(orders, append([]string{"install"}, rest...)); a.State == "latest" && len(groups) > 0 {
-			orders = append(orders, append([]string{"upgrade"}, groups...))
+		if subcommands = append(subcommands, append([]string{"install"}, rest...)); a.State == "latest" && len(groups) > 0 {
+			subcommands = append(subcommands, append([]string{"upgrade"}, groups...))
 		}
 	}
 	if a.Autoremove {
-		orders = append(orders, []string{"autoremove"})
+		subcommands = append(subcommands, []string{"autoremove"})
 	}
-	return names, orders
+	return names, subcommands
 }
 
 func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan, error) {
@@ -147,7 +147,7 @@ func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan,
 	if args.Autoremove {
 		args.State = "absent"
 	}
-	names, orders := args.split()
+	names, subcommands := args.split()
 	base := task{host: host, use: "dnf", request: request{allowDowngrade: args.AllowDowngrade, options: args.options(), checkMode: host.CheckMode}}
 	switch args.Backend {
 	case "auto":
@@ -159,8 +159,8 @@ func planDnf(ctx context.Context, host *module.Host, args dnfArgs) (module.Plan,
 	named.names, named.remove, named.latest, named.refresh = names, args.removes(), args.State == "latest", args.UpdateCache
 	named.onlyUpgrade = named.latest && args.UpdateOnly
 	stages := []converge.Stage{named.plan}
-	for _, order := range orders {
-		base.order = order
+	for _, subcommand := range subcommands {
+		base.subcommand = subcommand
 		stages = append(stages, base.plan)
 	}
 	return converge.Sequence(ctx, host, stages...)

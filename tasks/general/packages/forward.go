@@ -49,7 +49,7 @@ func (f forwarded) given() *value.Dict {
 }
 
 func (a packageArgs) needsOwnModule() bool {
-	return a.given().Len() > 0 || slices.ContainsFunc(a.Names, isOrder)
+	return a.given().Len() > 0 || slices.ContainsFunc(a.Names, needsDryRun)
 }
 
 // forward hands the task to the module of the host's manager.

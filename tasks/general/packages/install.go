@@ -30,9 +30,9 @@ func Install(host *module.Host, names ...string) converge.Stage {
 // InstallFrom returns the stage that installs packages from another of apt's
 // releases. It removes nothing, and leaves the C library and systemd alone.
 func InstallFrom(host *module.Host, release string, names ...string) converge.Stage {
-	order := append([]string{"install", "--"}, lists.Map(names, func(name string) string { return name + "/" + release })...)
+	subcommand := append([]string{"install", "--"}, lists.Map(names, func(name string) string { return name + "/" + release })...)
 	return task{host: host, use: "apt", request: request{
-		order: order, options: []string{"--no-remove"}, untouchable: []string{"libc6", "systemd"},
+		subcommand: subcommand, options: []string{"--no-remove"}, untouchable: []string{"libc6", "systemd"},
 		lockSeconds: defaultLockSeconds, checkMode: host.CheckMode,
 	}}.plan
 }

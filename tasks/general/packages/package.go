@@ -36,7 +36,7 @@ func (a packageArgs) Validate() error {
 	if slices.Contains(a.Names, "*") && (a.State != "latest" || len(a.Names) > 1) {
 		return errors.New("* for all packages goes alone, with state: latest")
 	}
-	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), isOrder), a.State)
+	return checkNames(slices.DeleteFunc(slices.Clone(a.Names), needsDryRun), a.State)
 }
 
 func checkNames(names []string, state string) error {

@@ -37,7 +37,7 @@ func (r refresh) run(ctx context.Context) error {
 	wish := request{lockSeconds: r.lockSeconds, options: []string{"-o", "APT::Update::Error-Mode=any"}}
 	for try, pause := 1, time.Second; ; try, pause = try+1, min(2*pause, time.Hour) {
 		var result module.Result
-		err := task{request: wish, host: r.host}.run(ctx, interruptible, apt{wish}, []string{apt{wish}.refreshCommand()}, &result)
+		err := task{request: wish, host: r.host}.run(ctx, r.host.Run, apt{wish}, []string{apt{wish}.refreshCommand()}, &result)
 		if err == nil {
 			return nil
 		}

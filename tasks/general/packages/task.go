@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/clock"
@@ -28,9 +29,9 @@ type request struct {
 	onlyUpgrade, purge bool
 	// options are more words for the manager, and commandOptions for zypper's command.
 	options, commandOptions []string
-	// order, in place of names, is a command whose effect only a rehearsal can tell.
-	order []string
-	// untouchable packages must not be upgraded by an order for apt.
+	// subcommand, in place of names, is one whose effect only a dry run can tell.
+	subcommand []string
+	// untouchable packages must not be upgraded by apt's subcommand.
 	untouchable []string
 }
 
@@ -55,10 +56,7 @@ func (w work) names() []string { return slices.Concat(w.install, w.upgrade, w.re
 
 func (w work) diff() module.Diff {
 	lines := func(names []string, suffix string) string {
-		if len(names) == 0 {
-			return ""
-		}
-		return strings.Join(names, suffix+"\n") + suffix + "\n"
+		return strings.Join(lists.Map(names, func(name string) string { return name + suffix + "\n" }), "")
 	}
 	return module.Diff{Name: "packages", Before: lines(w.remove, "") + lines(w.upgrade, ""), After: lines(w.install, "") + lines(w.upgrade, " (latest)")}
 }
@@ -76,10 +74,10 @@ type task struct {
 }
 
 func (t task) managers() map[string]manager {
-	if t.order != nil {
+	if t.subcommand != nil {
 		return map[string]manager{
-			"apt": aptOrder{apt{t.request}}, "dnf": dnfOrder{dnf{t.request, "dnf"}}, "yum": dnfOrder{dnf{t.request, "yum"}},
-			"zypper": zypperOrder{zypper{t.request}},
+			"apt": aptDryRun{apt{t.request}}, "dnf": dnfDryRun{dnf{t.request, "dnf"}}, "yum": dnfDryRun{dnf{t.request, "yum"}},
+			"zypper": zypperDryRun{zypper{t.request}},
 		}
 	}
 	return map[string]manager{"apt": apt{t.request}, "dnf": dnf{t.request, "dnf"}, "yum": dnf{t.request, "yum"}, "zypper": zypper{t.request}}
@@ -115,7 +113,7 @@ func (t task) observe(ctx context.Context) (manager, work, error) {
 }
 
 func (t task) plan(ctx context.Context) (module.Plan, error) {
-	if len(t.names) == 0 && t.order == nil && !t.refresh {
+	if len(t.names) == 0 && t.subcommand == nil && !t.refresh {
 		return module.Plan{}, nil
 	}
 	chosen, left, err := t.observe(ctx)
@@ -134,7 +132,7 @@ func (t task) plan(ctx context.Context) (module.Plan, error) {
 // refreshAndApply plans afresh, since the new lists decide what there is to do.
 func (t task) refreshAndApply(ctx context.Context, chosen manager, result *module.Result) error {
 	result.Changed, t.refresh = false, false
-	if err := t.run(ctx, interruptible, chosen, []string{chosen.refreshCommand()}, result); err != nil {
+	if err := t.run(ctx, t.host.Run, chosen, []string{chosen.refreshCommand()}, result); err != nil {
 		return fmt.Errorf("refreshing the lists of packages: %w", err)
 	}
 	result.Set("cache_updated", true)
@@ -148,7 +146,7 @@ func (t task) refreshAndApply(ctx context.Context, chosen manager, result *modul
 }
 
 func (t task) apply(ctx context.Context, chosen manager, todo work, result *module.Result) error {
-	if err := t.run(ctx, transact, chosen, chosen.commands(todo), result); err != nil {
+	if err := t.run(ctx, t.transact, chosen, chosen.commands(todo), result); err != nil {
 		return err
 	}
 	_, left, err := t.observe(ctx)
@@ -158,12 +156,8 @@ func (t task) apply(ctx context.Context, chosen manager, todo work, result *modu
 	return err
 }
 
-// launcher is transact or interruptible.
-type launcher func(context.Context, *module.Host, transport.Command) (transport.Result, error)
-
-func interruptible(ctx context.Context, host *module.Host, command transport.Command) (transport.Result, error) {
-	return host.Run(ctx, command)
-}
+// launcher is the host's own Run, which can be interrupted, or transact.
+type launcher func(context.Context, transport.Command) (transport.Result, error)
 
 func (t task) run(ctx context.Context, launch launcher, chosen manager, commands []string, result *module.Result) error {
 	command := transport.Command{Script: script.SystemPath + script.Steps(commands...), Environment: []string{
@@ -171,7 +165,7 @@ func (t task) run(ctx context.Context, launch launcher, chosen manager, commands
 	}}
 	var ran transport.Result
 	err := clock.Poll(ctx, clock.Seconds(t.lockSeconds), 100*time.Millisecond, 3*time.Second, func() (done bool, err error) {
-		ran, err = launch(ctx, t.host, command)
+		ran, err = launch(ctx, command)
 		return ran.Status == 0 || !chosen.isLocked(ran), err
 	})
 	result.Set("rc", ran.Status)

@@ -22,18 +22,18 @@ const goesOn = "a package transaction that has begun is left to finish: do not r
 
 // transact runs a command that changes packages. Killing dpkg or rpm halfway can
 // leave a host unable to boot, so a cancellation ends only the waiting.
-func transact(ctx context.Context, host *module.Host, command transport.Command) (transport.Result, error) {
+func (t task) transact(ctx context.Context, command transport.Command) (transport.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return transport.Result{Status: -1}, err
 	}
 	command.Script = script.SystemPath + detached.With("steps", command.Script, "shell", transactionShell)
-	ran, err := host.Run(ctx, command)
+	ran, err := t.host.Run(ctx, command)
 	if err == nil {
 		return ran, nil
 	}
 	if ctx.Err() != nil {
 		// An interrupted task's error may never be shown.
-		host.Progress.Warn(host.Name + ": " + goesOn)
+		t.host.Progress.Warn(t.host.Name + ": " + goesOn)
 	}
 	return ran, fmt.Errorf("%w; %s", err, goesOn)
 }

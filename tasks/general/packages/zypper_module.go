@@ -75,7 +75,7 @@ func (a zypperArgs) request() request {
 func planZypper(ctx context.Context, host *module.Host, args zypperArgs) (module.Plan, error) {
 	named := task{host: host, use: "zypper", request: args.request()}
 	named.checkMode = host.CheckMode
-	ordered := named
+	others := named
 	named.refresh = args.UpdateCache
 	var rest []string
 	for _, name := range args.Names {
@@ -90,15 +90,15 @@ func planZypper(ctx context.Context, host *module.Host, args zypperArgs) (module
 	case len(rest) == 0:
 		return named.plan(ctx)
 	case args.State == "dist-upgrade":
-		ordered.order = []string{"dist-upgrade"}
+		others.subcommand = []string{"dist-upgrade"}
 	case args.all() && args.Type == "patch":
-		ordered.order = []string{"patch"}
+		others.subcommand = []string{"patch"}
 	case args.all():
-		ordered.order = []string{"update", "--type", args.Type}
+		others.subcommand = []string{"update", "--type", args.Type}
 	case args.removes():
-		ordered.order = append([]string{"remove", "--type", args.Type, "--"}, rest...)
+		others.subcommand = append([]string{"remove", "--type", args.Type, "--"}, rest...)
 	default:
-		ordered.order = append([]string{"install", "--type", args.Type, "--"}, rest...)
+		others.subcommand = append([]string{"install", "--type", args.Type, "--"}, rest...)
 	}
-	return converge.Sequence(ctx, host, named.plan, ordered.plan)
+	return converge.Sequence(ctx, host, named.plan, others.plan)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/script"
 )
 
@@ -46,12 +47,8 @@ func blockDeviceFacts(found gathered) *value.Dict {
 
 // extent describes a disk or a partition. The kernel counts 512-byte sectors, whatever the disk's own.
 func extent(found gathered, disk, folder string) *value.Dict {
-	holders := []string{}
-	for holder := range strings.FieldsSeq(found.Text("holders")) {
-		if path.Dir(holder) == folder+"/holders" {
-			holders = append(holders, path.Base(holder))
-		}
-	}
+	own := lists.Filter(strings.Fields(found.Text("holders")), func(holder string) bool { return path.Dir(holder) == folder+"/holders" })
+	holders := lists.Map(own, path.Base)
 	sectors := number(found.file(folder + "/size"))
 	size, units := float64(sectors)*512, []string{"Bytes", "KB", "MB", "GB", "TB", "PB"}
 	for ; size >= 1024 && len(units) > 1; size /= 1024 {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/disruption"
 )
 
@@ -39,6 +40,14 @@ type Request struct {
 	InfiniBand bool
 	PKey       int
 	Knobs      Knobs
+}
+
+// Requests returns the request for each of a task's rails or, if it has none, for its single interface.
+func Requests[L any](single L, rails []L, request func(L) Request) []Request {
+	if len(rails) == 0 {
+		rails = []L{single}
+	}
+	return lists.Map(rails, request)
 }
 
 // Validate checks a task that has a single interface, or else a number of rails.

@@ -4,6 +4,7 @@ package script
 import (
 	"context"
 	_ "embed"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -67,23 +68,11 @@ func Operand(path string) string {
 // Path returns path as one word of sh that no program takes for an option.
 func Path(path string) string { return transport.Quote(Operand(path)) }
 
+var globLiteral = regexp.MustCompile(`[^*?\[\]!-]+`)
+
 // Glob returns pattern as a word of sh in which only *, ? and [...] are special.
 func Glob(pattern string) string {
-	var out strings.Builder
-	for rest := Operand(pattern); rest != ""; {
-		literal := strings.IndexAny(rest, "*?[]!-")
-		if literal < 0 {
-			literal = len(rest)
-		}
-		if literal == 0 {
-			out.WriteByte(rest[0])
-			rest = rest[1:]
-			continue
-		}
-		out.WriteString(transport.Quote(rest[:literal]))
-		rest = rest[literal:]
-	}
-	return out.String()
+	return globLiteral.ReplaceAllStringFunc(Operand(pattern), func(text string) string { return transport.Quote(text) })
 }
 
 // Section returns a command that starts a record of the answer.

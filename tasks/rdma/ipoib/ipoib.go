@@ -71,17 +71,11 @@ func (k *partitionKey) Decode(v any) error {
 }
 
 func (a arguments) requests() []network.Request {
-	rails := a.Rails
-	if len(rails) == 0 {
-		rails = []Link{a.Link}
-	}
-	var requests []network.Request
-	for _, rail := range rails {
+	return network.Requests(a.Link, a.Rails, func(rail Link) network.Request {
 		rail.MTU = cmp.Or(rail.MTU, a.MTU)
 		wanted := network.Knobs{}.With(network.Knobs{network.KnobMode: cmp.Or(rail.Mode, a.Mode)})
-		requests = append(requests, network.Request{Rail: rail.Rail, InfiniBand: true, PKey: int(cmp.Or(rail.PKey, a.PKey)), Knobs: wanted})
-	}
-	return requests
+		return network.Request{Rail: rail.Rail, InfiniBand: true, PKey: int(cmp.Or(rail.PKey, a.PKey)), Knobs: wanted}
+	})
 }
 
 func (a arguments) Validate() error {

@@ -90,13 +90,8 @@ func observeInstallation(ctx context.Context, host *module.Host) (installation, 
 
 // instances returns the GUIDs that have been configured.
 func (i installation) instances() []string {
-	var guids []string
-	for _, file := range slices.Sorted(maps.Keys(i.files)) {
-		if name := path.Base(file); ownConfig.MatchString(name) {
-			guids = append(guids, strings.TrimSuffix(name, ".conf"))
-		}
-	}
-	return guids
+	configs := lists.Filter(lists.Map(slices.Sorted(maps.Keys(i.files)), path.Base), ownConfig.MatchString)
+	return lists.Map(configs, func(name string) string { return strings.TrimSuffix(name, ".conf") })
 }
 
 // packagedUnits names the services of Debian, RHEL and OFED.

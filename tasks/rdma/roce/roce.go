@@ -68,16 +68,10 @@ func (a arguments) requests() []network.Request {
 	if a.RoCEVersion != 0 {
 		shared[network.KnobVersion] = strconv.Itoa(a.RoCEVersion)
 	}
-	rails := a.Rails
-	if len(rails) == 0 {
-		rails = []Link{a.Link}
-	}
-	var requests []network.Request
-	for _, rail := range rails {
+	return network.Requests(a.Link, a.Rails, func(rail Link) network.Request {
 		rail.MTU = cmp.Or(rail.MTU, a.MTU)
-		requests = append(requests, network.Request{Rail: rail.Rail, Knobs: network.Knobs{}.With(shared).With(network.Knobs{network.KnobSoft: rail.SoftDevice})})
-	}
-	return requests
+		return network.Request{Rail: rail.Rail, Knobs: network.Knobs{}.With(shared).With(network.Knobs{network.KnobSoft: rail.SoftDevice})}
+	})
 }
 
 func (a arguments) Validate() error {

@@ -11,17 +11,17 @@ import (
 	"rdmarun/transport"
 )
 
-// aptOrder is an apt-get command, such as dist-upgrade, that is simulated to see what it would do.
-type aptOrder struct{ apt }
+// aptDryRun is an apt-get command, such as dist-upgrade, that is simulated to see what it would do.
+type aptDryRun struct{ apt }
 
-func (a aptOrder) observation() string {
-	return captured("rehearsal", a.aptGet(append([]string{"--simulate"}, a.order...)...))
+func (a aptDryRun) observation() string {
+	return captured("dry run", a.aptGet(append([]string{"--simulate"}, a.subcommand...)...))
 }
 
-func (a aptOrder) work(said answer.Answer) (work, error) {
-	output, status := readCaptured(said, "rehearsal")
+func (a aptDryRun) work(said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "dry run")
 	if status != 0 {
-		return a.failedRehearsal(output, status)
+		return a.failedDryRun(output, status)
 	}
 	var left work
 	for line := range strings.Lines(output) {
@@ -37,38 +37,38 @@ func (a aptOrder) work(said answer.Answer) (work, error) {
 	}
 	for _, name := range left.upgrade {
 		if slices.Contains(a.untouchable, name) {
-			return left, fmt.Errorf("refusing to install %s: that would replace %s", strings.Join(a.order[2:], ", "), name)
+			return left, fmt.Errorf("refusing to install %s: that would replace %s", strings.Join(a.subcommand[2:], ", "), name)
 		}
 	}
 	return left, nil
 }
 
-func (a aptOrder) commands(work) []string { return []string{a.aptGet(a.order...)} }
+func (a aptDryRun) commands(work) []string { return []string{a.aptGet(a.subcommand...)} }
 
-// failedRehearsal allows, in check mode, for a file or repository that is yet to come.
-func (r request) failedRehearsal(output string, status int) (work, error) {
+// failedDryRun allows, in check mode, for a file or repository that is yet to come.
+func (r request) failedDryRun(output string, status int) (work, error) {
 	if !r.checkMode {
 		return work{}, errors.New(failureMessage(output, status))
 	}
 	return work{
-		install:  []string{strings.Join(r.order, " ")},
+		install:  []string{strings.Join(r.subcommand, " ")},
 		warnings: []string{"a real run fails unless an earlier task mends this: " + failureMessage(output, status)},
 	}, nil
 }
 
-// dnfOrder is a dnf or yum command that is first answered with no, to see what it would do.
-type dnfOrder struct{ dnf }
+// dnfDryRun is a dnf or yum command that is first answered with no, to see what it would do.
+type dnfDryRun struct{ dnf }
 
-func (d dnfOrder) observation() string {
-	return captured("rehearsal", transport.Quote(d.words(append([]string{"--assumeno"}, d.order...)...)...))
+func (d dnfDryRun) observation() string {
+	return captured("dry run", transport.Quote(d.words(append([]string{"--assumeno"}, d.subcommand...)...)...))
 }
 
-func (d dnfOrder) work(said answer.Answer) (work, error) {
-	output, status := readCaptured(said, "rehearsal")
+func (d dnfDryRun) work(said answer.Answer) (work, error) {
+	output, status := readCaptured(said, "dry run")
 	table, _, resolved := strings.Cut(output, "\nTransaction Summary")
 	if !resolved {
 		if status != 0 {
-			return d.failedRehearsal(output, status)
+			return d.failedDryRun(output, status)
 		}
 		return work{}, nil
 	}
@@ -105,21 +105,21 @@ func (w *work) listFor(heading string) *[]string {
 	return nil
 }
 
-func (d dnfOrder) commands(work) []string {
-	return []string{transport.Quote(d.words(append([]string{"-y"}, d.order...)...)...)}
+func (d dnfDryRun) commands(work) []string {
+	return []string{transport.Quote(d.words(append([]string{"-y"}, d.subcommand...)...)...)}
 }
 
-// zypperOrder is a zypper command that is first tried with --dry-run.
-type zypperOrder struct{ zypper }
+// zypperDryRun is a zypper command that is first tried with --dry-run.
+type zypperDryRun struct{ zypper }
 
-func (z zypperOrder) observation() string {
-	return captured("rehearsal", fmt.Sprintf("ZYPP_LOCK_TIMEOUT=%d ", z.lockSeconds)+
-		transport.Quote(z.words([]string{"--xmlout"}, z.order[0], append([]string{"--dry-run"}, z.order[1:]...))...))
+func (z zypperDryRun) observation() string {
+	return captured("dry run", fmt.Sprintf("ZYPP_LOCK_TIMEOUT=%d ", z.lockSeconds)+
+		transport.Quote(z.words([]string{"--xmlout"}, z.subcommand[0], append([]string{"--dry-run"}, z.subcommand[1:]...))...))
 }
 
-func (z zypperOrder) work(said answer.Answer) (work, error) {
+func (z zypperDryRun) work(said answer.Answer) (work, error) {
 	const needsReboot, needsRestart, notFound = 102, 103, 104
-	output, status := readCaptured(said, "rehearsal")
+	output, status := readCaptured(said, "dry run")
 	var answer struct {
 		Messages []string `xml:"message"`
 		Summary  struct {
@@ -132,10 +132,10 @@ func (z zypperOrder) work(said answer.Answer) (work, error) {
 		} `xml:"install-summary"`
 	}
 	if err := xml.Unmarshal([]byte(output), &answer); err != nil {
-		return z.failedRehearsal(output, status)
+		return z.failedDryRun(output, status)
 	}
 	if !slices.Contains([]int{0, needsReboot, needsRestart}, status) && (status != notFound || !z.remove) {
-		return z.failedRehearsal(strings.Join(answer.Messages, "\n"), status)
+		return z.failedDryRun(strings.Join(answer.Messages, "\n"), status)
 	}
 	var left work
 	for _, list := range answer.Summary.Lists {
@@ -150,4 +150,6 @@ func (z zypperOrder) work(said answer.Answer) (work, error) {
 	return left, nil
 }
 
-func (z zypperOrder) commands(work) []string { return z.transaction(z.order[0], z.order[1:]) }
+func (z zypperDryRun) commands(work) []string {
+	return z.transaction(z.subcommand[0], z.subcommand[1:])
+}

@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,29 +21,28 @@ var (
 	packageFolder, _ = os.Getwd()
 )
 
-// lifeline is closed only by the end of this process.
-var lifeline io.Closer
-
 func build() (string, error) {
 	folder, err := os.MkdirTemp("", "simtest-")
 	if err != nil {
 		return "", err
 	}
+	// Its input ends with this process, however that ends.
 	sweep := exec.Command("/bin/sh", "-c", `trap '' INT TERM HUP; read -r _; rm -rf "$0"`, folder)
 	sweep.Env = environment
-	if lifeline, err = sweep.StdinPipe(); err != nil {
+	if _, err := sweep.StdinPipe(); err != nil {
 		return "", err
 	}
 	if err := sweep.Start(); err != nil {
 		return "", err
 	}
+	go func() { _ = sweep.Wait() }() // This also keeps the pipe from being collected.
 	path := filepath.Join(folder, "host")
 	race, cgo := "-race=false", "CGO_ENABLED=0"
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		race, cgo = "-race", "CGO_ENABLED=1"
 	}
 	command := exec.Command("go", "build", race, "-buildvcs=false", "-ldflags=-s", "-o", path, "rdmarun/internal/sim/simtest/host")
-	command.Dir, command.Env = packageFolder, append(environment, cgo)
+	command.Dir, command.Env = packageFolder, append(slices.Clone(environment), cgo)
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the hosts' program: %w\n%s", err, output)
 	}

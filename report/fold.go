@@ -106,7 +106,7 @@ func FoldWarnings(results []record.TaskResult) []Remark {
 // FoldUntested joins what was left out for the same reason.
 func FoldUntested(untested []record.Untested) []Remark {
 	return FoldRemarks(lists.Map(untested, func(u record.Untested) Remark {
-		return Remark{[]string{cmp.Or(u.Port, u.Host)}, u.Reason}
+		return Remark{[]string{u.Name()}, u.Reason}
 	}))
 }
 

@@ -32,7 +32,14 @@ func FlatMap[T, U any](items []T, convert func(T) []U) []U {
 }
 
 // Count returns how many items counts is true of.
-func Count[T any](items []T, counts func(T) bool) int { return len(Filter(items, counts)) }
+func Count[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}
 
 // GroupBy gathers the items that have equal keys, in order of first appearance.
 func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {

@@ -3,7 +3,6 @@ package rdma
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
@@ -28,7 +27,7 @@ func faultFindings(code finding.Code, faults []fault) []record.Finding {
 		}
 		return [2]string{f.problem, f.ports[0].ID()}
 	}), func(alike []fault) record.Finding {
-		ports := slices.Concat(lists.Map(alike, func(f fault) []*Port { return f.ports })...)
+		ports := lists.FlatMap(alike, func(f fault) []*Port { return f.ports })
 		evidence := lists.Distinct(lists.Map(alike, func(f fault) string { return f.evidence }))
 		return Accuse(record.SeverityFail, code, ports, alike[0].problem, evidence...).WithFix(cmp.Or(alike[0].fix, code.Kind().Fix))
 	})

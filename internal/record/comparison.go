@@ -38,8 +38,8 @@ type Comparison struct {
 func (r *Record) SetComparison(c *Comparison) {
 	counted := func(f Finding) bool { return f.Severity != SeverityInfo }
 	if r.Comparison = c; c != nil {
-		r.Counts.New = len(lists.Filter(r.Findings, func(f Finding) bool { return f.New && counted(f) }))
-		r.Counts.Mended = len(lists.Filter(c.Mended, counted))
+		r.Counts.New = lists.Count(r.Findings, func(f Finding) bool { return f.New && counted(f) })
+		r.Counts.Mended = lists.Count(c.Mended, counted)
 	}
 }
 

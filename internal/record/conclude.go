@@ -53,7 +53,7 @@ func (r *Record) count() Counts {
 		}
 	}
 	with := func(severity Severity) int {
-		return len(lists.Filter(r.Findings, func(f Finding) bool { return f.Severity == severity }))
+		return lists.Count(r.Findings, func(f Finding) bool { return f.Severity == severity })
 	}
 	counts := Counts{Hosts: len(r.Hosts), Measured: len(measured), Fail: with(SeverityFail), Warn: with(SeverityWarn)}
 	for _, host := range r.Hosts {

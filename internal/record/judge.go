@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -27,7 +26,7 @@ func (r *Record) portJudge() portJudge {
 		}
 	}
 	for _, entry := range r.Untested {
-		j.untested[cmp.Or(entry.Port, entry.Host)] = true
+		j.untested[entry.Name()] = true
 	}
 	for _, f := range lists.Filter(r.Findings, Finding.Fails) {
 		maps.Copy(j.suspected, lists.Set(f.Suspects))
@@ -55,7 +54,7 @@ func (r *Record) portsAndBareHosts() (all []string) {
 		names = append(names, f.Named()...)
 	}
 	for _, entry := range r.Untested {
-		names = append(names, cmp.Or(entry.Port, entry.Host))
+		names = append(names, entry.Name())
 	}
 	for _, test := range r.Tests {
 		if len(test.Members) == 0 {

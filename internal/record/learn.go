@@ -16,6 +16,9 @@ type Untested struct {
 	NoPartner bool `json:"no_partner,omitempty"`
 }
 
+// Name is the port's id, or else the host's name.
+func (u Untested) Name() string { return cmp.Or(u.Port, u.Host) }
+
 // Update is what one task learnt of the fabric.
 type Update struct {
 	// Ports replaces the known ports of each host that it names.

@@ -69,7 +69,7 @@ func (m Measure) Metric() *MetricKind {
 
 // Measures lists those of all metrics.
 func Measures() []Measure {
-	return slices.Concat(lists.Map(Metrics, func(kind *MetricKind) []Measure { return kind.Measures })...)
+	return lists.FlatMap(Metrics, func(kind *MetricKind) []Measure { return kind.Measures })
 }
 
 // Score turns a figure into one where more is better, and back.

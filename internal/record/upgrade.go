@@ -39,15 +39,17 @@ func hides(stored, fresh PortResult) bool {
 
 // Upgrade does for one finding what Record.Upgrade does.
 func (f *Finding) Upgrade() {
-	if rest, found := strings.CutPrefix(f.Summary, FoldPorts(f.Named())); found && len(f.Named()) > 0 && f.Problem == "" {
-		if problem, apart := strings.CutPrefix(strings.TrimPrefix(rest, ":"), " "); apart {
+	named := f.Named()
+	if len(named) > 0 && f.Problem == "" {
+		rest, found := strings.CutPrefix(f.Summary, FoldPorts(named))
+		if problem, apart := strings.CutPrefix(strings.TrimPrefix(rest, ":"), " "); found && apart {
 			f.Problem = problem
 		}
 	}
 	if _, codes, _ := strings.Cut(f.Summary, ": "); f.Code == finding.Ignored && f.IgnoredCodes == nil {
 		f.IgnoredCodes = lists.Map(strings.Split(codes, ", "), func(code string) finding.Code { return finding.Code(code) })
 	}
-	if len(f.Evidence) > 0 && len(f.Named()) == 0 && f.Suspects == nil {
+	if len(f.Evidence) > 0 && len(named) == 0 && f.Suspects == nil {
 		if folded, listed := strings.CutPrefix(f.Evidence[0], "suspects: "); listed {
 			for _, alike := range lists.Filter(strings.Split(folded, ", "), IsPort) {
 				hosts, name := SplitPort(alike)

@@ -35,7 +35,7 @@ func portRows(rec *record.Record) []portRow {
 		hosts[host.Name] = host
 	}
 	for _, entry := range rec.Untested {
-		name := cmp.Or(entry.Port, entry.Host)
+		name := entry.Name()
 		reasons[name] = append(reasons[name], entry.Reason)
 	}
 	findings, attached := rec.FindingsByCulprit(), rec.Topology.ByPort()

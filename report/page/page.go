@@ -136,7 +136,7 @@ func foldNotTested(rec *record.Record) []report.Remark {
 		}
 	}
 	for _, entry := range rec.Untested {
-		accounted[cmp.Or(entry.Port, entry.Host)] = true
+		accounted[entry.Name()] = true
 	}
 	untested := slices.Clone(rec.Untested)
 	for _, host := range lists.Filter(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {

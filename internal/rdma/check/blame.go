@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/finding"
@@ -38,8 +37,8 @@ func fold(found []record.Finding) []record.Finding {
 	return lists.Map(lists.GroupBy(found, func(f record.Finding) [4]string {
 		return [4]string{string(f.Severity), string(f.Code), cmp.Or(f.Problem, f.Summary), f.Fix}
 	}), func(alike []record.Finding) record.Finding {
-		f := alike[0].Naming(lists.Distinct(slices.Concat(lists.Map(alike, record.Finding.Named)...)))
-		f.Evidence = abridge(lists.Distinct(slices.Concat(lists.Map(alike, func(f record.Finding) []string { return f.Evidence })...)))
+		f := alike[0].Naming(lists.Distinct(lists.FlatMap(alike, record.Finding.Named)))
+		f.Evidence = abridge(lists.Distinct(lists.FlatMap(alike, func(f record.Finding) []string { return f.Evidence })))
 		return f
 	})
 }

@@ -105,7 +105,7 @@ func (h *History) figureChanges(run *run) (changes []record.FigureChange) {
 					len(run.slowingFaults(g.Port)) == 0 && (len(run.slowingFaults(partner.Port)) > 0 ||
 						moved[partner].Worse && len(partners(s, g)) == 1 && len(partners(s, partner)) > 1)
 			}
-			if others := partners(s, g); !moved[g].Worse || len(others) == 0 || len(lists.Filter(others, heldBack)) < len(others) {
+			if others := partners(s, g); !moved[g].Worse || len(others) == 0 || lists.Count(others, heldBack) < len(others) {
 				changes = append(changes, moved[g])
 			}
 		}

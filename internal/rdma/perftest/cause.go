@@ -56,7 +56,7 @@ func (s *Tester) attribute(guilty []*node, failed []*trial) (findings []record.F
 		var trials []*trial
 		guilty = lists.Filter(guilty, func(n *node) bool {
 			own := lists.Filter(n.trials(), fits)
-			if named[n] && 2*len(own) >= len(lists.Filter(n.trials(), (*trial).failed)) {
+			if named[n] && 2*len(own) >= lists.Count(n.trials(), (*trial).failed) {
 				trials = append(trials, own...)
 				return false
 			}

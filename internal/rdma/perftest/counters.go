@@ -60,7 +60,7 @@ func (t *trial) risen(kind rdma.CounterKind) rdma.Counters {
 }
 
 func mostlyLossy(trials []*trial) bool {
-	return 2*len(lists.Filter(trials, (*trial).lossy)) > len(trials)
+	return 2*lists.Count(trials, (*trial).lossy) > len(trials)
 }
 
 // saturatedFindings tells of the ports whose errors could not be seen.

@@ -76,7 +76,7 @@ func (s *Tester) assess() {
 func (s *Tester) proved(n *node, r role) bool {
 	e := &n.ends[r]
 	if s.rules.Pattern == Loopback {
-		return !e.passed && len(lists.Filter(e.trials, (*trial).failed)) > 1
+		return !e.passed && lists.Count(e.trials, (*trial).failed) > 1
 	}
 	// A failure more is asked for only as long as there are rounds to ask in.
 	confirmed := len(s.nodes) <= manyPorts || e.failures >= s.confirmations() || s.finished

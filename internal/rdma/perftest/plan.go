@@ -140,7 +140,7 @@ func (s *Tester) inDoubt(n *node, r role) bool {
 	if e.strong || !n.usable() || n.guilty {
 		return false
 	}
-	tested := len(lists.Filter(e.trials, func(t *trial) bool { return !t.Void }))
+	tested := lists.Count(e.trials, func(t *trial) bool { return !t.Void })
 	switch {
 	case len(e.trials)-tested >= mostVoids || n.outside && tested == 0:
 		return false

@@ -55,7 +55,7 @@ func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Base
 		}
 	}
 	for _, untested := range slices.Backward(now.Untested) {
-		j.doubts[cmp.Or(untested.Port, untested.Host)] = untested.Reason
+		j.doubts[untested.Name()] = untested.Reason
 	}
 	r := *now.Recheck
 	r.Ports = nil

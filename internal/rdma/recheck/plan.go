@@ -213,7 +213,7 @@ func (v *view) portsBeside(f record.Finding) (ports []string) {
 
 func (w *openPorts) addUntested() {
 	for _, untested := range w.Untested {
-		at := cmp.Or(untested.Port, untested.Host)
+		at := untested.Name()
 		w.add(at, w.condition(at))
 	}
 	cutShort := w.Run.Status == record.VerdictInterrupted || w.Run.TimedOut || w.Run.Error != ""

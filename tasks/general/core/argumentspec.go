@@ -153,7 +153,7 @@ func groupFaults(name string, option, given *value.Dict) (faults []string) {
 	for _, rule := range []string{"mutually_exclusive", "required_together", "required_one_of"} {
 		for _, group := range member[[]any](option, rule) {
 			names, _ := group.([]any)
-			count := len(lists.Filter(names, given.Has))
+			count := lists.Count(names, given.Has)
 			if rule == "mutually_exclusive" && count > 1 || rule == "required_together" && count > 0 && count < len(names) || rule == "required_one_of" && count == 0 {
 				faults = append(faults, fmt.Sprintf("%s breaks %s: %s", name, rule, value.Repr(group)))
 			}

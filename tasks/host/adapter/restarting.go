@@ -88,7 +88,7 @@ func (r Restarting) Disrupt(ctx context.Context, host *module.Host, step disrupt
 // countActivePorts does not name them, since a new driver may rename its devices.
 func countActivePorts(ctx context.Context, host *module.Host) (int, error) {
 	ports, err := sysfs.Ports(ctx, host)
-	return len(lists.Filter(ports, func(p sysfs.Port) bool { return strings.HasPrefix(p.State, "ACTIVE") })), err
+	return lists.Count(ports, func(p sysfs.Port) bool { return strings.HasPrefix(p.State, "ACTIVE") }), err
 }
 
 // ToolPath also finds openibd, which is an init script.

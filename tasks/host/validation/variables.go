@@ -30,7 +30,7 @@ const (
 )
 
 // VariableNames lists the Variables.
-func VariableNames() []string { return module.ArgumentNames[Variables]() }
+func VariableNames() []string { return []string{Expect, Ignore, Devices, Fabric} }
 
 // Lookup finds a variable of one host.
 type Lookup func(name string) (v any, defined bool, err error)
@@ -40,7 +40,7 @@ func ReadVariables(lookup Lookup) Variables {
 	given, unread := value.NewDict(), map[string]error{}
 	for _, name := range VariableNames() {
 		v, _, err := lookup(name)
-		if err == nil {
+		if err == nil && v != nil {
 			_, err = module.Decode[Variables]("variables", value.NewDict(name, v))
 		}
 		if unread[name] = err; err == nil {

@@ -2,14 +2,11 @@ package firmware
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
-	"io"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"testing"
 
+	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/sim/mellanox"
 )
 
@@ -28,7 +25,7 @@ func sampleImages(t *testing.T) map[string][]byte {
 	binary.BigEndian.PutUint32(withoutPointer[0x68:], 0xffffffff)
 
 	return map[string][]byte{
-		"FS2": sample(t, "fs2.bin"), "FS3": sample(t, "fs3.bin"), "FS4": fs4,
+		"FS2": moduletest.Sample(t, "fs2.bin"), "FS3": moduletest.Sample(t, "fs3.bin"), "FS4": fs4,
 		"encrypted": encrypted, "FS4 without the pointer": withoutPointer,
 		"second slot": append(make([]byte, 0x400000), fs4...),
 	}
@@ -47,38 +44,12 @@ func TestDamagedImageGivesAnErrorOrASafeLabel(t *testing.T) {
 		if layout == "second slot" {
 			continue
 		}
-		for _, variant := range damaged(data, len(olderMagic), min(len(data), 0x3100)) {
+		for _, variant := range moduletest.Damaged(data, len(olderMagic), min(len(data), 0x3100)) {
 			if got, err := readLabel(variant); err == nil && (!filepath.IsLocal(got.psid) || !got.version.known()) {
 				t.Errorf("%s: got %v", layout, got)
 			}
 		}
 	}
-}
-
-// damaged returns copies of data, cut short or with bytes changed in [from, to).
-func damaged(data []byte, from, to int) [][]byte {
-	random := rand.New(rand.NewPCG(1, 2))
-	var copies [][]byte
-	for range 100 {
-		changed := bytes.Clone(data)
-		for range 1 + (to-from)/16 {
-			changed[from+random.IntN(to-from)] = byte(random.Uint32())
-		}
-		copies = append(copies, changed, data[:random.IntN(len(data))])
-	}
-	return copies
-}
-
-func sample(t *testing.T, name string) []byte {
-	t.Helper()
-	file, err := os.Open("testdata/" + name + ".gz")
-	must(t, err)
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	must(t, err)
-	data, err := io.ReadAll(unzipped)
-	must(t, err)
-	return data
 }
 
 func must(t *testing.T, err error) {

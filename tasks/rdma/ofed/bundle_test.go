@@ -4,12 +4,12 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"rdmarun/internal/module/moduletest"
 )
 
 func bundleOf(t *testing.T, name string, data []byte) (bundle, error) {
@@ -20,11 +20,11 @@ func bundleOf(t *testing.T, name string, data []byte) (bundle, error) {
 }
 
 func TestDiscIsIdentified(t *testing.T) {
-	data := sample(t, "bundle.iso") // made by genisoimage -r -J, from a folder with a bundle's marker files
+	data := moduletest.Sample(t, "bundle.iso") // made by genisoimage -r -J, from a folder with a bundle's marker files
 	if b, err := bundleOf(t, "a.iso", data); err != nil || b.version != "24.10-1.1.4.0" || b.distro != "ubuntu22.04" || b.arch != "x86_64" {
 		t.Errorf("got %+v, %v", b, err)
 	}
-	for _, variant := range damaged(data, isoDescriptor, len(data)) {
+	for _, variant := range moduletest.Damaged(data, isoDescriptor, len(data)) {
 		_, err := readISORoot(bytes.NewReader(variant), int64(len(variant)), isMarker)
 		if err == nil && len(variant) < len(data) {
 			t.Errorf("a disc cut to %d bytes was taken for whole", len(variant))
@@ -91,32 +91,6 @@ func TestDistributionsModuleIsNotTakenForTheVendors(t *testing.T) {
 			t.Errorf("%q: got %t", loaded, got)
 		}
 	}
-}
-
-// damaged returns copies of data, cut short or with bytes changed in [from, to).
-func damaged(data []byte, from, to int) [][]byte {
-	random := rand.New(rand.NewPCG(1, 2))
-	var copies [][]byte
-	for range 100 {
-		changed := bytes.Clone(data)
-		for range 1 + (to-from)/16 {
-			changed[from+random.IntN(to-from)] = byte(random.Uint32())
-		}
-		copies = append(copies, changed, data[:random.IntN(len(data))])
-	}
-	return copies
-}
-
-func sample(t *testing.T, name string) []byte {
-	t.Helper()
-	file, err := os.Open("testdata/" + name + ".gz")
-	must(t, err)
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	must(t, err)
-	data, err := io.ReadAll(unzipped)
-	must(t, err)
-	return data
 }
 
 func must(t *testing.T, err error) {

@@ -126,5 +126,5 @@ func (t *step) approach(ctx context.Context, name string) (rdma.Candidate, error
 }
 
 func (s *session) partners() []string {
-	return lists.Distinct(slices.Concat(lists.Map(s.needs, func(n *need) []string { return n.partners })...))
+	return lists.Distinct(lists.FlatMap(s.needs, func(n *need) []string { return n.partners }))
 }

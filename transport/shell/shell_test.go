@@ -57,86 +57,58 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 // A process that the login started shares the shell's process group with brief jobs.
 func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat("/proc/self/stat"); err != nil {
-		t.Skip(err)
-	}
-	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			find(t, strings.Fields(program)[0])
-			process, err := Spawn("/bin/sh", "-c", "sleep 60 >/dev/null 2>&1 & export LEFT=$!; sleep 0.1; exec "+program)
-			if err != nil {
-				t.Fatal(err)
-			}
-			sh, err := Start(t.Context(), process, Sudo{}, false)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
-			var out bytes.Buffer
-			const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "${rr_brief:+$rr_group}" & wait`
-			_, _ = sh.Run(ctx, Command{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
-			var left, child, group int
-			if _, err := fmt.Sscan(out.String(), &left, &child, &group); err != nil {
-				t.Fatalf("the job did not run as a subshell: %q", &out)
-			}
-			defer func() { _ = syscall.Kill(left, syscall.SIGKILL) }()
-			lives := func(pid int) bool {
-				stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-				return err == nil && !bytes.Contains(stat, []byte(") Z "))
-			}
-			if !lives(left) || lives(child) {
-				t.Errorf("the login's process lives: %v, and the job's: %v", lives(left), lives(child))
-			}
-		})
-	}
+	inEachShell(t, "sleep 60 >/dev/null 2>&1 & export LEFT=$!; sleep 0.1; ", func(t *testing.T, sh *Shell) {
+		t.Helper()
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var out bytes.Buffer
+		const script = `sh -c 'trap "" TERM; echo $LEFT $$ $1; exec sleep 60' sh "${rr_brief:+$rr_group}" & wait`
+		_, _ = sh.Run(ctx, Command{Script: script, Brief: true, Stdout: io.MultiWriter(&out, writerFunc(cancel)), Stderr: io.Discard})
+		var left, child, group int
+		if _, err := fmt.Sscan(out.String(), &left, &child, &group); err != nil {
+			t.Fatalf("the job did not run as a subshell: %q", &out)
+		}
+		defer func() { _ = syscall.Kill(left, syscall.SIGKILL) }()
+		lives := func(pid int) bool {
+			stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+			return err == nil && !bytes.Contains(stat, []byte(") Z "))
+		}
+		if !lives(left) || lives(child) {
+			t.Errorf("the login's process lives: %v, and the job's: %v", lives(left), lives(child))
+		}
+	})
 }
 
 func TestABriefJobReportsHoweverItEnds(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat("/proc/self/stat"); err != nil {
-		t.Skip(err)
-	}
-	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			find(t, strings.Fields(program)[0])
-			process, err := Spawn("/bin/sh", "-c", "exec "+program)
-			if err != nil {
-				t.Fatal(err)
+	inEachShell(t, "", func(t *testing.T, sh *Shell) {
+		t.Helper()
+		defer sh.Stop()
+		const self = "read -r self _ </proc/self/stat; "
+		for _, c := range []struct{ script, want string }{
+			{"cat; echo e >&2", `0 "in" "e\n"`},
+			{"false", `1 "" ""`},
+			{"{ exit 7; } >/dev/null 2>&1", `7 "" ""`},
+			{"exit 213", `213 "" ""`},
+			{self + "echo a; kill -KILL $self", `137 "a\n" ""`},
+			{self + "kill -TERM $self", `143 "" ""`},
+			{"sleep 1.3; echo late", `0 "late\n" ""`},
+			{"if then 2>/dev/null", `2 "" "syntax"`},
+			{"echo well", `0 "well\n" ""`},
+		} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			var out, complaint bytes.Buffer
+			status, err := sh.Run(ctx, Command{Script: c.script, Stdin: []byte("in"), Brief: true, Stdout: &out, Stderr: &complaint})
+			cancel()
+			said := complaint.String()
+			if strings.Contains(strings.ToLower(said), "syntax") {
+				said = "syntax"
 			}
-			sh, err := Start(t.Context(), process, Sudo{}, false)
-			if err != nil {
-				t.Fatal(err)
+			if got := fmt.Sprintf("%d %q %q", status, &out, said); got != c.want || err != nil {
+				t.Fatalf("%s: got %s, %v; want %s", c.script, got, err, c.want)
 			}
-			defer sh.Stop()
-			const self = "read -r self _ </proc/self/stat; "
-			for _, c := range []struct{ script, want string }{
-				{"cat; echo e >&2", `0 "in" "e\n"`},
-				{"false", `1 "" ""`},
-				{"{ exit 7; } >/dev/null 2>&1", `7 "" ""`},
-				{"exit 213", `213 "" ""`},
-				{self + "echo a; kill -KILL $self", `137 "a\n" ""`},
-				{self + "kill -TERM $self", `143 "" ""`},
-				{"sleep 1.3; echo late", `0 "late\n" ""`},
-				{"if then 2>/dev/null", `2 "" "syntax"`},
-				{"echo well", `0 "well\n" ""`},
-			} {
-				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-				var out, complaint bytes.Buffer
-				status, err := sh.Run(ctx, Command{Script: c.script, Stdin: []byte("in"), Brief: true, Stdout: &out, Stderr: &complaint})
-				cancel()
-				said := complaint.String()
-				if strings.Contains(strings.ToLower(said), "syntax") {
-					said = "syntax"
-				}
-				if got := fmt.Sprintf("%d %q %q", status, &out, said); got != c.want || err != nil {
-					t.Fatalf("%s: got %s, %v; want %s", c.script, got, err, c.want)
-				}
-			}
-		})
-	}
+		}
+	})
 }
 
 func find(t *testing.T, program string) string {
@@ -167,5 +139,28 @@ func TestStreamFindsItsMarkerWhereverReadsSplitIt(t *testing.T) {
 		if len(found) != 1 || <-found != "7" || !bytes.Equal(got.Bytes(), output) {
 			t.Fatalf("seed %d: passed on %q of %q", seed, got.Bytes(), output)
 		}
+	}
+}
+
+// inEachShell runs test in each shell that hosts have, started after the commands of login.
+func inEachShell(t *testing.T, login string, test func(*testing.T, *Shell)) {
+	t.Helper()
+	if _, err := os.Stat("/proc/self/stat"); err != nil {
+		t.Skip(err)
+	}
+	for _, program := range []string{"sh", "bash --posix", "busybox sh"} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			find(t, strings.Fields(program)[0])
+			process, err := Spawn("/bin/sh", "-c", login+"exec "+program)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sh, err := Start(t.Context(), process, Sudo{}, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, sh)
+		})
 	}
 }

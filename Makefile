@@ -17,6 +17,7 @@ INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
 build:
 	CGO_ENABLED=0 $(GO) build $(if $(VERSION),-ldflags "-X main.version=$(VERSION)") -o bin/ ./cmd/rdmarun ./cmd/rdmasim
+	GO="$(GO)" internal/dev/dist/notices.sh bin/rdmarun >bin/NOTICES
 
 # sudo hides Go, so there this takes what make build left.
 install: $(if $(shell command -v $(GO)),build)
@@ -44,6 +45,7 @@ test:
 generate:
 	$(GO) test ./tasks -run Reference -update
 	$(GO) test ./internal/finding -run Manual -update
+	$(GO) test ./cmd/rdmarun ./report/export -run Reference -update
 	$(GO) test ./report/runs ./playbooks/load -run Schema -update-schema
 
 LAB_FILES = $(shell grep -rl --include='*_test.go' '^//go:build lab' .)
@@ -62,8 +64,8 @@ lab-packages:
 
 bench: build
 	@.ci/packages bench
-	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/bench
-	ansible=$$(.ci/ansible) && mitogen=$$(.ci/mitogen) && bin/bench -ansible "$$ansible" -mitogen "$$mitogen" $(BENCH_FLAGS)
+	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/bench/...
+	ansible=$$(.ci/ansible) && mitogen=$$(.ci/mitogen) && bin/bench -ansible "$$ansible" -mitogen "$$mitogen" -released "$$(.ci/released)" $(BENCH_FLAGS)
 
 verdicts:
 	CGO_ENABLED=0 $(GO) build -o bin/ ./internal/dev/verdicts

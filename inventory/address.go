@@ -22,9 +22,11 @@ var (
 // parseHosts reads a host as an inventory writes it: a name or a range, and
 // perhaps a port. The port is 0 if none is given.
 func parseHosts(pattern string) (names []string, port int, err error) {
-	parts := bracketedWithPort.FindStringSubmatch(pattern)
-	if parts == nil {
-		parts = namedWithPort.FindStringSubmatch(pattern)
+	var parts []string
+	if strings.Contains(pattern, ":") {
+		if parts = bracketedWithPort.FindStringSubmatch(pattern); parts == nil {
+			parts = namedWithPort.FindStringSubmatch(pattern)
+		}
 	}
 	if parts != nil {
 		pattern = parts[1]

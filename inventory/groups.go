@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -110,41 +112,75 @@ func pathDown(top, bottom *group, seen map[*group]bool) []string {
 // finish fills in all and ungrouped, and works out what follows from the nesting.
 func (l *loader) finish() {
 	all, ungrouped := l.groups[allGroup], l.groups[ungroupedGroup]
-	for _, g := range l.groupOrder {
-		if g != all && len(g.parents) == 0 {
-			l.adopt(all, g, source.Position{})
-		}
+	for _, g := range l.orphans() {
+		l.adopt(all, g, source.Position{})
 	}
-	grouped := func(h *host) bool {
-		return slices.ContainsFunc(h.parents, func(g *group) bool { return g != all && g != ungrouped })
-	}
-	ungrouped.hosts = slices.DeleteFunc(ungrouped.hosts, grouped)
+	ungrouped.hosts = slices.DeleteFunc(ungrouped.hosts, (*host).isGrouped)
 	for _, h := range l.hostOrder {
-		if grouped(h) {
-			h.parents = slices.DeleteFunc(h.parents, func(g *group) bool { return g == ungrouped })
-		} else {
-			h.join(ungrouped)
-		}
+		l.settleUngrouped(h)
 	}
-	l.members = value.NewDict()
+	setLineages(l.hostOrder)
 	for _, g := range l.groupOrder {
-		g.measureDepth()
-		g.gatherMembers()
-		l.members.Set(g.name, g.members)
+		l.relist(g)
 	}
-	weakestFirst := slices.SortedFunc(slices.Values(l.groupOrder[1:]), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), cmp.Compare(a.name, b.name))
-	})
-	for _, g := range weakestFirst {
-		for _, name := range g.members {
-			l.hosts[name].lineage = append(l.hosts[name].lineage, g)
-		}
+	l.byName = sync.OnceValue(l.sortByName)
+}
+
+// orphans are the groups without a parent, which count as the last children of all.
+func (inv *Inventory) orphans() []*group {
+	return lists.Filter(inv.groupOrder[1:], func(g *group) bool { return len(g.parents) == 0 })
+}
+
+func (h *host) isGrouped() bool {
+	return slices.ContainsFunc(h.parents, func(g *group) bool { return g.name != allGroup && g.name != ungroupedGroup })
+}
+
+// settleUngrouped puts a host in ungrouped or takes it out. One that leaves stays in that group's hosts, which would take long to search.
+func (l *loader) settleUngrouped(h *host) {
+	if h.isGrouped() {
+		h.parents = slices.DeleteFunc(h.parents, func(g *group) bool { return g.name == ungroupedGroup })
+	} else {
+		h.join(l.groups[ungroupedGroup])
 	}
 }
 
-// measureDepth sets the length of the longest way up to all.
+func parentsOf(g *group) []*group  { return g.parents }
+func childrenOf(g *group) []*group { return g.children }
+
+// reach returns some groups and all that next leads to from them, level by level and each once.
+func reach(start []*group, next func(*group) []*group) (found []*group) {
+	seen := map[*group]bool{}
+	visit := func(groups []*group) {
+		for _, g := range groups {
+			if !seen[g] {
+				seen[g], found = true, append(found, g)
+			}
+		}
+	}
+	visit(start)
+	for i := 0; i < len(found); i++ { //nolint:intrange // it grows
+		visit(next(found[i]))
+	}
+	return found
+}
+
+func setLineages(hosts []*host) {
+	for i, h := range hosts {
+		if i > 0 && slices.Equal(h.parents, hosts[i-1].parents) {
+			h.lineage = hosts[i-1].lineage
+			continue
+		}
+		h.lineage = slices.DeleteFunc(reach(h.parents, parentsOf), func(g *group) bool { return g.name == allGroup })
+		slices.SortFunc(h.lineage, func(a, b *group) int {
+			return cmp.Or(cmp.Compare(a.measureDepth(), b.measureDepth()), cmp.Compare(a.priority, b.priority), cmp.Compare(a.name, b.name))
+		})
+	}
+}
+
+// measureDepth returns the length of the longest way up to all.
 func (g *group) measureDepth() int {
-	if g.depth == 0 {
+	if g.depth == 0 && g.name != allGroup {
+		g.depth = 1
 		for _, parent := range g.parents {
 			g.depth = max(g.depth, parent.measureDepth()+1)
 		}
@@ -152,19 +188,26 @@ func (g *group) measureDepth() int {
 	return g.depth
 }
 
+// relist has a group's members gathered when they are next wanted.
+func (inv *Inventory) relist(g *group) {
+	members := sync.OnceValue(func() []string { return inv.gatherMembers(g) })
+	g.members, g.memberValues = members, sync.OnceValue(func() []any { return value.Strings(members()) })
+}
+
 // gatherMembers lists hosts level by level, which is the order Ansible runs them in.
-func (g *group) gatherMembers() {
-	seenGroups, seenHosts := map[*group]bool{}, map[*host]bool{}
-	for queue := []*group{g}; len(queue) > 0; queue = queue[1:] {
-		for _, h := range queue[0].hosts {
-			if !seenHosts[h] {
-				seenHosts[h], g.members = true, append(g.members, h.name)
-			}
+func (inv *Inventory) gatherMembers(top *group) (members []string) {
+	seen := map[*host]bool{}
+	for _, g := range reach([]*group{top}, func(g *group) []*group {
+		if g.name == allGroup {
+			return slices.Concat(g.children, inv.orphans())
 		}
-		for _, child := range queue[0].children {
-			if !seenGroups[child] {
-				seenGroups[child], queue = true, append(queue, child)
+		return g.children
+	}) {
+		for _, h := range g.hosts {
+			if !seen[h] && (g.name != ungroupedGroup || !h.isGrouped()) {
+				seen[h], members = true, append(members, h.name)
 			}
 		}
 	}
+	return members
 }

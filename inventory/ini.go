@@ -11,6 +11,7 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/lists"
+	"rdmarun/internal/memory"
 	"rdmarun/internal/text/source"
 )
 
@@ -19,6 +20,12 @@ var (
 	// bracketsAlone is a line that can only be meant as a section.
 	bracketsAlone = regexp.MustCompile(`^\[([^\[\]]*|.*\]\s*([#;].*)?)$`)
 	childForm     = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+)
+
+const (
+	mostProblems = 1000
+	// bytesPerByte is about what the words, hosts and variables of a line take.
+	bytesPerByte = 40
 )
 
 // iniReader reads an INI inventory. A plain list of hosts is one with no sections.
@@ -45,11 +52,24 @@ func (l *loader) readINI(file *source.File) {
 		return
 	}
 	r := iniReader{loader: l, section: l.group(ungroupedGroup), awaited: map[string][]groupUse{}}
-	for i, whole := range strings.Split(file.Text, "\n") {
+	number, before := 0, len(l.problems)
+	for whole := range strings.Lines(file.Text) {
+		number++
+		if err := memory.Check(bytesPerByte * len(whole)); err != nil {
+			l.problems.Add(source.Whole(file.Path), err)
+			return
+		}
+		// A log or a table, given by mistake, has a mistake on each of millions of lines.
+		if len(l.problems)-before >= mostProblems {
+			if before = len(l.problems); l.problems[before-mostProblems:].Err() != nil {
+				l.problems.Addf(source.Position{File: file, Line: number}, "the rest of the file is not read, after %d problems", mostProblems)
+				return
+			}
+		}
 		line := strings.TrimSpace(whole)
 		if line != "" && line[0] != '#' && line[0] != ';' {
 			indent := utf8.RuneCountInString(whole) - utf8.RuneCountInString(strings.TrimLeftFunc(whole, unicode.IsSpace))
-			r.readLine(line, source.Position{File: file, Line: i + 1, Column: indent + 1})
+			r.readLine(line, source.Position{File: file, Line: number, Column: indent + 1})
 		}
 	}
 	declared := slices.DeleteFunc(lists.Map(l.groupOrder, func(g *group) string { return g.name }), func(name string) bool { return r.awaited[name] != nil })

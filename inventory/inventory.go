@@ -15,15 +15,17 @@ const (
 	ungroupedGroup = "ungrouped"
 )
 
-// Inventory is a set of hosts and groups. It never changes once loaded, so it
-// is safe for concurrent use.
+// Inventory is a set of hosts and groups. It is safe for concurrent use.
 type Inventory struct {
 	hosts  map[string]*host
 	groups map[string]*group
 	// hostOrder and groupOrder are in order of first mention.
 	hostOrder  []*host
 	groupOrder []*group
-	members    *value.Dict
+	// growth is nil for an inventory that never changes, which is any but one from With.
+	growth *growth
+	// byName returns the places in hostOrder, sorted by name.
+	byName func() []int
 	// places says where the variables were set that are Ansible's own or were encrypted.
 	places map[variableKey]source.Position
 	// vacant names the groups that a source has only while they have hosts. A pattern may name them all the same.
@@ -40,7 +42,7 @@ type host struct {
 	// vars has a mapping for each mention, weakest first. The hosts of a range share one.
 	vars    []*value.Dict
 	parents []*group
-	// lineage is every group that holds the host but all, weakest first.
+	// lineage is every group that holds the host but all, weakest first. Hosts may share it.
 	lineage []*group
 }
 
@@ -52,8 +54,9 @@ type group struct {
 	hosts    []*host
 	children []*group
 	parents  []*group
-	// members names the hosts of the group and of its descendants.
-	members []string
+	// members names the hosts of the group and of its descendants, and memberValues is the same as a value.
+	members      func() []string
+	memberValues func() []any
 }
 
 // Origin returns what the inventory was read from, so that it can be read again.
@@ -66,14 +69,43 @@ func (inv *Inventory) Origin() Origin {
 
 // Hosts returns every host, in the order of the group all.
 func (inv *Inventory) Hosts() []string {
-	return slices.Clone(inv.groups[allGroup].members)
+	inv.growth.hold()
+	defer inv.growth.release()
+	return slices.Clone(inv.groups[allGroup].members())
 }
 
-// Groups returns Ansible's variable groups: the hosts of each group. It is shared.
-func (inv *Inventory) Groups() *value.Dict { return inv.members }
+// HasHost reports whether name is among Hosts.
+func (inv *Inventory) HasHost(name string) bool {
+	inv.growth.hold()
+	defer inv.growth.release()
+	return inv.hosts[name] != nil
+}
+
+// Groups returns Ansible's variable groups: the hosts of each group. The lists are shared.
+func (inv *Inventory) Groups() *value.Dict {
+	inv.growth.hold()
+	defer inv.growth.release()
+	groups := value.NewDict()
+	for _, g := range inv.groupOrder {
+		groups.Set(g.name, g.memberValues())
+	}
+	return groups
+}
+
+// Group returns one entry of Groups, without working out the others.
+func (inv *Inventory) Group(name string) (hosts []any, exists bool) {
+	inv.growth.hold()
+	defer inv.growth.release()
+	if g := inv.groups[name]; g != nil {
+		return g.memberValues(), true
+	}
+	return nil, false
+}
 
 // GroupNames returns Ansible's variable group_names: the host's groups but all, sorted.
 func (inv *Inventory) GroupNames(name string) []string {
+	inv.growth.hold()
+	defer inv.growth.release()
 	names := []string{}
 	if h, ok := inv.hosts[name]; ok {
 		for _, g := range h.lineage {

@@ -83,7 +83,7 @@ func (p *literalParser) literal(depth int) (v any, ok bool) {
 		return false, true
 	case p.take("None"):
 		return nil, true
-	case stringToken.MatchString(p.rest):
+	case strings.ContainsAny(p.rest[:min(3, len(p.rest))], `"'`) && stringToken.MatchString(p.rest):
 		return p.text()
 	}
 	return p.number()

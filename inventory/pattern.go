@@ -27,10 +27,12 @@ func (inv *Inventory) Match(pattern string) (hosts []string, unmatched []Unmatch
 	if err != nil {
 		return nil, nil, err
 	}
+	inv.growth.hold()
+	defer inv.growth.release()
 	// Whatever their order, unions come first, then intersections and exclusions.
 	unions := slices.DeleteFunc(slices.Clone(terms), term.isFilter)
 	if len(unions) == 0 {
-		hosts = inv.Hosts()
+		hosts = slices.Clone(inv.groups[allGroup].members())
 	}
 	var excluded []string
 	for _, t := range append(unions, lists.Filter(terms, term.isFilter)...) {
@@ -84,6 +86,9 @@ func termsOf(pattern string) ([]term, error) {
 			line, _, _ = strings.Cut(line, "#")
 			for _, text := range splitPattern(line) {
 				terms = append(terms, term{sign + text, at})
+			}
+			if len(terms) > mostMentions {
+				return nil, fmt.Errorf("%s has more than %d names, which is the limit", path, mostMentions)
 			}
 		}
 		if len(terms) == before {

@@ -26,6 +26,9 @@ func TestPatternsBeyondAnsible(t *testing.T) {
 		{"r[1-2]*2", "r1n2 r2n2", ""},
 		{"cpu,gpu01:!cpu[1-3]", "cpu4 gpu01", ""},
 		{`~(?:cpu)\d{1,2}$:&*4`, "cpu4", ""},
+		{`all:!~gpu:!~^r1?n?\d`, "cpu1 cpu2 cpu3 cpu4", ""},
+		{`~cpu1|gpu01`, "gpu01 cpu1", ""},
+		{`~cpux*1,~cpuy{0}2,~(?i)CPU3,~c(?=p)pu4,~pu1`, "cpu1 cpu2 cpu3 cpu4", "~pu1"},
 		{"@failed,!cpu1", "gpu03 cpu2", ""},
 		{"cpu1,cpux,!typo", "cpu1", "cpux typo"},
 	} {

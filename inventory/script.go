@@ -58,8 +58,7 @@ func (l *loader) askScript(path string, args ...string) (*yamlfile.Node, source.
 	var problems source.Problems
 	output, stderr, err := program.Run(path, cmp.Or(l.origin.ScriptTimeout, defaultScriptTimeout), args...)
 	if err != nil {
-		problems.Addf(source.Position{}, "the inventory script %v", err)
-		return nil, problems
+		return nil, source.Problems{{Message: "the inventory script " + err.Error(), Outage: true}}
 	}
 	if stderr != "" {
 		problems.Warnf(source.Whole(path), "the script says: %s", stderr)

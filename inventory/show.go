@@ -55,7 +55,7 @@ func (inv *Inventory) ShowHost(pattern string) (*value.Dict, error) {
 func (inv *Inventory) Graph(name string, withVariables bool) (string, error) {
 	top, ok := inv.groups[cmp.Or(name, allGroup)]
 	if !ok {
-		return "", source.Problem{Message: fmt.Sprintf("the inventory has no group %q", name), Hint: source.Suggest(name, inv.members.Names())}
+		return "", source.Problem{Message: fmt.Sprintf("the inventory has no group %q", name), Hint: source.Suggest(name, inv.Groups().Names())}
 	}
 	d := graphWriter{Inventory: inv, withVariables: withVariables}
 	d.group(top, 0)
@@ -119,7 +119,9 @@ func (d *graphWriter) variables(depth int, vars *value.Dict) {
 
 func (inv *Inventory) shownVariables(host string) *value.Dict {
 	vars := value.NewDict()
-	inv.eachLayer(host, func(layer *value.Dict) { inv.copyShown(vars, layer) })
+	for _, layer := range inv.layers(nil, host) {
+		inv.copyShown(vars, layer)
+	}
 	vars.Delete(fileVariable)
 	vars.Delete(dirVariable)
 	return vars

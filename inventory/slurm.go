@@ -24,11 +24,12 @@ var nodeStates = strings.Fields(`allocated blocked completing down drained drain
 func (l *loader) readSlurm(name string) {
 	partitions := hostlist.Split(strings.TrimPrefix(name, slurm.Source), ',')
 	cluster, err := l.origin.Slurm.Look(context.Background())
-	if err == nil {
+	outage := err != nil
+	if !outage {
 		err = cluster.CheckPartitions(partitions)
 	}
 	if err != nil {
-		l.problems.Addf(source.Position{}, "-i %s: %v", name, err)
+		l.problems = append(l.problems, source.Problem{Message: "-i " + name + ": " + err.Error(), Outage: outage})
 		return
 	}
 	l.sourceVars = nil

@@ -6,9 +6,11 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dlclark/regexp2/v2"
 
@@ -105,7 +107,7 @@ func (inv *Inventory) matchSubscripted(term string) (selection, error) {
 
 func (inv *Inventory) matchGlob(term string) selection {
 	if g, ok := inv.groups[term]; ok {
-		return selection{hosts: g.members}
+		return selection{hosts: g.members()}
 	}
 	if _, ok := inv.hosts[term]; ok {
 		return selection{hosts: []string{term}}
@@ -120,7 +122,8 @@ func (inv *Inventory) matchGlob(term string) selection {
 		return selection{unmatched: []string{term}}
 	}
 	glob := strings.ReplaceAll(term, "[!", "[^")
-	return inv.matchNames(term, func(name string) bool {
+	start := glob[:strings.IndexAny(glob, `*?[\`)]
+	return inv.matchNames(term, start, func(name string) bool {
 		matches, _ := path.Match(glob, name) // as in Ansible, a malformed glob matches nothing
 		return matches
 	})
@@ -140,7 +143,7 @@ func (inv *Inventory) matchRegexp(term, expression string) (selection, error) {
 		return selection{}, err
 	}
 	compiled.MatchTimeout = regexpTimeout
-	found := inv.matchNames(term, func(name string) bool {
+	found := inv.matchNames(term, literalStart(expression), func(name string) bool {
 		if err != nil {
 			return false
 		}
@@ -154,16 +157,32 @@ func (inv *Inventory) matchRegexp(term, expression string) (selection, error) {
 	return found, nil
 }
 
-// matchNames selects the groups and then the hosts whose names match.
-func (inv *Inventory) matchNames(term string, matches func(name string) bool) selection {
+// literalStart returns what every name that an expression matches begins with, as far as the simpler syntax of regexp can tell.
+func literalStart(expression string) string {
+	compiled, err := regexp.Compile(strings.TrimPrefix(expression, "^"))
+	if err != nil {
+		return ""
+	}
+	start, _ := compiled.LiteralPrefix()
+	// The two syntaxes may read other marks differently, and those may make the character before them optional.
+	if mark := strings.IndexFunc(start, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+	}); mark >= 0 {
+		return start[:max(0, mark-1)]
+	}
+	return start
+}
+
+// matchNames selects the groups and then the hosts whose names match, all of which have this start.
+func (inv *Inventory) matchNames(term, start string, matches func(name string) bool) selection {
 	var found selection
 	matchedGroup := slices.ContainsFunc(inv.vacant, matches)
 	for _, g := range inv.groupOrder {
-		if matches(g.name) {
-			matchedGroup, found.hosts = true, append(found.hosts, g.members...)
+		if strings.HasPrefix(g.name, start) && matches(g.name) {
+			matchedGroup, found.hosts = true, append(found.hosts, g.members()...)
 		}
 	}
-	for _, h := range inv.hostOrder {
+	for _, h := range inv.startingWith(start) {
 		if matches(h.name) {
 			found.hosts = append(found.hosts, h.name)
 		}
@@ -172,4 +191,24 @@ func (inv *Inventory) matchNames(term string, matches func(name string) bool) se
 		found.unmatched = []string{term}
 	}
 	return found
+}
+
+func (inv *Inventory) sortByName() []int {
+	places := make([]int, len(inv.hostOrder))
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortFunc(places, func(a, b int) int { return strings.Compare(inv.hostOrder[a].name, inv.hostOrder[b].name) })
+	return places
+}
+
+// startingWith returns hosts in order of first mention. It keeps many globs from each going through all of them.
+func (inv *Inventory) startingWith(start string) []*host {
+	if start == "" {
+		return inv.hostOrder
+	}
+	places := inv.byName()
+	places = places[sort.Search(len(places), func(i int) bool { return inv.hostOrder[places[i]].name >= start }):]
+	places = places[:sort.Search(len(places), func(i int) bool { return !strings.HasPrefix(inv.hostOrder[places[i]].name, start) })]
+	return lists.Map(slices.Sorted(slices.Values(places)), func(place int) *host { return inv.hostOrder[place] })
 }

@@ -57,65 +57,83 @@ func (l *loader) setGroupVariable(g *group, key, v any, keyAt, at source.Positio
 }
 
 // Place returns where a host's variable is set, if its name starts with ansible_.
-func (inv *Inventory) Place(host, name string) (at source.Position) {
-	inv.eachLayer(host, func(layer *value.Dict) {
-		if layer.Has(name) {
-			at = inv.places[variableKey{layer, name}]
-		}
-	})
-	return at
+func (inv *Inventory) Place(host, name string) source.Position {
+	inv.growth.hold()
+	defer inv.growth.release()
+	_, layer := inv.find(host, name)
+	return inv.places[variableKey{layer, name}]
 }
 
 // Variable returns one variable of a host. The value is shared.
 func (inv *Inventory) Variable(host, name string) (any, bool) {
-	var found any
-	defined := false
-	inv.eachLayer(host, func(layer *value.Dict) {
-		if v, ok := layer.Get(name); ok {
-			found, defined = v, true
+	inv.growth.hold()
+	defer inv.growth.release()
+	v, layer := inv.find(host, name)
+	return v, layer != nil
+}
+
+func (inv *Inventory) find(host, name string) (any, *value.Dict) {
+	var room [16]*value.Dict
+	for _, layer := range slices.Backward(inv.layers(room[:0], host)) {
+		if v, ok := layer.Named(name); ok {
+			return v, layer
 		}
-	})
-	return found, defined
+	}
+	return nil, nil
 }
 
 // Variables returns a new mapping of all the variables of a host. Its values are shared.
 func (inv *Inventory) Variables(host string) *value.Dict {
 	merged := value.NewDict()
-	inv.eachLayer(host, merged.Update)
+	for _, layer := range inv.LayersOf(host) {
+		merged.Update(layer)
+	}
 	return merged
 }
 
-// eachLayer visits the mappings that apply to a host in Ansible's order of
+// LayersOf returns the mappings that Variables merges, weakest first. Some are nil.
+func (inv *Inventory) LayersOf(host string) []*value.Dict {
+	inv.growth.hold()
+	defer inv.growth.release()
+	return inv.layers(nil, host)
+}
+
+// layers appends the mappings that apply to a host in Ansible's order of
 // precedence, weakest first. Some are nil.
-func (inv *Inventory) eachLayer(name string, visit func(*value.Dict)) {
+func (inv *Inventory) layers(layers []*value.Dict, name string) []*value.Dict {
 	h, known := inv.hosts[name]
 	if !known && !IsLocalhost(name) {
-		return
+		return layers
 	}
 	if !known {
 		h = newLocalhost(name)
 	}
-	eachDir := func(use func(varsDir)) {
-		for _, dirs := range [][]varsDir{inv.inventoryDirs, inv.playbookDirs} {
-			for _, dir := range dirs {
-				use(dir)
+	var room [4]*varsDir
+	dirs := room[:0]
+	for _, some := range [...][]varsDir{inv.inventoryDirs, inv.playbookDirs} {
+		for i := range some {
+			if some[i].groups != nil || some[i].hosts != nil {
+				dirs = append(dirs, &some[i])
 			}
 		}
 	}
-	visit(inv.groups[allGroup].vars)
+	layers = append(layers, inv.groupOrder[0].vars) // all
 	for _, g := range h.lineage {
-		visit(g.vars)
+		layers = append(layers, g.vars)
 	}
-	eachDir(func(dir varsDir) { visit(dir.groups[allGroup]) })
-	eachDir(func(dir varsDir) {
+	for _, dir := range dirs {
+		layers = append(layers, dir.groups[allGroup])
+	}
+	for _, dir := range dirs {
 		for _, g := range h.lineage {
-			visit(dir.groups[g.name])
+			layers = append(layers, dir.groups[g.name])
 		}
-	})
-	for _, vars := range h.vars {
-		visit(vars)
 	}
-	eachDir(func(dir varsDir) { visit(dir.hosts[name]) })
+	layers = append(layers, h.vars...)
+	for _, dir := range dirs {
+		layers = append(layers, dir.hosts[name])
+	}
+	return layers
 }
 
 // localhostNames mean the control machine even when the inventory lacks them.

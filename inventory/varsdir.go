@@ -7,11 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
@@ -65,30 +69,95 @@ func (l *loader) readNamed(dir string, names []string) map[string]*value.Dict {
 		return nil
 	}
 	unused := lists.Set(entries)
-	found := map[string]*value.Dict{}
-	var without []string
+	found := l.readEntries(nil, dir, names, func(entry string) bool {
+		defer delete(unused, entry)
+		return unused[entry]
+	})
+	without := lists.Filter(names, func(name string) bool { return found[name] == nil })
+	l.warnOfMisspelt(dir, slices.DeleteFunc(entries, func(entry string) bool { return !unused[entry] }), without)
+	return found
+}
+
+// readNewVars reads the variables of added groups and hosts, without listing those of all the others.
+func (l *loader) readNewVars(groups []*group, hosts []*host) {
+	read := func(found *map[string]*value.Dict, dir string, names []string) {
+		*found = l.readEntries(*found, dir, names, func(entry string) bool {
+			if isHidden(entry) || strings.Contains(entry, "/") { // A host may have supplied the name.
+				return false
+			}
+			_, err := os.Lstat(filepath.Join(dir, entry))
+			return err == nil
+		})
+	}
+	for _, dirs := range [][]varsDir{l.inventoryDirs, l.playbookDirs} {
+		for i, dir := range dirs {
+			read(&dirs[i].groups, filepath.Join(dir.path, "group_vars"), lists.Map(groups, func(g *group) string { return g.name }))
+			read(&dirs[i].hosts, filepath.Join(dir.path, "host_vars"), lists.Map(hosts, func(h *host) string { return h.name }))
+		}
+	}
+}
+
+// only returns the part that is of some groups and one host.
+func (d varsDir) only(groups []*group, host string) varsDir {
+	part := varsDir{path: d.path, groups: map[string]*value.Dict{}, hosts: map[string]*value.Dict{host: d.hosts[host]}}
+	for _, g := range groups {
+		part.groups[g.name] = d.groups[g.name]
+	}
+	return part
+}
+
+// varsFile is a file, and the mapping that its variables go to.
+type varsFile struct {
+	path string
+	into *value.Dict
+}
+
+// readEntries adds to found, which may be nil, the first entry that dir has for each of names.
+func (l *loader) readEntries(found map[string]*value.Dict, dir string, names []string, has func(entry string) bool) map[string]*value.Dict {
+	var files []varsFile
 	for _, name := range names {
 		first := ""
 		for _, extension := range varsExtensions() {
-			if !unused[name+extension] {
+			if !has(name + extension) {
 				continue
 			}
-			delete(unused, name+extension)
 			path := filepath.Join(dir, name+extension)
 			if first != "" {
 				l.problems.Warnf(source.Whole(path), "this is not read, because %s comes first", first)
 				continue
 			}
+			if found == nil {
+				found = map[string]*value.Dict{}
+			}
 			first, found[name] = path, value.NewDict()
-			l.readVarsFiles(path, found[name], nil)
-		}
-		if first == "" {
-			without = append(without, name)
+			files = append(files, l.listVarsFiles(path, found[name], nil)...)
 		}
 	}
-	l.warnOfMisspelt(dir, slices.DeleteFunc(entries, func(entry string) bool { return !unused[entry] }), without)
+	l.readVarsFiles(files)
 	return found
 }
+
+// readVarsFiles parses a few files at once, since each that is encrypted takes milliseconds.
+func (l *loader) readVarsFiles(files []varsFile) {
+	for some := range slices.Chunk(files, filesAtOnce) {
+		roots, problems := make([]*yamlfile.Node, len(some)), make([]source.Problems, len(some))
+		var readers errgroup.Group
+		readers.SetLimit(runtime.GOMAXPROCS(0))
+		for i, file := range some {
+			readers.Go(func() error {
+				roots[i], problems[i] = l.yaml().Read(file.path)
+				return nil
+			})
+		}
+		_ = readers.Wait() // failures are in problems
+		for i, file := range some {
+			l.problems = append(l.problems, problems[i]...)
+			l.addVariables(file.into, roots[i], "a file of variables")
+		}
+	}
+}
+
+const filesAtOnce = 32
 
 var digits = regexp.MustCompile(`\d+`)
 
@@ -118,26 +187,24 @@ func (l *loader) visibleNames(dir string) []string {
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		l.problems.Add(source.Position{}, err)
 	}
-	return slices.DeleteFunc(lists.Map(entries, fs.DirEntry.Name), func(name string) bool {
-		return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~")
-	})
+	return slices.DeleteFunc(lists.Map(entries, fs.DirEntry.Name), isHidden)
 }
 
-// readVarsFiles adds a file, or every file under a folder, to vars. above lists the folders it is in.
-func (l *loader) readVarsFiles(path string, vars *value.Dict, above []string) {
+func isHidden(name string) bool { return name == "" || name[0] == '.' || strings.HasSuffix(name, "~") }
+
+// listVarsFiles returns a file, or every file under a folder. above lists the folders it is in.
+func (l *loader) listVarsFiles(path string, into *value.Dict, above []string) (files []varsFile) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		root, problems := l.yaml().Read(path)
-		l.problems = append(l.problems, problems...)
-		l.addVariables(vars, root, "a file of variables")
-		return
+		return []varsFile{{path, into}}
 	}
 	if slices.ContainsFunc(above, func(dir string) bool { return sameFile(dir, path) }) {
 		l.problems.Addf(source.Whole(path), linkLoop)
-		return
+		return nil
 	}
 	for _, name := range l.visibleNames(path) {
 		if slices.Contains(varsExtensions(), filepath.Ext(name)) {
-			l.readVarsFiles(filepath.Join(path, name), vars, append(above, path))
+			files = append(files, l.listVarsFiles(filepath.Join(path, name), into, append(above, path))...)
 		}
 	}
+	return files
 }

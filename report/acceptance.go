@@ -60,7 +60,7 @@ func CriterionRows(a *record.Acceptance) []CriterionRow {
 		case c.Name == "burn_in":
 			row.Limit += " " + cmp.Or(span(c.Checks, limit, Duration), "its whole time")
 		case strings.HasSuffix(c.Limit, "at least") && limits == "":
-			row.Limit += " the floor of its links and slots"
+			row.Limit += " the threshold of its links and slots"
 		case limits != "":
 			row.Limit += " " + limits + " " + c.Unit
 		}
@@ -121,12 +121,13 @@ func RepairsByRack(a *record.Acceptance) []RackRepairs {
 	var all []RackRepairs
 	for _, f := range a.Repairs {
 		// A link, or two swapped cables, is one piece of work.
-		if len(f.Named()) == 0 || len(f.Named()) == 2 && len(f.Cables) == 2 {
+		if !f.NamesHosts() || len(f.Named()) == 2 && len(f.Cables) == 2 {
 			all = append(all, RackRepairs{cmp.Or(append(lists.Map(f.Culprits(), rackOf), "")...), []record.Finding{f}})
 			continue
 		}
-		for _, names := range lists.GroupBy(f.Named(), rackOf) {
-			all = append(all, RackRepairs{rackOf(names[0]), []record.Finding{f.Narrowed(names)}})
+		byRack := lists.GroupBy(f.Named(), rackOf)
+		for i, part := range f.Split(byRack) {
+			all = append(all, RackRepairs{rackOf(byRack[i][0]), []record.Finding{part}})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b RackRepairs) int { return hostlist.Compare(a.Rack, b.Rack) })

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -59,11 +60,12 @@ func Abridge(groups []ResultGroup, limit int, applies func(record.TaskStatus) bo
 	return kept
 }
 
-// TroubledHosts returns the failed and unreachable hosts, joined by their error.
+// TroubledHosts returns the failed and unreachable hosts, joined by their error. Those that are away have a finding.
 func TroubledHosts(rec *record.Record) []ResultGroup {
 	var results []record.TaskResult
+	away := rec.Away()
 	for _, host := range rec.Hosts {
-		if host.Status == record.HostFailed || host.Status == record.HostUnreachable {
+		if host.Status == record.HostFailed || host.Status == record.HostUnreachable && away[host.Name] == "" {
 			results = append(results, record.TaskResult{Host: host.Name, Status: record.TaskStatus(host.Status), Message: host.Error})
 		}
 	}
@@ -110,6 +112,26 @@ func FoldUntested(untested []record.Untested) []Remark {
 	}))
 }
 
+// quotedTest matches the round and the ports of a test that a reason quotes.
+var quotedTest = regexp.MustCompile(`round \d+, \S+ to \S+: `)
+
+// FoldUntestedBriefly also joins the reasons that differ only in the test that they quote, and keeps one for an example.
+func FoldUntestedBriefly(untested []record.Untested) []Remark {
+	alike := lists.GroupBy(untested, func(u record.Untested) string {
+		if u.NoPartner {
+			return quotedTest.Split(u.Reason, 2)[0] // The rest is the partner's fault.
+		}
+		return quotedTest.ReplaceAllString(u.Reason, "")
+	})
+	return lists.Map(alike, func(group []record.Untested) Remark {
+		remark := Remark{lists.Map(group, record.Untested.Name), group[0].Reason}
+		if slices.ContainsFunc(group, func(u record.Untested) bool { return u.Reason != remark.Text }) {
+			remark.Text += " (and likewise with other partners)"
+		}
+		return remark
+	})
+}
+
 // FoldNodeActions is a shorter FoldSlurm, with a reason only for what was not done.
 func FoldNodeActions(actions []record.NodeAction) []Remark {
 	return FoldRemarks(lists.Map(actions, func(a record.NodeAction) Remark {
@@ -128,9 +150,9 @@ func FoldChanges(changes []record.Change, format string) []Remark {
 	return FoldRemarks(lists.Map(changes, func(c record.Change) Remark {
 		text := fmt.Sprintf(format, c.What, c.Before, c.After)
 		if c.Before == "" {
-			text = c.What + " came"
+			text = c.What + " added"
 		} else if c.After == "" {
-			text = c.What + " went"
+			text = c.What + " missing"
 		}
 		return Remark{[]string{cmp.Or(c.Port, c.Host)}, text}
 	}))
@@ -148,6 +170,10 @@ func FoldFindings(findings []record.Finding) []record.Finding {
 	})
 	return lists.Map(groups, func(alike []record.Finding) record.Finding {
 		joined := alike[0]
+		if len(alike) == 1 {
+			joined.Evidence = lists.Distinct(joined.Evidence)
+			return joined
+		}
 		joined.Ports, joined.Hosts, joined.SwitchPorts, joined.Cables = nil, nil, nil, nil
 		var evidence []Remark
 		for _, finding := range alike {
@@ -173,7 +199,7 @@ func FoldFindings(findings []record.Finding) []record.Finding {
 
 // WithoutSubject drops a lone culprit's name from the summary, which is always shown under that name.
 func WithoutSubject(f record.Finding) record.Finding {
-	if f.Problem != "" && len(f.Named()) == 1 {
+	if f.Problem != "" && len(f.Ports) <= 1 && len(f.Named()) == 1 {
 		f.Summary = f.Problem
 	}
 	return f

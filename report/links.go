@@ -82,7 +82,7 @@ func (l Link) String() string {
 
 // LinksOf returns the cables of a finding that names no host.
 func LinksOf(f record.Finding) []Link {
-	if len(f.Named()) > 0 {
+	if f.NamesHosts() {
 		return nil
 	}
 	suffers := lists.Set(f.Directions)
@@ -102,7 +102,7 @@ func LinksOf(f record.Finding) []Link {
 
 // BlamesSwitch is true of a finding on all the links of its Switches.
 func BlamesSwitch(f record.Finding) bool {
-	return len(f.Switches) > 0 && len(f.SwitchPorts) > 0 && len(f.Named()) == 0
+	return len(f.Switches) > 0 && len(f.SwitchPorts) > 0 && !f.NamesHosts()
 }
 
 // LinkList names the first of a finding's cables, each by both ends.
@@ -117,7 +117,7 @@ func LinkCulprit(f record.Finding) string {
 		return "one of these links: " + LinkList(f)
 	case len(links) > 0:
 		return LinkList(f)
-	case len(f.Named()) > 0 || len(f.Switches) == 0:
+	case f.NamesHosts() || len(f.Switches) == 0:
 		return ""
 	case f.Code == finding.UplinksUneven:
 		return "the uplinks of " + hostlist.Fold(f.Switches)
@@ -129,7 +129,7 @@ func LinkCulprit(f record.Finding) string {
 
 // FoundByTraffic reports whether a finding says more of its links than which they are. None of the release 3d536d5 does.
 func FoundByTraffic(f record.Finding) bool {
-	return len(f.Named()) == 0 && (len(f.Directions)+len(f.Switches) > 0 || f.Undecided)
+	return !f.NamesHosts() && (len(f.Directions)+len(f.Switches) > 0 || f.Undecided)
 }
 
 // BisectionLine writes "3050.2 Gb/s in 16 tests (the topology allows 3200.0, the routes allow 3100.0), round 1 on FABRIC".

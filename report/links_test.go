@@ -23,8 +23,8 @@ func TestVerdictTellsOfTheLinks(t *testing.T) {
 		"PASS: no fault found on the 2 ports measured; links between switches are unknown, and no sample ran":                           reporttest.NewCluster(2, 1),
 		"PASS: no fault found on the 2 ports measured":                                                                                  reporttest.NewCluster(2, 1).OnOneSwitch(),
 		"PASS: the tasks passed on 3 hosts; the fabric was not measured":                                                                idle,
-		"FAIL: 1 fault found (spine2 port 1 → leaf1 port 3); 5 of 6 links between switches proved":                                      tree().SlowLinks(1, 1),
-		"FAIL: 1 fault found (switch spine2, on 3 links); 3 of 6 links between switches proved":                                         tree().SlowSwitch("spine2"),
+		"FAIL: 1 fault found: bad link between switches (spine2 port 1 → leaf1 port 3); 5 of 6 links between switches proved":           tree().SlowLinks(1, 1),
+		"FAIL: 1 fault found: bad link between switches (switch spine2, on 3 links); 3 of 6 links between switches proved":              tree().SlowSwitch("spine2"),
 	} {
 		if got := VerdictLine(c.Concluded()); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

@@ -12,15 +12,10 @@ import (
 
 // OutcomesByGravity is the order in which a recheck's ports are shown.
 var OutcomesByGravity = []record.Outcome{
-	record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeMended, record.OutcomeWell,
+	record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeFixed, record.OutcomeHealthy,
 }
 
-// OutcomeWords writes "still failing".
-func OutcomeWords(outcome record.Outcome) string {
-	return strings.ReplaceAll(string(outcome), "_", " ")
-}
-
-// recheckTally writes "1 port still failing, 3 mended", or "" for another kind of run.
+// recheckTally writes "1 port still failing, 3 fixed", or "" for another kind of run.
 func recheckTally(r *record.Recheck) string {
 	if r == nil {
 		return ""
@@ -33,15 +28,15 @@ func recheckTally(r *record.Recheck) string {
 	for _, outcome := range OutcomesByGravity {
 		switch n := lists.Count(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome }); {
 		case n > 0 && len(parts) == 0:
-			parts = append(parts, Count(n, noun)+" "+OutcomeWords(outcome))
+			parts = append(parts, Count(n, noun)+" "+outcome.Words())
 		case n > 0:
-			parts = append(parts, Thousands(n)+" "+OutcomeWords(outcome))
+			parts = append(parts, Thousands(n)+" "+outcome.Words())
 		}
 	}
 	for _, outcome := range OutcomesByGravity {
 		taken := lists.Filter(r.Links, func(link record.RecheckedLink) bool { return link.Outcome == outcome && !link.LeftOut })
 		for _, alike := range lists.GroupBy(taken, linkNoun) {
-			parts = append(parts, Count(len(alike), linkNoun(alike[0]))+" "+OutcomeWords(outcome))
+			parts = append(parts, Count(len(alike), linkNoun(alike[0]))+" "+outcome.Words())
 		}
 	}
 	if n := len(r.Open) + lists.Count(r.Links, func(link record.RecheckedLink) bool { return link.LeftOut }); n > 0 {

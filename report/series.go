@@ -47,20 +47,25 @@ func SeriesOf(tests []record.Test) (all []Series) {
 	return all
 }
 
+var scopeWords = map[string]string{"pair": "pairs of hosts", "switch": "each switch", "cluster": "all hosts", record.ScopeHost: "each host alone", record.ScopeJob: "as one job"}
+
 func newSeries(of *record.Series) Series {
 	first := of.Tests[0]
 	var words []string
 	if first.Pattern == "incast" || first.Pattern == "loopback" {
 		words = append(words, first.Pattern)
 	}
+	if first.Metric == record.BusBandwidth {
+		words = append(words, scopeWords[first.Pattern])
+	}
 	if first.Bidirectional {
-		words = append(words, "both ways")
+		words = append(words, "bidirectional")
 	}
 	if first.Variant != "" {
 		words = append(words, first.Variant)
 	}
 	s := Series{Series: of, Tool: first.Tool, SizeBytes: first.SizeBytes, Manner: strings.Join(words, ", ")}
-	// What sound ports get side by side is no port's own figure, and is shown only where there is no other.
+	// What healthy ports get side by side is no port's own figure, and is shown only where there is no other.
 	own := func(test *record.Test) bool { return !test.SideBySide || !test.Passed() }
 	anyOwn := slices.ContainsFunc(of.Tests, own)
 	for _, test := range of.Tests {
@@ -101,7 +106,7 @@ func (s Series) Family() string {
 	return s.Title()
 }
 
-// Title writes "ib_write_bw, 1 MiB, both ways".
+// Title writes "ib_write_bw, 1 MiB, bidirectional".
 func (s Series) Title() string {
 	title := s.Tool
 	if s.SizeBytes > 0 {
@@ -123,6 +128,14 @@ func (s Series) NotPassed() int {
 
 // Span writes "49.2 to 197.1 Gb/s, median 196.8".
 func (s Series) Span() string {
+	// nccl-tests and its users count in bytes.
+	if s.Metric.Name == record.BusBandwidth && s.Measured() {
+		return s.span() + " (" + Figure(s.Median/8) + " GB/s)"
+	}
+	return s.span()
+}
+
+func (s Series) span() string {
 	switch {
 	case !s.Measured():
 		return "no figure"

@@ -27,16 +27,21 @@ func StatusHeadline(s *record.Status) string {
 		parts[0] = "no open fault, though no run has set out to measure all hosts"
 	}
 	add(len(s.Unreadable), Count(len(s.Unreadable), "report")+" unreadable")
-	untested := lists.Distinct(lists.Map(s.Untested, func(u record.OpenUntested) string { return u.Host }))
+	hosts := func(away bool) []string {
+		entries := lists.Filter(s.Untested, func(u record.OpenUntested) bool { return u.Away() == away })
+		return lists.Distinct(lists.Map(entries, func(u record.OpenUntested) string { return u.Host }))
+	}
+	untested, away := hosts(false), hosts(true)
+	add(len(away), Count(len(away), "host")+" away"+inShort(away))
 	add(len(untested), Count(len(untested), "host")+" not measured in full"+inShort(untested))
 	add(len(s.Acknowledged), Count(len(s.Acknowledged), "acknowledged finding"))
 	add(len(s.Warnings), Count(len(s.Warnings), "warning"))
 	return strings.Join(parts, "; ")
 }
 
-// OpenFaults writes "2 open faults (node[03-04]/mlx5_0/1)".
+// OpenFaults writes "2 open faults: port down on node[03-04]/mlx5_0/1".
 func OpenFaults(faults []record.OpenFinding) string {
-	return Count(len(faults), "open fault") + faultsInShort(Findings(faults), true)
+	return Count(len(faults), "open fault") + causes(Findings(faults))
 }
 
 // Findings returns open findings as plain ones.
@@ -70,7 +75,7 @@ func FoldOpen(open []record.OpenFinding) []record.OpenFinding {
 
 // FoldAwaited joins what awaits a test for the same reason.
 func FoldAwaited(s *record.Status) []Remark {
-	return FoldUntested(lists.Map(s.Untested, func(u record.OpenUntested) record.Untested { return u.Untested }))
+	return FoldUntestedBriefly(lists.Map(s.Untested, func(u record.OpenUntested) record.Untested { return u.Untested }))
 }
 
 // StatusText is what rdmarun status prints.
@@ -80,7 +85,7 @@ func StatusText(s *record.Status) string {
 	for _, f := range FoldOpen(s.Open()) {
 		line("", string(f.Severity)+" "+string(f.Code)+": "+CulpritText(f.Finding))
 		line("  ", f.Summary)
-		if places := SwitchPorts(f.Finding); places != "" && len(f.Named()) > 0 {
+		if places := SwitchPorts(f.Finding); places != "" && f.NamesHosts() {
 			line("  switch: ", places)
 		}
 		if BlamesSwitch(f.Finding) {

@@ -32,7 +32,7 @@ func LinkRates(rec *record.Record) map[record.Attachment]string {
 
 // PortsByID returns the ports of all the hosts.
 func PortsByID(rec *record.Record) map[string]record.Port {
-	ports := map[string]record.Port{}
+	ports := make(map[string]record.Port, len(rec.Results))
 	for _, host := range rec.Hosts {
 		for _, port := range host.Ports {
 			ports[port.ID] = port

@@ -3,9 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
@@ -31,14 +33,16 @@ func Headline(rec *record.Record) string {
 		}
 	}
 	failures := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail })
-	failed, unreachable := HostsWith(rec, record.HostFailed), HostsWith(rec, record.HostUnreachable)
+	failed, unreachable := HostsWith(rec, record.HostFailed), rec.Unreachable()
 	add(rec.Run.Status == record.VerdictInterrupted, "the run was stopped, so its results are partial")
 	add(rec.Run.TimedOut, "the time limit stopped the run, so its results are partial")
 	add(rec.Run.Status == "", "the run has no verdict")
 	add(rec.Run.Error != "", "an error stopped the run")
-	add(rec.Counts.Fail > 0, Count(rec.Counts.Fail, "fault")+" found"+cmp.Or(soleFault(failures), faultsInShort(failures, TellsOfLinks(rec.Counts))))
+	add(rec.Counts.Fail > 0, Count(rec.Counts.Fail, "fault")+" found"+cmp.Or(soleFault(failures), causes(failures)))
 	strict := rec.StrictWarnings()
-	add(rec.Counts.Fail == 0 && strict > 0, "warnings count against this run")
+	warnings := Count(rec.Counts.Warn, "warning") + causes(lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Severity == record.SeverityWarn && f.Code != finding.Unreachable }))
+	leads := rec.Counts.Fail == 0 && strict > 0
+	add(leads, "warnings count against this run; "+warnings)
 	add(rec.Counts.Fail+strict == 0 && rec.Run.Accepts && rec.Faulty(), "what an earlier run found is still open")
 	add(len(failed) > 0, "a task failed on "+Count(len(failed), "host")+inShort(failed))
 	add(len(unreachable) > 0, Count(len(unreachable), "host")+" unreachable"+inShort(unreachable))
@@ -51,13 +55,22 @@ func Headline(rec *record.Record) string {
 		add(true, Count(len(left), "host")+" left to upgrade"+inShort(lists.Map(left, record.Untested.Name)))
 		short = len(left) < len(rec.Untested)
 	}
-	add(short && !allMeasured, "too few ports were measured")
+	if left := lists.Filter(rec.Untested, func(entry record.Untested) bool { return entry.Collective }); short && len(left) > 0 {
+		add(true, "collectives not tested on "+Count(len(left), "host")+inShort(lists.Map(left, record.Untested.Name)))
+		short = len(left) < len(rec.Untested)
+	}
+	add(short && !allMeasured, untestedTally(lists.Filter(rec.Untested, func(u record.Untested) bool { return !u.Collective && !u.PassedOver })))
 	add(short && allMeasured, "some of the tests could not be run")
 	add(rec.PlanUnchecked() && rec.Run.Status == record.VerdictIncomplete, "the plan was checked only in part")
 	add(len(parts) == 0 && rec.Run.Accepts && rec.Acceptance.Lacks(), "not every criterion was tested in full")
 	if len(parts) == 0 && !rec.Recheck.Failing() && !missedLink(rec.Recheck) {
-		parts = goodNews(rec)
+		// Under WARN, "no fault found" would contradict the verdict.
+		leads = rec.Counts.Warn > 0
+		add(leads, warnings)
+		parts = append(parts, goodNews(rec, leads)...)
 	}
+	away := slices.Collect(maps.Keys(rec.Away()))
+	add(len(away) > 0, Count(len(away), "host")+" away"+inShort(away))
 	add(rec.Counts.Measured > 0 && TellsOfLinks(rec.Counts), LinkCoverage(rec.Counts))
 	// Several reasons, or one beside a fault, are left to the summary.
 	if unproved := FoldUnproved(rec); len(unproved) == 1 && rec.Counts.Measured > 0 && rec.Counts.Fail == 0 && rec.Recheck == nil {
@@ -65,13 +78,22 @@ func Headline(rec *record.Record) string {
 	}
 	add(PlanTally(rec.Topology) != "" && rec.Recheck == nil, PlanTally(rec.Topology))
 	add(recheckTally(rec.Recheck) != "", recheckTally(rec.Recheck))
-	add(rec.Counts.Warn > 0, Count(rec.Counts.Warn, "warning"))
+	add(rec.Counts.Warn > 0 && !leads, Count(rec.Counts.Warn, "warning"))
 	return strings.Join(parts, "; ")
 }
 
-func goodNews(rec *record.Record) []string {
-	parts := []string{"no fault found on the " + Count(rec.Counts.Measured, "port") + " measured"}
-	if rec.Counts.Measured == 0 {
+func goodNews(rec *record.Record, warned bool) []string {
+	if rec.Watch != nil && rec.Counts.Measured == 0 {
+		return []string{watchNews(rec)}
+	}
+	ofPorts, ofCollectives := "no fault found on the ", "no fault found in the collectives of "
+	if warned {
+		ofPorts, ofCollectives = "", "collectives ran on "
+	}
+	parts := []string{ofPorts + Count(rec.Counts.Measured, "port") + " measured"}
+	if hosts := len(rec.CollectiveHosts()); hosts > 0 && rec.Counts.Measured == 0 {
+		parts = []string{ofCollectives + Count(hosts, "host")}
+	} else if rec.Counts.Measured == 0 {
 		parts = []string{"no task ran", "the fabric was not measured"}
 		if passed := HostsWith(rec, record.HostOK); len(passed) > 0 && len(rec.Tasks) > 0 {
 			parts[0] = "the tasks passed on " + Count(len(passed), "host")
@@ -128,19 +150,45 @@ func soleFault(failures []record.Finding) string {
 	return text
 }
 
-// faultsInShort returns the culprits of the failures in brackets, if each has one and they fit a headline.
-func faultsInShort(failures []record.Finding, withLinks bool) string {
-	const longest = 120
-	named := lists.Distinct(lists.FlatMap(failures, record.Finding.Named))
-	others := lists.Map(lists.Filter(failures, func(f record.Finding) bool { return len(f.Named()) == 0 }), LinkCulprit)
-	if len(others) == 0 {
-		return inShort(named)
-	}
-	text := strings.TrimPrefix(hostlist.Fold(named)+"; "+strings.Join(lists.Distinct(others), "; "), "; ")
-	if !withLinks || slices.Contains(others, "") || len(text) > longest {
+// causes writes ": port down on node3/mlx5_0/1, low MTU", with as many causes and culprits as fit a headline.
+func causes(findings []record.Finding) string {
+	const most, longest = 3, 60
+	named := lists.Map(lists.GroupBy(findings, func(f record.Finding) finding.Code { return f.Code }), func(alike []record.Finding) string {
+		culprits := lists.Distinct(lists.FlatMap(alike, record.Finding.Named))
+		links := lists.Distinct(lists.Filter(lists.Map(alike, func(f record.Finding) string {
+			if f.NamesHosts() {
+				return ""
+			}
+			return LinkCulprit(f)
+		}), func(text string) bool { return text != "" }))
+		switch title, ports, ends := alike[0].Code.Title(), record.FoldPorts(culprits), strings.Join(links, "; "); {
+		case len(ports) > longest:
+			return title + " on " + Count(len(lists.Distinct(lists.Map(culprits, record.HostOf))), "host")
+		case ports != "":
+			return title + " on " + ports
+		case ends != "" && len(ends) <= 2*longest:
+			return title + " (" + ends + ")"
+		default:
+			return title
+		}
+	})
+	if len(named) == 0 {
 		return ""
 	}
-	return " (" + text + ")"
+	return ": " + strings.Join(AndMore(named, most, ""), ", ")
+}
+
+// untestedTally writes "2 ports and 1 host not tested (node7)".
+func untestedTally(untested []record.Untested) string {
+	names := lists.Distinct(lists.Map(untested, record.Untested.Name))
+	var counts []string
+	if ports := lists.Count(names, record.IsPort); ports > 0 {
+		counts = append(counts, Count(ports, "port"))
+	}
+	if hosts := len(names) - lists.Count(names, record.IsPort); hosts > 0 {
+		counts = append(counts, Count(hosts, "host"))
+	}
+	return cmp.Or(strings.Join(counts, " and "), "some ports") + " not tested" + inShort(names)
 }
 
 // HostsWith returns the names of the hosts of one status.
@@ -186,8 +234,14 @@ func HostTally(rec *record.Record) string {
 
 // Coverage writes "30 of 32 ports measured", or "" for a run that met no RDMA port.
 func Coverage(rec *record.Record) string {
+	if rec.Watch != nil && rec.Counts.Measured == 0 {
+		return watched(rec.Watch)
+	}
 	if rec.Counts.Ports == 0 && rec.Counts.Measured == 0 && len(rec.Untested) == 0 {
 		return ""
+	}
+	if hosts := len(rec.CollectiveHosts()); hosts > 0 && rec.Counts.Measured == 0 {
+		return "collectives on " + Thousands(hosts) + " of " + Count(len(rec.Hosts), "host") + "; no port was measured by itself"
 	}
 	text := Thousands(rec.Counts.Measured) + " of " + Count(max(rec.Counts.FabricPorts(), rec.Counts.Measured), "port") + " measured"
 	if unknown := HostsOfUnknownPorts(rec); unknown > 0 {

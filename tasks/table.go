@@ -24,6 +24,7 @@ import (
 	"rdmarun/tasks/rdma/firmware"
 	"rdmarun/tasks/rdma/inbox"
 	"rdmarun/tasks/rdma/ipoib"
+	"rdmarun/tasks/rdma/nccl"
 	"rdmarun/tasks/rdma/nvconfig"
 	"rdmarun/tasks/rdma/ofed"
 	"rdmarun/tasks/rdma/opensm"
@@ -33,6 +34,7 @@ import (
 	"rdmarun/tasks/rdma/rollout"
 	"rdmarun/tasks/rdma/topology"
 	"rdmarun/tasks/rdma/tune"
+	"rdmarun/tasks/rdma/watch"
 )
 
 // Modules returns every module.
@@ -51,7 +53,7 @@ func Modules() module.Table {
 		module.Table{
 			pip.Module(), git.Module(), inbox.Module(), tune.Module(), ofed.Module(), firmware.Module(), ipoib.Module(), roce.Module(),
 			nvconfig.Module(), opensm.Module(), port.Module(), facts.Module(), perftest.Module(), check.Module(), topology.Module(), diagnostics.Module(),
-			rollout.Module(),
+			nccl.Module(), rollout.Module(), watch.Module(),
 		},
 	)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,11 @@ import (
 
 // Command is a script for a host's sh.
 type Command struct {
-	// Script is at most 100 KiB; bulk goes in Stdin. Values go into it through
+	// Script may have any length, but bulk goes in Stdin. Values go into it through
 	// Quote. It is not shown in the host's process list.
 	Script string
+	// Functions are lines of definitions that go ahead of Script. Steps that share a round trip send them once.
+	Functions string
 	// Stdin is the script's input, which is otherwise empty.
 	Stdin []byte
 	// Environment adds variables, as NAME=value.
@@ -30,7 +33,10 @@ type Command struct {
 	Timeout time.Duration
 	// Brief lets the host start the script more cheaply, as a subshell. Such a script must not use $$, SIGINT, traps,
 	// exec or the descriptors 4 and 5, signal its process group, or leave anything running. It is ended like any other.
+	// With a Timeout it has a shell of its own, and only the last rule holds.
 	Brief bool
+	// Tidy says that a brief script exits only to fail, and leaves nothing in its shell but variables. Such steps need no subshell each.
+	Tidy bool
 	// MostBytes, if set, is how much of the standard output is kept.
 	MostBytes int
 	// Stdout and Stderr, if set, receive the outputs as they come, in place of the Result.
@@ -89,34 +95,56 @@ const (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (c Command) fullScript() (string, error) {
+func (c Command) check() error {
+	for _, setting := range c.Environment {
+		if name, _, _ := strings.Cut(setting, "="); !variableName.MatchString(name) {
+			return fmt.Errorf("%q cannot be the name of an environment variable", name)
+		}
+	}
+	switch exports := c.exports(); {
+	case len(exports) > longestScript:
+		return fmt.Errorf("the command's environment is %d bytes; the limit is %d", len(exports), longestScript)
+	case strings.Contains(exports, "\x00") || strings.Contains(c.Script, "\x00"):
+		return errors.New("a command cannot hold a NUL byte")
+	}
+	return nil
+}
+
+func (c Command) exports() string {
 	var script strings.Builder
 	for _, setting := range c.Environment {
 		name, text, _ := strings.Cut(setting, "=")
-		if !variableName.MatchString(name) {
-			return "", fmt.Errorf("%q cannot be the name of an environment variable", name)
-		}
 		script.WriteString("export " + name + "=" + Quote(text) + "; ")
 	}
-	script.WriteString(c.Script)
-	if script.Len() > longestScript {
-		return "", fmt.Errorf("the command and its environment are %d bytes; the limit is %d", script.Len(), longestScript)
+	return script.String()
+}
+
+// forShell sends a script ahead of its input, if it is too long to travel in the environment.
+func (c Command) forShell(sh *shell.Shell) shell.Command {
+	exports, script := c.exports(), c.Functions+c.Script
+	if len(exports)+len(script) <= longestScript || c.Brief && c.Timeout == 0 && sh.RunsBrief() {
+		return shell.Command{Script: exports + script, Stdin: c.Stdin, Brief: c.Brief}
 	}
-	if strings.Contains(script.String(), "\x00") {
-		return "", errors.New("a command cannot hold a NUL byte")
+	reader := "cat"
+	if len(c.Stdin) > 0 {
+		// Only single bytes are sure to leave the rest of the input unread.
+		reader = fmt.Sprintf("dd ibs=1 obs=65536 count=%d 2>/dev/null", len(script))
 	}
-	return script.String(), nil
+	return shell.Command{
+		Script: `rdmarun_script=$(` + reader + `) || exit; ` + exports + `eval "unset rdmarun_script; $rdmarun_script"`,
+		Stdin:  slices.Concat([]byte(script), c.Stdin),
+	}
 }
 
 func (c Command) runOn(ctx context.Context, sh *shell.Shell) (Result, error) {
-	script, err := c.fullScript()
-	if err != nil {
+	if err := c.check(); err != nil {
 		return Result{Status: -1}, markedError{err, ErrNoStatus}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stdout, stderr := &shell.Capture{Limit: cmp.Or(c.MostBytes, longestOutput)}, &shell.Capture{Limit: longestOutput}
-	command := shell.Command{Script: script, Stdin: c.Stdin, Brief: c.Brief, Stdout: stdout, Stderr: stderr}
+	command := c.forShell(sh)
+	command.Stdout, command.Stderr = stdout, stderr
 	stream := &abortingWriter{to: c.Stdout, abort: cancel}
 	if c.Stdout != nil {
 		command.Stdout = stream

@@ -59,6 +59,15 @@ func (c *Conn) Run(ctx context.Context, command Command) (Result, error) {
 	return result, explain(ctx, s.link, err)
 }
 
+// Connect does now what the user's first command would wait for.
+func (c *Conn) Connect(ctx context.Context, as Become) error {
+	s, err := c.acquire(ctx, as)
+	if err == nil {
+		c.release(s)
+	}
+	return err
+}
+
 // Close disconnects. Commands that still run are ended by the host.
 func (c *Conn) Close() {
 	c.closeIdle()

@@ -167,3 +167,24 @@ func TestSudoPasswordIsTriedOnce(t *testing.T) {
 		t.Errorf("sudo was given %q", tries)
 	}
 }
+
+func TestALargeFileThatChangesIsFetched(t *testing.T) {
+	for name, change := range map[string]string{"grows": `printf new >>"$FILE"`, "is rewritten": `printf new 1<>"$FILE"`} {
+		t.Run(name, func(t *testing.T) {
+			tools, content := t.TempDir(), randomBytes(17<<20)
+			_, path := fileSource(t, content)
+			// The change comes just before the host's first hash.
+			writeFile(t, filepath.Join(tools, "openssl"), "#!/bin/sh\n[ -e \"$0.ran\" ] || { sleep 0.2; "+change+"; }\n: >\"$0.ran\"; exit 1")
+			t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+			t.Setenv("FILE", path)
+			local := filepath.Join(tools, "copy")
+			err := connect(t, transport.Target{Local: true}).Fetch(t.Context(), transport.Fetch{Path: path, LocalPath: local})
+			if name == "is rewritten" {
+				copy(content, "new")
+			}
+			if got, _ := os.ReadFile(local); err != nil || string(got) != string(content) {
+				t.Errorf("fetched %d bytes that start with %.3q: %v", len(got), got, err)
+			}
+		})
+	}
+}

@@ -42,6 +42,7 @@ func testContract(t *testing.T, connect func(*testing.T) (*transport.Conn, trans
 		"commands run side by side":          runsConcurrently,
 		"a file is sent once":                pushesOnce,
 		"a batch lands, or leaves nothing":   pushesABatch,
+		"steps go in order, up to a failure": takesStepsInOrder,
 		"a failed push leaves the old file":  keepsOldFileOnFailure,
 		"a cancelled push leaves nothing":    cleansUpCancelledPush,
 		"a source that changes is refused":   refusesChangedSource,
@@ -347,7 +348,7 @@ func fetches(s subject) {
 	if left, _ := os.ReadDir(filepath.Dir(fetch.LocalPath)); len(left) > 0 {
 		s.Errorf("a failed fetch left %v", left)
 	}
-	for _, size := range pushSizes {
+	for _, size := range append(pushSizes, 17<<20+1) {
 		content := randomBytes(size)
 		if _, err := s.conn.Push(s.Context(), transport.Push{Source: transport.BytesSource(content), Path: fetch.Path, Become: s.as}); err != nil {
 			s.Fatal(err)
@@ -384,16 +385,64 @@ func fetchesChangingFile(s subject) {
 }
 
 func pushesABatch(s subject) {
-	var pushes []transport.Push
-	for n := range 9 {
-		pushes = append(pushes, transport.Push{Source: transport.BytesSource([]byte{'0' + byte(n)}), Path: fmt.Sprintf("%s/it's $%d", s.dir, n), Become: s.as})
+	s.output("mkdir " + transport.Quote(s.dir+"/sub"))
+	list := "cd " + transport.Quote(s.dir) + "; find . -mindepth 1 ! -name sub "
+	for _, largest := range []int{9, 300 << 10} {
+		var pushes []transport.Push
+		var contents [][]byte
+		for n := range 9 {
+			contents = append(contents, randomBytes(largest>>(8-n)))
+			pushes = append(pushes, transport.Push{
+				Source: transport.BytesSource(contents[n]), Path: fmt.Sprint(s.dir, []string{"/", "/sub/"}[n%2], hostile, n), Become: s.as, Finish: []string{"chmod 640"},
+			})
+		}
+		spoilt, path := fileSource(s.T, []byte("old"))
+		writeFile(s.T, path, "new")
+		for words, last := range map[string]transport.Push{
+			"refused":                        {Source: transport.BytesSource(nil), Prepare: "echo refused >&2; false"},
+			"changed on the control machine": {Source: spoilt},
+		} {
+			last.Path, last.Become = s.dir+"/last", s.as
+			wantError(s.T, s.conn.PushAll(s.Context(), append(pushes[:9:9], last)), words)
+			s.expect(list, "")
+		}
+		if err := s.conn.PushAll(s.Context(), pushes); err != nil {
+			s.Fatal(err)
+		}
+		for n, push := range pushes {
+			s.expect("cat "+transport.Quote(push.Path), string(contents[n]))
+		}
+		s.expect(list+`-type f -perm 640 -user "$(id -u)" -exec printf x \; -delete`, "xxxxxxxxx")
+		s.expect(list, "")
 	}
-	pushes[8].Prepare = "echo refused >&2; false"
-	wantError(s.T, s.conn.PushAll(s.Context(), pushes), "refused")
-	eventually(s.T, "the staged files to go", func() bool { return s.output("ls -A "+transport.Quote(s.dir)) == "" })
-	pushes[8].Prepare = ""
-	if err := s.conn.PushAll(s.Context(), pushes); err != nil {
-		s.Fatal(err)
+}
+
+func takesStepsInOrder(s subject) {
+	file := transport.Quote(s.dir + "/file")
+	say := func(script string) transport.Step {
+		return transport.Step{Command: &transport.Command{Script: script, Brief: true}}
 	}
-	s.expect("cd "+transport.Quote(s.dir)+"; cat *; ls -A | grep -c .", "0123456789\n")
+	put := func(size int, prepare string) transport.Step {
+		source := transport.BytesSource(bytes.Repeat([]byte("x"), size))
+		return transport.Step{Push: &transport.Push{Source: source, Path: s.dir + "/file", Differs: true, Prepare: prepare, BriefPrepare: true}}
+	}
+	size, never := say("echo $(($(wc -c <"+file+")))"), say("rm "+file)
+	for want, steps := range map[string][]transport.Step{
+		`"a" "b" 0;"" "" 0;"c" "" 3;`:                     {say("printf a; printf b >&2; v=1; exit"), say(`printf %s "$v"`), say("printf c; exit 3"), never},
+		`"" "" 0;"2\n" "" 0;"" "" 0;"40000\n" "" 0;`:      {put(2, ""), size, put(40000, ""), size},
+		`"" "" 0;"" "" 0;`:                                {put(1, ""), {Condition: "[ -s " + file + " ]"}, {Condition: "false", Command: never.Command}, never},
+		`"" "" 0;`:                                        {put(1, ""), {Condition: "false", Push: put(40000, "").Push}, never},
+		`"" "" 0;"" "" 0 sending ` + s.dir + "/file: no;": {put(1, ""), put(2, "echo no >&2; false"), never},
+	} {
+		s.output("touch " + file)
+		outcomes, err := s.conn.RunAll(s.Context(), s.as, steps)
+		got := ""
+		for _, o := range outcomes {
+			got += strings.TrimSuffix(fmt.Sprintf("%q %q %d %v", o.Stdout, o.Stderr, o.Status, o.Err), " <nil>") + ";"
+		}
+		if got != want || err != nil {
+			s.Errorf("got %s, %v; want %s", got, err, want)
+		}
+		s.expect("ls -A "+transport.Quote(s.dir), "file\n")
+	}
 }

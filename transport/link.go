@@ -19,6 +19,10 @@ type link interface {
 	// Upload fills an existing file as the login user. It returns
 	// sshlink.ErrNoSFTP, having read nothing, if it cannot open it.
 	Upload(ctx context.Context, path string, data *io.SectionReader) error
+	// UploadAll is Upload for many small files. After ErrNoSFTP, some may have been filled.
+	UploadAll(ctx context.Context, files []sshlink.File) error
+	// Channels returns how many sessions should share the transfer of so many bytes.
+	Channels(ctx context.Context, size int64) int
 	// Lost says why the link is known to be dead, or returns nil.
 	Lost() error
 	// Ping is like Lost, but asks the host.
@@ -54,6 +58,10 @@ func (l *localLink) Spawn(context.Context) (shell.Process, error) {
 func (*localLink) Upload(context.Context, string, *io.SectionReader) error {
 	return sshlink.ErrNoSFTP
 }
+
+func (*localLink) UploadAll(context.Context, []sshlink.File) error { return sshlink.ErrNoSFTP }
+
+func (*localLink) Channels(context.Context, int64) int { return 1 }
 
 func (l *localLink) Lost() error { return context.Cause(l.life) }
 

@@ -23,6 +23,8 @@ type Source struct {
 	content []byte
 	size    int64
 	sum     string
+	// onHost is the file that the host copies by itself.
+	onHost string
 }
 
 // FileSource hashes a file on the control machine.
@@ -47,6 +49,9 @@ func BytesSource(content []byte) *Source {
 	sum := sha256.Sum256(content)
 	return &Source{content: content, size: int64(len(content)), sum: hex.EncodeToString(sum[:])}
 }
+
+// HostSource returns a Source that is another file of the host itself. Nothing travels, so the copy is not hashed.
+func HostSource(path string, size int64) *Source { return &Source{onHost: path, size: size} }
 
 // SHA256 returns the content's hash in hexadecimal.
 func (s *Source) SHA256() string { return s.sum }
@@ -74,6 +79,16 @@ func (s *Source) open() (openSource, error) {
 		return memoryFile{bytes.NewReader(s.content)}, nil
 	}
 	return os.Open(s.path)
+}
+
+// read returns a small content. Of a file that has grown, it returns one byte too many.
+func (s *Source) read() ([]byte, error) {
+	content, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(io.LimitReader(content, s.size+1))
 }
 
 func (s *Source) hash() (sum string, size int64, err error) {

@@ -1,10 +1,12 @@
 package transport
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"strings"
 )
 
 // stagedStem starts the names of this connection's staged files. It tells them from
@@ -23,6 +25,21 @@ func (c *Conn) stagedName(holder *session) string {
 	return fmt.Sprintf("%s%d-%s", c.stagedStem(), holder.PID(), rand.Text()[:16])
 }
 
+// withoutRandomName lets hosts that fail alike say the same, and be folded.
+func withoutRandomName(result Result, name string) Result {
+	result.Stderr = bytes.ReplaceAll(result.Stderr, []byte(name), []byte(stagedPrefix+"…"))
+	return result
+}
+
+// splitPath returns a folder that no tool takes for an option, and that is "" for the root.
+func splitPath(path string) (folder, name string) {
+	if !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "./") {
+		path = "./" + path
+	}
+	slash := strings.LastIndex(path, "/")
+	return path[:slash], path[slash+1:]
+}
+
 // sweep returns sh text that removes a folder's staged files whose shells died
 // without cleaning up, as in a crash. Each folder is swept once.
 func (c *Conn) sweep(folder string) string {
@@ -31,7 +48,7 @@ func (c *Conn) sweep(folder string) string {
 	}
 	return fmt.Sprintf(`for left in %s*-*; do
 	holder=${left%%-*}
-	[ ! -f "$left" ] || [ -e "/proc/${holder##*-}" ] || kill -0 "${holder##*-}" || rm -f "$left"
+	[ ! -e "$left" ] || [ -e "/proc/${holder##*-}" ] || kill -0 "${holder##*-}" || rm -rf "$left"
 done 2>/dev/null
 `, Quote(folder+"/"+c.stagedStem()))
 }

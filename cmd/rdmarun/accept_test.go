@@ -50,7 +50,7 @@ func TestAClusterIsAcceptedAfterItsRepairs(t *testing.T) {
 	w.do(w.Work(swap))
 
 	reporttest.WantAll(t, w.run(acceptQuickly+"--plan plan.csv", 3), "NOT ACCEPTED", "4 repairs to do", "6 of 8 cables match; 4 are not in the plan", "Swap the cables in leaf1 port")
-	racks := report.RepairsByRack(w.sheet(record.VerdictFail, "cabling not met, link_health not met, links not met, bisection not met, gpu_memory not tested"))
+	racks := report.RepairsByRack(w.sheet(record.VerdictFail, "cabling not met, link_health not met, links not met, bisection not met, gpu_memory not tested, collectives not tested"))
 	if got := fmt.Sprint(lists.Map(racks, func(r report.RackRepairs) string { return fmt.Sprint(r.Rack, "=", len(r.Repairs)) })); got != "[=1 R1=1 R2=2]" {
 		t.Error(got)
 	}
@@ -60,13 +60,13 @@ func TestAClusterIsAcceptedAfterItsRepairs(t *testing.T) {
 	w.do(w.Repair("leaf1"))
 	w.do(w.Work(hardware.Work{Port: flapping, NewModule: true}))
 	reporttest.WantAll(t, w.run("recheck --strict", 3), "it still has the same module or cable, SIMM000005", "serial number SIMM000007 is now", "1 repair to do")
-	w.sheet(record.VerdictFail, "link_health not met, bisection not tested, gpu_memory not tested")
+	w.sheet(record.VerdictFail, "link_health not met, bisection not tested, gpu_memory not tested, collectives not tested")
 
 	w.do(w.Repair(dim))
 	w.do(w.Work(hardware.Work{Port: dim, NewModule: true}))
 	reporttest.WantAll(t, w.run("recheck", 0), "NOT YET ACCEPTED", "run accept --tags bisection")
 	w.run(acceptQuickly+"--tags bisection", 0)
-	if rows := report.CriterionRows(w.sheet(record.VerdictPass, "gpu_memory not tested")); rows[len(rows)-1].Proofs != "run 1: 4, run 2: 3, run 3: 1" {
+	if rows := report.CriterionRows(w.sheet(record.VerdictPass, "gpu_memory not tested, collectives not tested")); rows[len(rows)-1].Proofs != "run 1: 4, run 2: 3, run 3: 1" {
 		t.Errorf("the burn-in was proved by %s", rows[len(rows)-1].Proofs)
 	}
 	reporttest.WantAll(t, w.export("html"), "ACCEPTED</b>", "no host has a GPU", "name, date, signature")
@@ -79,14 +79,14 @@ func TestAClusterIsAcceptedAfterItsRepairs(t *testing.T) {
 
 func TestASheetMeetsOnlyWhatWasTested(t *testing.T) {
 	w := openWorkshop(t, sim.Options{Hosts: hardware.Alike(3, hardware.HDR()), Faults: []hardware.Fault{{Kind: hardware.Unreachable, At: "node03"}}})
-	const inapplicable = "links not tested, bisection not tested, gpu_memory not tested, burn_in not tested"
+	const inapplicable = "links not tested, bisection not tested, gpu_memory not tested, collectives not tested, burn_in not tested"
 	w.run(acceptQuickly+"--skip-tags bisection,burn-in,latency", 4)
 	w.sheet(record.VerdictIncomplete, "hosts tested in part, cabling not tested, link_health tested in part, bandwidth tested in part, latency not tested, "+inapplicable)
 	w.do(w.Repair("node03"))
 	w.run(acceptQuickly+"--tags bandwidth,latency", 5)
 	w.sheet(record.VerdictIncomplete, "cabling not tested, "+inapplicable)
 	w.run(acceptQuickly+"--tags bisection,burn-in", 0)
-	w.sheet(record.VerdictPass, "cabling not tested, links not tested, gpu_memory not tested")
+	w.sheet(record.VerdictPass, "cabling not tested, links not tested, gpu_memory not tested, collectives not tested")
 }
 
 func TestAFaultIsFollowedWithItsModule(t *testing.T) {
@@ -163,5 +163,5 @@ func TestGPUMemoryThatCannotBeTestedIsNotMet(t *testing.T) {
 	hosts[0].GPUs, hosts[1].GPUs = true, true
 	w := openWorkshop(t, sim.Options{Hosts: hosts})
 	reporttest.WantAll(t, w.run(acceptQuickly+"--tags bandwidth,gpu", 3), "Bandwidth, 4 of 4 ports", "GPU memory, 0 of 2 ports", "built with CUDA")
-	w.sheet(record.VerdictFail, "cabling not tested, latency not tested, links not tested, bisection not tested, gpu_memory not tested, burn_in not tested")
+	w.sheet(record.VerdictFail, "cabling not tested, latency not tested, links not tested, bisection not tested, gpu_memory not tested, collectives not tested, burn_in not tested")
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // leaves may be imported by any part.
-var leaves = []string{"text", "lists", "account", "value", "yamlfile", "vault", "program", "record", "finding"}
+var leaves = []string{"text", "lists", "memory", "account", "value", "yamlfile", "vault", "program", "record", "finding"}
 
 // mayImport holds the direction of imports between the parts of the product.
 var mayImport = map[string][]string{

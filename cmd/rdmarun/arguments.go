@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"rdmarun/internal/text/duration"
 	"rdmarun/internal/text/source"
+	"rdmarun/tasks/host/clock"
 )
 
 // flagsFirst rewrites a command line in ansible-playbook's free style (flags
@@ -138,4 +141,21 @@ func notEmpty(c *cli.Context, names ...string) error {
 		}
 	}
 	return nil
+}
+
+// readTime returns 0 for a flag that has no value.
+func readTime(c *cli.Context, flag string) (time.Duration, error) {
+	return readTimeIn(c, flag, time.Second, "seconds")
+}
+
+// readTimeIn takes the unit of a bare number.
+func readTimeIn(c *cli.Context, flag string, unit time.Duration, units string) (time.Duration, error) {
+	if !c.IsSet(flag) && c.String(flag) == "" {
+		return 0, nil
+	}
+	seconds, err := duration.Seconds(c.String(flag), unit)
+	if span := clock.Seconds(seconds); err == nil && span > 0 {
+		return span, nil
+	}
+	return 0, fmt.Errorf("--%s must be a number of %s, or a time such as 45m or 2h, not %q", flag, units, c.String(flag))
 }

@@ -60,13 +60,12 @@ func manCommand() *cli.Command {
 
 func describe(app *cli.App) []manual.Command {
 	operands := map[string][]string{"doc": tasks.Modules().Names(), "completion": {"bash", "zsh", "fish"}}
-	usage, _, _ := strings.Cut(app.UsageText, "\n")
-	commands := []manual.Command{{Name: app.Name, Summary: app.Usage, Usage: usage, Details: app.Description, Flags: describeFlags(app.Flags)}}
+	commands := []manual.Command{{Name: app.Name, Summary: app.Usage, Usage: app.UsageText, Details: app.Description, Flags: describeFlags(app.Flags), Examples: examples[app.Name]}}
 	for _, command := range app.Commands {
 		if command.Name != "help" {
 			commands = append(commands, manual.Command{
 				Name: command.Name, Summary: command.Usage, Usage: command.UsageText, Details: command.Description,
-				Flags: describeFlags(command.Flags), Operands: operands[command.Name],
+				Flags: describeFlags(command.Flags), Operands: operands[command.Name], Examples: examples[command.Name],
 			})
 		}
 	}

@@ -16,7 +16,7 @@ func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "say what changed between two runs",
 		UsageText:   "rdmarun diff [--json] OLD.json NEW.json",
-		Description: "Exits 3 on a regression: a worse figure, a new failure or a port that went.\nExits 5 if nothing is worse, but the runs cannot be compared in full.",
+		Description: "Exits 3 on a regression: a worse figure, a new failure or a missing port.\nExits 5 if nothing is worse, but the runs cannot be compared in full.",
 		Flags:       []cli.Flag{switchFlag("json", "print the difference as JSON")},
 		Action:      diffReports,
 	}

@@ -33,11 +33,13 @@ type snippet struct {
 	place, language, text string
 	// excuse is the reason in a comment <!-- not run: … --> before the block.
 	excuse string
+	// scene has the steps in a comment <!-- scene: … -->: a fault to plant, validate or repair.
+	scene []string
 	// ofModule marks an example of the reference, which stands for no whole project.
 	ofModule bool
 }
 
-var notRun = regexp.MustCompile(`^<!-- not run: (\S.*) -->\s*$`)
+var direction = regexp.MustCompile(`^<!-- (not run|scene): (\S.*) -->\s*$`)
 
 func (p page) snippets() (snippets []snippet) {
 	for _, node := range nodesOf[ast.Node](p.tree) {
@@ -50,8 +52,10 @@ func (p page) snippets() (snippets []snippet) {
 			s.language = string(fenced.Language(p.source))
 		}
 		if comment, ok := node.PreviousSibling().(*ast.HTMLBlock); ok {
-			if match := notRun.FindSubmatch(comment.Lines().Value(p.source)); match != nil {
-				s.excuse = string(match[1])
+			if match := direction.FindStringSubmatch(string(comment.Lines().Value(p.source))); match != nil && match[1] == "scene" {
+				s.scene = strings.Fields(match[2])
+			} else if match != nil {
+				s.excuse = match[2]
 			}
 		}
 		snippets = append(snippets, s)
@@ -139,6 +143,12 @@ func (s snippet) parseCommands(t *testing.T) {
 
 // parsing is held while the cli package runs, since it writes to flags that all its apps share.
 var parsing sync.Mutex
+
+func runInProcess(args []string, stdout, stderr io.Writer) int {
+	parsing.Lock()
+	defer parsing.Unlock()
+	return runApp(args, stdout, stderr)
+}
 
 func parseOnly(args []string) error {
 	parsing.Lock()
@@ -270,7 +280,11 @@ func (s snippet) runCommands(t *testing.T) {
 	defer webhook.Close()
 	script := regexp.MustCompile(`https?://\S+`).ReplaceAllString(strings.Join(s.commands(), "\n"), webhook.URL)
 
-	cluster := simtest.Start(t, sim.Options{Hosts: hardware.Alike(4, hardware.HDR())})
+	machines := hardware.Alike(4, hardware.HDR())
+	for i := range machines {
+		machines[i].GPUs = strings.Contains(script, "nccl")
+	}
+	cluster := simtest.Start(t, sim.Options{Hosts: machines})
 	inventory, err := os.ReadFile(cluster.Inventory())
 	if err != nil {
 		t.Fatal(err)
@@ -281,13 +295,57 @@ func (s snippet) runCommands(t *testing.T) {
 	if !strings.Contains(script, "rdmarun init") {
 		w.run("rdmarun init; cp simulated.yaml hosts.yaml")
 	}
-	if names := earlierReport.FindAllString(script, -1); names != nil {
+	if s.scene != nil {
+		w.setScene(cluster, s.scene)
+		script += orFault
+	} else if names := earlierReport.FindAllString(script, -1); names != nil {
 		w.runEarlier(cluster, names)
 	}
-	w.run("EDITOR='cp simulated.yaml'\n" + script)
+	w.run("exec >printed; EDITOR='cp simulated.yaml'\n" + script)
+	if s.language == "console" {
+		w.printed(s.text)
+	}
 }
 
-// runEarlier leaves, under each name, the report of a run whose one finding has been mended since.
+const orFault = " || [ $? = 3 ]"
+
+func (w workspace) setScene(cluster *sim.Cluster, steps []string) {
+	w.Helper()
+	for _, step := range steps {
+		var err error
+		switch kind, place, _ := strings.Cut(step, ":"); kind {
+		case "validate":
+			w.run("rdmarun validate -i hosts.yaml -b" + orFault)
+		case "repair":
+			err = cluster.Repair("all")
+		default:
+			err = cluster.Break(hardware.Fault{Kind: hardware.FaultKind(kind), At: place})
+		}
+		if err != nil {
+			w.Fatal(err)
+		}
+	}
+}
+
+// varying is what differs from run to run: dates, ids and measurements.
+var varying = regexp.MustCompile(`\d{4}-\d\d-\d\d(T\d+Z(-\d+)?)?|[\d.]+( Gb/s| µs|%)|\d+\.\d+`)
+
+// printed expects the commands' output to have each line that the manual shows.
+func (w workspace) printed(shown string) {
+	w.Helper()
+	output, err := os.ReadFile(filepath.Join(w.folder, "printed"))
+	if err != nil {
+		w.Fatal(err)
+	}
+	lines := strings.Split(varying.ReplaceAllString(string(output), "N"), "\n")
+	for line := range strings.SplitSeq(shown, "\n") {
+		if line != "..." && !strings.HasPrefix(line, "$ ") && !slices.Contains(lines, varying.ReplaceAllString(line, "N")) {
+			w.Errorf("the manual shows %q, but the output is:\n%s", line, output)
+		}
+	}
+}
+
+// runEarlier leaves, under each name, the report of a run whose one finding has been fixed since.
 func (w workspace) runEarlier(cluster *sim.Cluster, names []string) {
 	w.Helper()
 	if err := cluster.Break(hardware.Fault{Kind: hardware.Powersave, At: "node02"}); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,8 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"rdmarun/internal/cli/manual"
 	"rdmarun/internal/lists"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -94,7 +97,7 @@ func (p page) relativeLinks() (links []string) {
 
 func TestManualLinksResolve(t *testing.T) {
 	t.Parallel()
-	pages, anchors := readPages(t), map[string][]string{}
+	pages, anchors := append(readPages(t), readPage(t, "CHANGELOG.md")), map[string][]string{}
 	for _, p := range pages {
 		anchors[p.path] = p.anchors()
 	}
@@ -122,13 +125,40 @@ func TestManualPagesAreAllInTheReadme(t *testing.T) {
 	}
 }
 
-func TestManualListsEveryCommand(t *testing.T) {
-	t.Parallel()
-	start := readPage(t, "docs/getting-started.md")
-	for _, command := range newApp(nil, nil).Commands {
-		if !strings.Contains(string(start.source), "`rdmarun "+command.Name) {
-			t.Errorf("%s lacks the command %s", start.path, command.Name)
+var update = flag.Bool("update", false, "rewrite docs/commands.md")
+
+func TestManualHasTheCommandReference(t *testing.T) {
+	const path = repository + "/docs/commands.md"
+	want := manual.CommandReference(describe(newApp(nil, nil)), flagGroups())
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o600); err != nil {
+			t.Fatal(err)
 		}
+	}
+	written, err := os.ReadFile(path)
+	if diff := cmp.Diff(want, string(written)); diff != "" {
+		t.Errorf("%s is out of date (%v): make generate\n%s", path, err, diff)
+	}
+}
+
+// Messages, comments and examples name pages too, and no other test follows those.
+func TestManualPagesThatTheSourceNamesExist(t *testing.T) {
+	t.Parallel()
+	named := regexp.MustCompile(`docs/[a-z-]+\.md`)
+	err := filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !slices.Contains([]string{".go", ".sh", ".yaml"}, filepath.Ext(path)) || entry.IsDir() || strings.Contains(path, "testdata") {
+			return err
+		}
+		source, err := os.ReadFile(path)
+		for _, name := range named.FindAll(source, -1) {
+			if _, err := os.Stat(filepath.Join(repository, string(name))); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/mellanox"
 	"rdmarun/internal/sim/simtest"
+	"rdmarun/report/reporttest"
 	"rdmarun/transport"
 )
 
@@ -140,4 +141,24 @@ func TestExampleUpgrade(t *testing.T) {
 	e := newExample(t, "infiniband", "", hardware.HDR(), "")
 	e.converges("upgrade.yaml")
 	e.prints(versions, newDriver+" "+newFirmware)
+}
+
+// These are the commands of docs/bring-up.md, on hosts that have nothing but what rdmasim up gives them.
+func TestExamplesRunOnTheBareSimulator(t *testing.T) {
+	t.Parallel()
+	for _, example := range []struct {
+		card       hardware.Card
+		args, want string
+	}{
+		{hardware.HDR(), "infiniband.yaml --skip-tags tune,ipoib", "4 changed"},
+		{hardware.RoCE100(), "roce.yaml --tags check,bandwidth", "0 changed"},
+	} {
+		t.Run(example.args, func(t *testing.T) {
+			t.Parallel()
+			cluster, folder := simtest.Start(t, sim.Options{Hosts: hardware.Alike(4, example.card)}), exampletest.Copy(t, examplesFolder, nil)
+			addVendorFiles(t, folder)
+			reporttest.WantAll(t, succeedIn(t, folder, append(strings.Fields(example.args), "-i", cluster.Inventory(), "-i", "simulated-hosts.yaml",
+				"-e", "ofed_bundle=bundles firmware_images=firmware rdma_perftest_duration=1")...), example.want, "PASS", "4 ports measured")
+		})
+	}
 }

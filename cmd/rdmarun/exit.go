@@ -15,7 +15,7 @@ import (
 type exitStatus int
 
 const (
-	exitWell exitStatus = iota
+	exitHealthy exitStatus = iota
 	exitBadInput
 	exitTaskFailed
 	exitFault
@@ -35,12 +35,12 @@ func outcome(rec *record.Record, saved bool) exitStatus {
 		return exitTaskFailed
 	case rec.Faulty():
 		return exitFault
-	case rec.AnyHost(record.HostUnreachable):
+	case len(rec.Unreachable()) > 0:
 		return exitUnreachable
 	case rec.Incomplete():
 		return exitIncomplete
 	}
-	return exitWell
+	return exitHealthy
 }
 
 // exitCode shows an error that came before any host was changed.

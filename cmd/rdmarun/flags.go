@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -24,13 +23,9 @@ func textFlag(name, usage string, aliases ...string) cli.Flag {
 	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
 }
 
-// listFlag may be given several times. Its help leaves the repetition out.
-type listFlag struct{ *cli.StringSliceFlag }
-
-func (f listFlag) String() string { return textFlag(f.Name, f.Usage, f.Aliases...).String() }
-
+// newListFlag returns one that may be given several times.
 func newListFlag(name, usage string, aliases ...string) cli.Flag {
-	return listFlag{&cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}}
+	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}
 }
 
 // lastValue is a flag's value, of which the last one given counts.
@@ -61,9 +56,19 @@ func warnOfLimits(c *cli.Context) {
 
 // hostFlags choose the hosts, and say how to reach them.
 func hostFlags() []cli.Flag {
-	return append(inventoryFlags(),
+	return slices.Concat(inventoryFlags(), choiceFlags(), loginFlags())
+}
+
+func choiceFlags() []cli.Flag {
+	return []cli.Flag{
 		&cli.GenericFlag{Name: "limit", Aliases: []string{"l"}, Usage: "run only on the hosts that match `PATTERN`", Value: &lastValue{}},
+		textFlag("job", "run only on the nodes of the Slurm job `ID`; the inventory is slurm: unless one is given"),
 		newListFlag("extra-vars", "set `VARS`: name=value, YAML, JSON or @FILE; may be repeated", "e"),
+	}
+}
+
+func loginFlags() []cli.Flag {
+	return []cli.Flag{
 		&cli.IntFlag{Name: "forks", Aliases: []string{"f"}, Usage: "work on at most `N` hosts at once", DefaultText: "512"},
 		textFlag("user", "log in as `USER`", "u"),
 		textFlag("private-key", "log in with the key in `FILE`", "key-file"),
@@ -72,17 +77,21 @@ func hostFlags() []cli.Flag {
 		&cli.StringFlag{Name: "host-key-checking", Usage: "`POLICY` for unknown host keys: strict, accept-new or off", DefaultText: "strict"},
 		textFlag("ssh-common-args", "`ARGS` as for ssh, such as \"-J bastion\""),
 		&cli.StringFlag{Name: "connection", Aliases: []string{"c"}, Value: "ssh", Usage: "`KIND` of connection: ssh or local"},
-		&cli.IntFlag{Name: "timeout", Aliases: []string{"T"}, Usage: "give up connecting after `SECONDS`", DefaultText: "10"},
+		&cli.StringFlag{Name: "timeout", Aliases: []string{"T"}, Usage: "give up connecting after `TIME`", DefaultText: "10s"},
 		switchFlag("become", "run tasks through sudo", "b"),
 		&cli.StringFlag{Name: "become-user", Usage: "the `USER` to become", DefaultText: "root"},
 		switchFlag("ask-become-pass", "ask for the sudo password", "K"),
 		textFlag("become-password-file", "read the sudo password from `FILE`, or run it if it is a script", "become-pass-file"),
 		&cli.StringFlag{Name: "become-method", Value: "sudo", Usage: "the `METHOD` of becoming, which can only be sudo"},
-	)
+	}
 }
 
 func runFlags() []cli.Flag {
-	flags := []cli.Flag{
+	return slices.Concat(hostFlags(), taskFlags(), reportFlags(), unattendedFlags(), slurmFlags())
+}
+
+func taskFlags() []cli.Flag {
+	return []cli.Flag{
 		newListFlag("tags", "run only the tasks with these `TAGS`", "t"),
 		newListFlag("skip-tags", "skip the tasks with these `TAGS`"),
 		switchFlag("check", "change nothing, and say what would change", "C"),
@@ -94,26 +103,26 @@ func runFlags() []cli.Flag {
 		switchFlag("list-tags", "list the tags of the selected tasks, and stop"),
 		textFlag("start-at-task", "skip the tasks before the one with this `NAME`"),
 		switchFlag("force-handlers", "run notified handlers even on a host that failed"),
-		&cli.StringFlag{Name: "report-dir", Value: defaultReportDir, Usage: "write the report below `DIR`"},
 	}
-	return slices.Concat(hostFlags(), flags, baselineFlags(), unattendedFlags(), slurmFlags())
 }
 
-func baselineFlags() []cli.Flag {
+func reportFlags() []cli.Flag {
 	return []cli.Flag{
+		&cli.StringFlag{Name: "report-dir", Value: defaultReportDir, Usage: "write the report below `DIR`"},
 		textFlag("baseline", "compare with `REPORT` rather than with the earlier runs in the report folder"),
 		switchFlag("accept-baseline", "take this run's figures and cards as the baseline, even if they are lower or fewer, and close the faults of what is gone"),
-		textFlag("acknowledged", "let the known findings listed in `FILE` not fail the run"),
+		textFlag("acknowledged", "let the known findings listed in `FILE` not fail the run (default: "+acknowledgedFile+" in the report folder)"),
 	}
 }
 
 func runOptions(c *cli.Context) (load.Options, error) {
+	timeout, badTimeout := readTime(c, "timeout")
 	options := load.Options{
 		Limit: c.String("limit"), ExtraVars: c.StringSlice("extra-vars"),
 		Tags: c.StringSlice("tags"), SkipTags: c.StringSlice("skip-tags"), Forks: c.Int("forks"),
 		LoginDefaults: scope.LoginDefaults{
 			User: c.String("user"), KeyFile: c.String("private-key"), SSHOptions: c.String("ssh-common-args"),
-			Local: c.String("connection") == "local", Timeout: time.Duration(c.Int("timeout")) * time.Second,
+			Local: c.String("connection") == "local", Timeout: timeout,
 			Become: c.Bool("become"), BecomeUser: c.String("become-user"),
 		},
 		Check: c.Bool("check"), Diff: c.Bool("diff"), Verbosity: c.Count("verbose"),
@@ -121,7 +130,7 @@ func runOptions(c *cli.Context) (load.Options, error) {
 	}
 	tuning, err := tuningVariables(c)
 	options.ExtraVars = append(options.ExtraVars, tuning...)
-	err = cmp.Or(err, notEmpty(c, "start-at-task", "report-dir"), atLeastOne(c, "forks", "timeout"))
+	err = cmp.Or(err, badTimeout, notEmpty(c, "start-at-task", "report-dir"), atLeastOne(c, "forks"))
 	switch {
 	case c.IsSet("limit") && options.Limit == "":
 		// As from -l "$NODES" with nothing in it.

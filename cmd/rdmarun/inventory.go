@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/ansible/ansiblecfg"
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/slurm"
 	"rdmarun/internal/text/printable"
 	"rdmarun/internal/text/source"
 	"rdmarun/inventory"
@@ -20,7 +20,7 @@ func inventoryFlags() []cli.Flag {
 	return append([]cli.Flag{
 		newListFlag("inventory", "inventory `SOURCE`: a file, folder or script, slurm:[PARTITION], or hosts with commas; may be repeated", "i"),
 		textFlag("slurm-login", "run Slurm's commands on `[USER@]HOST[:PORT]`, not on this machine"),
-		&cli.IntFlag{Name: "inventory-timeout", Value: 300, Usage: "give up on an inventory script after `SECONDS`"},
+		&cli.StringFlag{Name: "inventory-timeout", Value: "5m", Usage: "give up on an inventory script after `TIME`"},
 	}, vaultFlags()...)
 }
 
@@ -28,6 +28,9 @@ func inventorySources(c *cli.Context, config *ansiblecfg.Config) []string {
 	const systemInventory = "/etc/ansible/hosts"
 	if c.IsSet("inventory") {
 		return c.StringSlice("inventory")
+	}
+	if c.IsSet("job") && config.Inventory == nil {
+		return []string{slurm.Source}
 	}
 	if _, err := os.Stat(systemInventory); err == nil && config.Inventory == nil {
 		return []string{systemInventory}
@@ -52,7 +55,8 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := atLeastOne(c, "inventory-timeout"); err != nil {
+	timeout, err := readTime(c, "inventory-timeout")
+	if err != nil {
 		return nil, nil, err
 	}
 	keys, err := keyring(c, config)
@@ -64,7 +68,7 @@ func loadInventory(c *cli.Context) (*inventory.Inventory, source.Problems, error
 		return nil, nil, err
 	}
 	hosts, problems := inventory.Read(inventory.Origin{
-		Sources: inventorySources(c, config), Vault: keys, Slurm: scheduler, ScriptTimeout: time.Duration(c.Int("inventory-timeout")) * time.Second,
+		Sources: inventorySources(c, config), Vault: keys, Slurm: scheduler, ScriptTimeout: timeout,
 		IgnoredEndings: config.IgnoredEndings, IgnoredNames: config.IgnoredNames,
 	})
 	return hosts, keys.Secrets().HideInProblems(problems), nil

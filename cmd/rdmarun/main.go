@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,29 +17,36 @@ import (
 var version = "devel"
 
 func main() {
-	os.Exit(runApp(os.Args[1:], os.Stdout, os.Stderr))
+	// The collector counts this untouched memory as in use, and so does not run for every few megabytes that SSH receives.
+	ballast := make([]byte, 12<<20)
+	status := runApp(os.Args[1:], os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 func runApp(args []string, stdout, stderr io.Writer) int {
 	app := newApp(stdout, stderr)
 	args, err := flagsFirst(app, args)
-	if err == nil {
-		err = app.Run(append([]string{app.Name}, args...))
+	if err != nil {
+		return exitCode(err, stderr)
 	}
-	return exitCode(err, stderr)
+	if name, asked := helpTopic(args); asked {
+		return exitCode(showHelp(app, name), stderr)
+	}
+	return exitCode(app.Run(append([]string{app.Name}, args...)), stderr)
 }
 
 const description = `Runs playbooks that have Ansible's syntax on all hosts at once, and writes
 report.json and report.html. Flags may stand before or after the playbook.
 
-Exit codes: 0 all well, 1 bad usage or input, 2 a task failed, 3 validation found
-a fault, 4 a host was unreachable, 5 too few ports were measured.`
+Exit codes: 0 success, 1 bad usage or input, 2 a task failed, 3 validation found
+a fault, 4 a host was unreachable, 5 something was not tested.`
 
 func newApp(stdout, stderr io.Writer) *cli.App {
 	app := &cli.App{
 		Name:        "rdmarun",
 		Usage:       "set up and validate InfiniBand and RoCE clusters over SSH",
-		UsageText:   "rdmarun -i hosts.yaml [flags] PLAYBOOK...\nrdmarun COMMAND [flags]",
+		UsageText:   "rdmarun -i hosts.yaml [flags] PLAYBOOK...",
 		Description: description,
 		Flags:       append(runFlags(), switchFlag("version", "print the version")),
 		Action:      playbookCommand,
@@ -56,15 +64,18 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 				Description: "Warnings count against it. After repairs, rdmarun recheck brings the sheet up to date, and so does accept with --tags or -l.",
 			},
 			recheckCommand(),
+			watchCommand(),
 			statusCommand(),
+			acknowledgeCommand(),
 			{
 				Name: "upgrade", Usage: "roll out a driver and firmware: canaries first, and a stop when a batch gets worse",
 				UsageText: "rdmarun upgrade -i hosts.yaml -e rdma_upgrade_ofed=BUNDLE -e rdma_upgrade_firmware=IMAGES [flags]",
 				Flags:     runFlags(), Action: builtinCommand(record.KindPlaybook),
-				Description: "Either variable may be left out. docs/rollouts.md lists the others.\nBusy hosts are passed over (exit 5), unless --slurm-drain-batches drains them.",
+				Description: "Either variable may be left out. docs/setup.md lists the others.\nBusy hosts are passed over (exit 5), unless --slurm-drain-batches drains them.",
 			},
 			inventoryCommand(),
 			reportCommand(),
+			monitoringCommand(),
 			diffCommand(),
 			replayCommand(),
 			execCommand(),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -17,8 +18,8 @@ func checkBaselineFlags(c *cli.Context, run record.Run) error {
 	switch {
 	case run.NewBaseline && c.IsSet("baseline"):
 		return errors.New("--accept-baseline sets a new baseline, and --baseline names an old one; give one of them")
-	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck):
-		return errors.New("--accept-baseline needs a real run: neither check mode nor a recheck becomes a baseline")
+	case run.NewBaseline && (run.CheckMode || run.Kind == record.KindRecheck || run.Kind == record.KindWatch):
+		return errors.New("--accept-baseline needs a real run: no recheck, watch or run in check mode becomes a baseline")
 	}
 	return notEmpty(c, "baseline", "acknowledged")
 }
@@ -29,9 +30,9 @@ func readPast(c *cli.Context, folder *runs.Folder, about *record.Run, rechecked 
 	if rechecked != nil {
 		past.Rechecked = history.Pin(rechecked)
 	}
-	if c.IsSet("acknowledged") {
+	if _, err := os.Lstat(acknowledgedPath(c)); err == nil || c.IsSet("acknowledged") {
 		var problems source.Problems
-		if past.Acknowledged, past.Expired, problems = acknowledged.Read(c.String("acknowledged"), time.Now()); problems.Err() != nil {
+		if past.Acknowledged, past.Expired, problems = acknowledged.Read(acknowledgedPath(c), time.Now()); problems.Err() != nil {
 			return past, problems
 		}
 	}

@@ -27,6 +27,12 @@ func withPlan(c *cli.Context, loadPlan loader, use func(*load.Plan) error) error
 	if err != nil {
 		return err
 	}
+	if c.IsSet("job") && problems.Err() == nil {
+		if err := limitToJob(c, hosts); err != nil {
+			return err
+		}
+		options.Limit = c.String("limit")
+	}
 	options.Ask = asker(c)
 	plan, more := loadPlan(load.Settings{Options: options, Inventory: hosts, Modules: tasks.Modules(), Variables: tasks.Variables(), Dialer: dialer})
 	if err := checked(c.App.ErrWriter, append(problems, more...)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -24,8 +25,8 @@ import (
 
 func recheckCommand() *cli.Command {
 	return &cli.Command{
-		Name: "recheck", Usage: "test again what is open in the report folder, or what a report found wanting",
-		UsageText: "rdmarun recheck -i hosts.yaml [flags] [REPORT]", Action: runRecheck,
+		Name: "recheck", Usage: "test some hosts now, or the open faults again after a repair",
+		UsageText: "rdmarun recheck -i hosts.yaml [-l HOSTS] [flags] [REPORT]", Action: runRecheck,
 		Flags: validationFlags("send for `TIME` in each bandwidth test or, after accept, burn in for that long: seconds, or as in 10m"),
 		Description: "Tests the open culprits and untested ports, or the hosts in -l, with a few healthy partners and the settings of the run that found them.\n" +
 			"It exits 0 only if each of them was measured and passed. It is stored in the folder that REPORT is in, unless --report-dir is given.",
@@ -58,7 +59,7 @@ func runRecheck(c *cli.Context) error {
 
 // openByFolder returns nil if there is nothing to recheck, and has then said so.
 func openByFolder(c *cli.Context, dir string) (*recheck.Plan, error) {
-	limited := c.IsSet("limit")
+	limited := isLimited(c)
 	folder, err := runs.Existing(dir)
 	switch {
 	case limited && errors.Is(err, fs.ErrNotExist):
@@ -85,7 +86,7 @@ func openByReport(c *cli.Context, path string) (*recheck.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	open, status := recheck.New(earlier, c.IsSet("limit")), &record.Status{}
+	open, status := recheck.New(earlier, isLimited(c)), &record.Status{}
 	folder, latest := runs.Holding(path)
 	if folder != nil && !c.IsSet("report-dir") {
 		if err := c.Set("report-dir", folder.Dir()); err != nil {
@@ -112,6 +113,9 @@ func openIn(folder *runs.Folder, named *record.Record, limited bool) (*recheck.P
 	if err != nil {
 		return nil, nil, err
 	}
+	if !limited {
+		status.Untested = slices.DeleteFunc(status.Untested, record.OpenUntested.Away)
+	}
 	reports := map[string]*record.Record{}
 	for _, id := range recheck.Runs(status) {
 		reports[id], _ = folder.Read(id) // A fault whose report is lost is rechecked with the latest settings.
@@ -119,12 +123,12 @@ func openIn(folder *runs.Folder, named *record.Record, limited bool) (*recheck.P
 	return recheck.OfFolder(status, reports, named, limited), status, nil
 }
 
-// beyondRecheck refuses to call a folder well that leaves no port to test, and yet is not.
+// beyondRecheck refuses to call a folder healthy that leaves no port to test, and yet is not.
 func beyondRecheck(folder *runs.Folder, status *record.Status) error {
 	if len(status.Faults) == 0 && !status.InDoubt() {
 		return nil
 	}
-	return fmt.Errorf("%s names no port to test, but is not known to be well (%s): validate again, or name the hosts with -l", folder.Dir(), report.StatusHeadline(status))
+	return fmt.Errorf("%s names no port to test, but is not known to be healthy (%s): validate again, or name the hosts with -l", folder.Dir(), report.StatusHeadline(status))
 }
 
 // nothingOpen claims no more than the report shows.

@@ -136,14 +136,14 @@ func TestALinkIsFoundRecheckedAndMended(t *testing.T) {
 	w.do(w.Repair("all"))
 	w.run("validate --tags topology", 0)
 	w.tells("status", 3, link)
-	w.recheck("", 0, "", "mended: "+link)
+	w.recheck("", 0, "", "fixed: "+link)
 	w.tells("status", 0, "PASS")
 
 	w.do(w.Break(hardware.Fault{Kind: "uplink-down", At: "leaf3/34"}))
 	w.run("validate --tags topology", 3)
 	w.tells("status", 3, "the link from leaf3 port 34 to spine2 port 3 is gone")
 	w.do(w.Repair("all"))
-	w.recheck("", 0, "", "mended: leaf3 port 34 ↔ spine2 port 3")
+	w.recheck("", 0, "", "fixed: leaf3 port 34 ↔ spine2 port 3")
 	w.tells("status", 0, "PASS")
 }
 

@@ -2,12 +2,14 @@ package main
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"rdmarun/internal/text/source"
 	"rdmarun/report/export"
 	"rdmarun/report/runs"
+	"rdmarun/transport"
 )
 
 func reportCommand() *cli.Command {
@@ -38,4 +40,47 @@ func reportCommand() *cli.Command {
 			return export.Write(c.App.Writer, saved, c.String("format"))
 		},
 	}
+}
+
+func monitoringCommand() *cli.Command {
+	const usage = "rdmarun monitoring dashboard | alerts"
+	return &cli.Command{
+		Name: "monitoring", Usage: "print a Grafana dashboard or Prometheus alert rules", UsageText: usage,
+		Description: "Both use the metrics of rdmarun report --format prom.",
+		Action: func(c *cli.Context) error {
+			if err := atMostOperands(c, 1); err != nil {
+				return err
+			}
+			switch c.Args().First() {
+			case "alerts":
+				return show(c, export.AlertRules)
+			case "dashboard":
+				text, err := export.Dashboard()
+				if err != nil {
+					return err
+				}
+				return show(c, text)
+			}
+			return source.Problem{Message: "name what to print: dashboard or alerts", Hint: "usage: " + usage}
+		},
+	}
+}
+
+// recheckLine returns the command that tests a run's faults again, from the folder that it was started in.
+func recheckLine(c *cli.Context) string {
+	words := []string{"rdmarun", "recheck"}
+	for _, inventory := range c.StringSlice("inventory") {
+		words = append(words, "-i", transport.Quote(inventory))
+	}
+	for _, flag := range []string{"report-dir", "user", "private-key", "connection", "acknowledged", "slurm-login"} {
+		if c.IsSet(flag) {
+			words = append(words, "--"+flag, transport.Quote(c.String(flag)))
+		}
+	}
+	for _, flag := range []string{"become", "slurm-allocate"} {
+		if c.Bool(flag) {
+			words = append(words, "--"+flag)
+		}
+	}
+	return strings.Join(words, " ")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -42,6 +43,8 @@ func builtinCommand(kind record.Kind) cli.ActionFunc {
 		if err := cmp.Or(needInventory(c), atMostOperands(c, 0)); err != nil {
 			return err
 		}
+		// These runs hold every host's connection and mostly wait, so memory is dearer than collections.
+		debug.SetGCPercent(30)
 		return runLoaded(c, kind, nil, func(s load.Settings) (*load.Plan, source.Problems) { return load.Builtin(c.Command.Name, s) })
 	}
 }
@@ -85,8 +88,8 @@ func listings(c *cli.Context, plan *load.Plan) (text string) {
 
 func newRun(c *cli.Context, kind record.Kind) record.Run {
 	run := record.Run{Kind: kind, Version: version, CheckMode: c.Bool("check"), Limit: c.String("limit"), NewBaseline: c.Bool("accept-baseline")}
-	run.Accepts = c.Command.Name == "accept"
-	run.Strict = run.Accepts || c.Bool("strict")
+	run.Accepts, run.RecheckCommand = c.Command.Name == "accept", recheckLine(c)
+	run.Strict, run.Job = run.Accepts || c.Bool("strict"), c.String("job")
 	if kind == record.KindPlaybook {
 		run.Playbooks = c.Args().Slice()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ func slurmFlags() []cli.Flag {
 	return []cli.Flag{
 		switchFlag("slurm-allocate", "hold idle nodes in Slurm while they are measured, and leave the others untested"),
 		&cli.IntFlag{Name: "slurm-drain", Usage: "drain proven culprits, if that leaves at most `N` nodes drained by rdmarun", DefaultText: "none"},
-		switchFlag("slurm-resume", "in a recheck, allocate partners and resume the mended nodes that rdmarun drained"),
+		switchFlag("slurm-resume", "in a recheck, allocate partners and resume the fixed nodes that rdmarun drained"),
 		switchFlag("slurm-drain-batches", "in an upgrade, drain each batch, wait for its jobs, and resume the nodes that pass"),
 		textFlag("slurm-drain-wait", "pass over a drained node whose jobs still run after `TIME`: seconds, or as in 45m (default: 4h)"),
 		switchFlag("slurm-sbcast", "send large files by sbcast to the nodes that can be allocated"),
@@ -30,8 +31,8 @@ func slurmFlags() []cli.Flag {
 		textFlag("slurm-account", "allocate under `ACCOUNT`"),
 		textFlag("slurm-qos", "allocate with `QOS`"),
 		textFlag("slurm-reservation", "allocate within `RESERVATION`"),
-		&cli.IntFlag{Name: "slurm-time", Value: 60, Usage: "an allocation's time limit in `MINUTES`"},
-		&cli.IntFlag{Name: "slurm-wait", Value: 30, Usage: "give up on an allocation after `SECONDS`"},
+		&cli.StringFlag{Name: "slurm-time", Value: "1h", Usage: "end an allocation after `TIME`: minutes, or as in 8h"},
+		&cli.StringFlag{Name: "slurm-wait", Value: "30s", Usage: "give up on an allocation after `TIME`"},
 	}
 }
 
@@ -43,9 +44,13 @@ func slurmClient(c *cli.Context) (*slurm.Client, error) {
 		if err != nil || login.Hostname() == "" || login.Path != "" || strings.Contains(login.User.String(), ":") {
 			return nil, errors.New("--slurm-login must be [USER@]HOST[:PORT]")
 		}
+		timeout, err := readTime(c, "timeout")
+		if err != nil {
+			return nil, err
+		}
 		target = transport.Target{
 			Address: login.Hostname(), User: login.User.Username(), KeyFile: c.String("private-key"),
-			Options: c.String("ssh-common-args"), Timeout: time.Duration(c.Int("timeout")) * time.Second,
+			Options: c.String("ssh-common-args"), Timeout: timeout,
 		}
 		target.Port, _ = strconv.Atoi(login.Port()) // none means the usual one
 	}
@@ -72,18 +77,20 @@ func openSlurm(c *cli.Context, kind record.Kind, warn func(string)) (*slurm.Sess
 }
 
 func slurmSettings(c *cli.Context, kind record.Kind) (slurm.Settings, error) {
+	limit, badLimit := readTimeIn(c, "slurm-time", time.Minute, "minutes")
+	wait, badWait := readTime(c, "slurm-wait")
 	settings := slurm.Settings{
 		Request: slurm.Request{
 			Partitions: hostlist.Split(c.String("slurm-partition"), ','),
 			Account:    c.String("slurm-account"), QOS: c.String("slurm-qos"), Reservation: c.String("slurm-reservation"),
-			Minutes: c.Int("slurm-time"), Wait: time.Duration(c.Int("slurm-wait")) * time.Second,
+			Minutes: int(math.Ceil(limit.Minutes())), Wait: max(wait, time.Second),
 		},
 		Allocate: c.Bool("slurm-allocate") || c.Bool("slurm-resume"),
 		// A playbook may go on to reboot what it has measured.
 		Keep: kind != record.KindPlaybook, Direct: kind != record.KindValidate,
 		MostDrained: c.Int("slurm-drain"), Resume: c.Bool("slurm-resume"), Broadcast: c.Bool("slurm-sbcast"),
 	}
-	if err := atLeastOne(c, "slurm-drain", "slurm-time", "slurm-wait"); err != nil {
+	if err := cmp.Or(badLimit, badWait, atLeastOne(c, "slurm-drain")); err != nil {
 		return settings, err
 	}
 	for _, name := range []string{"slurm-partition", "slurm-account", "slurm-qos", "slurm-reservation", "slurm-time", "slurm-wait"} {

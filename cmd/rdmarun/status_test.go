@@ -24,7 +24,7 @@ func wantOpen(t *testing.T, dir string, exit int, faults ...string) {
 	t.Helper()
 	var out strings.Builder
 	var status record.Status
-	if got := runApp([]string{"status", "--json", "--report-dir", dir}, &out, io.Discard); got != exit || json.Unmarshal([]byte(out.String()), &status) != nil {
+	if got := runInProcess([]string{"status", "--json", "--report-dir", dir}, &out, io.Discard); got != exit || json.Unmarshal([]byte(out.String()), &status) != nil {
 		t.Fatalf("status exits %d, want %d:\n%s", got, exit, &out)
 	}
 	if diff := cmp.Diff(faults, codesAndCulprits(report.Findings(status.Faults))); diff != "" {
@@ -34,7 +34,7 @@ func wantOpen(t *testing.T, dir string, exit int, faults ...string) {
 
 func TestStatusOfAFolderThatKnowsNothing(t *testing.T) {
 	wantOpen(t, t.TempDir(), 5)
-	if got := runApp([]string{"status", "--report-dir", filepath.Join(t.TempDir(), "misspelt")}, io.Discard, io.Discard); got != 1 {
+	if got := runInProcess([]string{"status", "--report-dir", filepath.Join(t.TempDir(), "misspelt")}, io.Discard, io.Discard); got != 1 {
 		t.Errorf("a missing folder exits %d", got)
 	}
 }
@@ -42,7 +42,7 @@ func TestStatusOfAFolderThatKnowsNothing(t *testing.T) {
 func TestStatusOfAReleasedFolder(t *testing.T) {
 	dir := t.TempDir()
 	reporttest.Must(0, os.CopyFS(dir, os.DirFS(released+"reports")))
-	// Of its three faults, one was mended and one is acknowledged.
+	// Of its three faults, one was fixed and one is acknowledged.
 	wantOpen(t, dir, 3, "low_bandwidth node02/mlx5_0/1")
 }
 
@@ -60,7 +60,7 @@ func TestFaultsOutlastLaterRunsAndAreRecheckedAsTheyWereFound(t *testing.T) {
 	reporttest.WantAll(t, <-posts, `"cluster_status":"fail"`, "node01/mlx5_0/1", "2 open faults")
 	wantOpen(t, dir, 3, "low_bandwidth node01/mlx5_0/1", "port_down node06/mlx5_0/1")
 	var metrics strings.Builder
-	runApp([]string{"report", filepath.Join(dir, "latest"), "--format", "prom"}, &metrics, io.Discard)
+	runInProcess([]string{"report", filepath.Join(dir, "latest"), "--format", "prom"}, &metrics, io.Discard)
 	reporttest.WantAll(t, metrics.String(), "rdmarun_run_success 0", "rdmarun_open_faults 2", `rdmarun_port_result{host="node06",device="mlx5_0",port="1",result="fail"} 1`)
 
 	w.do(w.Repair("all"))
@@ -87,7 +87,7 @@ func TestARunThatLooksAwayClosesNoFault(t *testing.T) {
 		status []int
 	}{
 		"a dead rail, and other devices": {hardware.HDR(), 2, false, []hardware.Fault{{Kind: hardware.Dead, At: "all/mlx5_1/1"}}, []string{quickly + " -e rdma_perftest_devices=mlx5_0"}, []int{0}},
-		"a slow rail, and a lower floor": {
+		"a slow rail, and a lower threshold": {
 			hardware.HDR(), 2, false, []hardware.Fault{{Kind: hardware.Slow, At: "all/mlx5_1/1"}}, []string{"recheck -e rdma_perftest_min_gbps=50", quickly + " -e rdma_perftest_min_gbps=50"}, []int{0, 0},
 		},
 		"slow links, and the checks alone": {hardware.RoCE100(), 2, true, []hardware.Fault{{Kind: hardware.SlowLink, At: "all"}}, []string{"validate -t check"}, []int{0}},
@@ -106,7 +106,7 @@ func TestARunThatLooksAwayClosesNoFault(t *testing.T) {
 			}
 			w.run(quickly, 3)
 			for i, command := range c.later {
-				if output := w.run(command, c.status[i]); runApp([]string{"status", "--report-dir", filepath.Join(w.dir, "reports")}, io.Discard, io.Discard) != 3 {
+				if output := w.run(command, c.status[i]); runInProcess([]string{"status", "--report-dir", filepath.Join(w.dir, "reports")}, io.Discard, io.Discard) != 3 {
 					t.Fatalf("%s closed the fault:\n%s", command, output)
 				}
 			}

@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,6 +11,7 @@ import (
 	"rdmarun/internal/text/source"
 	"rdmarun/tasks/rdma/perftest"
 	"rdmarun/tasks/rdma/topology"
+	"rdmarun/tasks/rdma/watch"
 )
 
 // validationFlags are those of the commands that test the fabric, their own first.
@@ -22,10 +21,14 @@ func validationFlags(duration string) []cli.Flag {
 		textFlag("size", "send messages of `BYTES`, as in 65536, 64K or 1M"),
 		textFlag("pattern", "pair the ports by `PATTERN`: auto, soak, bisection, all-pairs and more"),
 		textFlag("devices", "test only these `DEVICES`, as in mlx5_0,mlx5_1"),
-		textFlag("min-gbps", "hold each bandwidth test to `GBPS`, not to the floor of its link and slot"),
+		textFlag("min-gbps", "hold each bandwidth test to `GBPS`, not to the threshold of its link and slot"),
 		textFlag("plan", "check the cabling against the plan in `FILE`: .csv, .xlsx, .ndt or .topo"),
-		switchFlag("strict", "let a warning fail the run, unless it is acknowledged"),
+		strictFlag(),
 	}, runFlags())
+}
+
+func strictFlag() cli.Flag {
+	return switchFlag("strict", "let a warning fail the run, unless it is acknowledged")
 }
 
 // tuningVariables returns those flags as values of -e. They come last, and so win.
@@ -38,20 +41,26 @@ func tuningVariables(c *cli.Context) (variables []string, err error) {
 			return nil, err
 		}
 		argument, text := strings.ReplaceAll(flag, "-", "_"), c.String(flag)
-		name := perftest.Name + "_" + argument
-		if flag == "duration" {
-			span, err := readTime(c, flag)
-			if err != nil {
-				return nil, err
-			}
-			if text = strconv.Itoa(int(math.Ceil(span.Seconds()))); c.Command.Name == "accept" {
-				name = "rdma_accept_duration"
-			}
+		owner := perftest.Module()
+		switch {
+		case flag == "plan":
+			owner = topology.Module()
+		case flag == "duration" && c.Command.Name == "watch":
+			owner = watch.Module()
 		}
-		if flag == "plan" {
-			name = topology.Name + "_plan"
-		} else if mistakes, _ := perftest.Module().Check(value.NewDict(argument, text)); len(mistakes) > 0 {
-			return nil, source.Problem{Message: "--" + flag + ": " + strings.TrimPrefix(mistakes[0].Message, argument+": "), Hint: mistakes[0].Hint}
+		name := owner.Name + "_" + argument
+		if flag == "duration" && c.Command.Name == "accept" {
+			name = "rdma_accept_duration"
+		}
+		mistakes, inputs := owner.Check(value.NewDict(argument, text))
+		if len(mistakes) > 0 {
+			message := strings.TrimPrefix(strings.TrimPrefix(mistakes[0].Message, owner.Name+": "), argument+": ")
+			return nil, source.Problem{Message: "--" + flag + ": " + message, Hint: mistakes[0].Hint}
+		}
+		for _, input := range inputs {
+			if _, err := input.FindHere(); err != nil {
+				return nil, source.Problem{Message: "--" + flag + ": " + err.Error()}
+			}
 		}
 		variables = append(variables, fmt.Sprintf("{%s: !unsafe %s}", name, value.JSON(text, "")))
 	}

@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +28,7 @@ func unattendedFlags() []cli.Flag {
 		textFlag("webhook", "post the outcome to `URL`; "+webhookVariable+" keeps it off the command line"),
 		&cli.StringFlag{Name: "webhook-format", Value: "json", Usage: "the `FORM` of the post: json or slack"},
 		&cli.StringFlag{Name: "webhook-on", Value: "failure,change", Usage: "`WHEN` to post: failure, change or always"},
+		textFlag("report-url", "link to the report in the post, where `URL` serves the report folder"),
 	}
 }
 
@@ -45,9 +45,14 @@ func readUnattended(c *cli.Context) (u unattended, err error) {
 	if c.IsSet("webhook") {
 		address = c.String("webhook")
 	}
-	if address != "" || c.IsSet("webhook") || c.IsSet("webhook-format") || c.IsSet("webhook-on") {
+	if address != "" || c.IsSet("webhook") || c.IsSet("webhook-format") || c.IsSet("webhook-on") || c.IsSet("report-url") {
 		if u.webhook, err = webhook.New(address, c.String("webhook-format"), c.String("webhook-on")); err != nil {
 			return u, source.Problem{Message: err.Error(), Hint: "--webhook or " + webhookVariable + " gives the URL"}
+		}
+		if c.IsSet("report-url") {
+			if err := u.webhook.LinkTo(c.String("report-url")); err != nil {
+				return u, fmt.Errorf("--report-url %w", err)
+			}
 		}
 	}
 	const mostDays = 100 * 365
@@ -67,22 +72,6 @@ func readDeadline(c *cli.Context) (time.Time, error) {
 	return time.Now().Add(limit), nil
 }
 
-// readTime returns 0 for a flag that is not given.
-func readTime(c *cli.Context, flag string) (time.Duration, error) {
-	if !c.IsSet(flag) {
-		return 0, nil
-	}
-	text := c.String(flag)
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	span, err := time.ParseDuration(text)
-	if err != nil || span <= 0 {
-		return 0, fmt.Errorf("--%s must be a number of seconds, or a time such as 45m or 2h, not %q", flag, c.String(flag))
-	}
-	return span, nil
-}
-
 // finish tells of the run and removes old ones. Neither changes its exit status.
 func (u unattended) finish(stderr io.Writer, folder *runs.Folder, outcome webhook.Outcome) {
 	u.notify(stderr, outcome)
@@ -90,12 +79,16 @@ func (u unattended) finish(stderr io.Writer, folder *runs.Folder, outcome webhoo
 	warn(stderr, err)
 }
 
-// notifyOfRefusal posts a run that could not start, as silence would pass for good news.
+// notifyOfRefusal posts a run that an outage kept from starting, as silence would pass for good news.
+// A mistake in what the user wrote is nothing to wake anyone for.
 func (u unattended) notifyOfRefusal(stderr io.Writer, run record.Run, cause error) {
-	if _, shown := errors.AsType[exitStatus](cause); shown || cause == nil {
+	var problems source.Problems
+	problems.Add(source.Position{}, cause)
+	outage := slices.IndexFunc(problems, func(p source.Problem) bool { return p.Outage })
+	if outage < 0 {
 		return
 	}
-	firstLine, _, _ := strings.Cut(cause.Error(), "\n")
+	firstLine, _, _ := strings.Cut(problems[outage].Error(), "\n")
 	run.Started, run.Error = time.Now(), "the run did not start: "+firstLine
 	rec := &record.Record{Run: run}
 	rec.Conclude(run.Started, false)

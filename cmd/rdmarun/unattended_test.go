@@ -84,15 +84,25 @@ func TestTheTimeLimitEndsWithAReport(t *testing.T) {
 	o.want(o.posted(), `"timed_out":true`)
 }
 
-func TestARunThatCannotStartIsPosted(t *testing.T) {
+func TestAnOutageIsPostedAndATypingSlipIsNot(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
-	o.run(1, "rdmarun validate -i gone.yaml --syntax-check")
-	if text := o.posted(); text != "" {
-		t.Errorf("a syntax check posted %s", text)
+	o.write("slip.yaml", "- hosts: all\n  tasks:\n    - shel: date\n")
+	o.write("cmdb", "#!/bin/sh\necho the database is down >&2; exit 1\n")
+	for _, slip := range []string{
+		"validate -i gone.yaml", "-i here, slip.yaml", "-i here, gone.yaml", "validate -i here, -l there", "validate -i here, --duration soon",
+		"validate -i here, --baseline gone.json", "validate -i here, --slurm-qos high", "validate -i here, --report-url reports.example.org",
+		"validate -i cmdb --syntax-check",
+	} {
+		o.run(1, "chmod +x cmdb; rdmarun "+slip+" -c local")
+		if text := o.posted(); text != "" {
+			t.Errorf("%s posted %s", slip, text)
+		}
 	}
-	o.run(1, "rdmarun validate -i gone.yaml")
-	o.want(o.posted(), `"status":"fail"`, "did not start", "gone.yaml")
+	for outage, cause := range map[string]string{"-i cmdb": "the inventory script", "-i here, --report-dir cmdb/reports": "cannot write reports"} {
+		o.run(1, "rdmarun validate -c local "+outage)
+		o.want(o.posted(), `"status":"fail"`, "did not start: "+cause)
+	}
 }
 
 func TestSecretsAppearInNoOutput(t *testing.T) {

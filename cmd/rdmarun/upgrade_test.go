@@ -91,7 +91,7 @@ func TestUpgradeStopsAtACanaryThatLostBandwidth(t *testing.T) {
 	if err := r.cluster.Repair(hardware.Everywhere); err != nil {
 		t.Fatal(err)
 	}
-	r.run("recheck", 0, "12", "1 port mended")
+	r.run("recheck", 0, "12", "1 port fixed")
 	r.run("site.yaml -l node01", 0, "12", " 0 changed")
 }
 

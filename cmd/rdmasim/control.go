@@ -25,7 +25,7 @@ func controlCommands() []*cli.Command {
 	}
 	return []*cli.Command{
 		command("break", "KIND:PLACE[:SHARE]", "plant a fault in a running cluster"),
-		command("repair", "PLACE", "mend the faults of a port, of a host, of a switch, or all"),
+		command("repair", "PLACE", "fix the faults of a port, of a host, of a switch, or all"),
 		command("swap-card", "PORT", "replace a port's card with one of the same make",
 			&cli.StringFlag{Name: "device", Usage: "the new card's device `NAME`", DefaultText: "the old one's"}),
 		command("move-cable", "PORT", "take a port's cable to a free port of its switch"),

@@ -96,7 +96,7 @@ func demoBringsHostsUp(t *testing.T, rdmarun string) { //nolint:thelper // it is
 		text, _ := cmd.CombinedOutput()
 		statuses, said = append(statuses, cmd.ProcessState.ExitCode()), append(said, text...)
 	}
-	if !slices.Equal(statuses, []int{0, 3, 0, 0, 0}) || !strings.Contains(string(said), "4 ports mended") {
+	if !slices.Equal(statuses, []int{0, 3, 0, 0, 0}) || !strings.Contains(string(said), "4 ports fixed") {
 		t.Errorf("the printed commands exited %v:\n%s%s", statuses, printed, said)
 	}
 }

@@ -3,6 +3,7 @@
 #   rdmarun -i hosts.yaml infiniband.yaml
 #
 # It restarts the driver and resets cards, and refuses to on a host that is in use.
+# docs/bring-up.md says which steps run on the simulator.
 - name: Bring up InfiniBand
   hosts: infiniband
   become: true

@@ -2,7 +2,8 @@
 #
 #   rdmarun -i hosts.yaml roce.yaml
 #
-# Without RDMA cards, add -e soft_roce=true and a floor such as -e rdma_perftest_min_gbps=0.1.
+# Without RDMA cards, add -e soft_roce=true and a threshold such as -e rdma_perftest_min_gbps=0.1.
+# docs/bring-up.md says which steps run on the simulator.
 - name: Bring up RoCE
   hosts: roce
   become: true

@@ -3,7 +3,7 @@
 #   rdmarun -i hosts.yaml upgrade.yaml -t stage    # send the files, while jobs still run
 #   rdmarun -i hosts.yaml upgrade.yaml             # passes over the hosts that are busy
 #
-# ../rollouts.md lists the variables.
+# docs/setup.md lists the variables.
 - import_playbook: rdmarun.upgrade
   vars:
     rdma_upgrade_hosts: infiniband

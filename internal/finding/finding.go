@@ -17,7 +17,9 @@ type Code string
 
 // Kind is a row of the table.
 type Kind struct {
-	Code  Code
+	Code Code
+	// Title names the cause in a verdict.
+	Title string
 	Topic Topic
 	// Fail, Warn and Info say in Markdown what it means at each severity that it can have.
 	Fail, Warn, Info string
@@ -36,6 +38,8 @@ type Kind struct {
 	Damage bool
 	// Slow says that the culprit was measured slow, and Caps that it is built so.
 	Slow, Caps bool
+	// HarmsCollectives marks what explains no test of a port, and can explain a collective.
+	HarmsCollectives bool
 	// HasSuspects marks one that may rest on failed tests, and yet name no culprit.
 	HasSuspects bool
 }
@@ -48,7 +52,7 @@ const (
 	Check Source = 1 << iota
 	Topology
 	Test
-	// Run is the run's word on its own limits and on the user's exceptions.
+	// Run is the run's word on its own limits, the user's exceptions and a job's traffic. None of that stays open.
 	Run
 )
 
@@ -91,6 +95,9 @@ func Kinds() []*Kind { return slices.Clone(table) }
 
 // Kind returns the code's row, or an empty one: nothing follows from an unknown code.
 func (c Code) Kind() *Kind { return cmp.Or(byCode[c], &Kind{}) }
+
+// Title is the row's, or the code itself if it is unknown.
+func (c Code) Title() string { return cmp.Or(c.Kind().Title, string(c)) }
 
 // IsFrom reports whether one of the sources makes the finding.
 func (c Code) IsFrom(sources Source) bool { return c.Kind().From&sources != 0 }

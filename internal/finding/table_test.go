@@ -18,10 +18,10 @@ const introduction = `# Findings
 
 Every code that a report can hold. Only a failure fails a run, and only what breaks or clearly slows the fabric is one.
 A finding names its culprits, never the partners they were tested with, and may have a more exact fix than the one here.
-After a repair, [recheck](recheck.md); to live with a fault for a while, [acknowledge](nightly.md#acknowledged-findings) it.
+After a repair, [recheck](history.md#recheck); to live with a fault for a while, [acknowledge](history.md#acknowledgements) it.
 
-The rules behind them are in [Checks](checks.md), [Validation](validation.md), [Topology](topology.md) and [Comparing runs](nightly.md).
-'expect' is the variable 'rdma_check_expect', and a port's "like" are the ports of the same kind on other hosts.
+The rules behind them are in [How ports are validated](validation.md), [Links and switches](links.md) and [Baselines](history.md).
+'expect' is the variable 'rdma_check_expect', and a port's peers are the ports of the same kind on other hosts.
 
 Under each code stand the modules that find it. The 'ignore' of 'rdma_check' and of 'rdma_topology' takes their own codes.
 "Explains" marks one that takes failed tests as its evidence and [becomes a failure](validation.md#blame); of several, the first on this page does.
@@ -31,7 +31,7 @@ Under each code stand the modules that find it. The 'ignore' of 'rdma_check' and
 var topicNotes = map[Topic]string{
 	roce:     "A port that differs in several of PFC, trust, ToS, ECN and the RoCE version has one finding, under the first code.",
 	tests:    "These appear where no finding above explains a test.",
-	unknowns: "None of these is a fault, and none means that a port is well.",
+	unknowns: "None of these is a fault, and none means that a port is healthy.",
 }
 
 func manual() string {
@@ -80,7 +80,7 @@ func TestTheManualIsDrawnFromTheTable(t *testing.T) {
 
 func TestEveryRowIsWhole(t *testing.T) {
 	for _, k := range table {
-		if k.Code.Kind() != k || k.Topic == "" || k.From == 0 || k.Fix == "" || k.Fail+k.Warn+k.Info == "" || k.Drains && k.Fail == "" {
+		if k.Code.Kind() != k || k.Title == "" || k.Topic == "" || k.From == 0 || k.Fix == "" || k.Fail+k.Warn+k.Info == "" || k.Drains && k.Fail == "" {
 			t.Errorf("%s stands twice, or lacks a topic, a source, a fix or a meaning", k.Code)
 		}
 	}

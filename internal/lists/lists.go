@@ -91,3 +91,10 @@ func Median[T any](items []T, key func(T) float64) T {
 
 // Self is the key of an item that is its own.
 func Self[T any](item T) T { return item }
+
+// Places returns the places that an index has for any of the keys, in order and each once.
+func Places[K comparable](index map[K][]int, keys ...K) []int {
+	places := FlatMap(keys, func(key K) []int { return index[key] })
+	slices.Sort(places)
+	return slices.Compact(places)
+}

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/duration"
 )
 
 // convert stores v in field, as leniently as Ansible: "3" is an integer, "yes"
@@ -37,6 +39,21 @@ func convert(v any, field reflect.Value) error {
 		return convertList(v, field)
 	}
 	return convertScalar(v, field)
+}
+
+// convert also reads a time, which a whole number of seconds rounds up.
+func (a Argument) convert(v any, field reflect.Value) error {
+	if text, isText := v.(string); isText && a.seconds {
+		seconds, err := duration.Seconds(text, time.Second)
+		if err != nil {
+			return err
+		}
+		if elementType(field.Type()).Kind() == reflect.Int {
+			seconds = math.Ceil(seconds)
+		}
+		v = strconv.FormatFloat(seconds, 'f', -1, 64)
+	}
+	return convert(v, field)
 }
 
 func convertList(v any, field reflect.Value) error {
@@ -132,6 +149,9 @@ func (a Argument) allowsText(field reflect.Value) error {
 
 func (a Argument) allowsNumber(n float64) error {
 	shown := strconv.FormatFloat(n, 'f', -1, 64)
+	if a.seconds {
+		shown += " seconds"
+	}
 	if least, err := strconv.ParseFloat(a.min, 64); err == nil && n < least {
 		return fmt.Errorf("%s is less than %s", shown, a.min)
 	}

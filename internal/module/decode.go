@@ -116,7 +116,7 @@ func (d *decoding) set(argument Argument, spelt string, v any) {
 		return
 	}
 	field := d.target.FieldByIndex(argument.index)
-	err := convert(v, field)
+	err := argument.convert(v, field)
 	if err == nil {
 		err = argument.allows(field)
 	}
@@ -136,7 +136,7 @@ func (d *decoding) unknown(key, v any) {
 		if field.IsNil() {
 			field.Set(reflect.ValueOf(value.NewDict()))
 		}
-		d.partial = d.partial || value.HasTemplate(key) || value.HasTemplate(v)
+		d.partial = d.partial || d.early && (value.HasTemplate(key) || value.HasTemplate(v))
 		if rest, _ := reflect.TypeAssert[*value.Dict](field); v != (value.Omitted{}) {
 			rest.Set(key, v)
 		}

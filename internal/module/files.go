@@ -88,3 +88,6 @@ func (s SearchPath) candidates(input Input) []string {
 func (h *Host) Source(path string) (*transport.Source, error) {
 	return OncePerFile(h.Memo, path, func() (*transport.Source, error) { return transport.FileSource(path) })
 }
+
+// FindHere looks for the input as a built-in playbook does, from the current folder.
+func (i Input) FindHere() ([]string, error) { return SearchPath{"."}.Find(i) }

@@ -113,3 +113,13 @@ func InParallel[T any](items []T, do func(T)) {
 	}
 	group.Wait()
 }
+
+// IsClosed reports, without waiting, whether the signal has been given.
+func IsClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

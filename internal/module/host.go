@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/jinja"
@@ -34,6 +33,10 @@ type Host struct {
 	Vault *vault.Keyring
 	// ResultUnread says that nothing will look at the values of a task that succeeds, so costly ones may be left out.
 	ResultUnread bool
+	// Rescuable says that a rescue section may look at those of a task that fails.
+	Rescuable bool
+	// Turn is set for an item of a loop that overlaps with others.
+	Turn *Turn
 	// Async is nil unless the task has that keyword.
 	Async *Async
 	// Memo is shared by all hosts and tasks of the run.
@@ -79,10 +82,7 @@ func (e RefusalError) Error() string {
 	return fmt.Sprintf("refusing to %s: %s. %s", e.Action, e.Reason, e.Advice)
 }
 
-// longestScript leaves room for the environment under the transport's limit. A longer one travels as input.
-const longestScript = 64 << 10
-
-// Run runs a command of any length with the task's user and environment. A status other than
+// Run runs a command with the task's user and environment. A status other than
 // zero is no error.
 func (h *Host) Run(ctx context.Context, command transport.Command) (transport.Result, error) {
 	return h.Ask(ctx, Question{Command: command})
@@ -94,18 +94,10 @@ func (h *Host) Ask(ctx context.Context, q Question) (transport.Result, error) {
 }
 
 func (h *Host) run(ctx context.Context, command transport.Command) (transport.Result, error) {
-	if len(command.Script) > longestScript && !strings.Contains(command.Script, "\x00") {
-		reader := "cat"
-		if len(command.Stdin) > 0 {
-			// Only single bytes are sure to leave the rest of the input unread.
-			reader = fmt.Sprintf("dd ibs=1 obs=65536 count=%d 2>/dev/null", len(command.Script))
-		}
-		command.Stdin = slices.Concat([]byte(command.Script), command.Stdin)
-		command.Script = `rdmarun_script=$(` + reader + `) && eval "unset rdmarun_script; $rdmarun_script"`
+	if err := h.Turn.Alone(); err != nil {
+		return transport.Result{Status: -1}, err
 	}
-	command.Become = h.Become
-	command.Environment = slices.Concat(h.Environment, command.Environment)
-	return h.Conn.Run(ctx, command)
+	return h.Conn.Run(ctx, h.completedCommand(command))
 }
 
 // Output runs a script in the C locale and returns its standard output. A status
@@ -145,11 +137,17 @@ func ErrorOutput(result transport.Result) string {
 
 // Push sends a file as the task's user, and reports its progress.
 func (h *Host) Push(ctx context.Context, push transport.Push) (sent bool, err error) {
+	if err := h.Turn.Alone(); err != nil {
+		return false, err
+	}
 	return h.Conn.Push(ctx, h.completed(push))
 }
 
 // PushAll is Push for many files, as transport.Conn.PushAll.
 func (h *Host) PushAll(ctx context.Context, pushes []transport.Push) error {
+	if err := h.Turn.Alone(); err != nil {
+		return err
+	}
 	return h.Conn.PushAll(ctx, lists.Map(pushes, h.completed))
 }
 
@@ -166,5 +164,8 @@ func (h *Host) completed(push transport.Push) transport.Push {
 
 // Fetch copies a file from the host to the control machine, as the task's user.
 func (h *Host) Fetch(ctx context.Context, remote, local string) error {
+	if err := h.Turn.Alone(); err != nil {
+		return err
+	}
 	return h.Conn.Fetch(ctx, transport.Fetch{Path: remote, LocalPath: local, Become: h.Become})
 }

@@ -53,6 +53,11 @@ func OncePerFile[T any](memo *Memo, path string, read func() (T, error)) (T, err
 
 // Lock makes the hosts that ask for one key take turns.
 func (m *Memo) Lock(ctx context.Context, key string) (release func(), err error) {
-	turn, _ := Once(m, key, func() (*semaphore.Weighted, error) { return semaphore.NewWeighted(1), nil })
+	turn := m.lock(key)
 	return func() { turn.Release(1) }, turn.Acquire(ctx, 1)
+}
+
+func (m *Memo) lock(key string) *semaphore.Weighted {
+	turn, _ := Once(m, key, func() (*semaphore.Weighted, error) { return semaphore.NewWeighted(1), nil })
+	return turn
 }

@@ -29,6 +29,8 @@ type Info struct {
 	Unsupported []string
 	// Detaches marks a module that heeds Host.Async itself. For others it is only a time limit.
 	Detaches bool
+	// Overlaps marks a module whose items may share their round trips: it keeps to Host.Look and Host.Change.
+	Overlaps bool
 	// Records names the modules whose answers a run with this one keeps for its Fleet.Recording.
 	Records []string
 }

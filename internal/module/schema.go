@@ -19,6 +19,7 @@ import (
 //	freeform  it takes the text of "module: text"
 //	raw       it is passed unevaluated, and the user's strings come as value.Template
 //	expand    a path in which the host's $NAME and ~ are replaced, as by Host.Expand
+//	seconds   a number that may also be written as a time, such as 30s or 8h
 //	rest      a *value.Dict that takes every argument with no field of its own
 //
 // A field is a string, bool, int, float64, any, *value.Dict, a Decoder, a struct
@@ -32,9 +33,9 @@ type Argument struct {
 	// Fields describes the keys of an argument that is a struct, or a list of them.
 	Fields []Argument
 
-	index    []int
-	expand   bool
-	min, max string
+	index           []int
+	expand, seconds bool
+	min, max        string
 }
 
 // Decoder is implemented by pointers to argument types that read themselves.
@@ -81,7 +82,10 @@ func schemaOf(structure reflect.Type) *schema {
 			Name: words[0], Type: typeName(field.Type), Default: field.Tag.Get("default"), Doc: field.Tag.Get("doc"),
 			Aliases: commaList(field.Tag.Get("aliases")), Choices: commaList(field.Tag.Get("choices")),
 			Required: has("required"), FreeForm: has("freeform"), Raw: has("raw"), Rest: has("rest"),
-			index: field.Index, expand: has("expand"), min: field.Tag.Get("min"), max: field.Tag.Get("max"),
+			index: field.Index, expand: has("expand"), seconds: has("seconds"), min: field.Tag.Get("min"), max: field.Tag.Get("max"),
+		}
+		if argument.seconds {
+			argument.Type = "seconds, or a time such as 5m"
 		}
 		if element := elementType(field.Type); element.Kind() == reflect.Struct {
 			argument.Fields = schemaOf(element).arguments

@@ -19,7 +19,7 @@ type Ceiling struct {
 	BySlot bool
 }
 
-// Floor is the least that a sound pair with this ceiling delivers.
+// Floor is the least that a healthy pair with this ceiling delivers.
 func (c Ceiling) Floor() float64 {
 	if c.BySlot {
 		return c.Gbps * slotFloor

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"rdmarun/internal/lists"
 )
 
 // Counters holds a port's counters, or their rises, by name. One that is absent is unknown.
@@ -27,9 +25,24 @@ const (
 	BitErrors
 	// Losses are packets sent again or missed, for a fault anywhere between two ports.
 	Losses
-	// Pauses are requests from the switch to hold back.
+	// Pauses are requests from the switch to hold back, and PausesSent the port's own to the switch.
 	Pauses
+	PausesSent
+	// Waits are ticks in which the port had data, and no leave to send it.
+	Waits
 )
+
+// The counters of data, in words of 4 bytes.
+const (
+	SentWords     = "port_xmit_data"
+	ReceivedWords = "port_rcv_data"
+)
+
+// loadCounters rise under any traffic, so a test does not read them.
+var loadCounters = map[string]counter{SentWords: {limit: math.MaxUint32}, ReceivedWords: {limit: math.MaxUint32}, "port_xmit_wait": {Waits, math.MaxUint32}}
+
+// LoadCounters names the counters of data and waits.
+func LoadCounters() []string { return slices.Sorted(maps.Keys(loadCounters)) }
 
 type counter struct {
 	kind CounterKind
@@ -75,10 +88,8 @@ var counters = map[string]counter{
 	"completer_retry_err": {kind: Losses}, "rcvd_seq_err": {kind: Losses}, "out_of_seq_request": {kind: Losses},
 }
 
-// CounterFiles gives a shell pattern of one word for each counter that is worth reading.
-func CounterFiles() []string {
-	return lists.Map(slices.Sorted(maps.Keys(counters)), func(name string) string { return strings.ReplaceAll(name, " ", "?") })
-}
+// CounterNames names the counters that are worth reading around a test.
+func CounterNames() []string { return slices.Sorted(maps.Keys(counters)) }
 
 // StandingCounters names the counters that a report keeps, to be compared with
 // the next run's. The others rise under any job's traffic.
@@ -95,9 +106,15 @@ func counterNamed(name string) (counter, bool) {
 		if strings.Contains(name, "rx") {
 			return counter{kind: Pauses}, true
 		}
+		if strings.Contains(name, "tx") && !strings.Contains(name, "storm") {
+			return counter{kind: PausesSent}, true
+		}
 		return counter{}, true
 	}
 	c, known := counters[name]
+	if !known {
+		c, known = loadCounters[name]
+	}
 	return c, known
 }
 
@@ -121,7 +138,7 @@ func (c Counters) Since(before Counters) (rises Counters, saturated []string) {
 	for name, count := range c {
 		switch earlier, known := before[name]; {
 		case !known || count < earlier:
-		case count == earlier && count > 0 && count == counters[name].limit:
+		case count == earlier && count > 0 && count == max(counters[name].limit, loadCounters[name].limit):
 			saturated = append(saturated, name)
 		default:
 			rises[name] = count - earlier
@@ -142,7 +159,7 @@ func (c Counters) Only(kinds ...CounterKind) Counters {
 	return some
 }
 
-// Condemn reports whether these rises, over so many hours, are more than a sound link has.
+// Condemn reports whether these rises, over so many hours, are more than a healthy link has.
 func (c Counters) Condemn(hours float64) bool {
 	// Fewer than fewBitErrors prove no rate.
 	const bitErrorsPerHour, fewBitErrors = 120, 10

@@ -14,7 +14,7 @@ type fault struct {
 	ports []*Port
 	// fix is "" for the code's own.
 	problem, evidence, fix string
-	// widespread is set where most of its like have the same.
+	// widespread is set where most of its peers have the same.
 	widespread bool
 }
 
@@ -33,7 +33,7 @@ func faultFindings(code finding.Code, faults []fault) []record.Finding {
 	})
 }
 
-// markWidespread takes the faults among a number of like ports or cards.
+// markWidespread takes the faults among a number of peer ports or cards.
 func markWidespread(faults []fault, among int) []fault {
 	for i := range faults {
 		faults[i].widespread = 2*len(faults) > among

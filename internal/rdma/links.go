@@ -10,7 +10,7 @@ import (
 )
 
 // DeclareRate ends the advice for links that may be slow on purpose.
-const DeclareRate = " If the links are meant to be so, give their hosts that rate in rdma_check_expect."
+const DeclareRate = " If the links are built that way, give their hosts that rate in rdma_check_expect."
 
 // linkFindings names the links that trained below what the same make of card has anywhere in the cluster, or far below their own.
 func linkFindings(candidates []Candidate, rails []Rail) []record.Finding {
@@ -93,7 +93,7 @@ func (p *Port) belowCard() bool {
 }
 
 // BehindItsCard reports whether an InfiniBand link has slower lanes than its
-// card's chip. Where all its like have the same, only the switch can tell why.
+// card's chip. Where all its peers have the same, only the switch can tell why.
 func (p *Port) BehindItsCard() bool {
 	const connectX5, connectX5Ex, connectX6, connectX7 = "MT4119", "MT4121", "MT4123", "MT4129"
 	laneGbps := map[string]float64{connectX5: 25, connectX5Ex: 25, connectX6: 50, connectX7: 100}[p.Model]

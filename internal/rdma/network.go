@@ -129,3 +129,13 @@ func (n *network) addressesOf(port *Port) []netip.Prefix {
 	}
 	return append(ipv4, ipv6...)
 }
+
+// InterfaceWith returns the netdev that has an address, or "". It takes what Inspect's host said.
+func InterfaceWith(d answer.Answer, address netip.Addr) string {
+	for netdev, prefixes := range parseNetwork(d).addresses {
+		if !address.IsLoopback() && slices.ContainsFunc(prefixes, func(prefix netip.Prefix) bool { return prefix.Addr() == address }) {
+			return netdev
+		}
+	}
+	return ""
+}

@@ -39,7 +39,7 @@ func SelectWithPartners(members, partners []Candidate, tool string) (s Selection
 	return s, wanted
 }
 
-// recruit picks, for each rail, a sound partner for each member, so that all are
+// recruit picks, for each rail, a healthy partner for each member, so that all are
 // tested at once, and at least enough to blame one.
 func (s *Selection) recruit(offered map[string]bool) (taken map[string]bool, wanted int) {
 	taken = map[string]bool{}

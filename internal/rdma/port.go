@@ -5,6 +5,7 @@ package rdma
 import (
 	"fmt"
 	"net/netip"
+	"strconv"
 
 	"rdmarun/internal/rdma/linkhealth"
 	"rdmarun/internal/record"
@@ -105,10 +106,10 @@ func (r Rate) String() string {
 }
 
 // ID is "host/device/port".
-func (p *Port) ID() string { return p.Host + "/" + p.Name() }
+func (p *Port) ID() string { return p.Host + "/" + p.Device + "/" + strconv.Itoa(p.Number) }
 
 // Name is "device/port".
-func (p *Port) Name() string { return fmt.Sprintf("%s/%d", p.Device, p.Number) }
+func (p *Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
 
 // Active reports whether the port can carry traffic.
 func (p *Port) Active() bool { return p.State == "ACTIVE" }

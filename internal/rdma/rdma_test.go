@@ -38,7 +38,7 @@ func TestCeilingsAndFloors(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got := host.Ports[0].Ceiling(); math.Abs(got.Gbps-c.ceiling) > 0.06 || math.Abs(got.Floor()-c.floor) > 0.06 {
-			t.Errorf("%+v: ceiling %.2f, floor %.2f", c, got.Gbps, got.Floor())
+			t.Errorf("%+v: ceiling %.2f, threshold %.2f", c, got.Gbps, got.Floor())
 		}
 	}
 }

@@ -42,7 +42,7 @@ type Selection struct {
 	alone []Rail
 }
 
-// Select decides which ports the perftest program tool is to measure, and sets the Use of all.
+// Select decides which ports the perftest program tool is to measure, and sets the Use of all. With "" it asks for no program.
 func Select(candidates []Candidate, tool string) Selection {
 	s := Selection{Mistakes: map[string]error{}}
 	peers := surveyPeers(candidates)
@@ -50,7 +50,7 @@ func Select(candidates []Candidate, tool string) Selection {
 	labels, equipped := map[*Port]string{}, map[string]bool{}
 	var active, down, idle []*Port
 	for _, candidate := range candidates {
-		equipped[candidate.Name] = slices.Contains(candidate.Tools, tool)
+		equipped[candidate.Name] = tool == "" || slices.Contains(candidate.Tools, tool)
 		for _, port := range s.choose(candidate, peers) {
 			s.Selected = append(s.Selected, port)
 			labels[port] = candidate.label(port)

@@ -14,7 +14,7 @@ var (
 	gen3x16 = PCILink{Speed: 8, Width: 16}
 )
 
-// cluster is hosts n1, n2 and so on, with sound HDR ports d0, d1 and so on.
+// cluster is hosts n1, n2 and so on, with healthy HDR ports d0, d1 and so on.
 type cluster []Candidate
 
 func newCluster(hosts, ports int) cluster {
@@ -137,7 +137,7 @@ func TestSelect(t *testing.T) {
 				c[h].Labels = map[string]string{"": "a"}
 			}
 		}, both},
-		"link below its like":              {func(c cluster) { c[1].Ports[0].Rate = Rate{100, 2, "HDR"} }, both + "; fail link_degraded n2/d0/1"},
+		"link below its peers":             {func(c cluster) { c[1].Ports[0].Rate = Rate{100, 2, "HDR"} }, both + "; fail link_degraded n2/d0/1"},
 		"most links slow":                  {func(c cluster) { c[1:].each(0, func(_ int, p *Port) { p.Rate = Rate{100, 4, "EDR"} }) }, both + "; fail link_degraded n2/d0/1 n3/d0/1 n4/d0/1"},
 		"a rail at half":                   {func(c cluster) { c.each(1, half) }, both + "; fail link_degraded n1/d1/1 n2/d1/1 n3/d1/1 n4/d1/1"},
 		"split cables, by the user's word": {func(c cluster) { c[:1].each(1, half); c[0].ExpectedGbps = 100 }, both},
@@ -160,7 +160,7 @@ func TestSelect(t *testing.T) {
 			both + "; fail link_degraded n1/d0/1 n2/d0/1 n3/d0/1 n4/d0/1",
 		},
 		"slot trained low": {func(c cluster) { c[2].Ports[1].PCI.Trained = gen4x8 }, both + "; fail pcie_degraded n3/d1/1"},
-		"slot of unknown ability below its like": {
+		"slot of unknown ability below its peers": {
 			func(c cluster) { c[2].Ports[1].PCI.Trained, c[2].Ports[1].PCI.Slot = gen3x16, PCILink{} },
 			both + "; fail pcie_degraded n3/d1/1",
 		},

@@ -9,7 +9,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-// slotFindings names the PCIe links that trained low, and the cards that sound ones hold back.
+// slotFindings names the PCIe links that trained low, and the cards that healthy ones hold back.
 func slotFindings(active []*Port) []record.Finding {
 	cards := lists.Filter(active, func(port *Port) bool { return port.PCI.Trained.Width > 0 && !port.Virtual })
 	findings := faultFindings(finding.PCIeDegraded, slices.Concat(slotFaults(cards), uplinkFaults(active)))
@@ -117,7 +117,7 @@ func (p PCI) shortfall(usual PCILink) string {
 	case p.Trained.gbps() < usual.gbps() && p.Trained != p.Card:
 		return "where similar ports have " + usual.String()
 	case p.Trained.Width < p.Card.Width:
-		// A lower speed alone is what a card shows in a sound but older machine.
+		// A lower speed alone is what a card shows in a healthy but older machine.
 		return "where the card can do " + p.Card.String()
 	}
 	return ""

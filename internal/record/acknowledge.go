@@ -1,6 +1,7 @@
 package record
 
 import (
+	"maps"
 	"path"
 	"slices"
 
@@ -22,6 +23,8 @@ type AcknowledgementEntry struct {
 	Place string
 	// except holds what has outgrown the entry.
 	except map[Accusation]string
+	// cables gives the switch ports of hosts' ports, by which Names may have them.
+	cables map[string]Attachment
 }
 
 // Accusation is a code against a culprit, which is "" for a finding without any.
@@ -66,20 +69,26 @@ type Acknowledgement struct {
 	Severity Severity `json:"severity"`
 }
 
-// Covers reports whether the entry is meant for a finding, or for some of its culprits.
-func (e AcknowledgementEntry) Covers(f Finding) bool {
-	culprits := f.Culprits()
-	return e.Code == f.Code && ((e.NoCulprit || e.namesSwitch(f)) && len(culprits) == 0 && e.except[Accusation{e.Code, ""}] == "" ||
-		slices.ContainsFunc(culprits, func(culprit string) bool { return e.names(f, culprit) }))
+// names reports whether the entry is meant for a culprit of a finding, whatever its code. The culprit is "" for a finding without any.
+func (e *AcknowledgementEntry) names(f *Finding, culprit string, cables map[string]Attachment) bool {
+	return e.except[Accusation{e.Code, culprit}] == "" &&
+		(e.NoCulprit && !f.HasCulprits() || e.namesSwitch(f) || slices.ContainsFunc(namesOf(f, culprit, cables), func(name string) bool { return e.Names[name] }))
 }
 
-func (e AcknowledgementEntry) names(f Finding, culprit string) bool {
-	return e.except[Accusation{e.Code, culprit}] == "" &&
-		(e.Names[culprit] || e.namesSwitch(f) || len(f.Ports) > 0 && (e.Names[path.Dir(culprit)] || e.Names[HostOf(culprit)]))
+// namesOf returns what an entry may call a culprit. A port's bare switch is not among that, as it would hide the faults of all its hosts.
+func namesOf(f *Finding, culprit string, cables map[string]Attachment) []string {
+	if len(f.Ports) == 0 {
+		return []string{culprit}
+	}
+	names := []string{culprit, path.Dir(culprit), HostOf(culprit)}
+	if at := cables[culprit]; at.SwitchPort != "" {
+		names = append(names, at.Place())
+	}
+	return names
 }
 
 // namesSwitch reports whether the finding is of a whole switch that the entry names. Its single links take their ports.
-func (e AcknowledgementEntry) namesSwitch(f Finding) bool {
+func (e *AcknowledgementEntry) namesSwitch(f *Finding) bool {
 	named := lists.Count(f.Switches, func(name string) bool { return e.Names[name] })
 	return len(f.Hosts) == 0 && named > 0 && (f.BetweenSwitches() || named == len(f.Switches))
 }
@@ -113,38 +122,148 @@ func (a Acknowledgements) Except(exceeded map[Accusation]string) Acknowledgement
 	return narrowed
 }
 
+// Placed returns the entries as they hold where ports are cabled so. The topology may be nil.
+func (a Acknowledgements) Placed(t *Topology) Acknowledgements {
+	if len(a) == 0 {
+		return a
+	}
+	placed, cables := slices.Clone(a), t.ByPort()
+	for i := range placed {
+		placed[i].cables = cables
+	}
+	return placed
+}
+
+// Away reports whether a host is acknowledged as unreachable.
+func (a Acknowledgements) Away(host string) bool {
+	return slices.ContainsFunc(a, func(e AcknowledgementEntry) bool { return e.Code == finding.Unreachable && e.Names[host] })
+}
+
+// Away returns the last days of the unreachable hosts that the run does without.
+func (r *Record) Away() map[string]string {
+	away := map[string]string{}
+	for _, f := range r.Findings {
+		if f.Code == finding.Unreachable && f.Acknowledged != nil {
+			for _, host := range f.Hosts {
+				away[host] = f.Acknowledged.Until
+			}
+		}
+	}
+	return away
+}
+
+// Unreachable returns the unreachable hosts that are not Away.
+func (r *Record) Unreachable() (hosts []string) {
+	away := r.Away()
+	for _, host := range r.Hosts {
+		if host.Status == HostUnreachable && away[host.Name] == "" {
+			hosts = append(hosts, host.Name)
+		}
+	}
+	return hosts
+}
+
+// entryIndex finds the entries that name a culprit, without trying each.
+type entryIndex struct {
+	entries Acknowledgements
+	// byName has their places, and under "" those of the entries with NoCulprit.
+	byName map[string][]int
+}
+
+func (a Acknowledgements) index() entryIndex {
+	x := entryIndex{a, map[string][]int{}}
+	for i, entry := range a {
+		for name := range entry.Names {
+			x.byName[name] = append(x.byName[name], i)
+		}
+		if entry.NoCulprit {
+			x.byName[""] = append(x.byName[""], i)
+		}
+	}
+	return x
+}
+
+// naming returns, in their order, the places of the entries that name a culprit.
+func (x entryIndex) naming(f *Finding, culprit string, cables map[string]Attachment) []int {
+	places := lists.Places(x.byName, slices.Concat(namesOf(f, culprit, cables), f.Switches)...)
+	return lists.Filter(places, func(i int) bool { return x.entries[i].names(f, culprit, cables) })
+}
+
+// covering leaves out the entries of other codes. Placed has given all the same cables.
+func (x entryIndex) covering(f *Finding, culprit string) []int {
+	return lists.Filter(x.naming(f, culprit, x.entries[0].cables), func(i int) bool { return x.entries[i].Code == f.Code })
+}
+
+// Unused returns the entries that cover no culprit of the findings.
+func (a Acknowledgements) Unused(findings []Finding) (unused Acknowledgements) {
+	if len(a) == 0 {
+		return nil
+	}
+	x, used := a.index(), make([]bool, len(a))
+	for i := range findings {
+		for _, culprit := range findings[i].CulpritsOrNone() {
+			for _, place := range x.covering(&findings[i], culprit) {
+				used[place] = true
+			}
+		}
+	}
+	for i, entry := range a {
+		if !used[i] {
+			unused = append(unused, entry)
+		}
+	}
+	return unused
+}
+
+// CodesNamed returns for each entry the codes of the findings that it names, whatever its own.
+func (a Acknowledgements) CodesNamed(findings []Finding) [][]finding.Code {
+	x, codes := a.index(), make([][]finding.Code, len(a))
+	for i, f := range findings {
+		cables := (&Topology{Attachments: f.SwitchPorts}).ByPort()
+		for _, culprit := range f.CulpritsOrNone() {
+			for _, place := range x.naming(&findings[i], culprit, cables) {
+				if !slices.Contains(codes[place], f.Code) {
+					codes[place] = append(codes[place], f.Code)
+				}
+			}
+		}
+	}
+	return codes
+}
+
 // Apply lowers the findings that the entries cover by one step. A finding with
 // other culprits too is split, and holds for those as it was.
 func (a Acknowledgements) Apply(findings []Finding) []Finding {
 	if len(a) == 0 {
 		return findings
 	}
-	var all []Finding
-	for _, rest := range unacknowledged(findings) {
-		for _, entry := range a {
-			if rest.Severity == SeverityInfo || rest.Acknowledged != nil || !entry.Covers(rest) {
-				continue
-			}
-			var named, others []string
-			for _, culprit := range rest.Culprits() {
-				if entry.names(rest, culprit) || len(rest.Hosts)+len(rest.Ports) == 0 {
-					named = append(named, culprit)
-				} else {
-					others = append(others, culprit)
-				}
-			}
-			if len(others) == 0 {
-				rest = entry.lower(rest)
-			} else {
-				all, rest = append(all, entry.lower(rest.Narrowed(named))), rest.Narrowed(others)
-			}
-		}
-		all = append(all, rest)
-	}
-	return all
+	return lists.FlatMap(unacknowledged(findings), a.index().apply)
 }
 
-func (e AcknowledgementEntry) lower(f Finding) Finding {
+// apply gives each culprit to the first entry that covers it.
+func (x entryIndex) apply(f Finding) []Finding {
+	if f.Severity == SeverityInfo {
+		return []Finding{f}
+	}
+	uncovered, parts := len(x.entries), map[int][]string{}
+	for _, culprit := range f.CulpritsOrNone() {
+		first := append(x.covering(&f, culprit), uncovered)[0]
+		parts[first] = append(parts[first], culprit)
+	}
+	places := slices.Sorted(maps.Keys(parts))
+	if !f.NamesHosts() { // Links are one fault.
+		places = places[:1]
+	}
+	split := f.Split(lists.Map(places, func(place int) []string { return parts[place] }))
+	for i, place := range places {
+		if place != uncovered {
+			split[i] = x.entries[place].lower(split[i])
+		}
+	}
+	return split
+}
+
+func (e *AcknowledgementEntry) lower(f Finding) Finding {
 	f.Acknowledged = &Acknowledgement{Reason: e.Reason, Until: e.Until, Severity: f.Severity}
 	if f.Severity == SeverityFail {
 		f.Severity = SeverityWarn

@@ -74,7 +74,7 @@ func (b Baselines) Sets(wanted func(settings string) bool) (sets []BaselineSet) 
 		if !wanted(settings) || len(b[settings]) == 0 {
 			continue
 		}
-		set := BaselineSet{Settings: settings}
+		set := BaselineSet{Settings: settings, Ports: make([]PortBaseline, 0, len(b[settings]))}
 		for g, baseline := range b[settings] {
 			set.Ports = append(set.Ports, baseline.of(g))
 		}

@@ -23,9 +23,9 @@ type Comparison struct {
 	Compared int `json:"compared"`
 	// ComparedLinks counts likewise the directions of links between switches.
 	ComparedLinks int `json:"compared_links,omitempty"`
-	// Figures are the measurements that moved by more than noise.
+	// Figures are the measurements that moved by more than noise. One that stays low is listed once.
 	Figures List[FigureChange] `json:"figures"`
-	// Mended are the earlier findings whose culprits were examined again and are well.
+	// Mended are the earlier findings whose culprits were examined again and are healthy.
 	Mended List[Finding] `json:"mended"`
 	// Unconfirmed are the earlier findings whose culprits were not examined again.
 	Unconfirmed List[Finding] `json:"unconfirmed"`
@@ -45,7 +45,7 @@ func (r *Record) SetComparison(c *Comparison) {
 	}
 }
 
-// FigureChange is one figure of a port, or of one direction of a link, against its baseline.
+// FigureChange is one figure of a port, or of one direction of a link, against its baseline or, once it is below that, its previous figure.
 type FigureChange struct {
 	Port string `json:"port"`
 	// To is set for a link. It is the switch port that the traffic goes to, and Port the one that it comes from.
@@ -113,8 +113,9 @@ func (t *PortTrend) Of(metric Metric) []*float64 {
 		return t.Gbps
 	case Latency:
 		return t.LatencyUs
+	default:
+		return t.Others[metric]
 	}
-	return t.Others[metric]
 }
 
 // Set gives the figures of one metric.

@@ -31,7 +31,7 @@ func (r *Record) Decide(interrupted bool) {
 		r.Run.Status = VerdictInterrupted
 	case r.Run.Error != "" || r.AnyHost(HostFailed) || r.Faulty():
 		r.Run.Status = VerdictFail
-	case r.AnyHost(HostUnreachable) || r.Incomplete():
+	case len(r.Unreachable()) > 0 || r.Incomplete():
 		r.Run.Status = VerdictIncomplete
 	case r.Counts.Warn > 0:
 		r.Run.Status = VerdictWarn

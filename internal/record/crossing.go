@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
@@ -21,7 +22,7 @@ const EnoughSamples = 16
 
 // BetweenSwitches reports whether the finding is of links between switches, or of a way across them whose links are unknown.
 func (f Finding) BetweenSwitches() bool {
-	return len(f.Hosts)+len(f.Ports) == 0 && (len(f.SwitchPorts) > 0 || f.Code == finding.SwitchLink)
+	return !f.NamesHosts() && (len(f.SwitchPorts) > 0 || f.Code == finding.SwitchLink)
 }
 
 // Overlaps reports whether two findings between switches have a code and a link in common or, where links are unknown, may have.
@@ -45,31 +46,39 @@ func LinkName(a, b Attachment) string { return a.Place() + " to " + b.Place() }
 // DescribeCrossings returns the findings between switches with what a later run needs to know them again: their SwitchIDs or their Pairs.
 func (r *Record) DescribeCrossings(findings []Finding) []Finding {
 	findings = slices.Clone(findings)
-	ids := map[string]string{}
-	for _, s := range cmp.Or(r.Topology, &Topology{}).Switches {
-		ids[s.Name] = s.ID
-	}
+	ids := sync.OnceValue(func() map[string]string {
+		ids := map[string]string{}
+		for _, s := range cmp.Or(r.Topology, &Topology{}).Switches {
+			ids[s.Name] = s.ID
+		}
+		return ids
+	})
+	failed, attached := sync.OnceValue(r.FailedAcross), sync.OnceValue(r.Topology.ByPort)
 	for i := range findings {
 		switch f := &findings[i]; {
 		case !f.BetweenSwitches() || len(f.SwitchIDs)+len(f.Pairs) > 0:
 		case len(f.SwitchPorts) > 0:
-			f.SwitchIDs = lists.Map(f.SwitchPorts, func(end Attachment) string { return ids[end.Switch] })
+			f.SwitchIDs = lists.Map(f.SwitchPorts, func(end Attachment) string { return ids()[end.Switch] })
 		default:
-			f.Pairs = lists.Distinct(lists.Map(r.FailedAcross(f.Switches), func(test Test) FailedPair { return FailedPair{test.Client, test.Server, test.FlowLabel} }))
+			f.Pairs = lists.Distinct(lists.Filter(failed(), func(pair FailedPair) bool {
+				from, to := attached()[pair.Client].Switch, attached()[pair.Server].Switch
+				return from == "" || to == "" || len(f.Switches) == 0 || slices.Contains(f.Switches, from) || slices.Contains(f.Switches, to)
+			}))
 		}
 	}
 	return findings
 }
 
-// FailedAcross returns the failed tests that no port or known link accounts for, and that may have left one of
-// these switches or come to it. With no switches, any will do.
-func (r *Record) FailedAcross(switches []string) []Test {
+// FailedAcross returns the failed tests that no port or known link accounts for, and that may have left a switch.
+func (r *Record) FailedAcross() (pairs []FailedPair) {
 	j, attached := r.portJudge(), r.Topology.ByPort()
-	return lists.Filter(r.Tests, func(test Test) bool {
-		from, to := attached[test.Client].Switch, attached[test.Server].Switch
-		return len(test.Members) == 0 && j.unexplained(&test) &&
-			(from == "" || to == "" || from != to && (len(switches) == 0 || slices.Contains(switches, from) || slices.Contains(switches, to)))
-	})
+	for i := range r.Tests {
+		test := &r.Tests[i]
+		if from := attached[test.Client].Switch; len(test.Members) == 0 && j.unexplained(test) && (from == "" || from != attached[test.Server].Switch) {
+			pairs = append(pairs, FailedPair{test.Client, test.Server, test.FlowLabel})
+		}
+	}
+	return pairs
 }
 
 // withoutExplainedSplits puts a split fabric under the finding on the switch that was cut off, if all that split off is on that.

@@ -47,6 +47,8 @@ type Finding struct {
 	Fix      string       `json:"fix"`
 	// Proof is set where the culprit was found by testing it with other partners.
 	Proof Proof `json:"proof,omitempty"`
+	// Layer is set where a collective showed the fault.
+	Layer Layer `json:"layer,omitempty"`
 	// SwitchPorts are where the culprit ports are cabled, or the ends of a faulty link between switches.
 	// Several links follow each other in pairs.
 	SwitchPorts List[Attachment] `json:"switch_ports,omitempty"`
@@ -112,14 +114,35 @@ func (f Finding) Naming(culprits []string) Finding {
 
 // Narrowed returns the finding as it concerns only some of its Culprits. A link
 // between switches is one fault, and stays whole.
-func (f Finding) Narrowed(culprits []string) Finding {
-	if named := f.Named(); len(named) == 0 || len(named) == len(culprits) {
-		return f
+func (f Finding) Narrowed(culprits []string) Finding { return f.Split([][]string{culprits})[0] }
+
+// Split returns the finding as Narrowed to each of some parts, which share no culprit.
+func (f Finding) Split(parts [][]string) []Finding {
+	split, named := slices.Repeat([]Finding{f}, len(parts)), len(f.Named())
+	partOf := map[string]*Finding{}
+	for i, culprits := range parts {
+		if named == 0 || named == len(culprits) {
+			continue
+		}
+		split[i] = f.Naming(culprits)
+		split[i].SwitchPorts, split[i].Cables = nil, nil
+		for _, culprit := range culprits {
+			partOf[culprit] = &split[i]
+		}
 	}
-	kept := lists.Set(culprits)
-	f.SwitchPorts = lists.Filter(f.SwitchPorts, func(a Attachment) bool { return kept[a.Port] })
-	f.Cables = lists.Filter(f.Cables, func(c PlannedCable) bool { return kept[c.Ends[0].Name] || kept[c.Ends[1].Name] })
-	return f.Naming(culprits)
+	for _, place := range f.SwitchPorts {
+		if part := partOf[place.Port]; part != nil {
+			part.SwitchPorts = append(part.SwitchPorts, place)
+		}
+	}
+	for _, cable := range f.Cables {
+		for _, part := range slices.Compact([]*Finding{partOf[cable.Ends[0].Name], partOf[cable.Ends[1].Name]}) {
+			if part != nil {
+				part.Cables = append(part.Cables, cable)
+			}
+		}
+	}
+	return split
 }
 
 // WithFix returns the finding with advice that is more exact than its code's.
@@ -157,9 +180,18 @@ func (f Finding) Named() []string {
 	if len(f.Ports) == 0 {
 		return f.Hosts
 	}
+	if len(f.Hosts) == 1 && HostOf(f.Ports[0]) == f.Hosts[0] {
+		return slices.Clone(f.Ports)
+	}
 	withPorts := lists.Set(lists.Map(f.Ports, HostOf))
 	return slices.Concat(f.Ports, lists.Filter(f.Hosts, func(host string) bool { return !withPorts[host] }))
 }
+
+// NamesHosts reports whether anything is Named, without listing it.
+func (f Finding) NamesHosts() bool { return len(f.Hosts)+len(f.Ports) > 0 }
+
+// HasCulprits is to Culprits what NamesHosts is to Named.
+func (f Finding) HasCulprits() bool { return f.NamesHosts() || len(f.SwitchPorts) > 0 }
 
 // Culprits returns what the finding has Named, or else the places of its switch ports.
 func (f Finding) Culprits() []string {
@@ -167,6 +199,14 @@ func (f Finding) Culprits() []string {
 		return named
 	}
 	return lists.Map(f.SwitchPorts, Attachment.Place)
+}
+
+// CulpritsOrNone returns the Culprits, or "" in their place.
+func (f Finding) CulpritsOrNone() []string {
+	if !f.HasCulprits() {
+		return []string{""}
+	}
+	return f.Culprits()
 }
 
 // Fails reports whether the finding is of a failure, even one that is acknowledged or, as a partner's, excused.

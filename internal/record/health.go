@@ -59,25 +59,26 @@ type Readings struct {
 	Module bool `json:"module,omitempty"`
 	// At is the place of a switch port that was read.
 	At string `json:"at,omitempty"`
+	// Collective is the CollectiveKind of the test that showed it, and CollectiveGbps that test's threshold.
+	Collective     string  `json:"collective,omitempty"`
+	CollectiveGbps float64 `json:"collective_gbps,omitempty"`
+	// OtherCollectives are the kinds, between commas, of further tests that showed it.
+	OtherCollectives string `json:"other_collectives,omitempty"`
+	// CollectiveHosts counts those of a group that failed only as a whole.
+	CollectiveHosts int `json:"collective_hosts,omitempty"`
 }
 
 // And returns both.
 func (r Readings) And(other Readings) Readings {
-	return Readings{r.BER || other.BER, r.Module || other.Module, cmp.Or(r.At, other.At)}
-}
-
-// Reread reports whether the run took those readings of a port, wherever it is cabled now, or else of a link between switches.
-func (r *Record) Reread(earlier Readings, port Port) bool {
-	if now := port.Health.Readings(); earlier.BER && !now.BER || earlier.Module && !now.Module {
-		return false
+	if r.Collective == "" || r.Collective == AnyCollective && other.Collective != "" {
+		r.Collective, r.CollectiveGbps = other.Collective, other.CollectiveGbps
 	}
-	if earlier.At == "" || r.Topology == nil {
-		return earlier.At == ""
-	}
-	if port.ID != "" {
-		earlier.At = r.Topology.ByPort()[port.ID].Place()
-	}
-	return slices.ContainsFunc(r.Topology.SwitchEnds, func(end SwitchEnd) bool { return end.At.Place() == earlier.At })
+	r.OtherCollectives = strings.Join(lists.Filter(lists.Distinct(slices.Concat(r.Collectives(), other.Collectives())), func(kind string) bool {
+		return kind != r.Collective && kind != AnyCollective
+	}), ",")
+	r.CollectiveHosts = max(r.CollectiveHosts, other.CollectiveHosts)
+	r.BER, r.Module, r.At = r.BER || other.BER, r.Module || other.Module, cmp.Or(r.At, other.At)
+	return r
 }
 
 // Norm is the median of a reading among some peers.

@@ -24,11 +24,13 @@ func (r *Record) portJudge() portJudge {
 	j.bandwidth, j.latency = Leading(j.all, Bandwidth), Leading(j.all, Latency)
 	for _, host := range r.Hosts {
 		for _, port := range host.Ports {
-			j.soft[port.ID] = port.Soft
+			if port.Soft {
+				j.soft[port.ID] = true
+			}
 		}
 	}
 	for _, entry := range r.Untested {
-		j.untested[entry.Name()] = true
+		j.untested[entry.Name()] = j.untested[entry.Name()] || !entry.Collective
 	}
 	for _, f := range lists.Filter(r.Findings, Finding.Fails) {
 		maps.Copy(j.suspected, lists.Set(f.Suspects))
@@ -50,21 +52,26 @@ func (r *Record) JudgePorts() []PortResult {
 // portsAndBareHosts also lists the ports that no host has now, such as that of a card which is gone.
 func (r *Record) portsAndBareHosts() (all []string) {
 	var names []string
-	for _, host := range r.Hosts {
-		names = append(append(names, host.Name), lists.Map(host.Ports, func(port Port) string { return port.ID })...)
-	}
-	for _, f := range r.Findings {
-		names = append(names, f.Named()...)
-	}
-	for _, entry := range r.Untested {
-		names = append(names, entry.Name())
-	}
-	for _, test := range r.Tests {
-		if len(test.Members) == 0 {
-			names = append(names, test.Client, test.Server)
+	listed := make(map[string]bool, len(r.Hosts)+r.Counts.Ports)
+	list := func(more ...string) {
+		for _, name := range more {
+			if !listed[name] {
+				names, listed[name] = append(names, name), true
+			}
 		}
 	}
-	for _, ofHost := range lists.GroupBy(lists.Distinct(names), HostOf) {
+	for _, host := range r.Hosts {
+		list(host.Name)
+		list(lists.Map(host.Ports, func(port Port) string { return port.ID })...)
+	}
+	list(lists.FlatMap(r.Findings, Finding.Named)...)
+	list(lists.Map(r.Untested, Untested.Name)...)
+	for i := range r.Tests {
+		if test := &r.Tests[i]; len(test.Members) == 0 {
+			list(test.Client, test.Server)
+		}
+	}
+	for _, ofHost := range lists.GroupBy(names, HostOf) {
 		if ports := lists.Filter(ofHost, IsPort); len(ports) > 0 {
 			ofHost = ports
 		}
@@ -109,18 +116,18 @@ func (j portJudge) byTests(r *PortResult) Result {
 	for _, s := range j.all {
 		passedAll, passedAsClient := true, map[bool]bool{}
 		for _, measure := range s.Metric.Measures {
-			p := Participant{r.Port, measure}
-			for _, test := range s.TestsOf[p] {
+			tests := s.TestsOf[Participant{r.Port, measure}]
+			for _, test := range tests {
 				if tested = tested || s.Metric.Name != Latency; test.Passed() {
 					passedAsClient[test.Client == r.Port] = true
 				}
 				j.noteFloor(r, test, floors)
 			}
-			if len(s.TestsOf[p]) > 0 && !s.Passed(p) {
-				passedAll, unproved, suspect = false, true, suspect || slices.ContainsFunc(s.TestsOf[p], j.unexplained)
+			if len(tests) > 0 && !slices.ContainsFunc(tests, (*Test).Passed) {
+				passedAll, unproved, suspect = false, true, suspect || slices.ContainsFunc(tests, j.unexplained)
 			}
 		}
-		if passedAll && (len(passedAsClient) == 2 || len(passedAsClient) == 1 && !leftOut) {
+		if passedAll && (len(passedAsClient) == 2 || len(passedAsClient) == 1 && (!leftOut || s.Metric.Name == Latency)) {
 			r.Passed = append(r.Passed, s.Settings)
 		}
 	}

@@ -16,6 +16,8 @@ type Untested struct {
 	NoPartner bool `json:"no_partner,omitempty"`
 	// Busy is set where the host's own work was in the way.
 	Busy bool `json:"busy,omitempty"`
+	// Collective marks a host of which only the collectives are untested.
+	Collective bool `json:"collective,omitempty"`
 	// PassedOver marks a host that a rollout has left to upgrade.
 	PassedOver bool `json:"passed_over,omitempty"`
 }
@@ -49,6 +51,8 @@ type Update struct {
 	LastRound int
 	// Recheck, if set, replaces the known one.
 	Recheck *Recheck
+	// Watch, if set, replaces the known one.
+	Watch *Watch
 	// Diagnostics are the paths of new archives.
 	Diagnostics []string
 	// CoverageShort is set when too few of the selected ports were measured.
@@ -60,7 +64,7 @@ func (r *Record) Learn(learnt Update, acknowledged Acknowledgements) {
 	r.learnPorts(learnt.Ports, learnt.Systems)
 	r.Steps.disable(learnt.Disabled)
 	r.Topology = cmp.Or(learnt.Topology, r.Topology)
-	r.learnFindings(learnt.Findings, acknowledged)
+	r.learnFindings(learnt.Findings, acknowledged.Placed(r.Topology))
 	r.Tests = append(r.Tests, learnt.Tests...)
 	r.Untested = append(r.Untested, learnt.Untested...)
 	r.Shared = append(r.Shared, learnt.Shared...)
@@ -70,12 +74,16 @@ func (r *Record) Learn(learnt Update, acknowledged Acknowledgements) {
 	r.Settings = append(r.Settings, learnt.Settings...)
 	r.Before = append(r.Before, learnt.Before...)
 	r.LastRound = max(r.LastRound, learnt.LastRound)
+	r.Watch = cmp.Or(learnt.Watch, r.Watch)
 	r.Recheck = cmp.Or(learnt.Recheck, r.Recheck)
 	r.Run.CoverageShort = r.Run.CoverageShort || learnt.CoverageShort
 }
 
 // learnPorts adds any host that is in the run only as a test's partner.
 func (r *Record) learnPorts(ports map[string][]Port, systems map[string]*System) {
+	if len(ports) == 0 {
+		return
+	}
 	unplaced := maps.Clone(ports)
 	for i := range r.Hosts {
 		if found, ok := ports[r.Hosts[i].Name]; ok {

@@ -51,7 +51,7 @@ func (r *Record) learnLinks(learnt map[string]LinkTraffic) {
 // LinkPlaces returns the directions of links that the finding is about, each by the place that its traffic comes from.
 func (f Finding) LinkPlaces() []string {
 	switch {
-	case len(f.Named()) > 0:
+	case f.NamesHosts():
 		return nil
 	case len(f.Directions) > 0:
 		return f.Directions
@@ -98,7 +98,7 @@ func (r *Record) JudgeLinks() []LinkResult {
 	return results
 }
 
-// BisectionShare is the least that a sound fabric moves of what its routes allow, since full links also hold up their neighbours.
+// BisectionShare is the least that a healthy fabric moves of what its routes allow, since full links also hold up their neighbours.
 const BisectionShare = 0.75
 
 // Bisection is what one round of that pattern moved between the halves of a fabric.

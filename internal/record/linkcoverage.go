@@ -45,14 +45,21 @@ func (c Cable) Unproved() string {
 func (r *Record) countLinks() {
 	cables := r.Cables()
 	r.Counts.Links, r.Counts.LinksProved = len(cables), lists.Count(cables, func(c Cable) bool { return c.Unproved() == "" })
-	measuring := lists.Filter(r.Tests, func(t Test) bool { return t.Metric == Bandwidth && len(t.Members) == 0 })
-	r.Counts.Samples = lists.Count(measuring, func(t Test) bool { return t.Sample })
-	r.Counts.LinksUnknown = r.Topology.hidesLinks(lists.FlatMap(measuring, func(t Test) []string {
-		if t.Gbps == nil {
-			return nil
+	var measured []string
+	r.Counts.Samples = 0
+	for i := range r.Tests {
+		t := &r.Tests[i]
+		if t.Metric != Bandwidth || len(t.Members) > 0 {
+			continue
 		}
-		return []string{t.Client, t.Server}
-	}))
+		if t.Sample {
+			r.Counts.Samples++
+		}
+		if t.Gbps != nil {
+			measured = append(measured, t.Client, t.Server)
+		}
+	}
+	r.Counts.LinksUnknown = r.Topology.hidesLinks(measured)
 }
 
 // hidesLinks reports whether links that it does not list may lie between the ports. Only a subnet's discovery finds any.

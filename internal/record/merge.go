@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -57,7 +58,7 @@ func (s *FindingSet) outweighs(later Finding) bool {
 
 func (f Finding) keys() []Accusation {
 	switch {
-	case len(f.Hosts)+len(f.Ports) > 0:
+	case f.NamesHosts():
 	case len(f.SwitchPorts) > 0:
 		return []Accusation{{f.Code, "\x00" + strings.Join(slices.Sorted(slices.Values(f.Culprits())), "\x00")}}
 	default:
@@ -109,7 +110,7 @@ func (f Finding) joined(later Finding) Finding {
 	if len(other.Directions) > 0 {
 		kept.Directions = lists.Distinct(slices.Concat(kept.Directions, other.Directions))
 	}
-	kept.Readings = kept.Readings.And(other.Readings)
+	kept.Readings, kept.Layer = kept.Readings.And(other.Readings), cmp.Or(kept.Layer, other.Layer)
 	known := lists.Set(kept.Evidence)
 	added := lists.Filter(other.Evidence, func(line string) bool { return !known[line] })
 	// Another batch has gaps of its own, where the same task run again adds nothing.

@@ -20,7 +20,7 @@ func TestFindingsMergeUnderOneRule(t *testing.T) {
 		"fail old a b / fail new a/d/1, fail newer b/d/1": "fail a b (a, b: old) old new newer",
 		"warn old a / fail new a/d/1":                     "fail a (a/d/1: new) new old",
 		"warn old a b / fail new a/d/1":                   "warn a b (a, b: old) old; fail a/d/1 (a/d/1: new) new",
-		"warn old a/d/1 a/d/2 / fail new a/d/1":           "warn a/d/1 a/d/2 (a/d/1, a/d/2: old) old; fail a/d/1 (a/d/1: new) new",
+		"warn old a/d/1 a/d/2 / fail new a/d/1":           "warn a/d/1 a/d/2 (a/d/[1-2]: old) old; fail a/d/1 (a/d/1: new) new",
 		"fail old a/d/1 / fail new a":                     "fail a/d/1 (a/d/1: old) old; fail a (a: new) new",
 		"fail one a, fail two a / fail two a, fail one a": "fail a (a: one) one; fail a (a: two) two",
 		"fail one / fail one, fail two":                   "fail (one) one; fail (two) two",

@@ -15,14 +15,18 @@ const (
 	Latency   = Metric("latency")
 )
 
+// BusBandwidth is that of a collective, for all the GPUs of one host.
+const BusBandwidth = Metric("bus_bandwidth")
+
 // Measure is a metric as one participant has it, such as bandwidth when sending.
 type Measure string
 
-// The measures of Bandwidth and of Latency.
+// The measures of the metrics.
 const (
 	MeasureSend    = Measure("send")
 	MeasureReceive = Measure("receive")
 	MeasureLatency = Measure("latency")
+	MeasureBus     = Measure("bus_bandwidth")
 )
 
 // MetricKind is all that series, baselines, trends and charts know of a metric.
@@ -45,6 +49,7 @@ var Metrics = []*MetricKind{
 	{Name: Bandwidth, Title: "Bandwidth", Unit: "Gb/s", Measures: []Measure{MeasureSend, MeasureReceive}, SmallestJudged: 64 << 10, Near: 0.02, Far: 0.1},
 	// Latency scatters more, and grows with each switch on the way. It may rise by half.
 	{Name: Latency, Title: "Latency", Unit: "µs", LowerIsBetter: true, Measures: []Measure{MeasureLatency}, MinShare: 2.0 / 3, Near: 0.1, Far: 0.5},
+	{Name: BusBandwidth, Title: "Bus bandwidth", Unit: "Gb/s", Measures: []Measure{MeasureBus}, Near: 0.03, Far: 0.1},
 }
 
 // Kind returns the metric's row. One of a later release has no unit.

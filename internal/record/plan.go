@@ -1,9 +1,6 @@
 package record
 
 import (
-	"cmp"
-	"slices"
-
 	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 )
@@ -55,17 +52,9 @@ func (p Plan) ByEnd() map[string]PlannedCable {
 	return byEnd
 }
 
-// DiffersFromPlan marks a fault that only a run with a plan can see mended.
+// DiffersFromPlan marks a fault that only a run with a plan can see fixed.
 func (f Finding) DiffersFromPlan() bool {
 	return f.Code == finding.Miscabled && (f.Gravity() == SeverityFail || f.Excused)
-}
-
-// Confirms reports whether the run's plan has cables in these ports or places, and they all matched. The topology may be nil.
-func (t *Topology) Confirms(names ...string) bool {
-	own := Plan(lists.Filter(cmp.Or(t, &Topology{}).Plan, func(c PlannedCable) bool {
-		return slices.Contains(names, c.Ends[0].Name) || slices.Contains(names, c.Ends[1].Name)
-	}))
-	return len(own) > 0 && own.Count(CableMatches) == len(own)
 }
 
 // Unplanned counts the known cables of which the plan has neither end.

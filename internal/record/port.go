@@ -80,12 +80,22 @@ func HostOf(id string) string {
 // IsPort tells a port's id from a host's name.
 func IsPort(id string) bool { return HostOf(id) != id }
 
-// FoldPorts names ports or hosts briefly, as in "node[1-4]/mlx5_0/1, node7/mlx5_1/1".
+// FoldPorts names hosts and ports briefly, as in "node[1-4]/mlx5_[0-7]/1, node7/mlx5_1/1". hostlist.Expand undoes it.
 func FoldPorts(ids []string) string {
 	name := func(id string) string { return id[len(HostOf(id)):] }
-	return strings.Join(lists.Map(lists.GroupBy(ids, name), func(alike []string) string {
-		return hostlist.Fold(lists.Map(alike, HostOf)) + name(alike[0])
-	}), ", ")
+	folded := func(names []string) []string { return hostlist.Split(hostlist.Fold(names), ',') }
+	// First the hosts of each rail, and then the rails of the same hosts.
+	var rails, parts []string
+	for _, alike := range lists.GroupBy(lists.Filter(ids, IsPort), name) {
+		rails = append(rails, lists.Map(folded(lists.Map(alike, HostOf)), func(hosts string) string { return hosts + name(alike[0]) })...)
+	}
+	for _, alike := range lists.GroupBy(rails, HostOf) {
+		parts = append(parts, lists.Map(folded(lists.Map(alike, name)), func(names string) string { return HostOf(alike[0]) + names })...)
+	}
+	if hosts := lists.Filter(ids, func(id string) bool { return !IsPort(id) }); len(hosts) > 0 {
+		parts = append(parts, hostlist.Fold(hosts))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // PCISlot is a function's address without its number, and so equal for the functions of one card.

@@ -29,4 +29,6 @@ type Round struct {
 	Tests   int
 	// Seconds is how long the traffic should last.
 	Seconds float64
+	// Planned counts the rounds that its pattern has still to run. Retests may add more.
+	Planned int
 }

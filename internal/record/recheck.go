@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"rdmarun/internal/finding"
 )
@@ -18,7 +19,7 @@ type Recheck struct {
 	Links List[RecheckedLink] `json:"links,omitempty"`
 	// Paths failed though both their ports passed with others, and have not passed since.
 	Paths List[Path] `json:"paths,omitempty"`
-	// Candidates are the hosts that the earlier runs found sound, from which partners are drawn first.
+	// Candidates are the hosts that the earlier runs found healthy, from which partners are drawn first.
 	Candidates List[string] `json:"candidates,omitempty"`
 	// Overrides are the variables, as name=value, that replaced the earlier run's settings.
 	Overrides List[string] `json:"overrides,omitempty"`
@@ -44,19 +45,24 @@ func (r *Recheck) has(outcome Outcome) bool {
 // Outcome is what a recheck found of one port or link.
 type Outcome string
 
-// The outcomes. A port that is well had no fault before either. One that is warned failed
+// The outcomes. A port that is healthy had no fault before either. One that is warned failed
 // neither before nor now, and has a warning.
 const (
-	OutcomeMended       Outcome = "mended"
-	OutcomeWell         Outcome = "well"
+	OutcomeFixed        Outcome = "mended"
+	OutcomeHealthy      Outcome = "well"
 	OutcomeWarned       Outcome = "warned"
 	OutcomeStillFailing Outcome = "still_failing"
 	OutcomeNewlyFailing Outcome = "newly_failing"
 	OutcomeNotMeasured  Outcome = "not_measured"
 )
 
+// Words writes the outcome for a reader.
+func (o Outcome) Words() string {
+	return strings.NewReplacer("_", " ", string(OutcomeFixed), "fixed", string(OutcomeHealthy), "healthy").Replace(string(o))
+}
+
 // Passed reports whether the port was measured and passed, if perhaps with a warning.
-func (o Outcome) Passed() bool { return o == OutcomeMended || o == OutcomeWell || o == OutcomeWarned }
+func (o Outcome) Passed() bool { return o == OutcomeFixed || o == OutcomeHealthy || o == OutcomeWarned }
 
 // Failed reports whether a failure concerns the port.
 func (o Outcome) Failed() bool { return o == OutcomeStillFailing || o == OutcomeNewlyFailing }

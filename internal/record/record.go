@@ -27,6 +27,7 @@ type Record struct {
 	Bisection List[Bisection]  `json:"bisection,omitempty"`
 	// Shared lists the ports that tests found to share something that their host does not show.
 	Shared List[SharedPorts] `json:"shared,omitempty"`
+	Watch  *Watch            `json:"watch,omitempty"`
 	// Diagnostics are the paths of the archives that rdma_diagnostics wrote on the control machine.
 	Diagnostics List[string] `json:"diagnostics,omitempty"`
 
@@ -64,6 +65,7 @@ const (
 	KindPlaybook Kind = "playbook"
 	KindValidate Kind = "validate"
 	KindRecheck  Kind = "recheck"
+	KindWatch    Kind = "watch"
 )
 
 // Verdict is the outcome of a whole run.
@@ -93,6 +95,8 @@ type Run struct {
 	CheckMode bool         `json:"check_mode"`
 	// Limit is the pattern of --limit.
 	Limit string `json:"limit,omitempty"`
+	// Job is the Slurm job whose nodes those are.
+	Job string `json:"job,omitempty"`
 	// NewBaseline is set when the user accepted this run's figures and hardware as the baseline.
 	NewBaseline bool `json:"new_baseline,omitempty"`
 	// Accepts is set for a run of accept, and Strict where warnings fail the run.
@@ -104,6 +108,8 @@ type Run struct {
 	TimedOut bool `json:"timed_out,omitempty"`
 	// Baseline is the id of the run that was pinned as the baseline.
 	Baseline string `json:"baseline,omitempty"`
+	// RecheckCommand tests again what is open, with this run's inventory, login and report folder.
+	RecheckCommand string `json:"recheck_command,omitempty"`
 	// Error is what stopped the run early, if no host is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -176,4 +182,8 @@ type Machine struct {
 	GPUMemory string `json:"gpu_memory,omitempty"`
 	// GPUPorts are the ids of the ports that serve them.
 	GPUPorts List[string] `json:"gpu_ports,omitempty"`
+	// GPUs counts them, GPUDevice is their PCI device id, and GPUsApart is set if none shares a PCIe switch with a card.
+	GPUs      int    `json:"gpus,omitempty"`
+	GPUDevice string `json:"gpu_device,omitempty"`
+	GPUsApart bool   `json:"gpus_apart,omitempty"`
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -17,6 +18,13 @@ type Series struct {
 	// its worst may be a partner's fault.
 	TestsOf map[Participant][]*Test
 	Best    map[Participant]*Test
+	// bests has what Best has, in the order of the tests.
+	bests []best
+}
+
+type best struct {
+	Participant
+	test *Test
 }
 
 // SeriesOf returns the series in the order that they ran.
@@ -36,31 +44,64 @@ func SeriesOf(tests []Test) (all []*Series) {
 			metric := test.Metric.Kind()
 			// A later variant has one test to a port, so a slow partner would count against it.
 			judged := k.laterVariant == "" && (test.SizeBytes == 0 || test.SizeBytes >= metric.SmallestJudged)
-			byKey[k] = &Series{Settings: test.Settings, Metric: metric, Judged: judged, TestsOf: map[Participant][]*Test{}, Best: map[Participant]*Test{}}
+			byKey[k] = &Series{Settings: test.Settings, Metric: metric, Judged: judged}
 			all = append(all, byKey[k])
 		}
-		byKey[k].add(test)
+		s := byKey[k]
+		s.Tests, s.Judged = append(s.Tests, test), s.Judged && test.Incast == nil
+	}
+	for _, s := range all {
+		s.index()
 	}
 	return all
 }
 
-// add takes no best from a sample, which is of a path and runs under another load.
-func (s *Series) add(test *Test) {
-	s.Tests, s.Judged = append(s.Tests, test), s.Judged && test.Incast == nil
-	for _, p := range test.Participants() {
-		s.TestsOf[p] = append(s.TestsOf[p], test)
-		if figure := test.Figure(); figure != nil && *figure > 0 && !test.Sample && (s.Best[p] == nil || s.Metric.Score(*figure) > s.Metric.Score(*s.Best[p].Figure())) {
-			s.Best[p] = test
+// index takes no best from a sample, which is of a path and runs under another load.
+func (s *Series) index() {
+	// A port is in few tests under most patterns, and under the others the maps are small beside the tests.
+	s.TestsOf = make(map[Participant][]*Test, len(s.Tests))
+	all := make([]best, 0, len(s.Tests))
+	for _, test := range s.Tests {
+		for _, p := range test.Participants() {
+			earlier := s.TestsOf[p]
+			if s.TestsOf[p] = append(earlier, test); earlier == nil {
+				all = append(all, best{Participant: p})
+			}
+		}
+	}
+	s.Best, s.bests = make(map[Participant]*Test, len(all)), all[:0]
+	for _, b := range all {
+		for _, test := range s.TestsOf[b.Participant] {
+			if figure := test.Figure(); figure != nil && *figure > 0 && !test.Sample && (b.test == nil || s.Metric.Score(*figure) > s.Metric.Score(*b.test.Figure())) {
+				b.test = test
+			}
+		}
+		if b.test != nil {
+			s.Best[b.Participant], s.bests = b.test, append(s.bests, b)
+		}
+	}
+}
+
+// Bests goes through Best in the order of the tests. In a large run the map's own order misses the processor's cache at every step.
+func (s *Series) Bests() iter.Seq2[Participant, *Test] {
+	return func(yield func(Participant, *Test) bool) {
+		for _, b := range s.bests {
+			if !yield(b.Participant, b.test) {
+				return
+			}
 		}
 	}
 }
 
 // Figure returns a participant's best, or nil.
 func (s *Series) Figure(p Participant) *float64 {
-	if s == nil || s.Best[p] == nil {
+	if s == nil {
 		return nil
 	}
-	return s.Best[p].Figure()
+	if best := s.Best[p]; best != nil {
+		return best.Figure()
+	}
+	return nil
 }
 
 // Passed reports whether the participant passed with anyone.

@@ -6,7 +6,7 @@ type SharedPorts struct {
 	// Settings are those of the tests, and Gbps is the sum of their figures.
 	Settings string  `json:"settings"`
 	Gbps     float64 `json:"gbps"`
-	// ExpectedGbps, if set, is the sum of an earlier run or of like hosts, which later runs are held to.
+	// ExpectedGbps, if set, is the sum of an earlier run or of peer hosts, which later runs are held to.
 	ExpectedGbps float64 `json:"expected_gbps,omitempty"`
 	// Turns is how many rounds the ports need in order not to slow each other down.
 	Turns int `json:"turns"`

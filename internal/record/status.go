@@ -36,7 +36,12 @@ type OpenUntested struct {
 	Run string `json:"run"`
 	// Tolerated is set where that run could pass without it, as min_coverage allows.
 	Tolerated bool `json:"tolerated"`
+	// AwayUntil is the last day for which a host is acknowledged as unreachable. It is Tolerated that long.
+	AwayUntil string `json:"away_until,omitempty"`
 }
+
+// Away reports whether an acknowledgement still excuses the host.
+func (u OpenUntested) Away() bool { return u.AwayUntil != "" && u.Tolerated }
 
 // Open returns the findings of every severity.
 func (s *Status) Open() []OpenFinding { return slices.Concat(s.Faults, s.Acknowledged, s.Warnings) }
@@ -53,7 +58,7 @@ func (s *Status) Verdict() Verdict {
 		return VerdictFail
 	case s.InDoubt() || s.Measured == nil:
 		return VerdictIncomplete
-	case len(s.Acknowledged)+len(s.Warnings) > 0:
+	case len(s.Acknowledged)+len(s.Warnings) > 0 || slices.ContainsFunc(s.Untested, OpenUntested.Away):
 		return VerdictWarn
 	}
 	return VerdictPass

@@ -62,21 +62,18 @@ func (s *Steps) reread(host Host, now []Port) {
 // with the driver or with the loss of another card.
 func Predecessors(before, after []Port) []int {
 	found := slices.Repeat([]int{-1}, len(after))
-	for _, mark := range []func(Port) string{
-		func(p Port) string {
-			if p.GUID == "" || p.PCIAddress == "" {
-				return ""
-			}
-			return p.GUID + " " + p.PCIAddress
-		},
-		func(p Port) string { return p.GUID },
-		func(p Port) string { return p.PCIAddress },
-		func(p Port) string { return p.ID },
+	taken := make([]bool, len(before))
+	same := func(a, b string) bool { return a == b && a != "" }
+	for _, alike := range []func(a, b *Port) bool{
+		func(a, b *Port) bool { return same(a.GUID, b.GUID) && same(a.PCIAddress, b.PCIAddress) },
+		func(a, b *Port) bool { return same(a.GUID, b.GUID) },
+		func(a, b *Port) bool { return same(a.PCIAddress, b.PCIAddress) },
+		func(a, b *Port) bool { return same(a.ID, b.ID) },
 	} {
-		for i, port := range after {
-			for j, was := range before {
-				if found[i] < 0 && mark(port) != "" && mark(port) == mark(was) && path.Base(port.ID) == path.Base(was.ID) && !slices.Contains(found, j) {
-					found[i] = j
+		for i := range after {
+			for j := 0; j < len(before) && found[i] < 0; j++ {
+				if !taken[j] && alike(&after[i], &before[j]) && path.Base(after[i].ID) == path.Base(before[j].ID) {
+					found[i], taken[j] = j, true
 				}
 			}
 		}

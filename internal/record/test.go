@@ -68,7 +68,7 @@ type Test struct {
 	ServerCounters map[string]uint64 `json:"server_counter_rises,omitempty"`
 	// Error says why there is no figure.
 	Error string `json:"error,omitempty"`
-	// The commands are exact. Output is kept only for a test that did not pass.
+	// The commands are exact. Output is kept only for a test that did not pass. A collective has only the client's.
 	ClientCommand string `json:"client_command,omitempty"`
 	ServerCommand string `json:"server_command,omitempty"`
 	ClientOutput  string `json:"client_output,omitempty"`

@@ -53,7 +53,7 @@ type Subnet struct {
 	ID       string              `json:"id"`
 	Ports    List[string]        `json:"ports"`
 	Managers List[SubnetManager] `json:"managers"`
-	// Capped are the ports that are slower than their like or their card because their switch port can do no better.
+	// Capped are the ports that are slower than their peers or their card because their switch port can do no better.
 	Capped List[string] `json:"capped,omitempty"`
 }
 
@@ -70,11 +70,12 @@ type SubnetManager struct {
 
 // ByPort returns the attachments by port id. The topology may be nil.
 func (t *Topology) ByPort() map[string]Attachment {
-	byPort := map[string]Attachment{}
-	if t != nil {
-		for _, attachment := range t.Attachments {
-			byPort[attachment.Port] = attachment
-		}
+	if t == nil {
+		return map[string]Attachment{}
+	}
+	byPort := make(map[string]Attachment, len(t.Attachments))
+	for _, attachment := range t.Attachments {
+		byPort[attachment.Port] = attachment
 	}
 	return byPort
 }

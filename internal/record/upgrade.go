@@ -32,6 +32,18 @@ func (r *Record) Upgrade() {
 	}
 }
 
+// AsStored returns a concluded record as the history would read it from its report. The two share what does not differ.
+func (r *Record) AsStored() *Record {
+	stored := *r
+	stored.Steps, stored.Traffic, stored.Before, stored.LastRound = Steps{}, nil, nil, 0
+	stored.Findings = lists.Map(r.Findings, func(f Finding) Finding {
+		f.HasTests, f.HasFigure = false, false
+		f.Upgrade()
+		return f
+	})
+	return &stored
+}
+
 // hides reports whether a stored result is of another port, or milder than the findings and tests allow.
 func hides(stored, fresh PortResult) bool {
 	return stored.Name() != fresh.Name() || slices.Index(Results, stored.Result) < slices.Index(Results, fresh.Result)
@@ -41,7 +53,7 @@ func hides(stored, fresh PortResult) bool {
 func (f *Finding) Upgrade() {
 	named := f.Named()
 	if len(named) > 0 && f.Problem == "" {
-		rest, found := strings.CutPrefix(f.Summary, FoldPorts(named))
+		rest, found := strings.CutPrefix(f.Summary, foldAsReleased(named))
 		if problem, apart := strings.CutPrefix(strings.TrimPrefix(rest, ":"), " "); found && apart {
 			f.Problem = problem
 		}
@@ -61,4 +73,12 @@ func (f *Finding) Upgrade() {
 	if f.Code == finding.NotChecked && f.Gaps == 0 {
 		f.Gaps = len(f.Evidence)
 	}
+}
+
+// foldAsReleased is that release's FoldPorts, which kept the rails apart.
+func foldAsReleased(ids []string) string {
+	name := func(id string) string { return id[len(HostOf(id)):] }
+	return strings.Join(lists.Map(lists.GroupBy(ids, name), func(alike []string) string {
+		return hostlist.Fold(lists.Map(alike, HostOf)) + name(alike[0])
+	}), ", ")
 }

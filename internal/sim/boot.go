@@ -18,6 +18,7 @@ import (
 
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/jail"
+	"rdmarun/internal/sim/nccl"
 	"rdmarun/internal/sim/perftest"
 )
 
@@ -49,7 +50,7 @@ func runInit() error {
 	}
 	layout := jail.Layout{
 		Hostname: config.Machine.Name, MountPoint: config.Folder, Hidden: realPerftest(systemPath),
-		Shared: map[string]string{executablePath: config.Executable, fabricPath: config.Fabric, switchesPath: config.Switches},
+		Shared: map[string]string{executablePath: config.Executable, fabricPath: config.Fabric, switchesPath: config.Switches, collectivesPath: config.Collectives},
 	}
 	if config.Machine.ShowsNetwork {
 		layout.Net = netPath
@@ -60,7 +61,7 @@ func runInit() error {
 	} else if err != nil {
 		return err
 	}
-	config.Folder, config.Executable, config.Fabric, config.Switches = "", executablePath, fabricPath, switchesPath
+	config.Folder, config.Executable, config.Fabric, config.Switches, config.Collectives = "", executablePath, fabricPath, switchesPath, collectivesPath
 	if err := install(config); err != nil {
 		return err
 	}
@@ -168,7 +169,8 @@ func deviceFiles(machine *hardware.Machine) map[string]string {
 func links(config hostConfig) map[string]string {
 	links := map[string]string{}
 	for _, name := range standIns() {
-		lacking := config.Machine.NoPerftest && slices.Contains(perftest.Programs(), name) || name == "ip" && !config.Machine.ShowsNetwork
+		lacking := config.Machine.NoPerftest && slices.Contains(perftest.Programs(), name) || name == "ip" && !config.Machine.ShowsNetwork ||
+			!config.Confined && slices.Contains(nccl.Programs(), name)
 		if !lacking {
 			links[standInPath+"/"+name] = config.Executable
 		}

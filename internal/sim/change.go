@@ -21,7 +21,7 @@ func (c *Cluster) Break(fault hardware.Fault) error {
 	})
 }
 
-// Repair mends the faults that were planted at a port, at a host or a switch and its ports, or with "all" anywhere.
+// Repair fixes the faults that were planted at a port, at a host or a switch and its ports, or with "all" anywhere.
 func (c *Cluster) Repair(place string) error {
 	return c.change(func(d *hardware.Description) error {
 		var elsewhere []string
@@ -54,7 +54,7 @@ func (c *Cluster) MoveCable(port string) error {
 	return c.Work(hardware.Work{Port: port, MoveCable: true})
 }
 
-// Work does what a technician would, and mends no fault.
+// Work does what a technician would, and fixes no fault.
 func (c *Cluster) Work(job hardware.Work) error {
 	return c.change(func(d *hardware.Description) error {
 		d.Work = append(d.Work, job)

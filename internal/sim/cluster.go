@@ -20,6 +20,7 @@ import (
 
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/mellanox"
+	"rdmarun/internal/sim/nccl"
 	"rdmarun/internal/sim/perftest"
 	"rdmarun/internal/sim/switches"
 )
@@ -50,13 +51,13 @@ func (e *ForbiddenError) Error() string {
 
 // Cluster is a set of running hosts.
 type Cluster struct {
-	hosts    []*Host
-	janitor  *janitor
-	fabric   net.Listener
-	traffic  *perftest.Fabric
-	switches *switches.Service
-	network  *hardware.Network
-	closed   func() error
+	hosts               []*Host
+	janitor             *janitor
+	fabric, collectives net.Listener
+	traffic             *perftest.Fabric
+	switches            *switches.Service
+	network             *hardware.Network
+	closed              func() error
 
 	changing    sync.Mutex
 	description hardware.Description
@@ -85,7 +86,7 @@ func Start(options Options) (*Cluster, error) {
 	}
 	shared := hostConfig{
 		Hosts: hostsFile(machines), Vendor: options.Vendor, Confined: !options.Unconfined, Path: systemPath,
-		Executable: executable, Fabric: c.path("fabric"), Switches: c.path(switchesFile),
+		Executable: executable, Fabric: c.path("fabric"), Switches: c.path(switchesFile), Collectives: c.path("collectives"),
 	}
 	if err := c.boot(machines, shared); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -116,6 +117,10 @@ func (c *Cluster) boot(machines []*hardware.Machine, shared hostConfig) error {
 	c.traffic = perftest.NewFabric(machines, c.network, listening)
 	c.traffic.Sys = func(host string) string { return c.Host(host).Root() + "/sys" }
 	go c.traffic.Serve(c.fabric)
+	if c.collectives, err = net.Listen("unix", shared.Collectives); err != nil {
+		return err
+	}
+	go nccl.Serve(c.collectives, c.traffic.Sys)
 
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.NumCPU())
@@ -181,6 +186,9 @@ func (c *Cluster) close() error {
 	group.Wait()
 	if c.fabric != nil {
 		c.fabric.Close()
+	}
+	if c.collectives != nil {
+		c.collectives.Close()
 	}
 	if c.switches != nil {
 		c.switches.Close()

@@ -11,6 +11,7 @@ import (
 
 	"rdmarun/internal/sim/hardware"
 	"rdmarun/internal/sim/mellanox"
+	"rdmarun/internal/sim/nccl"
 	"rdmarun/internal/sim/perftest"
 	"rdmarun/internal/sim/probes"
 	"rdmarun/internal/sim/switches"
@@ -25,13 +26,14 @@ const (
 
 // Paths on a host, below its root.
 const (
-	configPath     = "/run/rdmasim/host.json"
-	executablePath = "/run/rdmasim/rdmasim"
-	fabricPath     = "/run/rdmasim/fabric"
-	switchesPath   = "/run/rdmasim/switches"
-	netPath        = "/run/rdmasim/net"
-	vendorPath     = "/var/lib/rdmasim"
-	standInPath    = "/usr/local/bin"
+	configPath      = "/run/rdmasim/host.json"
+	executablePath  = "/run/rdmasim/rdmasim"
+	fabricPath      = "/run/rdmasim/fabric"
+	switchesPath    = "/run/rdmasim/switches"
+	collectivesPath = "/run/rdmasim/collectives"
+	netPath         = "/run/rdmasim/net"
+	vendorPath      = "/var/lib/rdmasim"
+	standInPath     = "/usr/local/bin"
 )
 
 // rootVariable tells the stand-ins of an unconfined host where its files are.
@@ -46,9 +48,9 @@ type hostConfig struct {
 	Confined bool
 	// Path is where the real machine's programs are found.
 	Path []string
-	// Folder, Executable, Fabric and Switches are real paths until the host enters its jail.
-	Folder, Executable, Fabric, Switches string
-	HostKeySeed, ClientKey               []byte
+	// Folder, Executable, Fabric, Switches and Collectives are real paths until the host enters its jail.
+	Folder, Executable, Fabric, Switches, Collectives string
+	HostKeySeed, ClientKey                            []byte
 }
 
 // dispatched keeps Start from running a program that would act as itself, such as a whole test suite.
@@ -81,7 +83,7 @@ func Dispatch() (status int, acted bool) {
 }
 
 func standIns() []string {
-	return slices.Concat(perftest.Programs(), mellanox.Programs(), probes.Programs(), switches.Programs(), []string{"sudo"})
+	return slices.Concat(perftest.Programs(), mellanox.Programs(), probes.Programs(), switches.Programs(), nccl.Programs(), []string{"sudo"})
 }
 
 func runStandIn(name string, args []string) (int, error) {
@@ -94,6 +96,8 @@ func runStandIn(name string, args []string) (int, error) {
 		return 0, sudo(args)
 	case slices.Contains(probes.Programs(), name):
 		return probes.Run(config.Machine, name, args, os.Stdout, os.Stderr), nil
+	case slices.Contains(nccl.Programs(), name):
+		return nccl.Run(config.Machine, config.Collectives, name, args)
 	case slices.Contains(switches.Programs(), name):
 		return switches.Run(config.Machine, config.Switches, name, args, os.Stdout)
 	case slices.Contains(perftest.Programs(), name):

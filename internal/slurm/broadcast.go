@@ -122,7 +122,7 @@ func (s *Session) join(ctx context.Context, source *transport.Source) (*broadcas
 	return b, strings.TrimSpace(owner), nil
 }
 
-// send does what it can. A host that finds no sound file afterwards gets it by SFTP.
+// send does what it can. A host that finds no healthy file afterwards gets it by SFTP.
 func (s *Session) send(ctx context.Context, b *broadcast, source *transport.Source) {
 	defer close(b.done)
 	// The host that made the timer may still be joining.

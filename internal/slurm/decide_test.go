@@ -93,7 +93,7 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 	row := func(port string, outcome record.Outcome, codes ...finding.Code) record.RecheckedPort {
 		return record.RecheckedPort{Host: "n1", Port: "n1/" + port, Outcome: outcome, Before: record.Condition{Assessment: record.Assessment{Codes: codes}}}
 	}
-	mended := row("mlx5_0/1", record.OutcomeMended, "port_down")
+	mended := row("mlx5_0/1", record.OutcomeFixed, "port_down")
 	type rows = []record.RecheckedPort
 	for name, c := range map[string]struct {
 		state    string
@@ -107,10 +107,10 @@ func TestOnlyMendedNodesOfOursAreResumed(t *testing.T) {
 		"another's":      {"drained bad DIMM", rows{mended}, nil, "n1 the reason is not rdmarun's"},
 		"added to":       {"drained " + ours + " and a fan", rows{mended}, nil, "n1 the reason is not rdmarun's"},
 		"half measured":  {"drained " + ours, rows{mended, row("mlx5_1/1", record.OutcomeNotMeasured)}, nil, "n1 mlx5_1/1 is not measured"},
-		"another report": {"drained " + ours, rows{row("mlx5_1/1", record.OutcomeMended)}, nil, "n1 the fault on mlx5_0/1"},
+		"another report": {"drained " + ours, rows{row("mlx5_1/1", record.OutcomeFixed)}, nil, "n1 the fault on mlx5_0/1"},
 		"a new fault":    {"drained " + ours, rows{mended}, []record.Finding{f}, "n1 it has the fault device_missing"},
 		"acknowledged":   {"drained " + ours, rows{mended}, []record.Finding{acknowledged(fault("n1", "port_down", ""))}, "n1 it has the fault"},
-		"whole host":     {"drained " + ofHost, rows{row("mlx5_0/1", record.OutcomeMended, "device_missing")}, nil, "n1 DO"},
+		"whole host":     {"drained " + ofHost, rows{row("mlx5_0/1", record.OutcomeFixed, "device_missing")}, nil, "n1 DO"},
 		"not that fault": {"drained " + ofHost, rows{mended}, nil, "n1 the fault on host"},
 	} {
 		rec := &record.Record{Recheck: &record.Recheck{Ports: c.rows}, Findings: c.findings}
@@ -137,7 +137,7 @@ func TestOnlyAFullProofResumes(t *testing.T) {
 	}{
 		"its own report, with ports renamed": {of: "7", want: "n1 DO"},
 		"a longer test":                      {of: "7", override: "rdma_perftest_duration=60", want: "n1 DO"},
-		"a lowered floor":                    {of: "7", override: "rdma_perftest_min_gbps=1", want: "n1 it was not judged as before"},
+		"a lowered threshold":                {of: "7", override: "rdma_perftest_min_gbps=1", want: "n1 it was not judged as before"},
 		"the fault ignored":                  {of: "7", override: "rdma_check_ignore=port_down", want: "n1 it was not judged as before"},
 		"the second of two repairs":          {before: []finding.Code{finding.PortDown}, tests: bandwidth, want: "n1 DO"},
 		"a later night":                      {module: "rdma_check", tests: both, want: "n1 DO"},
@@ -146,7 +146,7 @@ func TestOnlyAFullProofResumes(t *testing.T) {
 		"a lenient night":                    {module: "rdma_check", arguments: record.Values{"ignore": []byte(`["port_down"]`)}, tests: both, want: unproved},
 	} {
 		rec := &record.Record{Tests: c.tests, Recheck: &record.Recheck{Of: record.RunRef{ID: c.of}, Overrides: strings.Fields(c.override)}}
-		rec.Recheck.Ports = []record.RecheckedPort{{Host: "n1", Port: "n1/mlx5_1/1", Outcome: record.OutcomeWell, Before: record.Condition{Assessment: record.Assessment{Codes: c.before}}}}
+		rec.Recheck.Ports = []record.RecheckedPort{{Host: "n1", Port: "n1/mlx5_1/1", Outcome: record.OutcomeHealthy, Before: record.Condition{Assessment: record.Assessment{Codes: c.before}}}}
 		rec.Settings = []record.TaskSettings{{Module: c.module, Groups: []record.HostSettings{{Arguments: c.arguments}}}}
 		rec.Results = rec.JudgePorts()
 		wantDecisions(t, name, planResumes(rec, cluster, ""), c.want)

@@ -46,7 +46,7 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 	for _, port := range ports {
 		name := cmp.Or(strings.TrimPrefix(port.Port, host+"/"), "the host")
 		if !port.Outcome.Passed() {
-			return fmt.Sprintf("%s is %s", name, strings.ReplaceAll(string(port.Outcome), "_", " "))
+			return fmt.Sprintf("%s is %s", name, port.Outcome.Words())
 		}
 		passed[name] = true
 	}
@@ -71,7 +71,7 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 	for _, port := range drainedFor {
 		result := results[host+"/"+port]
 		bandwidth, latency := result.PassedGbps > 0, result.LatencyUs != nil && (result.Result == record.ResultPass || result.Result == record.ResultWarn)
-		// A recheck does not list a port that an earlier one found mended.
+		// A recheck does not list a port that an earlier one found fixed.
 		measured := passed[port] || bandwidth || port == wholeHost
 		if proved := knowsFault && measured || bandwidth && latency && judgedInFull(rec.Settings, host); !proved {
 			return fmt.Sprintf("the fault on %s, for which it was drained, was not rechecked: use the report of the run %s", port, run)

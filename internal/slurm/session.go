@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/hostlist"
+	"rdmarun/internal/text/source"
 )
 
 // Settings say what a run is to do in Slurm. With none, it only looks for jobs.
@@ -57,7 +58,7 @@ type Session struct {
 func Open(ctx context.Context, client *Client, settings Settings, warn func(string)) (*Session, error) {
 	cluster, err := client.Look(ctx)
 	if err != nil {
-		return nil, err
+		return nil, source.Problem{Message: err.Error(), Outage: true}
 	}
 	if err := cluster.CheckPartitions(settings.Partitions); err != nil {
 		return nil, err

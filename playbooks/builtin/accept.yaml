@@ -34,7 +34,7 @@
         timeout: 30
       tags: [latency]
 
-    # The floor of a port alone does not hold where links are shared.
+    # The threshold of a port alone does not hold where links are shared.
     - name: Measure the bisection
       rdma_perftest:
         pattern: bisection
@@ -56,6 +56,11 @@
         devices: "{{ rdma_accept_checked.gpu_devices }}"
       when: rdma_accept_checked.gpu_memory == 'rocm'
       tags: [gpu]
+
+    - name: Run collectives
+      rdma_nccl:
+      when: rdma_accept_checked.gpu_memory != '' and rdma_accept_checked.gpu_hosts > 1
+      tags: [nccl]
 
     - name: Burn in
       rdma_perftest:

@@ -1,5 +1,5 @@
 # What `rdmarun upgrade` runs, and `import_playbook: rdmarun.upgrade`.
-# docs/rollouts.md lists its variables.
+# docs/setup.md lists its variables.
 - name: Stage the upgrade
   hosts: "{{ rdma_upgrade_hosts | default('all') }}"
   become: true

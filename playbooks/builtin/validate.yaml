@@ -1,5 +1,5 @@
 # What `rdmarun validate` runs. It changes nothing on the hosts.
-# Variables named rdma_check_<argument> and rdma_perftest_<argument> tune it.
+# Variables named rdma_check_<argument>, rdma_perftest_<argument> and rdma_nccl_<argument> tune it.
 - name: Validate the RDMA fabric
   hosts: all
   gather_facts: false
@@ -34,6 +34,15 @@
         bidirectional: false
         timeout: 30
       tags: [latency]
+
+    - name: Find the switches, for the collectives
+      rdma_topology:
+      when: not ansible_run_tags | intersect(['all', 'topology']) and 'topology' not in ansible_skip_tags
+      tags: [never, nccl]
+
+    - name: Run collectives
+      rdma_nccl:
+      tags: [never, nccl]
 
     - name: See whether the switches counted errors
       rdma_topology:

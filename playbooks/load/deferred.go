@@ -69,7 +69,7 @@ func (p *Play) findDeferredErrors() {
 		}
 		for _, topic := range value.AsList(task.Notify.Value) {
 			if name, ok := topic.(string); ok && task.Module != nil && task.Handler == "" {
-				for _, handler := range p.possibleHandlers.byTopic[name] {
+				for _, handler := range p.possibleHandlers.reached(name) {
 					p.notifiers[handler.Handler] = append(p.notifiers[handler.Handler], here)
 				}
 			}

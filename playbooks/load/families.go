@@ -155,9 +155,15 @@ func (known settingNames) best(whole string, fits func(settingName) bool) string
 	if len(fitting) == 0 {
 		return ""
 	}
-	return slices.MinFunc(fitting, func(a, b settingName) int {
+	nearest := slices.MinFunc(fitting, func(a, b settingName) int {
 		return source.Slips(whole, joined(a.name)) - source.Slips(whole, joined(b.name))
-	}).name
+	})
+	// An argument that several modules have is likeliest meant for the one that measures the ports.
+	i := slices.IndexFunc(fitting, func(s settingName) bool { return s.name == "rdma_perftest_"+nearest.argument })
+	if i >= 0 && source.Slips(whole, joined(nearest.name)) > 2 {
+		return fitting[i].name
+	}
+	return nearest.name
 }
 
 func joined(name string) string { return strings.Join(wordsOf(name), "") }

@@ -4,61 +4,87 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
-// Handlers are those that a play knows at some point. They never change.
+// Handlers are those that a play knows. Notified may be called while more are added.
 type Handlers struct {
 	// List is in the order in which they run.
-	List    []*Task
-	byTopic map[string][]*Task
+	List  []*Task
+	mutex sync.RWMutex
+	// places gives the place in List by Task.Handler, and byTopic the places, in order, of all that have had a name or topic.
+	places  map[string]int
+	byTopic map[string][]int
 }
 
-// with returns the handlers and more. One that comes again takes the place of
-// its earlier self.
-func (h Handlers) with(more []*Task) Handlers {
-	if len(more) == 0 {
-		return h
+// with returns a copy of the handlers, which may be nil, and more.
+func (h *Handlers) with(more []*Task) *Handlers {
+	larger := &Handlers{places: map[string]int{}, byTopic: map[string][]int{}}
+	if h != nil {
+		larger.add(h.List)
 	}
-	list := slices.Clone(h.List)
+	larger.add(more)
+	return larger
+}
+
+// add lets a handler that comes again take the place of its earlier self.
+func (h *Handlers) add(more []*Task) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	for _, handler := range more {
-		if i := slices.IndexFunc(list, func(known *Task) bool { return known.Handler == handler.Handler }); i >= 0 {
-			list[i] = handler
-		} else {
-			list = append(list, handler)
+		place, known := h.places[handler.Handler]
+		if !known {
+			place, h.List = len(h.List), append(h.List, nil)
 		}
-	}
-	// A name goes to its first handler in the last file that has one.
-	winners := map[string]*Task{}
-	for _, handler := range list {
-		for _, name := range handler.names {
-			if winner := winners[name]; winner == nil || winner.At.File != handler.At.File {
-				winners[name] = handler
+		h.places[handler.Handler], h.List[place] = place, handler
+		for _, topic := range slices.Concat(handler.names, handler.listen) {
+			if i, listed := slices.BinarySearch(h.byTopic[topic], place); !listed {
+				h.byTopic[topic] = slices.Insert(h.byTopic[topic], i, place)
 			}
 		}
 	}
-	byTopic := map[string][]*Task{}
-	for _, handler := range list {
-		for _, topic := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(handler.names, handler.listen)))) {
-			winner := handler
-			if len(handler.names) > 0 {
-				winner = winners[handler.names[0]]
-			}
-			shadowed := winner != handler && slices.Contains(winner.listen, topic)
-			if winners[topic] == handler || slices.Contains(handler.listen, topic) && !shadowed {
-				byTopic[topic] = append(byTopic[topic], handler)
-			}
+}
+
+// named returns the handler that a name goes to, or nil: its first in the last file that has one.
+func (h *Handlers) named(name string) (winner *Task) {
+	for _, place := range slices.Backward(h.byTopic[name]) {
+		switch handler := h.List[place]; {
+		case !slices.Contains(handler.names, name):
+		case winner != nil && winner.At.File != handler.At.File:
+			return winner
+		default:
+			winner = handler
 		}
 	}
-	return Handlers{list, byTopic}
+	return winner
+}
+
+// reached returns the handler that a topic names, and those that listen to it unless a namesake does so in their place.
+func (h *Handlers) reached(topic string) (handlers []*Task) {
+	named := h.named(topic)
+	for _, place := range h.byTopic[topic] {
+		handler := h.List[place]
+		listens := slices.Contains(handler.listen, topic)
+		if listens && len(handler.names) > 0 {
+			winner := h.named(handler.names[0])
+			listens = winner == handler || !slices.Contains(winner.listen, topic)
+		}
+		if listens || handler == named {
+			handlers = append(handlers, handler)
+		}
+	}
+	return handlers
 }
 
 // Notified returns the handlers that a notification reaches.
-func (h Handlers) Notified(topic string) ([]*Task, error) {
-	if handlers := h.byTopic[topic]; len(handlers) > 0 {
+func (h *Handlers) Notified(topic string) ([]*Task, error) {
+	h.mutex.RLock()
+	defer h.mutex.RUnlock()
+	if handlers := h.reached(topic); len(handlers) > 0 {
 		return handlers, nil
 	}
 	return nil, source.Problem{
@@ -102,14 +128,15 @@ func (l *loader) addHandlers(where place, steps []Step) {
 // checkNotifications holds what tasks notify against every handler that the play
 // has or may come to have.
 func (l *loader) checkNotifications(play *Play) {
-	play.possibleHandlers = play.Handlers
+	var included []*Task
 	for task := range play.allTasks() {
 		for _, body := range task.Include.preloaded() {
-			play.possibleHandlers = play.possibleHandlers.with(body.handlers)
+			included = append(included, body.handlers...)
 		}
 		play.mayGainHandlers = play.mayGainHandlers || task.Include != nil && task.Include.mayLoadOthers
 	}
-	reached := lists.Set(slices.Concat(slices.Collect(maps.Values(play.Handlers.byTopic))...))
+	play.possibleHandlers = play.Handlers.with(included)
+	reached := lists.Set(lists.FlatMap(slices.Collect(maps.Keys(play.Handlers.byTopic)), play.Handlers.reached))
 	for _, handler := range play.Handlers.List {
 		if !reached[handler] && handler.Role == nil {
 			l.problems.Warnf(handler.At, "this handler can never be notified: it needs a name of its own, or listen")

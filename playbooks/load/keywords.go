@@ -15,8 +15,11 @@ import (
 // wordList is a list of names, separated by blanks.
 type wordList string
 
-func (w wordList) list() []string       { return strings.Fields(string(w)) }
-func (w wordList) has(name string) bool { return slices.Contains(w.list(), name) }
+func (w wordList) list() []string { return strings.Fields(string(w)) }
+
+func (w wordList) has(name string) bool {
+	return strings.Contains(string(w), name) && slices.Contains(w.list(), name)
+}
 
 const (
 	commonKeywords wordList = ` name vars tags environment connection remote_user port become become_user become_method become_exe become_flags

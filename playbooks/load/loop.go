@@ -1,6 +1,7 @@
 package load
 
 import (
+	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/ansible/yamlfile"
 	"rdmarun/playbooks/scope"
@@ -85,8 +86,30 @@ const loopKeywords wordList = ` loop with_items with_list with_dict with_indexed
 	with_together with_subelements with_sequence with_random_choice with_fileglob with_first_found with_file with_template with_unvault
 	with_lines with_pipe with_ini with_csvfile with_password with_url with_env with_vars with_varnames with_inventory_hostnames `
 
+// mostItems bounds a loop, each item of which costs what a task does.
+const mostItems = 500_000
+
+// Caches returns those for a task on one of some hosts, which share one. A loop has one of its own.
+func (t *Task) Caches(shared *jinja.Cache, hosts int) (caches []*jinja.Cache) {
+	if t.Loop != nil {
+		caches = append(caches, &jinja.Cache{})
+	}
+	if hosts > 1 {
+		caches = append(caches, shared)
+	}
+	return caches
+}
+
 // Items evaluates what the loop goes over.
 func (l *Loop) Items(evaluator scope.Evaluator) ([]any, error) {
+	items, err := l.evaluate(evaluator)
+	if len(items) > mostItems {
+		return nil, l.Over.Problemf("has %d items, and the limit is %d", len(items), mostItems)
+	}
+	return items, err
+}
+
+func (l *Loop) evaluate(evaluator scope.Evaluator) ([]any, error) {
 	if l.Over.Name != "loop" {
 		return evaluator.Loop(l.Over, l.folder)
 	}

@@ -59,7 +59,7 @@ type Play struct {
 	// hostVars replaces Vars for the checks before the run, where there are hostFiles.
 	hostVars map[string][]*value.Dict
 	// possibleHandlers adds the handlers of the roles that may be included.
-	possibleHandlers Handlers
+	possibleHandlers *Handlers
 	mayGainHandlers  bool
 	deferredErrors   []deferredError
 	// notifiers lead to the tasks that notify a handler by a literal name. It is by Task.Handler.

@@ -140,7 +140,8 @@ func (f fields) sections(play *Play) {
 	where := place{play: play, exports: &roleExports{}}
 	roles := f.roles(f.node.Get("roles"), "roles", where, context).steps
 	// The names of imports and handlers may use the variables of roles.
-	play.PlayRoles, *where.exports = play.with(*where.exports), roleExports{}
+	play.addRoles(*where.exports)
+	*where.exports = roleExports{}
 	forHandlers := place{play: play, exports: where.exports, handlers: true}
 	f.addHandlers(forHandlers, f.stepList(f.node.Get("handlers"), "handlers", forHandlers, context))
 
@@ -156,7 +157,7 @@ func (f fields) sections(play *Play) {
 			play.Steps = append(append(play.Steps, section...), flush)
 		}
 	}
-	play.PlayRoles = play.with(*where.exports)
+	play.addRoles(*where.exports)
 }
 
 func (f fields) gatherFacts(play *Play, context Inherited) *Task {

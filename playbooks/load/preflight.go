@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/ansible/jinja"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 	"rdmarun/playbooks/scope"
 	"rdmarun/transport"
@@ -99,7 +100,7 @@ func (r *preflight) include(task *Task, certain bool) {
 	if task.RunOnce.MayHold() {
 		r.hosts = all[:min(1, len(all))]
 	}
-	takers, everyHostMust := map[*Body][]string{}, certain && task.Loop == nil
+	takers, everyHostMust := map[Target][]string{}, certain && task.Loop == nil
 	for _, host := range r.hosts {
 		static := &staticScope{scope: r.Scope(r.play, &task.Inherited, host), runtime: r.runtime}
 		may, must := runs(task, static)
@@ -108,15 +109,16 @@ func (r *preflight) include(task *Task, certain bool) {
 		}
 		everyHostMust = everyHostMust && must
 		if literal != nil {
-			takers[literal] = append(takers[literal], host)
+			takers[literal.target] = append(takers[literal.target], host)
 			continue
 		}
 		targets, sure := r.targetsOf(task, static)
 		everyHostMust = everyHostMust && sure
-		for _, body := range task.Include.preloadedBodies {
-			if !sure || slices.Contains(targets, body.target) {
-				takers[body] = append(takers[body], host)
-			}
+		if !sure {
+			targets = lists.Map(task.Include.preloadedBodies, func(body *Body) Target { return body.target })
+		}
+		for _, target := range lists.Distinct(targets) {
+			takers[target] = append(takers[target], host)
 		}
 		var err error
 		if !sure && task.Loop == nil && static.isStatic(func(e scope.Evaluator) { _, err = r.Locate(task.Include, e) }) {
@@ -126,7 +128,7 @@ func (r *preflight) include(task *Task, certain bool) {
 	}
 	for _, body := range task.Include.preloadedBodies {
 		before := len(r.problems)
-		if r.hosts = takers[body]; body.Mistakes == nil {
+		if r.hosts = takers[body.target]; body.Mistakes == nil {
 			r.steps(body.Steps, everyHostMust)
 		}
 		if !everyHostMust {
@@ -140,11 +142,13 @@ func (r *preflight) include(task *Task, certain bool) {
 func (p *Plan) eachDistinct(play *Play, task *Task, hosts []string, runtime runtimeNames, visit func(*staticScope)) {
 	const remembered = 4
 	var recent [][]variableRead
+	var shared jinja.Cache
 	for _, host := range hosts {
 		variables := p.Scope(play, &task.Inherited, host)
 		if slices.ContainsFunc(recent, func(reads []variableRead) bool { return readsSame(variables, reads) }) {
 			continue
 		}
+		variables.Caches = task.Caches(&shared, len(hosts))
 		static := &staticScope{scope: variables, runtime: runtime}
 		visit(static)
 		recent = append(recent[max(0, len(recent)-remembered+1):], static.reads)
@@ -189,6 +193,9 @@ func (r *preflight) report(host, subject string, at source.Position, err error, 
 	var problems source.Problems
 	problems.Add(at, err)
 	for _, problem := range problems {
+		if r.ownText[problem.At.File] {
+			problem.At = source.Position{} // The user cannot open that file.
+		}
 		key := reportKey{problem.At, cmp.Or(subject, problem.Message), warning}
 		if r.reported[key] {
 			continue

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"strings"
 
 	"rdmarun/internal/ansible/jinja"
@@ -37,8 +39,8 @@ func (r *preflight) call(task *Task, static *staticScope, certain bool) {
 		if r.refused[variable] {
 			continue
 		}
-		if variable != "" {
-			problem.Message += ", from the variable " + variable
+		if name := cmp.Or(variable, r.settingIn(task, mistake.Argument)); name != "" {
+			problem.Message += ", from the variable " + name
 		}
 		warning := !certain && variable == ""
 		r.report(static.host(), "argument "+mistake.Argument, task.placeOf(mistake.Argument), task.hideIfNoLog(problem), warning)
@@ -48,9 +50,34 @@ func (r *preflight) call(task *Task, static *staticScope, certain bool) {
 	}
 	for _, input := range inputs {
 		if err := r.findInput(task.Files, input); err != nil {
+			if name := cmp.Or(fromVariables[input.Argument], r.settingIn(task, input.Argument)); name != "" && r.ownText[task.At.File] {
+				err = fromVariable(err, name)
+			}
 			r.report(static.host(), "input "+input.Argument, task.placeOf(input.Argument), task.hideIfNoLog(err), !certain || r.mayHaveWritten)
 		}
 	}
+}
+
+var settingVariable = regexp.MustCompile(settingPrefix + `\w+`)
+
+// settingIn returns the variable that a built-in task takes an argument from, or "".
+func (r *preflight) settingIn(task *Task, argument string) string {
+	written, _ := task.Args.Get(argument)
+	if template, isTemplate := written.(value.Template); isTemplate && r.ownText[task.At.File] {
+		return settingVariable.FindString(template.Text)
+	}
+	return ""
+}
+
+// fromVariable names the variable in the problems that have no place of their own.
+func fromVariable(err error, name string) (problems source.Problems) {
+	problems.Add(source.Position{}, err)
+	for i := range problems {
+		if problems[i].At.File == nil {
+			problems[i].Message += ", from the variable " + name
+		}
+	}
+	return problems
 }
 
 // host names the host if its own variables had a say, and is "" otherwise.

@@ -204,7 +204,7 @@ func (l *loader) roleTasks(call roleCall, folder, from string, where place, cont
 	return nil
 }
 
-// roleFile finds main.yml, or the file that tasks_from and its like name. Only
+// roleFile finds main.yml, or the file that tasks_from and its peers name. Only
 // those must exist.
 func (l *loader) roleFile(call roleCall, folder, from string) string {
 	path, err := call.file(folder, from)

@@ -198,7 +198,7 @@ func TestEditorSchemasTakeEveryExample(t *testing.T) {
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
 			check := playbook
-			if filepath.Base(path) == "hosts.yaml" {
+			if strings.HasSuffix(path, "hosts.yaml") {
 				check = inventory
 			}
 			// The built-in recheck has modules that no other playbook can use.

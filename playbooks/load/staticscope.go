@@ -44,7 +44,9 @@ func (f *staticScope) Lookup(name string) (any, bool) {
 	if f.scope.Item.Has(name) || f.scope.Globals.Extra.Has(name) {
 		return v, defined
 	}
-	f.reads = append(f.reads, variableRead{name, v, defined})
+	if !slices.ContainsFunc(f.reads, func(read variableRead) bool { return read.name == name }) {
+		f.reads = append(f.reads, variableRead{name, v, defined})
+	}
 	isFact := strings.HasPrefix(name, "ansible_") && scope.MayBeFact(name)
 	isFixed := scope.IsConnectionVariable(name) || f.gathered && isFact || f.runtime.all && fixedNames.has(name)
 	mayBeSet := f.runtime.names[name] || f.runtime.all && !isFixed
@@ -85,7 +87,7 @@ func (f *staticScope) Folders() ([]string, error) {
 // isStatic reports whether what evaluate saw will be the same in the run.
 func (f *staticScope) isStatic(evaluate func(scope.Evaluator)) bool {
 	f.dynamic = false
-	evaluate(scope.Evaluator{Variables: f, Files: f})
+	evaluate(scope.Evaluator{Variables: f, Files: f, Caches: f.scope.Caches})
 	return !f.dynamic
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"strings"
 
 	"rdmarun/internal/ansible/jinja"
@@ -116,13 +117,12 @@ func (l *loader) checkInventory() {
 		host      string
 	}
 	seen, everyHost := map[use]bool{}, l.Settings.Inventory.Hosts()
+	unreported := map[*value.Dict][]any{}
 	for _, play := range l.Plays {
 		for _, host := range play.Hosts {
 			if !seen[use{play.Inventory, host}] {
 				seen[use{play.Inventory, host}] = true
-				for _, v := range play.Inventory.Variables(host).All() {
-					l.checkLazily(v)
-				}
+				l.checkLayers(play.Inventory.LayersOf(host), unreported)
 			}
 		}
 		if seen[use{play.Inventory, ""}] {
@@ -136,6 +136,28 @@ func (l *loader) checkInventory() {
 	l.Passwords = lists.Distinct(l.Passwords)
 }
 
+// checkLayers checks the variables of one host that no stronger layer overrides. Hosts share layers,
+// so each is gone through once, and unreported keeps the keys of its broken templates.
+func (l *loader) checkLayers(layers []*value.Dict, unreported map[*value.Dict][]any) {
+	for i, layer := range layers {
+		keys, seen := unreported[layer]
+		if !seen {
+			for key, v := range layer.All() {
+				if len(l.problemsIn(v)) > 0 {
+					keys = append(keys, key)
+				}
+			}
+		}
+		unreported[layer] = slices.DeleteFunc(keys, func(key any) bool {
+			overridden := slices.ContainsFunc(layers[i+1:], func(stronger *value.Dict) bool { return stronger.Has(key) })
+			if v, _ := layer.Get(key); !overridden {
+				l.checkLazily(v)
+			}
+			return !overridden
+		})
+	}
+}
+
 // checkLazily checks a variable, which does no harm until something uses it.
 func (l *loader) checkLazily(v any) {
 	before := len(l.problems)
@@ -144,7 +166,9 @@ func (l *loader) checkLazily(v any) {
 }
 
 // checkJinja checks the templates in v.
-func (l *loader) checkJinja(v any) {
+func (l *loader) checkJinja(v any) { l.problems = append(l.problems, l.problemsIn(v)...) }
+
+func (l *loader) problemsIn(v any) source.Problems {
 	var identity any
 	switch v := v.(type) {
 	case value.Template, *value.Dict:
@@ -155,12 +179,12 @@ func (l *loader) checkJinja(v any) {
 		}
 	}
 	if identity == nil {
-		return
+		return nil
 	}
 	problems, checked := l.jinjaProblems[identity]
 	if !checked {
 		problems = jinja.Check(v)
 		l.jinjaProblems[identity] = problems
 	}
-	l.problems = append(l.problems, problems...)
+	return problems
 }

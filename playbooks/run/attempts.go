@@ -8,6 +8,7 @@ import (
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
+	"rdmarun/inventory"
 	"rdmarun/playbooks/scope"
 )
 
@@ -61,9 +62,12 @@ func (ht *hostTask) attempt(ctx context.Context, prepared request, way *link) *o
 	}
 	defer way.release()
 	result, err := ht.call(ctx, prepared)
-	if result.Addition != nil {
-		result.Changed = !ht.scope.Inventory.Has(*result.Addition, ht.pending)
-		ht.pending = append(ht.pending, *result.Addition)
+	if addition := result.Addition; addition != nil {
+		if ht.pending == nil {
+			ht.pending = map[string][]inventory.Addition{}
+		}
+		result.Changed = !ht.scope.Inventory.Has(*addition, ht.pending[addition.Host])
+		ht.pending[addition.Host] = append(ht.pending[addition.Host], *addition)
 	}
 	if !prepared.showDiff {
 		result.Diffs = nil
@@ -74,6 +78,7 @@ func (ht *hostTask) attempt(ctx context.Context, prepared request, way *link) *o
 // resultScope returns the scope of the conditions that judge an outcome.
 func (ht *hostTask) resultScope(o *outcome) scope.Evaluator {
 	variables := *ht.scope
+	variables.Caches = nil // the result changes from one condition to the next
 	variables.Pending = scope.RuntimeVars{Facts: ht.scope.Pending.Facts, Variables: ht.scope.Pending.Variables.Clone(), Included: ht.scope.Pending.Included.Clone()}
 	variables.Pending.Add(o.runtimeVars)
 	if ht.task.Register != "" {

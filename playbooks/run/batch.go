@@ -22,10 +22,14 @@ const (
 type playState struct {
 	*load.Play
 	magic *value.Dict
-	// inventory and globals follow add_host and its like.
-	inventory *inventory.Inventory
-	globals   *scope.Globals
-	ended     bool
+	// inventory and globals follow add_host and its peers. ownsInventory is set once that is a copy, which can be added to.
+	inventory     *inventory.Inventory
+	globals       *scope.Globals
+	ownsInventory bool
+	ended         bool
+	// everyHost is Hosts, and remaining is ansible_play_hosts, or nil if that must be listed again.
+	everyHost []*host
+	remaining []any
 	// waiting are the batches to come, after the begun ones. They are numbered in a rollout.
 	waiting  [][]string
 	begun    int
@@ -44,6 +48,8 @@ type batch struct {
 	announced bool
 	// listed is the number of lost members that the play's host lists reflect.
 	listed int
+	// lost is the number of lost members when moves was countedAt.
+	lost, countedAt int
 }
 
 // frame is what the blocks around a step mean for it.
@@ -81,6 +87,9 @@ func (b *batch) run(ctx context.Context) {
 	}
 	b.steps(ctx, steps, b.entered, whole)
 	b.conclude(ctx)
+	if b.lostMembers() != b.listed {
+		b.forgetLists()
+	}
 }
 
 func (b *batch) announcePlay() {
@@ -99,7 +108,7 @@ func (b *batch) conclude(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	if b.failedHosts() == len(b.members) {
+	if failedAmong(b.entered) == len(b.members) {
 		b.stop("no host of the play %q was left", b.secrets.Hide(b.Name))
 	}
 	for _, handler := range b.roles.Handlers.List {
@@ -109,9 +118,9 @@ func (b *batch) conclude(ctx context.Context) {
 	}
 }
 
-// failedHosts counts the hosts that this batch has lost through their own fault.
-func (b *batch) failedHosts() int {
-	return lists.Count(b.entered, func(h *host) bool { return h.failed != "" || h.unreachable != "" })
+// failedAmong counts the hosts that are lost through their own fault.
+func failedAmong(hosts []*host) int {
+	return lists.Count(hosts, func(h *host) bool { return h.failed != "" || h.unreachable != "" })
 }
 
 func (b *batch) steps(ctx context.Context, steps []load.Step, hosts []*host, within frame) {

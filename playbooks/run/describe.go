@@ -32,7 +32,7 @@ func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskR
 	result.Message = t.message(o)
 	result.Warnings = lists.Distinct(lists.Map(o.warnings, t.secrets.Hide))
 	if t.plan.Settings.Verbosity > 0 && !t.task.Implicit {
-		result.Output = t.secrets.Hide(value.JSON(o.result, "  "))
+		result.Output = t.shown(value.JSON(o.result, "  "))
 	} else {
 		result.Output = t.failureOutput(o)
 	}
@@ -45,11 +45,11 @@ func (t *taskRun) describe(h *host, o *outcome, took time.Duration) record.TaskR
 // message is the module's own, or for a loop a line for each item worth one.
 func (t *taskRun) message(o *outcome) string {
 	if o.items == nil {
-		return t.secrets.Hide(o.message)
+		return t.shown(o.message)
 	}
 	var lines []string
 	for _, item := range o.items {
-		text := t.secrets.Hide(item.message)
+		text := t.shown(item.message)
 		switch {
 		case item.state == failed:
 			text = "failed: " + text

@@ -61,10 +61,14 @@ func (b *batch) fleetTask(ctx context.Context, task *load.Task, hosts []*host, w
 }
 
 // missing lists the hosts of the batch that have dropped out, unless the task
-// was not meant for them anyway.
+// was not meant for them anyway, or they are known to be away.
 func (b *batch) missing(task *load.Task, hosts []*host, within frame) []*host {
+	b.listHosts()
 	present := lists.Set(hosts)
-	return lists.Filter(within.concerned, func(h *host) bool { return !present[h] && !h.ended && h.absence() != "" && b.mayRun(task, h) })
+	return lists.Filter(within.concerned, func(h *host) bool {
+		away := h.unreachable != "" && b.past.Excuses(b.record.Run, h.name)
+		return !present[h] && !h.ended && h.absence() != "" && !away && b.mayRun(task, h)
+	})
 }
 
 // withDropouts adds the hosts that failed in this task before they reached the module.
@@ -89,7 +93,7 @@ func earliestItem(waiting []arrival) (group, rest []arrival) {
 }
 
 func (t *taskRun) reach(name string) (*module.Host, error) {
-	if !slices.Contains(t.inventory.Hosts(), name) {
+	if !t.inventory.HasHost(name) {
 		return nil, fmt.Errorf("%q is not in the inventory", name)
 	}
 	if h := t.hosts[name]; h != nil && h.absence() != "" {

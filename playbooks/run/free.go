@@ -54,6 +54,8 @@ func (b *batch) runFreeSection(ctx context.Context, steps []load.Step, hosts []*
 	if b.Strategy == load.HostPinned {
 		pins, s.forks = s.forks, nil
 	}
+	b.runtimeVars.Concurrent = true
+	defer func() { b.runtimeVars.Concurrent = false }()
 	var group sync.WaitGroup
 	for _, h := range hosts {
 		own := within

@@ -11,8 +11,10 @@ import (
 
 // host is how far one host has come.
 type host struct {
-	name    string
-	changed int
+	name string
+	// nameValue is name as a value, which spares each list of hosts a copy of it.
+	nameValue any
+	changed   int
 	// entry is the host's place in the record.
 	entry int
 	// tasksRun counts the tasks that were not skipped.
@@ -25,6 +27,8 @@ type host struct {
 	// cleared is the host as clear_host_errors found it, which is how it is
 	// reported unless it runs another task.
 	cleared *host
+	// moves is shared by all hosts, and grows whenever one may have left a play or come back.
+	moves *int
 	inPlay
 }
 
@@ -74,7 +78,21 @@ func (h *host) running() bool { return h.present() && h.failure == nil && !h.lea
 func (h *host) lost() string { return cmp.Or(h.unreachable, h.failed, h.cutShort, h.aborted) }
 
 // markCutShort notes that the host misses tasks through no fault of its own. The first reason stands.
-func (h *host) markCutShort(reason string) { h.cutShort = cmp.Or(h.cutShort, reason) }
+func (h *host) markCutShort(reason string) {
+	h.cutShort = cmp.Or(h.cutShort, reason)
+	*h.moves++
+}
+
+func (h *host) markUnreachable(reason string) {
+	h.unreachable = reason
+	*h.moves++
+}
+
+// end takes the host out of the current play.
+func (h *host) end() {
+	h.ended = true
+	*h.moves++
+}
 
 // fail starts a failure. A final one takes the host out of the run, though it
 // still runs the always sections around it.
@@ -82,6 +100,7 @@ func (h *host) fail(f failure) {
 	h.failure = &f
 	if f.final && f.shared {
 		h.aborted = f.reason
+		*h.moves++
 	} else if f.final {
 		h.recordFailure(&f)
 	}
@@ -109,6 +128,7 @@ func (h *host) recordFailure(f *failure) {
 		h.markCutShort(f.reason)
 	default:
 		h.failed = cmp.Or(h.failed, f.reason)
+		*h.moves++
 	}
 }
 
@@ -128,6 +148,7 @@ func (h *host) clearErrors() {
 		h.failure.cleared = true
 	}
 	h.cleared, h.failed, h.unreachable = &was, "", ""
+	*h.moves++
 }
 
 // absence says why the host misses a task that it should have had, or is "".

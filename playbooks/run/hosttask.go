@@ -20,16 +20,16 @@ type hostTask struct {
 	host  *host
 	scope *scope.Scope
 	call  caller
-	// handlers are those that the play had when the task began.
-	handlers load.Handlers
+	// handlers spares the task a look at the batch, which other hosts may be changing.
+	handlers *load.Handlers
 	// item is the index of the loop's current item.
 	item int
 	// delegate is the other host that the item runs on, or "".
 	delegate string
 	// delegateErr counts only if the task runs.
 	delegateErr error
-	// pending is what earlier items add to the inventory.
-	pending []inventory.Addition
+	// pending is what earlier items add to the inventory, by host.
+	pending map[string][]inventory.Addition
 }
 
 func (ht *hostTask) run(ctx context.Context) (o *outcome) {
@@ -186,6 +186,7 @@ func (ht *hostTask) target(reader *scope.Reader) (*module.Host, *link, error) {
 		CheckMode: reader.Bool(task.CheckMode, settings.Check), DiffMode: reader.Bool(task.Diff, settings.Diff),
 		Verbosity: settings.Verbosity, Variables: reader.Evaluator, Files: task.Files, Vault: settings.Vault(), Memo: ht.memo, Progress: ht.progress,
 		ResultUnread: task.Register == "" && settings.Verbosity == 0, Slurm: ht.slurm, Witness: ht.witness,
+		Rescuable: ht.within.rescuable, Turn: ht.scope.Turn,
 	}
 	target.Shortcut = func(file *transport.Source) func(context.Context, string) bool {
 		return ht.slurm.Shortcut(target.Name, target.Run, file)
@@ -194,6 +195,8 @@ func (ht *hostTask) target(reader *scope.Reader) (*module.Host, *link, error) {
 		return nil, nil, reader.Err
 	}
 	way := ht.connections.link(there.Host, route.Target)
-	target.Conn = way.conn
+	if target.Conn = way.conn; target.Turn != nil {
+		way = &link{conn: way.conn, slots: make(chan struct{}, 1)} // Items that overlap share a session.
+	}
 	return target, way, nil
 }

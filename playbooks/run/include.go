@@ -88,7 +88,7 @@ func (b *batch) enter(ctx context.Context, task *load.Task, target load.Target, 
 		return
 	}
 	if within.section.firstInclude(body) {
-		b.roles = b.roles.After(body)
+		b.roles.Include(body, within.section != nil)
 	}
 	for _, h := range hosts {
 		if outer := h.items; items[h] != nil {

@@ -11,7 +11,7 @@ import (
 // addHost returns a host of the run, adding it to the record the first time.
 func (r *runner) addHost(name string) *host {
 	if r.hosts[name] == nil {
-		r.hosts[name] = &host{name: name, entry: len(r.record.Hosts)}
+		r.hosts[name] = &host{name: name, nameValue: name, entry: len(r.record.Hosts), moves: &r.moves}
 		r.record.Hosts = append(r.record.Hosts, record.Host{Name: name})
 	}
 	return r.hosts[name]
@@ -55,7 +55,7 @@ func (r *runner) updateInventory(state *playState) error {
 	if problems.Err() != nil {
 		return problems
 	}
-	state.inventory, state.globals = inv, r.plan.Globals.With(inv)
+	state.inventory, state.globals, state.ownsInventory = inv, r.plan.Globals.With(inv), true
 	return nil
 }
 
@@ -65,7 +65,13 @@ func (b *batch) add(additions []inventory.Addition, hosts []*host) {
 		return
 	}
 	b.additions = append(b.additions, additions...)
-	if err := b.updateInventory(b.playState); err != nil {
+	var err error
+	if !b.ownsInventory {
+		err = b.updateInventory(b.playState)
+	} else if problems := b.inventory.Add(additions); problems.Err() != nil {
+		err = problems
+	}
+	if b.globals = b.globals.With(b.inventory); err != nil {
 		b.stopForMistake(err, hosts)
 	}
 }
@@ -94,12 +100,13 @@ func (b *batch) dropUnselected() error {
 	stays := lists.Set(selected)
 	gone := lists.Filter(b.Hosts, func(name string) bool { return !stays[name] && !b.hosts[name].ended })
 	for _, name := range gone {
-		b.hosts[name].ended = true
+		b.hosts[name].end()
 	}
 	if len(gone) > 0 {
 		b.progress.Warn("the play goes on without " + hostlist.Fold(gone) + ", which it no longer selects after refresh_inventory")
 	}
-	b.listed, b.magic = -1, b.magic.Clone()
+	b.forgetLists()
+	b.magic = b.magic.Clone()
 	b.magic.Set("ansible_play_hosts_all", selected)
 	return nil
 }

@@ -21,23 +21,82 @@ func (ht *hostTask) loop(ctx context.Context) *outcome {
 	if len(items) == 0 {
 		return ht.applyErrorKeywords(skippedOutcome("skipped_reason", "No items in the list", "results", []any{}))
 	}
-	var done []*outcome
-	for ht.item = range items {
-		o := ht.runItem(ctx, items)
-		done = append(done, o)
-		if ht.task.Register != "" {
-			ht.scope.Pending.Set(ht.task.Register, o.result)
+	run := &loopRun{hostTask: ht, items: items}
+	widest := ht.widestOverlap()
+	for width := widest; !run.ended && len(run.done) < len(items); {
+		before, count := len(run.done), min(width, len(items)-len(run.done))
+		if count > 1 {
+			run.overlap(ctx, count)
+		} else {
+			ht.item = before
+			run.keep(ht.runItem(ctx, items))
 		}
-		if o.state == cancelled || o.state == unreachable && !o.ignored {
-			break
-		}
-		if len(loop.BreakWhen) > 0 {
-			if holds, ok := o.holds(ht.scope.Evaluator(), loop.BreakWhen); holds || !ok {
-				break
-			}
+		// Where items depend on each other, looking far ahead is wasted.
+		if kept := len(run.done) - before; kept < count {
+			width = max(kept, width/4, 1)
+		} else {
+			width = min(widest, 2*width)
 		}
 	}
-	return summarise(done)
+	return summarise(run.done)
+}
+
+// loopRun is a loop under way on one host.
+type loopRun struct {
+	*hostTask
+	items []any
+	done  []*outcome
+	ended bool
+}
+
+// keep takes the outcome of the next item, and reports whether the loop goes on.
+func (r *loopRun) keep(o *outcome) bool {
+	r.done = r.retain(r.done, o)
+	if r.task.Register != "" {
+		r.scope.Pending.Set(r.task.Register, o.result)
+	}
+	r.ended = o.endsLoop || o.state == cancelled || o.state == unreachable && !o.ignored
+	if breakWhen := r.task.Loop.BreakWhen; !r.ended && len(breakWhen) > 0 {
+		holds, ok := o.holds(r.scope.Evaluator(), breakWhen)
+		r.ended = holds || !ok
+	}
+	return !r.ended
+}
+
+// widestOverlap returns how many items may share their round trips.
+func (ht *hostTask) widestOverlap() int {
+	// Each item that waits takes memory, so many hosts get fewer.
+	const most, least, ofAllHosts = 100, 4, 2048
+	task := ht.task
+	// These keywords time each item, repeat it, or let it decide whether the next one runs.
+	paced := task.Loop.Pause.Given() || len(task.Loop.BreakWhen)+len(task.Until) > 0 || task.Retries.Given() || task.Timeout.Given() || task.Async.Given() || task.IgnoreUnreachable.Given()
+	if task.Module == nil || !task.Module.Overlaps || paced || task.DelegateTo.Given() || ht.recorded != nil || ht.witness != nil {
+		return 1
+	}
+	return min(most, max(least, ofAllHosts/min(len(ht.members), ht.plan.Settings.Forks)))
+}
+
+// overlap runs some of the next count items.
+func (r *loopRun) overlap(ctx context.Context, count int) {
+	if r.task.Register != "" && r.scope.Pending.Variables == nil {
+		r.scope.Pending.Variables = value.NewDict() // The items share it, and so each sees the result of the one before.
+	}
+	first, outcomes := len(r.done), make([]*outcome, count)
+	fork := func(item int) *hostTask {
+		ht, variables := *r.hostTask, *r.scope
+		ht.scope, ht.item = &variables, item
+		return &ht
+	}
+	err := module.Overlap(ctx, count, func(i int, turn *module.Turn) {
+		ht := fork(first + i)
+		ht.scope.Turn, ht.scope.Register = turn, r.task.Register
+		outcomes[i] = ht.runItem(ctx, r.items)
+	}, func(i int) bool { return r.keep(outcomes[i]) })
+	if err != nil && !r.ended && len(r.done) < len(r.items) {
+		ht := fork(len(r.done))
+		ht.call = func(context.Context, request) (module.Result, error) { return module.Result{}, err }
+		r.keep(ht.runItem(ctx, r.items))
+	}
 }
 
 func (ht *hostTask) runItem(ctx context.Context, items []any) (o *outcome) {

@@ -19,12 +19,12 @@ func (b *batch) meta(ctx context.Context, task *load.Task, hosts []*host, within
 		b.flush(ctx, chosen, within)
 	case load.EndHost:
 		for _, h := range chosen {
-			h.ended = true
+			h.end()
 		}
 	case load.EndPlay, load.EndBatch:
 		b.ended = task.Meta == load.EndPlay
 		for _, h := range b.entered {
-			h.ended = true
+			h.end()
 		}
 	case load.EndRole:
 		for _, h := range chosen {
@@ -52,7 +52,7 @@ func (b *batch) clearErrors() {
 	for _, name := range b.Hosts {
 		b.hosts[name].clearErrors()
 	}
-	b.listed = -1
+	b.forgetLists()
 }
 
 // choose returns the hosts for which a meta statement's conditions hold. A

@@ -45,6 +45,8 @@ type outcome struct {
 	inclusions  []inclusion
 	additions   []inventory.Addition
 	delegated   []delegatedFacts
+	// endsLoop marks an item after which there is no room for more.
+	endsLoop bool
 	// A loop has items, and each of those a label.
 	items []*outcome
 	label string

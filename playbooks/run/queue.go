@@ -9,12 +9,13 @@ import (
 )
 
 // steer does what a fleet module says of the hosts' further way.
-func (r *runner) steer(result module.FleetResult) {
+func (b *batch) steer(result module.FleetResult) {
 	for _, name := range result.Leaving {
-		r.hosts[name].ended = true
+		b.hosts[name].end()
+		b.remaining = nil
 	}
 	if result.Queue != nil {
-		r.queue = result.Queue
+		b.queue = result.Queue
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
@@ -46,10 +47,13 @@ type runner struct {
 	// additions and reloaded are what tasks have done to the inventory.
 	additions []inventory.Addition
 	reloaded  *inventory.Inventory
+	// moves is what host.moves points at.
+	moves int
 	// queue is a module's order for the batches to come, until a serial play follows it.
 	queue *module.Queue
 	// stopped says why no further task may start, once that is so.
-	stopped string
+	stopped    string
+	shownBytes atomic.Int64
 }
 
 // Run runs the plan and closes its connections. It fills in the record's hosts,
@@ -82,12 +86,13 @@ func (r *runner) play(ctx context.Context, play *load.Play) {
 		r.record.Run.Error = r.secrets.Hide(err.Error())
 		r.stop("a mistake in the playbook")
 	}
-	for _, name := range state.Hosts {
-		r.addHost(name).inPlay = inPlay{notified: map[string]bool{}, roles: map[string]bool{}, handlerItems: map[string][]*value.Dict{}}
+	state.everyHost = lists.Map(state.Hosts, r.addHost)
+	for _, h := range state.everyHost {
+		h.inPlay = inPlay{notified: map[string]bool{}, roles: map[string]bool{}, handlerItems: map[string][]*value.Dict{}}
 	}
 	state.waiting = state.Batches
 	for r.followQueue(state); len(state.waiting) > 0 && !state.ended; r.followQueue(state) {
-		b := &batch{runner: r, playState: state, roles: play.PlayRoles, members: lists.Map(state.waiting[0], r.addHost)}
+		b := &batch{runner: r, playState: state, roles: play.PlayRoles, countedAt: -1, members: lists.Map(state.waiting[0], r.addHost)}
 		state.waiting, state.begun = state.waiting[1:], state.begun+1
 		b.run(ctx)
 	}

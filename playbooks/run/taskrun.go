@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/replay"
@@ -39,6 +40,7 @@ type taskRun struct {
 	added        []inventory.Addition
 	// recorded is nil for a fleet module, each of whose calls is a step.
 	recorded *replay.Step
+	cache    jinja.Cache
 }
 
 func (b *batch) task(ctx context.Context, task *load.Task, hosts []*host, within frame) *taskRun {
@@ -109,7 +111,9 @@ func (b *batch) nameOf(task *load.Task, hosts []*host) string {
 }
 
 func (t *taskRun) onHost(h *host, call caller) *hostTask {
-	return &hostTask{taskRun: t, host: h, scope: t.scopeOf(t.task, h), call: call, handlers: t.roles.Handlers}
+	variables := t.scopeOf(t.task, h)
+	variables.Caches = t.task.Caches(&t.cache, len(t.workers))
+	return &hostTask{taskRun: t, host: h, scope: variables, call: call, handlers: t.roles.Handlers}
 }
 
 func (t *taskRun) perform(ctx context.Context, i int, ht *hostTask) {
@@ -119,11 +123,14 @@ func (t *taskRun) perform(ctx context.Context, i int, ht *hostTask) {
 
 func (t *taskRun) report(i int, h *host, o *outcome, took time.Duration) {
 	t.outcomes[i], t.results[i] = o, t.describe(h, o, took)
+	if o.items = nil; t.task.Register == "" && o.state < failed {
+		o.result = nil // which nothing reads, and which would wait here for the slowest host
+	}
 	t.progress.HostFinished(t.results[i])
 }
 
 func (t *taskRun) finish() {
-	before := t.failedHosts()
+	before := failedAmong(t.workers)
 	var culprit *host
 	var cause failure
 	for i, h := range t.workers {
@@ -158,7 +165,10 @@ func (t *taskRun) finish() {
 	if culprit != nil {
 		t.abort(cause, fmt.Sprintf("%q did not succeed on %s", t.entry.Name, culprit.name))
 	}
-	if lost := t.failedHosts(); lost > before && float64(lost)*100 > t.MaxFailPercentage*float64(len(t.members)) {
+	if failedAmong(t.workers) == before {
+		return
+	}
+	if lost := failedAmong(t.entered); float64(lost)*100 > t.MaxFailPercentage*float64(len(t.members)) {
 		t.abort(failure{final: true}, fmt.Sprintf("%d of %d hosts failed, which is over max_fail_percentage", lost, len(t.members)))
 	}
 }
@@ -213,7 +223,7 @@ func (t *taskRun) applyFailure(h *host, o *outcome, result record.TaskResult) (f
 		f.final = f.final || h.failure != nil && h.failure.final
 		h.fail(f)
 	case record.TaskUnreachable:
-		h.unreachable = result.Message
+		h.markUnreachable(result.Message)
 	default:
 		return f, false
 	}

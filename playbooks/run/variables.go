@@ -1,8 +1,6 @@
 package run
 
 import (
-	"slices"
-
 	"rdmarun/internal/lists"
 	"rdmarun/playbooks/load"
 	"rdmarun/playbooks/scope"
@@ -45,7 +43,9 @@ func (b *batch) mayRunAnyItem(task *load.Task, h *host) bool {
 // refresh brings up to date the variables that follow the run, and returns the
 // hosts that can go on.
 func (b *batch) refresh(hosts []*host) []*host {
-	b.listHosts()
+	if len(hosts) > 0 {
+		b.listHosts()
+	}
 	if !b.VarsVary() {
 		return hosts
 	}
@@ -61,14 +61,37 @@ func (b *batch) refresh(hosts []*host) []*host {
 	return lists.Filter(hosts, (*host).running)
 }
 
+func (h *host) remains() bool { return h.lost() == "" && !h.ended }
+
+// lostMembers counts only after a change, since hosts at their own pace each ask before each task.
+func (b *batch) lostMembers() int {
+	if b.countedAt != b.moves {
+		b.lost, b.countedAt = len(b.members)-lists.Count(b.members, (*host).remains), b.moves
+	}
+	return b.lost
+}
+
 // listHosts brings the magic variables that list hosts up to date.
 func (b *batch) listHosts() {
-	remains := func(h *host) bool { return h.lost() == "" && !h.ended }
-	remaining := lists.Filter(b.members, remains)
-	if lost := len(b.members) - len(remaining); lost != b.listed {
-		b.listed, b.magic = lost, b.magic.Clone() // running tasks may be reading it
-		b.magic.Set("ansible_play_batch", namesOf(remaining))
-		b.magic.Set("play_hosts", namesOf(remaining))
-		b.magic.Set("ansible_play_hosts", slices.DeleteFunc(slices.Clone(b.Hosts), func(name string) bool { return !remains(b.hosts[name]) }))
+	lost := b.lostMembers()
+	if lost == b.listed {
+		return
 	}
+	// Batch after batch shares the play's list, for as long as none loses a host.
+	if b.remaining == nil || lost > 0 || b.listed > 0 {
+		b.remaining = make([]any, 0, len(b.everyHost))
+		for _, h := range b.everyHost {
+			if h.remains() {
+				b.remaining = append(b.remaining, h.nameValue)
+			}
+		}
+	}
+	ofBatch := namesOf(lists.Filter(b.members, (*host).remains))
+	b.listed, b.magic = lost, b.magic.Clone() // running tasks may be reading it
+	b.magic.Set("ansible_play_batch", ofBatch)
+	b.magic.Set("play_hosts", ofBatch)
+	b.magic.Set("ansible_play_hosts", b.remaining)
 }
+
+// forgetLists follows a change to hosts that may be outside the batch.
+func (b *batch) forgetLists() { b.listed, b.remaining = -1, nil }

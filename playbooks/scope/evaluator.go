@@ -18,17 +18,18 @@ import (
 type Evaluator struct {
 	Variables  jinja.Namespace
 	Files      jinja.Files
+	Caches     []*jinja.Cache
 	inventory  *inventory.Inventory
 	hide, warn func(string)
 }
 
 // Evaluator returns an evaluator that follows later changes to s.
 func (s *Scope) Evaluator() Evaluator {
-	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Origin().Vault}, inventory: s.Inventory, hide: s.Hide, warn: s.Warn}
+	return Evaluator{Variables: s, Files: searchPath{s.Files, s.Inventory.Origin().Vault, s.Turn}, Caches: s.Caches, inventory: s.Inventory, hide: s.Hide, warn: s.Warn}
 }
 
 func (e Evaluator) environment() jinja.Environment {
-	environment := jinja.Environment{Scope: e.Variables, Files: e.Files, Hide: e.hide, Warn: e.warn}
+	environment := jinja.Environment{Scope: e.Variables, Files: e.Files, Caches: e.Caches, Hide: e.hide, Warn: e.warn}
 	if inv := e.inventory; inv != nil {
 		environment.Hosts = func(pattern string) ([]string, error) {
 			hosts, _, err := inv.Match(pattern)
@@ -101,7 +102,7 @@ func (o overlay) Lookup(name string) (any, bool) {
 	if v, ok := o.scope.Lookup(name); ok {
 		return v, true
 	}
-	return o.added.Get(name)
+	return o.added.Named(name)
 }
 
 func (o overlay) Names() []string { return slices.Concat(o.added.Names(), o.scope.Names()) }
@@ -109,15 +110,19 @@ func (o overlay) Names() []string { return slices.Concat(o.added.Names(), o.scop
 type searchPath struct {
 	folders module.SearchPath
 	vault   *vault.Keyring
+	turn    *module.Turn
 }
 
 func (s searchPath) Read(folder, name string) (*source.File, error) {
+	if err := s.turn.Alone(); err != nil {
+		return nil, err
+	}
 	paths, err := s.folders.Find(module.Input{Path: name, Folder: folder})
 	if err != nil {
 		return nil, notFound{err}
 	}
 	if folder != "templates" {
-		return s.vault.ReadContent(paths[0])
+		return s.vault.ReadValue(paths[0])
 	}
 	file, err := s.vault.ReadTemplate(paths[0])
 	if err == nil && file.Secret {
@@ -126,7 +131,7 @@ func (s searchPath) Read(folder, name string) (*source.File, error) {
 	return file, err
 }
 
-func (s searchPath) Folders() ([]string, error) { return s.folders, nil }
+func (s searchPath) Folders() ([]string, error) { return s.folders, s.turn.Alone() }
 
 // notFound lets Jinja's "ignore missing" tell a missing file from a forbidden one.
 type notFound struct{ error }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/text/duration"
 	"rdmarun/internal/text/source"
 )
 
@@ -147,6 +148,10 @@ func (r *Reader) Count(k Keyword, fallback int) int {
 
 // Seconds reads a time in seconds.
 func (r *Reader) Seconds(k Keyword, fallback time.Duration) time.Duration {
+	k.Value = r.Value(k)
+	if seconds, err := duration.Seconds(value.Text(k.Value), time.Second); err == nil {
+		k.Value = seconds
+	}
 	return time.Duration(r.Number(k, fallback.Seconds()) * float64(time.Second))
 }
 

@@ -1,10 +1,29 @@
 package scope
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
-// RuntimeStore is what tasks have found out, by host. An entry is replaced and never
-// changed, so tasks may read it while one goroutine at a time adds to it.
-type RuntimeStore struct{ hosts sync.Map }
+// RuntimeStore is what tasks have found out, by host. One goroutine at a time may add to it.
+type RuntimeStore struct {
+	// Concurrent is set while tasks may read it meanwhile. An entry is then replaced and never changed.
+	Concurrent bool
+	hosts      sync.Map
+	changes    atomic.Int64
+}
+
+func (k *RuntimeStore) version() int64 {
+	if k == nil {
+		return 0
+	}
+	return k.changes.Load()
+}
+
+func (k *RuntimeStore) store(host string, vars *RuntimeVars) {
+	k.hosts.Store(host, vars)
+	k.changes.Add(1)
+}
 
 // Of returns what is known of a host, to be read only.
 func (k *RuntimeStore) Of(host string) *RuntimeVars {
@@ -21,20 +40,23 @@ var nothing RuntimeVars
 
 // Add lays facts and variables over what is known of a host.
 func (k *RuntimeStore) Add(host string, more RuntimeVars) {
+	if more == (RuntimeVars{}) {
+		return
+	}
 	next := *k.Of(host)
-	if more.Variables != nil {
+	if k.Concurrent && more.Variables != nil {
 		next.Variables = next.Variables.Clone()
 	}
-	if more.Included != nil {
+	if k.Concurrent && more.Included != nil {
 		next.Included = next.Included.Clone()
 	}
 	next.Add(more)
-	k.hosts.Store(host, &next)
+	k.store(host, &next)
 }
 
 // ForgetFacts drops a host's gathered facts.
 func (k *RuntimeStore) ForgetFacts(host string) {
 	next := *k.Of(host)
 	next.Facts = nil
-	k.hosts.Store(host, &next)
+	k.store(host, &next)
 }

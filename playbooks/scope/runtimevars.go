@@ -52,7 +52,7 @@ func (l *RuntimeVars) fact(name string) (any, bool) {
 	if l.Facts == nil || !MayBeFact(name) {
 		return nil, false
 	}
-	return l.Facts.Get(strings.TrimPrefix(name, "ansible_"))
+	return l.Facts.Named(strings.TrimPrefix(name, "ansible_"))
 }
 
 func (l *RuntimeVars) factNames() []string {

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"rdmarun/internal/ansible/jinja"
 	"rdmarun/internal/ansible/value"
@@ -20,18 +22,19 @@ import (
 type Globals struct {
 	Extra *value.Dict
 	// Managed is the template that ansible_managed defaults to, or "".
-	Managed string
-	magic   *value.Dict
-	hosts   []string
-	known   map[string]bool
+	Managed   string
+	magic     *value.Dict
+	inventory *inventory.Inventory
+	hosts     func() []string
+	// view is the latest hostvars, which the hosts of a task share.
+	view atomic.Pointer[hostVariables]
 }
 
 // NewGlobals returns the globals of a run. magic holds the magic variables that
 // come from its options.
 func NewGlobals(inv *inventory.Inventory, extra, magic *value.Dict) *Globals {
-	hosts := inv.Hosts()
-	globals := &Globals{Extra: extra, magic: magic.Clone(), hosts: hosts, known: lists.Set(hosts)}
-	globals.magic.Set("groups", inv.Groups())
+	globals := &Globals{Extra: extra, magic: magic.Clone(), inventory: inv, hosts: sync.OnceValue(inv.Hosts)}
+	globals.magic.Set("groups", &groupLists{inv, sync.OnceValue(inv.Groups)})
 	return globals
 }
 
@@ -94,25 +97,33 @@ type Scope struct {
 	Delegate string
 	// Hide and Warn are as in jinja.Environment.
 	Hide, Warn func(text string)
+	// Turn is set for an item of a loop that runs ahead of earlier ones, whose results go to the variable Register.
+	Turn     *module.Turn
+	Register string
+	// Caches are as in jinja.Environment.
+	Caches []*jinja.Cache
 	// foreign marks a scope that is seen through hostvars.
 	foreign bool
 }
 
 // Lookup returns a variable's unevaluated value.
 func (s *Scope) Lookup(name string) (any, bool) {
+	if name == s.Register {
+		_ = s.Turn.Due() // An item that is dropped may read what it likes.
+	}
 	if name == "hostvars" {
-		return hostVariables{s}, true
+		return s.hostVariables(), true
 	}
 	if name == "ansible_delegated_vars" && s.Delegate != "" {
 		return delegatedVariables{s}, true
 	}
-	if v, ok := s.Item.Get(name); ok {
+	if v, ok := s.Item.Named(name); ok {
 		return v, true
 	}
 	if v, ok := s.magic(name); ok {
 		return v, true
 	}
-	if v, ok := s.Globals.Extra.Get(name); ok {
+	if v, ok := s.Globals.Extra.Named(name); ok {
 		return v, true
 	}
 	if v, ok := s.param(name); ok {
@@ -125,13 +136,13 @@ func (s *Scope) Lookup(name string) (any, bool) {
 			return v, true
 		}
 	}
-	if v, ok := s.ofHost(name); ok {
+	if v, ok := s.ofHost(name, vars); ok {
 		return v, true
 	}
 	if v, ok := strongest(s.Defaults, name); ok {
 		return v, true
 	}
-	if v, ok := s.PlayRoles.Defaults.Get(name); ok {
+	if v, ok := s.PlayRoles.Defaults.Named(name); ok {
 		return v, true
 	}
 	switch {
@@ -153,7 +164,10 @@ func (s *Scope) Lookup(name string) (any, bool) {
 
 func strongest(layers []*value.Dict, name string) (any, bool) {
 	for _, layer := range slices.Backward(layers) {
-		if v, ok := layer.Get(name); ok {
+		if layer.Len() == 0 {
+			continue
+		}
+		if v, ok := layer.Named(name); ok {
 			return v, true
 		}
 	}
@@ -166,18 +180,18 @@ func (s *Scope) param(name string) (any, bool) {
 		if last := len(outer) - 1; layer == LoopSlot && last >= 0 {
 			layer, outer = outer[last], outer[:last]
 		}
-		if v, ok := layer.Get(name); ok {
+		if v, ok := layer.Named(name); ok {
 			return v, true
 		}
 	}
 	return nil, false
 }
 
-func (s *Scope) ofHost(name string) (any, bool) {
+func (s *Scope) ofHost(name string, vars *RuntimeVars) (any, bool) {
 	if s.Host == "" {
 		return nil, false
 	}
-	for _, layer := range [...]*RuntimeVars{&s.Pending, s.Runtime.Of(s.Host)} {
+	for _, layer := range [...]*RuntimeVars{&s.Pending, vars} {
 		if v, ok := layer.fact(name); ok {
 			return v, true
 		}
@@ -244,32 +258,3 @@ func (s *Scope) On(host string) *Scope {
 	other.Host, other.Address, other.Delegate, other.Pending = host, "", "", RuntimeVars{}
 	return &other
 }
-
-// hostVariables is hostvars: each host's scope outside any play.
-type hostVariables struct{ from *Scope }
-
-func (h hostVariables) Lookup(host string) (any, bool) {
-	if !h.from.Globals.known[host] && !inventory.IsLocalhost(host) {
-		return nil, false
-	}
-	other := h.from.On(host)
-	other.Layers, other.PlayRoles, other.PlayVars, other.Outer, other.Item, other.foreign = Layers{}, RoleVars{}, nil, nil, nil, true
-	return other, true
-}
-
-func (h hostVariables) Names() []string { return h.from.Globals.hosts }
-
-// delegatedVariables is ansible_delegated_vars: the task's scope on its delegate, under that one's name.
-type delegatedVariables struct{ from *Scope }
-
-func (d delegatedVariables) Lookup(host string) (any, bool) {
-	if host != d.from.Delegate {
-		return nil, false
-	}
-	other := d.from.On(host)
-	other.Item = other.Item.Clone()
-	other.Item.Set("inventory_hostname", d.from.Host)
-	return other, true
-}
-
-func (d delegatedVariables) Names() []string { return []string{d.from.Delegate} }

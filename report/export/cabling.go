@@ -95,13 +95,21 @@ func nodeGroups(rec *record.Record) (groups []*nodeGroup) {
 	})
 	// A host with a port down goes with those that have all their ports.
 	slices.SortStableFunc(single, func(a, b *nodeGroup) int { return len(b.leaves) - len(a.leaves) })
+	// onLeaf has under "" the group whose leaves are not known.
+	onLeaf := map[string][]*nodeGroup{}
 	for _, host := range single {
-		if i := slices.IndexFunc(groups, func(g *nodeGroup) bool {
-			return (len(host.leaves) > 0) == (len(g.leaves) > 0) && !slices.ContainsFunc(host.leaves, func(leaf string) bool { return !slices.Contains(g.leaves, leaf) })
+		near := onLeaf[cmp.Or(host.leaves...)]
+		if i := slices.IndexFunc(near, func(g *nodeGroup) bool {
+			return !slices.ContainsFunc(host.leaves, func(leaf string) bool { return !slices.Contains(g.leaves, leaf) })
 		}); i >= 0 {
-			groups[i].hosts = append(groups[i].hosts, host.hosts...)
-		} else {
-			groups = append(groups, host)
+			near[i].hosts = append(near[i].hosts, host.hosts...)
+			continue
+		}
+		if groups = append(groups, host); len(host.leaves) == 0 {
+			onLeaf[""] = []*nodeGroup{host}
+		}
+		for _, leaf := range host.leaves {
+			onLeaf[leaf] = append(onLeaf[leaf], host)
 		}
 	}
 	return groups

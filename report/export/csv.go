@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
@@ -67,4 +69,11 @@ func csvNumber(number *float64) string {
 // most of Europe begins a new cell.
 var formulaStart = regexp.MustCompile(`(^|;)([\s"]*[=+\-@＝＋－＠])`)
 
-func csvCell(text string) string { return formulaStart.ReplaceAllString(report.OneLine(text), "$1'$2") }
+func csvCell(text string) string {
+	text = report.OneLine(text)
+	// Most cells start with a letter or a digit, and need no search.
+	if first, _ := utf8.DecodeRuneInString(text); text == "" || (unicode.IsLetter(first) || unicode.IsDigit(first)) && !strings.Contains(text, ";") {
+		return text
+	}
+	return formulaStart.ReplaceAllString(text, "$1'$2")
+}

@@ -15,14 +15,25 @@ import (
 )
 
 type form struct {
-	name   string
-	render func(*record.Record) (string, error)
+	name  string
+	write func(io.Writer, *record.Record) error
+}
+
+// whole makes a form of a function that returns all its text.
+func whole(name string, render func(*record.Record) (string, error)) form {
+	return form{name, func(w io.Writer, rec *record.Record) error {
+		text, err := render(rec)
+		if err == nil {
+			_, err = io.WriteString(w, text)
+		}
+		return err
+	}}
 }
 
 var forms = []form{
-	{"html", page.Render}, {"junit", renderJUnit}, {"csv", renderCSV}, {"links", renderLinks},
-	{"prom", renderMetrics}, {"md", renderMarkdown}, {"json", report.JSON[*record.Record]},
-	{"assets", renderAssets}, {"plan", renderPlan}, {"slurm-topology", renderSlurmTopology},
+	whole("html", page.Render), whole("junit", renderJUnit), whole("csv", renderCSV), whole("links", renderLinks),
+	whole("prom", renderMetrics), whole("md", renderMarkdown), {"json", report.WriteJSON},
+	whole("assets", renderAssets), whole("plan", renderPlan), whole("slurm-topology", renderSlurmTopology),
 }
 
 // Formats lists the names that Write takes.
@@ -36,9 +47,5 @@ func Write(w io.Writer, rec *record.Record, format string) error {
 	if i < 0 {
 		return source.Problem{Message: fmt.Sprintf("there is no format %q", format), Hint: "the formats are " + Formats()}
 	}
-	text, err := forms[i].render(rec)
-	if err == nil {
-		_, err = io.WriteString(w, text)
-	}
-	return err
+	return forms[i].write(w, rec)
 }

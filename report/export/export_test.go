@@ -147,7 +147,7 @@ func TestHostileTextStaysTextInExports(t *testing.T) {
 
 func TestExportsFollowARechecksOutcomes(t *testing.T) {
 	for outcome, want := range map[record.Outcome]record.Result{
-		record.OutcomeMended: record.ResultPass, record.OutcomeWarned: record.ResultWarn,
+		record.OutcomeFixed: record.ResultPass, record.OutcomeWarned: record.ResultWarn,
 		record.OutcomeStillFailing: record.ResultFail, record.OutcomeNotMeasured: record.ResultUntested,
 	} {
 		rec := reporttest.NewCluster(2, 1).Concluded()
@@ -173,5 +173,30 @@ func TestAPassAtOneSizeHidesNoFailureAtAnother(t *testing.T) {
 		if err := Write(&out, rec, format); err != nil || strings.Count(out.String(), words) != 2 {
 			t.Errorf("%s (%v):\n%s", format, err, out.String())
 		}
+	}
+}
+
+func TestTheStreamedJSONIsThatOfTheWholeRecord(t *testing.T) {
+	for _, rec := range []*record.Record{{}, reporttest.Cabled(reporttest.EveryResult()), reporttest.HostileLinks()} {
+		var got strings.Builder
+		if err := Write(&got, rec, "json"); err != nil || got.String() != reporttest.Must(report.JSON(rec)) {
+			t.Errorf("%v: got\n%s", err, &got)
+		}
+	}
+}
+
+func TestARowCountsCulpritsThatAreTooManyToName(t *testing.T) {
+	c := reporttest.NewCluster(200, 1)
+	var scattered []string
+	for host := 0; host < len(c.Hosts); host += 2 {
+		scattered = append(scattered, c.Port(host, 0))
+	}
+	c.Findings = []record.Finding{
+		record.Accuse(record.SeverityWarn, "firmware_mismatch", append(scattered, "node002"), "is outdated"), record.Accuse(record.SeverityWarn, "mtu_low", scattered[:2], "is small"),
+	}
+	for _, format := range []string{"csv", "junit"} {
+		var got strings.Builder
+		reporttest.Must(0, Write(&got, c.Concluded(), format))
+		reporttest.WantAll(t, got.String(), "100 ports and 1 host: is outdated", "node[001,003]/mlx5_0/1: is small")
 	}
 }

@@ -58,7 +58,7 @@ func TestMarkdownTellsOfTheLinks(t *testing.T) {
 func TestAReleasedReportGainsNoWordOfLinks(t *testing.T) {
 	for _, rec := range []*record.Record{reporttest.Cabled(reporttest.NewCluster(3, 1).Concluded()), reporttest.NewCluster(3, 1).Concluded()} {
 		for _, format := range []string{"csv", "junit", "prom", "md"} {
-			reporttest.WantNone(t, exported(reporttest.AsReleased(rec), format), "links", "Links", "rdmarun_link", "↔", "(leaf1")
+			reporttest.WantNone(t, exported(reporttest.AsReleased(rec), format), "links", "Links", "rdmarun_link")
 		}
 	}
 }

@@ -64,10 +64,10 @@ func renderMarkdown(rec *record.Record) (string, error) {
 	m.table("", []string{"Run", escapeMarkdown(rec.Run.ID)}, overview(rec))
 	if rec.Recheck != nil {
 		m.table("Recheck", []string{"Port", "Outcome", "Before", "After", "Notes"}, lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) []string {
-			return []string{p.Name(), report.OutcomeWords(p.Outcome), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
+			return []string{p.Name(), p.Outcome.Words(), conditionWords(p.Before), conditionWords(p.After), strings.Join(p.Notes, "; ")}
 		}))
 		m.table("Recheck of links", []string{"Link", "Outcome", "Before", "After", "Notes"}, lists.Map(report.LinkRows(rec.Recheck), func(row report.LinkRow) []string {
-			return []string{row.Name, report.OutcomeWords(row.Outcome), row.Before, row.After, strings.Join(row.Notes, "; ")}
+			return []string{row.Name, row.Outcome.Words(), row.Before, row.After, strings.Join(row.Notes, "; ")}
 		}))
 	}
 	m.table("Findings", []string{"Severity", "Code", "Culprits", "Place", "Summary", "Evidence", "Fix"}, findingRows(rec))
@@ -141,7 +141,7 @@ func culpritNames(f record.Finding) []string {
 func comparisonRemarks(c *record.Comparison) []report.Remark {
 	var remarks []report.Remark
 	for _, f := range c.Mended {
-		remarks = append(remarks, report.Remark{Names: culpritNames(f), Text: "mended: " + string(f.Code)})
+		remarks = append(remarks, report.Remark{Names: culpritNames(f), Text: "fixed: " + string(f.Code)})
 	}
 	for _, f := range c.Unconfirmed {
 		remarks = append(remarks, report.Remark{Names: culpritNames(f), Text: "not examined again: " + string(f.Code)})

@@ -38,7 +38,8 @@ func portRows(rec *record.Record) []portRow {
 		name := entry.Name()
 		reasons[name] = append(reasons[name], entry.Reason)
 	}
-	findings, attached := rec.FindingsByCulprit(), rec.Topology.ByPort()
+	abridged := record.Record{Findings: lists.Map(rec.Findings, withCountedCulprits)}
+	findings, attached := abridged.FindingsByCulprit(), rec.Topology.ByPort()
 	return lists.Map(rec.Results, func(result record.PortResult) portRow {
 		row := portRow{
 			Port: ports[result.Port], Assessment: result.Assessment, host: hosts[result.Host], result: result.Result, cabledTo: attached[result.Name()],
@@ -52,9 +53,25 @@ func portRows(rec *record.Record) []portRow {
 	})
 }
 
+// withCountedCulprits replaces a long list of names in a summary, which each of their rows would repeat.
+func withCountedCulprits(f record.Finding) record.Finding {
+	const longestNames = 200
+	if f.Problem != "" && len(f.Summary)-len(f.Problem) > longestNames && strings.HasSuffix(f.Summary, ": "+f.Problem) {
+		var counts []string
+		if len(f.Ports) > 0 {
+			counts = append(counts, report.Count(len(f.Ports), "port"))
+		}
+		if hosts := len(f.Named()) - len(f.Ports); hosts > 0 {
+			counts = append(counts, report.Count(hosts, "host"))
+		}
+		f.Summary = strings.Join(counts, " and ") + ": " + f.Problem
+	}
+	return f
+}
+
 // unplacedFindings are those that no port's row has: they name a switch link, or no culprit.
 func unplacedFindings(rec *record.Record) []record.Finding {
-	return lists.Filter(rec.Findings, func(f record.Finding) bool { return len(f.Named()) == 0 })
+	return lists.Filter(rec.Findings, func(f record.Finding) bool { return !f.NamesHosts() })
 }
 
 // ageAndAcknowledgement writes what sets a finding apart from a plain one: "new", or its acknowledgement.

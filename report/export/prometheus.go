@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,16 +15,21 @@ import (
 
 const bytesPerGigabit, secondsPerMicrosecond = 1e9 / 8, 1e-6
 
-// metrics gathers gauges in Prometheus's text form, which wants each one's samples together.
+// metrics gathers samples in Prometheus's text form, which wants each one's samples together.
 type metrics struct {
 	strings.Builder
-	name, help string
+	name, kind, help string
 	// written holds the current gauge's label sets, as a repeated one spoils the whole file.
 	written map[string]bool
 }
 
 func (m *metrics) gauge(name, help string) {
-	m.name, m.help, m.written = "rdmarun_"+name, help, map[string]bool{}
+	m.name, m.kind, m.help, m.written = "rdmarun_"+name, "gauge", help, map[string]bool{}
+}
+
+func (m *metrics) counter(name, help string) {
+	m.gauge(name, help)
+	m.kind = "counter"
 }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
@@ -39,7 +45,7 @@ func (m *metrics) sample(number float64, labels ...string) {
 		set = "{" + strings.Join(pairs, ",") + "}"
 	}
 	if len(m.written) == 0 {
-		fmt.Fprintf(m, "# HELP %s %s\n# TYPE %[1]s gauge\n", m.name, m.help)
+		fmt.Fprintf(m, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", m.name, m.help, m.kind)
 	}
 	if !m.written[set] {
 		m.written[set] = true
@@ -75,9 +81,13 @@ func Metrics(rec *record.Record, status *record.Status) string {
 	}
 	m.run(rec)
 	m.findings(findings)
-	m.ports(lists.Filter(rows, func(r portRow) bool { return r.ID != "" }))
+	rows = lists.Filter(rows, func(r portRow) bool { return r.ID != "" })
+	m.ports(rows)
+	m.counters(rec, rows)
+	m.health(rec, rows)
 	m.links(rec, ways)
 	m.bisection(rec.Bisection)
+	m.collectives(rec.Tests)
 	return m.String()
 }
 
@@ -127,6 +137,10 @@ func (m *metrics) run(rec *record.Record) {
 	m.gauge("hosts", "Hosts by how they came out of the run.")
 	for _, status := range []record.HostStatus{record.HostOK, record.HostFailed, record.HostUnreachable, record.HostSkipped} {
 		m.sample(float64(len(report.HostsWith(rec, status))), "status", string(status))
+	}
+	m.gauge("host_away", "1 for an unreachable host that is acknowledged as away.")
+	for _, host := range slices.Sorted(maps.Keys(rec.Away())) {
+		m.sample(1, "host", host)
 	}
 	m.gauge("host_status", "1 for how the host came out of the run.")
 	for _, host := range rec.Hosts {
@@ -193,6 +207,10 @@ func (m *metrics) ports(rows []portRow) {
 	for _, row := range rows {
 		scaled(row, row.SendGbps, bytesPerGigabit, "direction", "send")
 		scaled(row, row.ReceiveGbps, bytesPerGigabit, "direction", "receive")
+	}
+	m.gauge("port_threshold_bytes_per_second", "The highest bandwidth that a test required of the port.")
+	for _, row := range rows {
+		scaled(row, row.MinGbps, bytesPerGigabit)
 	}
 	m.gauge("port_latency_seconds", "The port's best measured latency with any partner.")
 	for _, row := range rows {

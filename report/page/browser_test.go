@@ -28,7 +28,7 @@ func TestBrowserDrawsEveryViewOnAPhone(t *testing.T) {
 	b := newBrowser(t, "")
 	b.do(chromedp.EmulateViewport(360, 700))
 	for name, c := range map[string]*reporttest.Cluster{
-		"healthy": reporttest.NewCluster(16, 2).Described().Nightly(), "faulty": reporttest.BadNight(40, 4).Rechecked(), "no figure": figureless, "no port": reporttest.NewCluster(2, 0),
+		"healthy": reporttest.NewCluster(16, 2).Described().Nightly(), "faulty": reporttest.BadNight(40, 4).Collectives().Rechecked(), "no figure": figureless, "no port": reporttest.NewCluster(2, 0),
 		"bad links": reporttest.BadLinks(), "sampled": reporttest.Sampled(), "three tiers": threeTiers(),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -36,13 +36,16 @@ func TestBrowserDrawsEveryViewOnAPhone(t *testing.T) {
 			b.write(reporttest.Must(Render(c.Concluded())))
 			b.open("")
 			reporttest.WantAll(t, b.text("h1"), report.VerdictWord(c.Run))
-			for _, view := range append(b.views(), "#overview?port=node01/mlx5_0/1", "#hosts?host=node01", "#overview?test=0", "#overview?link=leaf1+port+2") {
+			for _, view := range append(b.views(), "#overview?port=node01/mlx5_0/1", "#hosts?host=node01", "#overview?test=0", "#overview?group=1", "#overview?link=leaf1+port+2") {
 				b.visit(view)
 				if shown := b.texts(".view"); len(shown) != 1 || len(shown[0]) < 20 {
 					t.Errorf("%s shows %q", view, shown)
 				}
 				reporttest.WantNone(t, b.text("body"), "NaN", "undefined", "null", "Infinity", "[object")
 				b.wantNoSidewaysScroll()
+				if cut := evaluate[int](b, "[...document.querySelectorAll(':is(.current, dialog) .scroll')].filter(e => e.scrollWidth > e.clientWidth).length"); cut > 0 {
+					t.Errorf("%s cuts off %d tables", view, cut)
+				}
 			}
 		})
 	}
@@ -50,7 +53,7 @@ func TestBrowserDrawsEveryViewOnAPhone(t *testing.T) {
 
 func TestBrowserInteractions(t *testing.T) {
 	const culprit = "node14/mlx5_1/1"
-	b := browse(t, reporttest.BadNight(16, 2).Concluded())
+	b := browse(t, reporttest.BadNight(16, 2).Collectives().Concluded())
 	for name, steps := range map[string]func(t *testing.T){
 		"a click on a port": func(t *testing.T) {
 			t.Helper()
@@ -58,10 +61,11 @@ func TestBrowserInteractions(t *testing.T) {
 			b.click(".map a.m-fail")
 			b.reaches("#overview?port=" + culprit)
 			b.click("dialog summary")
+			b.reaches("#overview?port=" + culprit + "&unfolded=1")
 			reporttest.WantAll(t, b.text("dialog"), culprit, "Reseat the card", "r1-leaf2 port 6", "0000:2a:00.0, 16 GT/s x16", "link_downed 1", "Rose during its tests: out_of_sequence +14",
 				"ib_write_bw -d mlx5_0 -s 1048576 -D 5 -p 18515 10.0.0.7", "17600 0.00 49.20", "over 30 runs")
 			b.press(kb.Escape)
-			b.reaches("#overview")
+			b.reaches("")
 			b.want("dialog", "")
 			square := evaluate[[2]float64](b, `(box => [box.right - 3, box.bottom - 3])(document.querySelector(".map path").getBoundingClientRect())`)
 			b.do(chromedp.MouseClickXY(square[0], square[1]))
@@ -102,7 +106,7 @@ func TestBrowserInteractions(t *testing.T) {
 			b.press(kb.Escape)
 			b.reaches("#bandwidth")
 			b.want(":focus", "✕ 49.2 / 49.2")
-			reporttest.WantAll(t, b.text(".chart"), "floor 178.9", "256 KiB")
+			reporttest.WantAll(t, b.text(".chart"), "threshold 178.9", "256 KiB")
 		},
 		"the matrix": func(t *testing.T) {
 			t.Helper()
@@ -121,6 +125,55 @@ func TestBrowserInteractions(t *testing.T) {
 			b.visit("#topology")
 			b.want(".current .card code", "switch_link")
 			b.want(".current td .toned", "! port 33 to r0-spine1 port 1 | ! port 1 to r0-leaf1 port 33")
+		},
+		"a link reopens the folds, and Back works at once": func(t *testing.T) {
+			t.Helper()
+			b.open("#hosts")
+			b.click(".tabs a")
+			b.reaches("#overview")
+			b.want(".problems .fix", "")
+			b.click(".problems .what")
+			b.reaches("#overview?open=1")
+			b.click(".problems .who a")
+			b.reaches("#overview?open=1&port=" + culprit)
+			b.click("dialog .facts a")
+			b.reaches("#overview?open=1&host=node14")
+			b.press(kb.Escape)
+			b.reaches("#overview?open=1")
+			evaluate[bool](b, "(history.back(), true)")
+			b.reaches("#hosts")
+			b.open("#overview?open=1&port=" + culprit + "&unfolded=1")
+			reporttest.WantAll(t, b.text(".problems .fix, dialog .command"), "Reseat the card", "ib_write_bw -d")
+			b.press(kb.Escape)
+			b.reaches("#overview?open=1")
+		},
+		"ticks and commands": func(*testing.T) {
+			b.open("#work")
+			b.click(".places input")
+			b.open("#work")
+			b.want("tr:has(:checked) .name", "node14")
+			b.click("[data-copy]")
+			b.want("[data-copy]", "Copied")
+			if copied := evaluate[string](b, "String(getSelection())"); strings.TrimSpace(copied) != "rdmarun recheck -i INVENTORY" {
+				b.tb.Errorf("it copied %q", copied)
+			}
+		},
+		"collectives": func(t *testing.T) {
+			t.Helper()
+			b.open("#bus_bandwidth?q=node02")
+			reporttest.WantAll(t, b.text(".current tbody tr"), "node[01-02] ✕ fail 2 150.0 1200.0 2560.0", "node02 1200.0")
+			b.click(".current tbody a")
+			b.reaches("#bus_bandwidth?q=node02&group=1")
+			reporttest.WantAll(t, b.text("dialog"), "Threshold 2560.0 Gb/s", "NCCL_P2P_DISABLE=1", "mpirun -np 16", "Avg bus bandwidth")
+		},
+		"hosts by fault": func(*testing.T) {
+			b.open("#hosts?finding=pcie_degraded")
+			b.want(".current [data-drawn] td:first-child", "node14")
+			b.visit("#hosts?status=unreachable")
+			b.want(".current [data-drawn] td:first-child", "spare1")
+			b.visit("#overview")
+			b.want(".map .host:is(.fail, .unreachable) text", "✕ node14 | ✕ spare1")
+			b.want("#folder", "")
 		},
 		"a link that leads nowhere": func(t *testing.T) {
 			t.Helper()
@@ -153,10 +206,13 @@ func TestBrowserShowsTheCulpritOfALargeCluster(t *testing.T) {
 	b := browse(t, reporttest.BadNight(1024, 8).Concluded())
 	b.open("")
 	b.want(".current .map a.m-fail", "node1022/mlx5_7/1: at fault✕")
+	b.want(".current .map .host.fail text", "✕ node1022")
 	b.visit("#bandwidth")
 	b.want(".heat tbody tr:first-child th", "node1022")
 	b.visit("#ports")
 	b.click(".current .row > button")
+	b.reaches("#ports?rows=200")
+	b.open("#ports?rows=200")
 	if rows := len(b.texts(".current tbody tr")); rows != 200 {
 		t.Errorf("%d rows after asking for more", rows)
 	}
@@ -168,7 +224,7 @@ func TestBrowserShowsHostileTextAsText(t *testing.T) {
 	wantHostileTextAsText(b, "#topology", "#links", "#work", evaluate[string](b, "document.querySelector('.current td a').hash"))
 	b.write(reporttest.Must(Render(reporttest.HostileNight())))
 	b.open("")
-	wantHostileTextAsText(b, append(b.views(), "#tests?test=0")...)
+	wantHostileTextAsText(b, append(b.views(), "#tests?test=0", "#tests?group=1")...)
 }
 
 func wantHostileTextAsText(b *browser, views ...string) {
@@ -188,7 +244,7 @@ func wantHostileTextAsText(b *browser, views ...string) {
 
 func TestBrowserShowsTheIndex(t *testing.T) {
 	rec := reporttest.BadNight(4, 1).Concluded()
-	b := newBrowser(t, reporttest.Must(RenderIndex([]RunSummary{{Run: rec.Run, Counts: rec.Counts}}, statusOf(rec))))
+	b := newBrowser(t, reporttest.Must(RenderIndex(Folder{Runs: []RunSummary{{Run: rec.Run, Counts: rec.Counts}}, Status: reporttest.StatusOf(rec)})))
 	b.do(chromedp.EmulateViewport(360, 700), chromedp.Navigate(b.url))
 	b.want("h1", "✕ FAIL")
 	b.wantNoSidewaysScroll()

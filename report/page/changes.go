@@ -17,10 +17,10 @@ const overviewChanges = 3
 
 // changesView is a comparison with its equal entries folded.
 type changesView struct {
-	New, Mended, Unconfirmed capped[findingCard]
-	Figures                  capped[movedFigure]
-	Differences              capped[changeGroup]
-	Counters                 capped[record.CounterRise]
+	New, Fixed, Unconfirmed capped[findingCard]
+	Figures                 capped[movedFigure]
+	Differences             capped[changeGroup]
+	Counters                capped[record.CounterRise]
 }
 
 type movedFigure struct{ record.FigureChange }
@@ -43,7 +43,7 @@ func newChangesView(rec *record.Record) *changesView {
 	alike := lists.GroupBy(c.Changes, func(c record.Change) [3]string { return [3]string{c.What, c.Before, c.After} })
 	return &changesView{
 		New:         capAt(findingCards(rec, lists.Filter(rec.Findings, isNewFinding)), mostRemarks),
-		Mended:      capAt(findingCards(rec, c.Mended), mostRemarks),
+		Fixed:       capAt(findingCards(rec, c.Mended), mostRemarks),
 		Unconfirmed: capAt(findingCards(rec, c.Unconfirmed), mostRemarks),
 		Figures:     capAt(figures, mostRemarks),
 		Counters:    capAt(counters, mostRemarks),
@@ -57,7 +57,7 @@ func isNewFinding(f record.Finding) bool { return f.New }
 
 // Brief keeps the first few of each list.
 func (v changesView) Brief() changesView {
-	return changesView{brief(v.New), brief(v.Mended), brief(v.Unconfirmed), brief(v.Figures), brief(v.Differences), brief(v.Counters)}
+	return changesView{brief(v.New), brief(v.Fixed), brief(v.Unconfirmed), brief(v.Figures), brief(v.Differences), brief(v.Counters)}
 }
 
 func brief[T any](list capped[T]) capped[T] {
@@ -65,7 +65,7 @@ func brief[T any](list capped[T]) capped[T] {
 }
 
 func (v changesView) Total() int {
-	return v.New.Total() + v.Mended.Total() + v.Unconfirmed.Total() + v.Figures.Total() + v.Differences.Total() + v.Counters.Total()
+	return v.New.Total() + v.Fixed.Total() + v.Unconfirmed.Total() + v.Figures.Total() + v.Differences.Total() + v.Counters.Total()
 }
 
 // harm is the share by which a figure got worse, and negative for a gain.
@@ -84,7 +84,7 @@ func (f movedFigure) Percent() string {
 	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(f.After/f.Before-1)), "-", "−", 1)
 }
 
-// changeTally writes "2 new findings, 1 mended, 3 figures worse", or "" with nothing to compare.
+// changeTally writes "2 new findings, 1 fixed, 3 figures worse", or "" with nothing to compare.
 func changeTally(rec *record.Record) string {
 	c := rec.Comparison
 	if c == nil {
@@ -98,7 +98,7 @@ func changeTally(rec *record.Record) string {
 	}
 	worse := lists.Count(c.Figures, func(f record.FigureChange) bool { return f.Worse })
 	add(rec.Counts.New, "new finding", "")
-	add(rec.Counts.Mended, "finding", " mended")
+	add(rec.Counts.Mended, "finding", " fixed")
 	add(len(c.Unconfirmed), "finding", " not examined again")
 	add(worse, "figure", " worse")
 	add(len(c.Figures)-worse, "figure", " better")
@@ -111,42 +111,6 @@ func changeTally(rec *record.Record) string {
 		return "no change in what could be compared"
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no change")
-}
-
-type recheckView struct {
-	Tally []outcomeTally
-	Ports capped[record.RecheckedPort]
-	Links capped[report.LinkRow]
-	Open  []string
-}
-
-type outcomeTally struct {
-	Outcome record.Outcome
-	Ports   int
-}
-
-// newRecheckView puts first the ports that still need work.
-func newRecheckView(rec *record.Record) *recheckView {
-	if rec.Recheck == nil {
-		return nil
-	}
-	order := []record.Outcome{record.OutcomeNewlyFailing, record.OutcomeStillFailing, record.OutcomeNotMeasured, record.OutcomeWarned, record.OutcomeMended, record.OutcomeWell}
-	ports := slices.Clone(rec.Recheck.Ports)
-	slices.SortStableFunc(ports, func(a, b record.RecheckedPort) int {
-		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
-	})
-	links := lists.Filter(report.LinkRows(rec.Recheck), func(row report.LinkRow) bool { return !row.LeftOut })
-	leftOut := lists.Filter(report.LinkRows(rec.Recheck), func(row report.LinkRow) bool { return row.LeftOut })
-	alike := lists.GroupBy(slices.Concat(
-		lists.Map(links, func(row report.LinkRow) record.Outcome { return row.Outcome }),
-		lists.Map(ports, func(p record.RecheckedPort) record.Outcome { return p.Outcome }),
-	), lists.Self)
-	return &recheckView{
-		Tally: lists.Map(alike, func(rows []record.Outcome) outcomeTally { return outcomeTally{rows[0], len(rows)} }),
-		Links: capAt(slices.Concat(links, leftOut), mostJobs),
-		Ports: capAt(ports, mostJobs),
-		Open:  lists.Map(rec.Recheck.Open, record.RecheckedPort.Name),
-	}
 }
 
 func (f movedFigure) Unit() string { return f.Measure.Metric().Unit }

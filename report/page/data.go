@@ -23,6 +23,8 @@ type fabricData struct {
 	Findings record.List[findingData] `json:"findings"`
 	Series   record.List[seriesData]  `json:"series"`
 	Tests    record.List[testData]    `json:"tests"`
+	Groups   record.List[groupData]   `json:"groups"`
+	Recheck  bool                     `json:"recheck"`
 	// TestsLeft counts the tests that the page has no room for.
 	TestsLeft int                        `json:"testsLeft"`
 	Runs      record.List[record.RunRef] `json:"runs"`
@@ -44,11 +46,12 @@ type findingData struct {
 // mark is how a host, port, link or switch stands.
 type mark string
 
-// The marks. A port's is its result, where unproven stands for suspect, and left_out for one that is untested by design.
+// The marks. A port's is its result, or left_out if it is untested by design. Only a host is unreachable.
 const (
 	markFail         mark = "fail"
+	markUnreachable  mark = "unreachable"
 	markAcknowledged mark = "acknowledged"
-	markUnproven     mark = "unproven"
+	markSuspect      mark = "suspect"
 	markWarn         mark = "warn"
 	markUntested     mark = "untested"
 	markPass         mark = "pass"
@@ -57,7 +60,7 @@ const (
 
 // graver returns the mark that needs more attention. Any is graver than "".
 func graver(a, b mark) mark {
-	order := []mark{markPass, markUntested, markWarn, markUnproven, markAcknowledged, markFail}
+	order := []mark{markPass, markUntested, markWarn, markSuspect, markAcknowledged, markUnreachable, markFail}
 	if slices.Index(order, b) > slices.Index(order, a) {
 		return b
 	}
@@ -77,11 +80,8 @@ func markOf(finding record.Finding) mark {
 }
 
 func markOfResult(result record.Result, acknowledged bool) mark {
-	switch {
-	case acknowledged:
+	if acknowledged {
 		return markAcknowledged
-	case result == record.ResultSuspect:
-		return markUnproven
 	}
 	return mark(result)
 }
@@ -101,6 +101,8 @@ type hostData struct {
 	Changed int              `json:"changed"`
 	System  record.System    `json:"system"`
 	Ports   record.List[int] `json:"ports"`
+	// Partner marks a host that a recheck only tested others against.
+	Partner bool `json:"partner,omitempty"`
 }
 
 type portData struct {
@@ -121,11 +123,14 @@ type portData struct {
 
 // newFabricData also returns the tests that Tests stand for.
 func newFabricData(rec *record.Record, all []report.Series) (*fabricData, []*record.Test) {
-	d := &fabricData{hostIndex: map[string]int{}, portIndex: map[string]int{}, switchIndex: map[string]int{}, wayIndex: map[string]int{}}
+	d := &fabricData{hostIndex: map[string]int{}, portIndex: make(map[string]int, len(rec.Results)), switchIndex: map[string]int{}, wayIndex: map[string]int{}}
+	d.Ports = make([]portData, 0, len(rec.Results))
+	d.Recheck = rec.Recheck != nil
 	d.addHosts(rec)
 	d.addFindings(rec)
 	d.markPorts(rec.Results)
 	tests := d.addTests(all)
+	d.addGroups(all)
 	d.addSeries(all)
 	d.addTrend(rec.Trend)
 	d.addTopology(rec)
@@ -174,13 +179,19 @@ func (d *fabricData) assessmentOf(host, port string) *assessment {
 }
 
 func (d *fabricData) addHosts(rec *record.Record) {
-	marks := map[record.HostStatus]mark{record.HostFailed: markFail, record.HostUnreachable: markUnproven}
+	marks := map[record.HostStatus]mark{record.HostFailed: markFail, record.HostUnreachable: markUnreachable}
 	for _, host := range rec.Hosts {
 		i := d.host(host.Name)
 		d.Hosts[i] = hostData{assessment: assessment{Mark: marks[host.Status]}, Name: host.Name, Status: report.HostState(host),
 			Error: clip(host.Error, mostLineBytes), Changed: host.Changed, System: *cmp.Or(host.System, &record.System{})}
 		for _, port := range host.Ports {
 			d.addPort(i, port)
+		}
+	}
+	if rec.Recheck != nil {
+		rechecked := lists.Set(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) string { return p.Host }))
+		for i, host := range d.Hosts {
+			d.Hosts[i].Partner = !rechecked[host.Name]
 		}
 	}
 	// The maps show a host by its fabric ports. The table of ports has the others too.
@@ -218,7 +229,10 @@ func (d *fabricData) addFindings(rec *record.Record) {
 
 // markPorts replaces the marks that findings gave the ports.
 func (d *fabricData) markPorts(results []record.PortResult) {
-	for _, result := range lists.Filter(results, func(r record.PortResult) bool { return r.Port != "" }) {
+	for _, result := range results {
+		if result.Port == "" {
+			continue
+		}
 		i := d.port(result.Port)
 		if d.Ports[i].Mark = markOfResult(result.Result, result.Acknowledged); d.Ports[i].Mark == markUntested && d.Ports[i].LeftOut != "" {
 			d.Ports[i].Mark = markLeftOut

@@ -33,7 +33,7 @@ func loadAssets(styles, scripts string) (assets, error) {
 	script, err := joinFiles(scripts)
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hashSource(style)
 	if script != "" {
-		// Trusted types make the browser refuse innerHTML and its like.
+		// Trusted types make the browser refuse innerHTML and its peers.
 		policy += "; script-src " + hashSource(script) + "; require-trusted-types-for 'script'; trusted-types 'none'"
 	}
 	return assets{template.CSS(style), template.JS(script), policy}, err
@@ -69,12 +69,12 @@ func renderDocument[View any](name string, view View) (string, error) {
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"fold": foldWithSpaces, "figure": report.Figure, "count": report.Count, "thousands": report.Thousands, "duration": report.Duration, "diffLines": diffLines,
 		"sign":    func(status any) string { return sign(fmt.Sprint(status)) },
-		"words":   func(status any) string { return strings.ReplaceAll(fmt.Sprint(status), "_", " ") },
+		"words":   func(status any) string { return words(fmt.Sprint(status)) },
 		"clip":    func(text string) string { return clip(text, mostOutputBytes) },
 		"line":    func(text string) string { return clip(text, mostLineBytes) },
 		"day":     func(t time.Time) string { return t.Format("2 Jan 2006") },
 		"moment":  func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
-		"verdict": report.VerdictWord,
+		"verdict": report.VerdictWord, "statement": statementOf,
 	}).ParseFS(files, "html/*.html")
 	if err != nil {
 		return "", err

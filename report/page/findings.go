@@ -41,12 +41,28 @@ type place struct {
 	SwitchPorts                []string
 }
 
+// Statement is the summary without the culprits, which stand beside it.
+func (c findingCard) Statement() string { return statementOf(c.Finding) }
+
+func statementOf(f record.Finding) string { return cmp.Or(f.Problem, f.Summary) }
+
+// SwitchPort is where a lone culprit is cabled, or "".
+func (c findingCard) SwitchPort() string {
+	if len(c.Ports) != 1 || len(c.SwitchPorts) != 1 {
+		return ""
+	}
+	return c.SwitchPorts[0].Place()
+}
+
 func (c findingCard) NeedsWork() bool {
 	return c.Severity != record.SeverityInfo || c.Acknowledged != nil
 }
 
 // findingCards folds findings of equal history, and puts the gravest first, and of those the new.
 func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
+	if len(findings) == 0 {
+		return nil
+	}
 	ports := report.PortsByID(rec)
 	type history struct {
 		isNew        bool
@@ -70,7 +86,7 @@ func findingCards(rec *record.Record, findings []record.Finding) []findingCard {
 }
 
 func placesOf(finding record.Finding, ports map[string]record.Port) []place {
-	if len(finding.Named()) == 0 {
+	if !finding.NamesHosts() {
 		return nil
 	}
 	cabled := (&record.Topology{Attachments: finding.SwitchPorts}).ByPort()

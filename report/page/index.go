@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"rdmarun/internal/lists"
+	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
 	"rdmarun/report"
 )
 
-// The index shows so many verdicts in a row, and so many open findings.
-const indexHistory, indexOpen = 100, 200
+// The index shows so many verdicts in a row, so many open findings of each kind, and so many repairs.
+const indexHistory, indexOpen, indexFixed = 100, 200, 20
 
 // RunSummary is what the index shows of a run.
 type RunSummary struct {
@@ -20,36 +21,64 @@ type RunSummary struct {
 	Counts record.Counts
 }
 
+// Folder is what the index shows.
+type Folder struct {
+	// Name is the folder's, and Hosts those of its cluster.
+	Name  string
+	Hosts []string
+	// Runs and Repairs come newest first.
+	Runs    []RunSummary
+	Repairs []history.Repair
+	Status  *record.Status
+	// Unreachable holds the hosts that the last run to try them did not reach.
+	Unreachable map[string]bool
+}
+
 type indexView struct {
-	Assets        assets
-	Runs, History []RunSummary
-	Status        *record.Status
+	Folder
+	Assets  assets
+	History []RunSummary
 	// Verdict holds the folder's, as a run's is drawn.
-	Verdict  record.Run
-	Headline string
-	Open     []openRow
-	Untested []string
-	// Latest is the newest run, and Unlisted counts the rows that Open lacks.
-	Latest   RunSummary
-	Unlisted int
+	Verdict           record.Run
+	Cluster, Headline string
+	// Latest is the newest run.
+	Latest           RunSummary
+	Faults, Warnings capped[findingRow]
+	Untested         capped[awaitedRow]
+	Fixed            capped[findingRow]
 }
 
-// openRow is an open finding, with links to those of its runs that the folder still has.
-type openRow struct {
-	record.OpenFinding
-	Culprits, SinceLink, SeenLink string
+// findingRow is an open or a fixed finding. Last is the run that saw it last, or that proved it fixed.
+type findingRow struct {
+	record.Finding
+	Culprits, Where string
+	First, Last     linkedRun
 }
 
-// RenderIndex draws the page of a folder: what is open in it, and its runs, which come newest first.
-func RenderIndex(runs []RunSummary, status *record.Status) (string, error) {
+// linkedRun has no Link once its report is gone.
+type linkedRun struct {
+	record.RunRef
+	Link string
+}
+
+// awaitedRow is hosts or ports that await a test.
+type awaitedRow struct {
+	report.Remark
+	Mark mark
+	Fix  string
+}
+
+// RenderIndex draws the page of a folder: what is open in it, what was fixed, and its runs.
+func RenderIndex(folder Folder) (string, error) {
 	loaded, err := loadAssets("css/base.css", "")
 	if err != nil {
 		return "", err
 	}
+	runs, status := folder.Runs, folder.Status
 	recent, _ := report.Head(runs, indexHistory)
-	history := slices.Clone(recent)
-	slices.Reverse(history)
-	view := indexView{Assets: loaded, Runs: runs, History: history, Status: status, Verdict: record.Run{Status: status.Verdict()}, Headline: report.StatusHeadline(status)}
+	view := indexView{Folder: folder, Assets: loaded, History: slices.Clone(recent), Verdict: record.Run{Status: status.Verdict()},
+		Cluster: clusterName(folder.Hosts), Headline: report.StatusHeadline(status), Untested: capAt(awaitedRows(folder), indexOpen)}
+	slices.Reverse(view.History)
 	if now := time.Now(); len(runs) > 0 {
 		view.Latest = runs[max(0, slices.IndexFunc(runs, func(run RunSummary) bool { return !run.Run.Started.After(now) }))]
 	}
@@ -57,16 +86,48 @@ func RenderIndex(runs []RunSummary, status *record.Status) (string, error) {
 	for _, run := range runs {
 		links[run.Run.ID] = run.Link()
 	}
-	open, unlisted := report.Head(report.FoldOpen(status.Open()), indexOpen)
-	view.Open, view.Unlisted = lists.Map(open, func(f record.OpenFinding) openRow {
-		return openRow{f, report.CulpritText(f.Finding), links[f.Since.ID], links[f.Seen.ID]}
-	}), unlisted
-	view.Untested = report.AndMore(lists.Map(report.FoldAwaited(status), report.Remark.Line), indexOpen, "in rdmarun status")
+	rows := func(findings []record.OpenFinding, limit int) capped[findingRow] {
+		return capAt(lists.Map(findings, func(f record.OpenFinding) findingRow {
+			row := findingRow{Finding: f.Finding, Culprits: report.CulpritText(f.Finding), First: linkedRun{*f.Since, links[f.Since.ID]}, Last: linkedRun{f.Seen, links[f.Seen.ID]}}
+			row.Where = findingCard{Finding: f.Finding}.SwitchPort()
+			return row
+		}), limit)
+	}
+	view.Faults, view.Warnings = rows(report.FoldOpen(status.Faults), indexOpen), rows(report.FoldOpen(slices.Concat(status.Acknowledged, status.Warnings)), indexOpen)
+	fixed := report.FoldOpen(lists.Map(folder.Repairs, func(r history.Repair) record.OpenFinding { return record.OpenFinding{Finding: r.Finding, Seen: r.By} }))
+	slices.SortStableFunc(fixed, func(a, b record.OpenFinding) int { return b.Seen.Started.Compare(a.Seen.Started) })
+	view.Fixed = rows(fixed, indexFixed)
 	return renderDocument("index.html", view)
 }
 
+func awaitedRows(folder Folder) []awaitedRow {
+	// A host that is away stands among the acknowledged findings.
+	awaited := lists.Filter(folder.Status.Untested, func(u record.OpenUntested) bool { return !u.Away() })
+	rows := func(unreachable bool, mark mark, fix string) []awaitedRow {
+		untested := lists.Filter(lists.Map(awaited, func(u record.OpenUntested) record.Untested { return u.Untested }),
+			func(u record.Untested) bool { return folder.Unreachable[u.Host] == unreachable })
+		return lists.Map(foldUntested(untested), func(group untestedGroup) awaitedRow { return awaitedRow{group.Remark, mark, fix} })
+	}
+	return append(rows(true, markUnreachable, fixUnreachable), rows(false, markUntested, "Remove the cause, and run rdmarun recheck.")...)
+}
+
+// FixedBy counts the findings that a run proved fixed. A recheck has no comparison to count them in.
+func (v indexView) FixedBy(run RunSummary) int {
+	if run.Run.Kind != record.KindRecheck {
+		return run.Counts.Mended
+	}
+	return lists.Count(v.Repairs, func(r history.Repair) bool { return r.By.ID == run.Run.ID })
+}
+
+// HasOpen is true if something needs work or a test.
+func (v indexView) HasOpen() bool {
+	return v.Faults.Total()+v.Untested.Total()+v.Warnings.Total()+len(v.Status.Unreadable) > 0
+}
+
+func runLink(id string) string { return "./" + url.PathEscape(id) + "/" + report.HTMLFile }
+
 // Link leads from the index to the run's page.
-func (s RunSummary) Link() string { return "./" + url.PathEscape(s.Run.ID) + "/" + report.HTMLFile }
+func (s RunSummary) Link() string { return runLink(s.Run.ID) }
 
 // Seconds is how long the run took.
 func (s RunSummary) Seconds() float64 { return report.RunSeconds(s.Run) }
@@ -81,7 +142,7 @@ func (s RunSummary) Tally() string {
 		parts = append(parts, report.Thousands(s.Counts.New)+" new")
 	}
 	if s.Counts.Mended > 0 {
-		parts = append(parts, report.Thousands(s.Counts.Mended)+" mended")
+		parts = append(parts, report.Thousands(s.Counts.Mended)+" fixed")
 	}
 	if s.Counts.Measured > 0 && report.TellsOfLinks(s.Counts) {
 		return strings.Join(parts, ", ") + "; " + report.LinkCoverage(s.Counts)

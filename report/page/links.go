@@ -65,7 +65,7 @@ func (d *fabricData) blameLinks(index int, finding record.Finding) {
 	own, switches := markOf(finding), finding.Switches
 	links := report.LinksOf(finding)
 	if own == markFail && (finding.Undecided || len(links) == 0) {
-		own = markUnproven
+		own = markSuspect
 	}
 	for _, link := range links {
 		if !report.BlamesSwitch(finding) {
@@ -81,7 +81,7 @@ func (d *fabricData) blameLinks(index int, finding record.Finding) {
 			}
 		}
 	}
-	for _, name := range lists.Filter(switches, func(name string) bool { return name != "" && len(finding.Named()) == 0 }) {
+	for _, name := range lists.Filter(switches, func(name string) bool { return name != "" && !finding.NamesHosts() }) {
 		i := d.switchOf(record.Switch{Name: name})
 		d.Switches[i].Mark = graver(d.Switches[i].Mark, own)
 	}

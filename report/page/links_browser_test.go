@@ -20,6 +20,7 @@ func TestBrowserFollowsALink(t *testing.T) {
 	b.click(".tiers a.m-fail:has(.blamed)")
 	b.reaches("#topology?link=leaf1+port+2")
 	b.click("dialog summary")
+	b.reaches("#topology?link=leaf1+port+2&unfolded=1")
 	reporttest.WantAll(t, b.text("dialog"), "Rate 4X HDR", "fail leaf1 port 2 → spine1 port 1: 110.0 Gb/s the tests through it failed", "pass spine1 port 1 → leaf1 port 2: 196.",
 		"switch_link", "leaf1 port 3 ↔ spine1 port 2", "Tests 6,", "Started 2026-03-14 02:00:07 UTC Path leaf1 port 2 → spine1 port 3 → leaf2")
 	b.visit("#links?status=untested&q=leaf4")

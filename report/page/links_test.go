@@ -32,8 +32,8 @@ func TestPageTellsOfTheLinksWithoutScripts(t *testing.T) {
 
 func TestIndexCountsTheLinks(t *testing.T) {
 	bad, sampled := reporttest.BadLinks().Concluded(), reporttest.Sampled().Concluded()
-	reporttest.WantAll(t, reporttest.Must(RenderIndex([]RunSummary{{bad.Run, bad.Counts}, {sampled.Run, sampled.Counts}}, statusOf(bad))),
-		"; 10 of 16 links between switches proved", `report.html#links">10 of 16`, `"n">unknown`, "leaf1 port 2 → spine1 port 1")
+	reporttest.WantAll(t, reporttest.Must(RenderIndex(Folder{Runs: []RunSummary{{bad.Run, bad.Counts}, {sampled.Run, sampled.Counts}}, Status: reporttest.StatusOf(bad)})),
+		"; 10 of 16 links between switches proved", `report.html#links">10 of 16`, `"Links">unknown`, "leaf1 port 2 → spine1 port 1")
 }
 
 func TestOnlyTheSwitchWhoseLinksAreAllAtFaultIsMarked(t *testing.T) {
@@ -50,7 +50,7 @@ func TestLinksBearTheirResults(t *testing.T) {
 		SwitchPorts: []record.Attachment{{Switch: "leaf1", SwitchPort: "9"}, {Switch: "spine3", SwitchPort: "1"}}})
 	links := fabricOf(c).Links
 	for i, want := range map[int]string{
-		0: "fail [fail pass] 1", 1: "pass [pass pass] 0", 3: "untested [pass untested] 0", 4: "acknowledged [acknowledged pass] 1", 6: "unproven [pass unproven] 1", 16: "fail [] 1",
+		0: "fail [fail pass] 1", 1: "pass [pass pass] 0", 3: "untested [pass untested] 0", 4: "acknowledged [acknowledged pass] 1", 6: "suspect [pass suspect] 1", 16: "fail [] 1",
 	} {
 		if got := fmt.Sprintf("%s %v %d", links[i].Mark, lists.Map(links[i].Ways, func(w wayData) mark { return w.Mark }), len(links[i].Findings)); got != want || links[i].Absent != (i == 16) {
 			t.Errorf("link %d is %q, want %q", i, got, want)

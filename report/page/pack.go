@@ -2,11 +2,13 @@ package page
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"math"
+	"strconv"
+
+	"github.com/klauspost/compress/gzip"
 
 	"rdmarun/internal/record"
 	"rdmarun/report"
@@ -45,6 +47,7 @@ func rounded(number *float64) *float64 {
 	if number == nil || *number <= 0 {
 		return number
 	}
-	scale := math.Pow10(max(3-int(math.Floor(math.Log10(*number))), 1))
-	return new(math.Round(*number*scale) / scale)
+	// By way of text, so that a half goes the same way as in report.Figure.
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(*number, 'f', max(3-int(math.Floor(math.Log10(*number))), 1), 64), 64)
+	return &short
 }

@@ -4,7 +4,6 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"rdmarun/internal/lists"
@@ -31,13 +30,13 @@ type pageView struct {
 	Seconds                                           float64
 	HostsOfUnknownPorts                               int
 
-	Trouble     []report.ResultGroup
-	Cards, Jobs capped[findingCard]
+	Problems    problemLines
+	Jobs        capped[problem]
 	Sheet       *sheetView
 	Changes     *changesView
 	Rechecked   *recheckView
 	NodeActions capped[report.SlurmGroup]
-	NotTested   capped[report.Remark]
+	NotTested   capped[untestedGroup]
 	Unproved    capped[report.UnprovedLinks]
 	Bisections  capped[record.Bisection]
 	// Leading is the series that the summary lists.
@@ -76,16 +75,17 @@ func Render(rec *record.Record) (string, error) {
 
 func newPageView(rec *record.Record, all []report.Series) pageView {
 	cards, leading := findingCards(rec, rec.Findings), report.LeadingSeries(all)
+	trouble, work := report.Abridge(report.TroubledHosts(rec), mostRemarks, report.IsTrouble), capAt(lists.Filter(cards, findingCard.NeedsWork), mostJobs)
+	jobs, _ := problemsOf(work.Shown, trouble)
 	return pageView{
 		Record: rec, Headline: report.Headline(rec), News: changeTally(rec), HostTally: hostTallyWithFaults(rec), CheckModeNote: report.CheckModeNote,
 		Seconds: report.RunSeconds(rec.Run), HostsOfUnknownPorts: report.HostsOfUnknownPorts(rec), LeftOut: report.LeftOut(rec),
-		Trouble:     report.Abridge(report.TroubledHosts(rec), mostRemarks, report.IsTrouble),
-		Cards:       capAt(cards, mostFindings),
-		Jobs:        capAt(lists.Filter(cards, findingCard.NeedsWork), mostJobs),
+		Problems:    newProblemLines(capAt(cards, mostFindings), trouble),
+		Jobs:        capped[problem]{jobs, work.Left},
 		Changes:     newChangesView(rec),
 		Rechecked:   newRecheckView(rec),
 		NodeActions: capAt(report.FoldSlurm(rec.Slurm), mostRemarks),
-		NotTested:   capAt(foldNotTested(rec), mostRemarks),
+		NotTested:   capAt(foldUntested(notTested(rec)), mostRemarks),
 		Unproved:    capAt(report.FoldUnproved(rec), mostRemarks),
 		Bisections:  capAt(rec.Bisection, mostRemarks),
 		Leading:     leading,
@@ -136,35 +136,14 @@ func (p pageView) Metrics() []*record.MetricKind {
 	return lists.Filter(record.Metrics, func(m *record.MetricKind) bool { return len(p.SeriesOf(m.Name)) > 0 })
 }
 
-// foldNotTested adds the hosts and ports that no test reached and for which no task gave a reason.
-func foldNotTested(rec *record.Record) []report.Remark {
-	if len(rec.Tests) == 0 {
-		return report.FoldUntested(rec.Untested)
-	}
-	accounted := map[string]bool{}
-	for _, test := range rec.Tests {
-		for _, participant := range test.Participants() {
-			accounted[participant.Port] = true
-		}
-	}
-	for _, entry := range rec.Untested {
-		accounted[entry.Name()] = true
-	}
-	untested := slices.Clone(rec.Untested)
-	for _, host := range lists.Filter(rec.Hosts, func(h record.Host) bool { return !accounted[h.Name] }) {
-		if len(host.Ports) == 0 {
-			untested = append(untested, record.Untested{Host: host.Name, Reason: "no port of the host is known"})
-		}
-		for _, port := range lists.Filter(host.Ports, func(p record.Port) bool { return !accounted[p.ID] && p.LeftOut == "" }) {
-			untested = append(untested, record.Untested{Port: port.ID, Reason: "no test of this run included the port"})
-		}
-	}
-	return report.FoldUntested(untested)
-}
-
 // foldWithSpaces puts spaces between the parts, so that a browser can wrap them.
 func foldWithSpaces(names []string) string {
 	return strings.Join(hostlist.Split(hostlist.Fold(names), ','), ", ")
+}
+
+// words returns a status as an operator says it.
+func words(status string) string {
+	return cmp.Or(map[record.Outcome]string{record.OutcomeFixed: "fixed", record.OutcomeHealthy: "healthy"}[record.Outcome(status)], strings.ReplaceAll(status, "_", " "))
 }
 
 // sign returns the symbol that goes with a status's colour.

@@ -39,7 +39,7 @@ func fabricOf(c *reporttest.Cluster) *fabricData {
 }
 
 func TestPageReadsWithoutScripts(t *testing.T) {
-	reporttest.WantAll(t, pageText(reporttest.BadNight(8, 2).Concluded()), "1 fault found (node06/mlx5_1/1)", "1 new finding, 1 finding mended",
+	reporttest.WantAll(t, pageText(reporttest.BadNight(8, 2).Concluded()), "1 fault found", "1 new finding, 1 finding fixed",
 		"fail new node06/mlx5_1/1 pcie_degraded", "Reseat the card", "current_link_width is 4", "node06 mlx5_1/1 0000:2a:00.0 ib1 r1-leaf1 port 6",
 		"since 5 Mar 2026", "cable on order (until 2026-04-01; otherwise fail)", "196.8 49.2 Gb/s −75.0%", "so at least 412",
 		"node[01-02] kernel 5.14.0-362.el9 → 5.14.0-427.el9", "drained node06", "not drained node04", "spare1 1 the host was unreachable",
@@ -55,7 +55,7 @@ func TestPageOfAPlainPlaybookSaysNothingOfTheFabric(t *testing.T) {
 func TestPageOfARecheckLeadsWithWhatStillFails(t *testing.T) {
 	text := pageText(reporttest.NewCluster(4, 1).Slow(1, 0).Rechecked().Concluded())
 	lead, _, _ := strings.Cut(text, "Ports measured")
-	reporttest.WantAll(t, lead, "1 still failing 1 mended", "Notes node02/mlx5_0/1 ✕ still failing", "pcie_degraded sends 196.4 , receives 196.1 Gb/s the card was swapped")
+	reporttest.WantAll(t, lead, "1 still failing 1 fixed", "Notes node02/mlx5_0/1 ✕ still failing", "receives 49.2 Gb/s sends 196.4 Gb/s receives 196.1 Gb/s the card was swapped")
 }
 
 func TestEqualFindingsFoldUnlessTheirHistoryDiffers(t *testing.T) {
@@ -63,7 +63,7 @@ func TestEqualFindingsFoldUnlessTheirHistoryDiffers(t *testing.T) {
 	for h := range 12 {
 		c.Slow(h, 0).Findings[h].New = h == 11
 	}
-	text := pageText(c.Described().Concluded())
+	_, text, _ := strings.Cut(pageText(c.Described().Concluded()), "what to touch")
 	reporttest.WantAll(t, text, "node[01-08] mlx5_0/1 0000:1a:00.0 ib0 r0-leaf1 port [1-8]", "node[09-11] mlx5_0/1 0000:1a:00.0 ib0 r0-leaf2 port [1-3]")
 	if fresh, old := strings.Index(text, "fail new node12/mlx5_0/1"), strings.Index(text, "fail node[01-11]/mlx5_0/1"); fresh < 0 || old < fresh {
 		t.Errorf("the new finding is at %d, and the lasting ones at %d", fresh, old)
@@ -85,7 +85,7 @@ func TestHeatMapAccusesOnlyCulprits(t *testing.T) {
 	known.Findings[0].Severity, known.Findings[0].Acknowledged = record.SeverityInfo, &record.Acknowledgement{Severity: record.SeverityFail}
 	for c, want := range map[*reporttest.Cluster][]mark{
 		spared:   {markPass, markFail, markPass, markPass, markUntested, markPass},
-		unblamed: {markUnproven, markUnproven},
+		unblamed: {markSuspect, markSuspect},
 		known:    {markAcknowledged, markPass, markPass},
 	} {
 		data := fabricOf(c)
@@ -130,7 +130,7 @@ func TestDistributionTakesInItsFloor(t *testing.T) {
 	}
 }
 
-func TestAPassUnderALoweredFloorIsNotDrawnAsSound(t *testing.T) {
+func TestAPassUnderALoweredFloorIsNotDrawnAsHealthy(t *testing.T) {
 	c := reporttest.NewCluster(4, 1)
 	i := slices.IndexFunc(c.Tests, func(test record.Test) bool { return test.Gbps != nil })
 	c.Tests[i].Gbps, c.Tests[i].MinGbps = new(104.0), new(85.7)
@@ -234,7 +234,7 @@ func TestPageNamesTheSwitchPortsOfFindings(t *testing.T) {
 }
 
 func TestThePageMarksEachPortByItsResult(t *testing.T) {
-	marks := map[record.Result]mark{"pass": markPass, "warn": markWarn, "fail": markFail, "suspect": markUnproven, "untested": markUntested}
+	marks := map[record.Result]mark{"pass": markPass, "warn": markWarn, "fail": markFail, "suspect": markSuspect, "untested": markUntested}
 	for _, rec := range []*record.Record{reporttest.SlowAtOneSize().Concluded(), reporttest.EveryResult()} {
 		data, _ := newFabricData(rec, report.SeriesOf(rec.Tests))
 		results := record.ByName(rec.Results)

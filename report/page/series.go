@@ -33,7 +33,9 @@ func newMetricData(m *record.MetricKind) metricData {
 type seriesData struct {
 	Title string `json:"title"`
 	// Family is the title without the size, which the series of a sweep share.
-	Family    string     `json:"family"`
+	Family string `json:"family"`
+	// Manner is what sets it apart from the other series of its tool.
+	Manner    string     `json:"manner"`
 	SizeBytes int        `json:"size"`
 	Metric    metricData `json:"metric"`
 	Tests     int        `json:"tests"`
@@ -42,6 +44,8 @@ type seriesData struct {
 	Spread *spread `json:"spread"`
 	// Cells has one for each port, but only in the leading series of a family.
 	Cells record.List[cell] `json:"cells"`
+	// Best has the figures of the members of groups, by name.
+	Best map[string]*float64 `json:"best"`
 }
 
 type spread struct {
@@ -75,8 +79,8 @@ type cell struct {
 func (d *fabricData) addSeries(all []report.Series) {
 	leading, _ := report.Head(report.LeadingSeries(all), max(mostCells/max(len(d.Ports), 1), 1))
 	for _, s := range all {
-		data := seriesData{Title: s.Title(), Family: s.Family(), SizeBytes: s.SizeBytes, Metric: newMetricData(s.Metric),
-			Tests: len(s.Tests), NotPassed: s.NotPassed(), Spread: d.spreadOf(s)}
+		data := seriesData{Title: s.Title(), Family: s.Family(), Manner: s.Manner, SizeBytes: s.SizeBytes, Metric: newMetricData(s.Metric),
+			Tests: len(s.Tests), NotPassed: s.NotPassed(), Spread: d.spreadOf(s), Best: bestOfMembers(s)}
 		if slices.ContainsFunc(leading, func(l report.Series) bool { return l.Series == s.Series }) && d.measuresPorts(s) {
 			data.Cells = lists.Map(d.Ports, func(port portData) cell { return newCell(port, s) })
 		}
@@ -93,7 +97,7 @@ func (d *fabricData) spreadOf(s report.Series) *spread {
 	if !s.Measured() {
 		return nil
 	}
-	sp := &spread{Lowest: s.Lowest, Median: s.Median, Highest: s.Highest, From: s.Lowest, To: s.Highest}
+	sp := &spread{Lowest: *rounded(&s.Lowest), Median: *rounded(&s.Median), Highest: *rounded(&s.Highest), From: s.Lowest, To: s.Highest}
 	var floors []float64
 	for _, test := range s.Tests {
 		sp.P99, sp.P999 = max(sp.P99, test.LatencyP99Us), max(sp.P999, test.LatencyP999Us)

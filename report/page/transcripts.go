@@ -61,6 +61,7 @@ func (d *fabricData) addTests(all []report.Series) []*record.Test {
 	tests, d.TestsLeft = report.Head(tests, mostTests)
 	kept := lists.Map(tests, func(r ranked) *record.Test { return r.test })
 	rails := railsOf(kept)
+	d.Tests = make([]testData, 0, len(tests))
 	for _, r := range tests {
 		s := all[r.series]
 		ends := r.test.Participants()

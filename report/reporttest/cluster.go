@@ -70,7 +70,7 @@ func (c *Cluster) Slow(host, rail int) *Cluster {
 	}
 	c.Findings = append(c.Findings, record.Finding{Severity: record.SeverityFail, Code: "pcie_degraded", Ports: []string{port}, Hosts: []string{c.Hosts[host].Name},
 		Summary: "The card's PCIe link trained at x4, but card and slot can do x16.", Fix: "Reseat the card; if it stays at x4, move it to another slot.",
-		Evidence: []string{"current_link_width is 4, max_link_width is 16", "49.2 Gb/s from " + again[0].Client + " to " + again[0].Server + ", floor 178.9"}})
+		Evidence: []string{"current_link_width is 4, max_link_width is 16", "49.2 Gb/s from " + again[0].Client + " to " + again[0].Server + ", threshold 178.9"}})
 	return c
 }
 
@@ -142,5 +142,39 @@ func SlowAtOneSize() *Cluster {
 		c.Tests[len(c.Tests)-1].SizeBytes = 64 << 10
 	}
 	c.Findings = append(c.Findings, record.NewFinding(record.SeverityFail, finding.Inconclusive, "2 tests failed"))
+	return c
+}
+
+// StatusOf returns that of a folder with only this run.
+func StatusOf(rec *record.Record) *record.Status {
+	status, ref := &record.Status{}, rec.Run.Ref()
+	for _, f := range rec.Findings {
+		f.Since = &ref
+		status.Add(record.OpenFinding{Finding: f, Run: ref.ID, Seen: ref}, rec.Run.Finished)
+	}
+	return status
+}
+
+// Collectives tests each host with the next, and then the others together. The second host is slow.
+func (c *Cluster) Collectives() *Cluster {
+	add := func(pattern string, gbps float64, hosts ...record.Host) {
+		test := record.Test{Tool: "all_reduce_perf", Metric: record.BusBandwidth, Round: 6, Pattern: pattern, Settings: "all_reduce_perf scope=" + pattern + " NCCL_P2P_DISABLE=1",
+			SizeBytes: 1 << 30, Status: record.TestPass, Value: &gbps, MinGbps: new(2560.0), ClientCommand: "mpirun -np 16 all_reduce_perf -b 1G",
+			Members: lists.Map(hosts, func(h record.Host) record.Participant {
+				return record.Participant{Port: h.Name, Measure: record.MeasureBus}
+			})}
+		if gbps < *test.MinGbps {
+			test.Status, test.ClientOutput = record.TestFail, "# Avg bus bandwidth    : 150\n"
+		}
+		c.Tests = append(c.Tests, test)
+	}
+	for h, host := range c.Hosts {
+		gbps := 3040.0
+		if h < 2 {
+			gbps = 1200
+		}
+		add("pair", gbps, host, c.Hosts[(h+1)%len(c.Hosts)])
+	}
+	add("cluster", 2960, slices.Concat(c.Hosts[:1], c.Hosts[2:])...)
 	return c
 }

@@ -18,7 +18,9 @@ func HostileRecord() *record.Record {
 }
 
 // HostileNight also has a comparison, a trend, a recheck and actions in Slurm.
-func HostileNight() *record.Record { return poisoned(BadNight(5, 1).Rechecked().Concluded()) }
+func HostileNight() *record.Record {
+	return poisoned(BadNight(5, 1).Collectives().Rechecked().Concluded())
+}
 
 // poisoned puts the hostile text at the end of every string, but for the statuses.
 func poisoned(rec *record.Record) *record.Record {

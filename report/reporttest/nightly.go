@@ -114,13 +114,13 @@ func (c *Cluster) eventful() *Cluster {
 	return c
 }
 
-// Rechecked makes the run a recheck that mended one port and not another.
+// Rechecked makes the run a recheck that fixed one port and not another.
 func (c *Cluster) Rechecked() *Cluster {
 	bad, good := record.Condition{Assessment: record.Assessment{Codes: []finding.Code{"pcie_degraded"}, SendGbps: new(49.2), ReceiveGbps: new(49.2)}}, record.Condition{Assessment: record.Assessment{SendGbps: new(196.4), ReceiveGbps: new(196.1)}}
 	c.Run.Kind = record.KindRecheck
 	c.Recheck = &record.Recheck{Of: record.RunRef{ID: "2026-03-13T020000Z", Started: c.Run.Started.AddDate(0, 0, -1)}, Ports: []record.RecheckedPort{
-		{Port: c.Port(0, 0), Outcome: record.OutcomeMended, Before: bad, After: good, Notes: []string{"the card was swapped"}},
-		{Port: c.Port(1, 0), Outcome: record.OutcomeStillFailing, Before: bad, After: bad},
+		{Host: c.Hosts[0].Name, Port: c.Port(0, 0), Outcome: record.OutcomeFixed, Before: bad, After: good, Notes: []string{"the card was swapped"}},
+		{Host: c.Hosts[1].Name, Port: c.Port(1, 0), Outcome: record.OutcomeStillFailing, Before: bad, After: bad},
 	}}
 	return c
 }

@@ -3,6 +3,7 @@ package runs
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,14 +24,21 @@ func stagedBeside(path string) string {
 const shared, private fs.FileMode = 0o666, 0o600
 
 // writeAtomically leaves path either as it was or whole, even if the power fails.
-func writeAtomically(path string, data []byte, mode fs.FileMode) error {
+func writeAtomically(path, text string, mode fs.FileMode) error {
+	return streamAtomically(path, mode, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+func streamAtomically(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	staged := stagedBeside(path)
 	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(staged)
-	if _, err = file.Write(data); err == nil {
+	if err = write(file); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {

@@ -3,17 +3,17 @@
 package runs
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/source"
 	"rdmarun/report"
 	"rdmarun/report/page"
 )
@@ -33,7 +33,7 @@ func Open(dir string) (*Folder, error) {
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
 		}
-		return nil, fmt.Errorf("cannot write reports to %q: %w", dir, err)
+		return nil, source.Problem{Message: fmt.Sprintf("cannot write reports to %q: %v", dir, err), Outage: true}
 	}
 	return &Folder{dir}, nil
 }
@@ -93,7 +93,7 @@ func prepare(dir string) error {
 	if err := os.Symlink(".", filepath.Join(probe, latestName)); err != nil {
 		return fmt.Errorf("it cannot hold a symbolic link: %w", errors.Unwrap(err))
 	}
-	return writeAtomically(filepath.Join(probe, report.JSONFile), []byte("{}"), shared)
+	return writeAtomically(filepath.Join(probe, report.JSONFile), "{}", shared)
 }
 
 // Begin reserves a run's id, which is its start in UTC and, if another run has
@@ -106,7 +106,7 @@ func (f *Folder) Begin(started time.Time) (string, error) {
 			return id, nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			return "", fmt.Errorf("cannot create the run's folder: %w", err)
+			return "", source.Problem{Message: "cannot create the run's folder: " + err.Error(), Outage: true}
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (f *Folder) Save(rec *record.Record) (htmlPath string, err error) {
 	if err = f.pointLatestAt(id); err != nil {
 		err = fmt.Errorf("cannot point %s at the report: %w", latestName, err)
 	}
-	return filepath.Join(dir, report.HTMLFile), errors.Join(err, f.writeIndex())
+	return filepath.Join(dir, report.HTMLFile), errors.Join(err, f.writeIndex(rec))
 }
 
 // writeForms writes the JSON first, because the page can be drawn from it again.
@@ -134,18 +134,14 @@ func writeForms(dir string, rec *record.Record) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	text, err := report.JSON(rec)
-	if err != nil {
-		return err
-	}
-	if err := writeAtomically(filepath.Join(dir, report.JSONFile), []byte(text), modeOf(rec)); err != nil {
+	if err := streamAtomically(filepath.Join(dir, report.JSONFile), modeOf(rec), func(w io.Writer) error { return report.WriteJSON(w, rec) }); err != nil {
 		return err
 	}
 	html, err := page.Render(rec)
 	if err != nil {
 		return err
 	}
-	return writeAtomically(filepath.Join(dir, report.HTMLFile), []byte(html), modeOf(rec))
+	return writeAtomically(filepath.Join(dir, report.HTMLFile), html, modeOf(rec))
 }
 
 // modeOf keeps a report to its owner if it has a diff or a task's output. Who may read
@@ -166,32 +162,4 @@ func (f *Folder) pointLatestAt(id string) error {
 	}
 	defer os.Remove(staged)
 	return os.Rename(staged, filepath.Join(f.dir, latestName))
-}
-
-// indexMark ends the index, and tells it from a page of the user's that has its name.
-const indexMark = "<!-- rdmarun rewrites this index after every run -->\n"
-
-func (f *Folder) writeIndex() (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("cannot write the index of runs: %w", err)
-		}
-	}()
-	path := filepath.Join(f.dir, indexName)
-	if present, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) && !bytes.HasSuffix(present, []byte(indexMark)) {
-		return nil
-	}
-	runs, err := f.summaries()
-	if err != nil {
-		return err
-	}
-	status, _, err := f.Status()
-	if err != nil {
-		return err
-	}
-	html, err := page.RenderIndex(lists.Map(runs, func(s summary) page.RunSummary { return s.RunSummary }), status)
-	if err != nil {
-		return err
-	}
-	return writeAtomically(path, []byte(html+indexMark), shared)
 }

@@ -1,9 +1,8 @@
 package runs
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
-	"compress/gzip"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"rdmarun/internal/rdma/history"
 	"rdmarun/internal/record"
@@ -45,8 +46,10 @@ type fileStamp struct{ Size, Modified int64 }
 // reading is one pass over a folder's reports.
 type reading struct {
 	*Folder
-	now    time.Time
-	stamps map[string]fileStamp
+	now time.Time
+	// written is the record of a report that this process has just saved, or nil.
+	written *record.Record
+	stamps  map[string]fileStamp
 	// unreadable has the reason for each report that was passed over.
 	unreadable map[string]error
 	misdated   map[string]time.Time
@@ -57,7 +60,7 @@ type reading struct {
 // History returns what the folder's runs have to say to the next one. The
 // warnings name the reports that were passed over.
 func (f *Folder) History() (_ *history.History, warnings []string, err error) {
-	h, r, err := f.read()
+	h, r, err := f.read(nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -69,11 +72,15 @@ func (f *Folder) History() (_ *history.History, warnings []string, err error) {
 
 // Status returns what is open in the folder now. It needs no leave to write there.
 func (f *Folder) Status() (_ *record.Status, warnings []string, err error) {
-	h, r, err := f.read()
+	h, r, err := f.read(nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	return h.Status(r.now, slices.Sorted(maps.Keys(r.unreadable))), r.warnings(), nil
+	return r.status(h), r.warnings(), nil
+}
+
+func (r *reading) status(h *history.History) *record.Status {
+	return h.Status(r.now, slices.Sorted(maps.Keys(r.unreadable)))
 }
 
 func (r *reading) warnings() (warnings []string) {
@@ -86,8 +93,8 @@ func (r *reading) warnings() (warnings []string) {
 	return warnings
 }
 
-func (f *Folder) read() (*history.History, *reading, error) {
-	r := &reading{Folder: f, stamps: map[string]fileStamp{}, unreadable: map[string]error{}, misdated: map[string]time.Time{}}
+func (f *Folder) read(written *record.Record) (*history.History, *reading, error) {
+	r := &reading{Folder: f, written: written, stamps: map[string]fileStamp{}, unreadable: map[string]error{}, misdated: map[string]time.Time{}}
 	// The digest comes first, or it might know a run that ended after the listing.
 	saved := f.readDigest()
 	begun, err := f.runIDs()
@@ -184,7 +191,7 @@ func (r *reading) catchUp(d *digest, earlier *history.History, proofs bool) (inO
 		if _, read := d.Read[id]; read {
 			continue
 		}
-		rec, err := r.Read(id)
+		rec, err := r.record(id)
 		if err != nil {
 			// It is not noted as read, so it counts as soon as it can be. Retention may have removed it meanwhile.
 			if !errors.Is(err, fs.ErrNotExist) {
@@ -212,7 +219,15 @@ func (r *reading) catchUp(d *digest, earlier *history.History, proofs bool) (inO
 	return true
 }
 
-// readDigest returns an empty digest if there is no sound one.
+// record spares the run that has just ended the reading of its own report.
+func (r *reading) record(id string) (*record.Record, error) {
+	if rec := r.written; rec != nil && rec.Run.ID == id && rec.Schema == record.Schema && contradiction(rec) == "" {
+		return rec.AsStored(), nil
+	}
+	return r.Read(id)
+}
+
+// readDigest returns an empty digest if there is no intact one.
 func (f *Folder) readDigest() *digest {
 	empty := &digest{Read: map[string]fileStamp{}}
 	file, err := os.Open(filepath.Join(f.dir, digestName))
@@ -237,13 +252,12 @@ func (f *Folder) readDigest() *digest {
 }
 
 func (f *Folder) writeDigest(d *digest) error {
-	var data bytes.Buffer
-	packed, err := gzip.NewWriterLevel(&data, gzip.BestSpeed)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(gob.NewEncoder(packed).Encode(d), packed.Close()); err != nil {
-		return err
-	}
-	return writeAtomically(filepath.Join(f.dir, digestName), data.Bytes(), shared)
+	return streamAtomically(filepath.Join(f.dir, digestName), shared, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 64<<10)
+		packed, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+		if err != nil {
+			return err
+		}
+		return errors.Join(gob.NewEncoder(packed).Encode(d), packed.Close(), buffered.Flush())
+	})
 }

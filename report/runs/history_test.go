@@ -3,6 +3,7 @@ package runs
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -54,6 +55,21 @@ func TestTheDigestSaysWhatTheReportsDo(t *testing.T) {
 	read(1)
 	if diff := cmp.Diff(map[string]bool{ids[1]: true, ids[2]: true}, inUse()); diff != "" {
 		t.Fatal(diff)
+	}
+}
+
+func TestASavedRunEntersTheHistoryAsItsReportWould(t *testing.T) {
+	for _, rec := range []*record.Record{reporttest.EveryResult(), reporttest.BadLinks().Concluded()} {
+		rec.Findings[0].HasTests = true
+		folder := &Folder{filepath.Dir(saved(t, rec))}
+		direct := folder.readDigest()
+		reporttest.Must(0, os.Remove(filepath.Join(folder.dir, digestName)))
+		if _, _, err := folder.History(); err != nil || len(direct.History.Open) == 0 {
+			t.Fatal("nothing is open", err)
+		}
+		if diff := cmp.Diff(folder.readDigest(), direct, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 

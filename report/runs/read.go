@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"rdmarun/internal/memory"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/source"
 	"rdmarun/report"
@@ -20,15 +21,23 @@ func Read(path string) (*record.Record, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, report.JSONFile)
 	}
-	data, err := os.ReadFile(path)
+	data, err := source.ReadFile(path, source.LargestData)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the report %s: %w", path, errors.Unwrap(err))
 	}
-	text, err := source.Decode(path, data)
-	if err != nil {
-		return nil, err
+	// The record, and its lists while they grow.
+	if err := memory.Check(3 * len(data)); err != nil {
+		return nil, fmt.Errorf("cannot read the report %s: %w", path, err)
 	}
-	rec, problem := decode([]byte(text))
+	// Only a byte order mark is worth two more copies.
+	if !bytes.HasPrefix(data, []byte("{")) {
+		text, err := source.Decode(path, data)
+		if err != nil {
+			return nil, err
+		}
+		data = []byte(text)
+	}
+	rec, problem := decode(data)
 	if problem != nil {
 		problem.Message = path + ": " + problem.Message
 		return nil, *problem
@@ -38,8 +47,7 @@ func Read(path string) (*record.Record, error) {
 
 func decode(data []byte) (*record.Record, *source.Problem) {
 	var rec record.Record
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	err := decoder.Decode(&rec)
+	end, err := unmarshal(data, &rec)
 	syntax, _ := errors.AsType[*json.SyntaxError](err)
 	mismatch, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
@@ -62,10 +70,8 @@ func decode(data []byte) (*record.Record, *source.Problem) {
 		return nil, &source.Problem{Message: fmt.Sprintf("the report is damaged: %s cannot be a JSON %s", mismatch.Field, mismatch.Value)}
 	case err != nil:
 		return nil, &source.Problem{Message: "the report is damaged: " + err.Error()}
-	case len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0:
-		return nil, &source.Problem{Message: fmt.Sprintf("the report is damaged: more text follows its end at line %d", lineAt(data, decoder.InputOffset()))}
-	case !slices.Contains(report.Verdicts, rec.Run.Status):
-		return nil, &source.Problem{Message: fmt.Sprintf("the report is damaged: run.status is %q", rec.Run.Status)}
+	case len(bytes.TrimSpace(data[end:])) > 0:
+		return nil, &source.Problem{Message: fmt.Sprintf("the report is damaged: more text follows its end at line %d", lineAt(data, end))}
 	}
 	// A list that is missing would read as a run that found nothing.
 	for _, list := range []struct {
@@ -83,8 +89,22 @@ func decode(data []byte) (*record.Record, *source.Problem) {
 	return &rec, nil
 }
 
+// unmarshal also returns where the report ends. A Decoder copies the text, but tells better what is wrong with it.
+func unmarshal(data []byte, rec *record.Record) (end int64, err error) {
+	err = json.Unmarshal(data, rec)
+	if _, malformed := errors.AsType[*json.SyntaxError](err); !malformed {
+		return int64(len(data)), err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	err = decoder.Decode(rec)
+	return decoder.InputOffset(), err
+}
+
 // contradiction finds the edits after which a fault would read as none.
 func contradiction(rec *record.Record) string {
+	if !slices.Contains(report.Verdicts, rec.Run.Status) {
+		return fmt.Sprintf("run.status is %q", rec.Run.Status)
+	}
 	for i, finding := range rec.Findings {
 		switch {
 		case finding.Severity.Rank() < 0:

@@ -54,7 +54,7 @@ func (f *Folder) Prune(keep Retention, now time.Time) (removed []string, err err
 	}
 	f.removeAbandoned(now)
 	if len(removed) > 0 {
-		err = errors.Join(err, f.writeIndex())
+		err = errors.Join(err, f.writeIndex(nil))
 	}
 	return removed, err
 }

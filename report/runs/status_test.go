@@ -3,6 +3,7 @@ package runs
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,7 +115,7 @@ func TestRetentionNeitherLosesAFaultNorBringsOneBack(t *testing.T) {
 
 	port, recheck := found.Findings[0].Ports[0], playbook()
 	recheck.Run.Kind, recheck.Recheck = record.KindRecheck, &record.Recheck{Of: found.Run.Ref(), Ports: []record.RecheckedPort{{
-		Host: record.HostOf(port), Port: port, Outcome: record.OutcomeMended, Before: record.Condition{Assessment: record.ByName(found.Results)[port].Assessment},
+		Host: record.HostOf(port), Port: port, Outcome: record.OutcomeFixed, Before: record.Condition{Assessment: record.ByName(found.Results)[port].Assessment},
 	}}}
 	n.save(recheck)
 	prune()
@@ -131,4 +132,17 @@ func TestADigestOfTheOldRulesLearnsOfTheFaultsThatItPassedOver(t *testing.T) {
 	d.Rules, d.History.Open = 0, nil
 	reporttest.Must(0, n.writeDigest(d))
 	n.want(record.VerdictFail)
+}
+
+func TestTheIndexNamesTheClusterAndCreditsARepair(t *testing.T) {
+	n := newNights(t)
+	n.save(faulty())
+	id := filepath.Base(filepath.Dir(n.save(reporttest.NewCluster(4, 1).Troubled().Concluded())))
+	index := string(reporttest.Must(os.ReadFile(filepath.Join(n.dir, indexName))))
+	for _, part := range []string{"node[01-04], spare1", "unreachable</span>", "over SSH", "firmware_mismatch", "<h2>Fixed", "node02/mlx5_0/1", `"Fixed"><a href="./` + id} {
+		var found bool
+		if _, index, found = strings.Cut(index, part); !found {
+			t.Fatalf("%q is missing or out of order", part)
+		}
+	}
 }

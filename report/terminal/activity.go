@@ -3,6 +3,7 @@ package terminal
 import (
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (a *activity) lines(now time.Time, withBars bool) []string {
 	}
 	if a.round != nil {
 		elapsed := now.Sub(a.roundStarted)
-		add(elapsed.Seconds(), a.round.Seconds, fmt.Sprintf("%s %s: %s running", clock(elapsed), roundName(*a.round), report.Count(a.round.Tests, "test")))
+		add(elapsed.Seconds(), a.round.Seconds, fmt.Sprintf("%s %s: %s running%s", clock(elapsed), roundName(*a.round), report.Count(a.round.Tests, "test"), timeLeft(*a.round, elapsed)))
 		return lines
 	}
 	add(float64(a.hosts-len(a.running)), float64(a.hosts), clock(now.Sub(a.started))+" "+a.hostsText())
@@ -101,6 +102,19 @@ func (a *activity) lines(now time.Time, withBars bool) []string {
 		add(float64(t.sent), float64(t.total), t.text(now))
 	}
 	return lines
+}
+
+// timeLeft counts only the traffic of the rounds that are planned, and no retest.
+func timeLeft(round record.Round, elapsed time.Duration) string {
+	left := max(round.Seconds-elapsed.Seconds(), 0) + float64(round.Planned)*round.Seconds
+	text := ""
+	if round.Planned > 0 {
+		text = ", " + report.Count(round.Planned, "more round")
+	}
+	if left > 0 {
+		text += ", about " + clock(time.Duration(math.Ceil(left))*time.Second) + " left"
+	}
+	return text
 }
 
 func (a *activity) unfinishedTransfers() []*transfer {
@@ -139,8 +153,11 @@ func bar(done, whole float64) string {
 	return "[" + strings.Repeat("#", filled) + strings.Repeat(".", barWidth-filled) + "]"
 }
 
-// clock writes a running time as "0:07" or "12:30".
+// clock writes a running time as "0:07", "12:30" or "7:59:30".
 func clock(elapsed time.Duration) string {
 	seconds := int(elapsed.Seconds())
+	if elapsed >= time.Hour {
+		return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+	}
 	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
 }

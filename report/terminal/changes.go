@@ -57,8 +57,13 @@ func (t *Terminal) printComparison(p *printer, rec *record.Record) {
 		title = "Since the baseline"
 	}
 	p.section(title, "("+d.Previous.ID+")")
-	if !printChanges(p, d, limit, false) {
-		p.item(plain, "", "no change beyond noise; "+comparedPorts(d))
+	// A finding that lasts is no change, and the run has listed it already.
+	quiet := "no change beyond noise; " + comparedPorts(d)
+	if len(d.Lasting) > 0 {
+		quiet += "; " + report.Count(len(d.Lasting), "finding") + " still open"
+	}
+	if d.Lasting = nil; !printChanges(p, d, limit, false) {
+		p.item(plain, "", quiet)
 	}
 }
 
@@ -73,7 +78,7 @@ func printChanges(p *printer, d history.Difference, limit int, summaries bool) b
 	section(red, "new", findingLines(d.New, summaries))
 	section(red, "worse", figureLines(d.Figures, true, summaries))
 	section(yellow, "lasting", findingLines(d.Lasting, false))
-	section(green, "mended", findingLines(d.Mended, false))
+	section(green, "fixed", findingLines(d.Mended, false))
 	section(green, "better", figureLines(d.Figures, false, summaries))
 	section(yellow, "unconfirmed", findingLines(d.Unconfirmed, false))
 	section(plain, "changed", lists.Map(report.FoldChanges(d.Changes, "%s %s -> %s"), report.Remark.Line))
@@ -92,7 +97,7 @@ func findingLines(findings []record.Finding, summaries bool) []string {
 	}
 	end := func(f record.Finding) string {
 		switch {
-		case summaries || len(f.Culprits()) == 0:
+		case summaries || !f.HasCulprits():
 			return ": " + report.WithoutSubject(f).Summary
 		case f.Since != nil:
 			return " (since " + f.Since.ID + ")"
@@ -125,7 +130,7 @@ func figureLines(changes []record.FigureChange, worse, each bool) []string {
 	return lists.Map(groups, func(alike []record.FigureChange) string {
 		typical := alike[len(alike)/2]
 		ports := slices.Compact(slices.SortedFunc(slices.Values(lists.Map(alike, func(c record.FigureChange) string { return c.Port })), hostlist.Compare))
-		subject := record.FoldPorts(ports) + " " + string(typical.Measure)
+		subject := record.FoldPorts(ports) + " " + strings.ReplaceAll(string(typical.Measure), "_", " ")
 		if typical.To != "" {
 			subject = strings.Join(report.AndMore(lists.Map(alike, record.FigureChange.Name), changesShown, ""), ", ") + ":"
 		}

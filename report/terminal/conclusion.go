@@ -100,7 +100,7 @@ func (t *Terminal) printFindings(p *printer, rec *record.Record) {
 }
 
 func (t *Terminal) printUntested(p *printer, rec *record.Record) {
-	reasons, left := report.Head(report.FoldUntested(rec.Untested), t.limit())
+	reasons, left := report.Head(report.FoldUntestedBriefly(rec.Untested), t.limit())
 	if len(reasons) == 0 {
 		return
 	}
@@ -154,14 +154,17 @@ func printTotals(p *printer, rec *record.Record) {
 	if text := report.Coverage(rec); text != "" {
 		p.item(plain, "coverage: ", text)
 	}
-	if text := report.LinkCoverage(rec.Counts); text != "" {
+	if text := report.WatchedTraffic(rec.Watch); text != "" {
+		p.item(plain, "traffic:  ", text)
+	}
+	if text := report.LinkCoverage(rec.Counts); text != "" && rec.Run.Kind != record.KindWatch {
 		p.item(plain, "links:    ", text)
 	}
 	if text := report.LeftOut(rec); text != "" {
 		p.item(plain, "left out: ", text)
 	}
 	for _, s := range report.LeadingSeries(report.SeriesOf(rec.Tests)) {
-		p.item(plain, fmt.Sprintf("%-10s", s.Metric.Name+":"), s.Span()+" ("+s.Title()+")")
+		p.item(plain, fmt.Sprintf("%-10s", strings.Replace(string(s.Metric.Name), "bus_bandwidth", "busbw", 1)+":"), strings.Replace(s.Span()+" ("+s.Title()+")", ") (", "; ", 1))
 	}
 	for _, line := range report.AndMore(lists.Map(rec.Bisection, report.BisectionLine), mostBisections, "in the report") {
 		p.item(plain, "bisection:", line)

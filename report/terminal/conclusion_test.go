@@ -18,19 +18,19 @@ func TestVerdictClaimsNoMoreThanWasMeasured(t *testing.T) {
 		"PASS: no fault found on the 4 ports measured; 1 task failure ignored or rescued": func(c *reporttest.Cluster) {
 			c.Tasks[0].Results[0].Status = record.TaskIgnored
 		},
-		"WARN: no fault found on the 4 ports measured; 4 tests did not pass; 1 warning": func(c *reporttest.Cluster) {
+		"WARN: 1 warning: degraded PCIe link on node01/mlx5_0/1; 4 ports measured; 4 tests did not pass": func(c *reporttest.Cluster) {
 			c.Slow(0, 0).Findings[0].Severity = record.SeverityWarn
 		},
-		"INCOMPLETE: too few ports were measured": func(c *reporttest.Cluster) { c.Run.CoverageShort = true },
-		"INCOMPLETE: 1 host unreachable (node02)": func(c *reporttest.Cluster) { c.Hosts[1].Status = record.HostUnreachable },
-		"FAIL: a task failed on 1 host (node02)":  func(c *reporttest.Cluster) { c.Hosts[1].Status = record.HostFailed },
-		"FAIL: an error stopped the run":          func(c *reporttest.Cluster) { c.Run.Error = "bad include" },
-		"FAIL: 1 fault found (node03/mlx5_0/1)":   func(c *reporttest.Cluster) { c.Slow(2, 0) },
+		"INCOMPLETE: some ports not tested":                          func(c *reporttest.Cluster) { c.Run.CoverageShort = true },
+		"INCOMPLETE: 1 host unreachable (node02)":                    func(c *reporttest.Cluster) { c.Hosts[1].Status = record.HostUnreachable },
+		"FAIL: a task failed on 1 host (node02)":                     func(c *reporttest.Cluster) { c.Hosts[1].Status = record.HostFailed },
+		"FAIL: an error stopped the run":                             func(c *reporttest.Cluster) { c.Run.Error = "bad include" },
+		"FAIL: 1 fault found: degraded PCIe link on node03/mlx5_0/1": func(c *reporttest.Cluster) { c.Slow(2, 0) },
 		"INCOMPLETE: some of the tests could not be run": func(c *reporttest.Cluster) {
 			c.Run.CoverageShort = true
 			c.Untested = append(c.Untested, record.Untested{Host: "node01", Port: "node01/mlx5_0/1", Reason: "no ib_write_lat"})
 		},
-		"FAIL: 2 faults found": func(c *reporttest.Cluster) {
+		"FAIL: 2 faults found: degraded PCIe link on node03/mlx5_0/1, failed tests with no proven culprit": func(c *reporttest.Cluster) {
 			c.Slow(2, 0)
 			c.Findings = append(c.Findings, record.Finding{Severity: record.SeverityFail, Code: "inconclusive"})
 		},

@@ -23,13 +23,13 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 	}
 	links := report.LinkRows(r)
 	for i, outcome := range report.OutcomesByGravity {
-		label, colour := report.OutcomeWords(outcome)+":", []style{red, red, yellow, yellow, green, green}[i]
+		label, colour := outcome.Words()+":", []style{red, red, yellow, yellow, green, green}[i]
 		t.printLinkRows(p, colour, label, lists.Filter(links, func(row report.LinkRow) bool { return row.Outcome == outcome && !row.LeftOut }))
 		ports := lists.Filter(r.Ports, func(port record.RecheckedPort) bool { return port.Outcome == outcome })
 		shown, _ := report.Head(ports, t.limit())
 		for _, port := range shown {
 			p.item(colour, label, port.Name())
-			if port.Port != "" {
+			if port.Port != "" && r.Of.ID != "" {
 				p.detail("before:", conditionText(port.Before))
 			}
 			if port.Port != "" && outcome != record.OutcomeNotMeasured {
@@ -49,7 +49,7 @@ func (t *Terminal) printRecheck(p *printer, r *record.Recheck) {
 	for _, row := range lists.Filter(links, func(row report.LinkRow) bool { return row.LeftOut }) {
 		p.item(yellow, "still open, and left out by --limit:", row.Name)
 	}
-	if len(r.Overrides) > 0 {
+	if len(r.Overrides) > 0 && r.Of.ID != "" {
 		p.item(yellow, "not the report's settings:", strings.Join(r.Overrides, ", "))
 	}
 }

@@ -81,7 +81,7 @@ func TestPipeGetsSignsOfLife(t *testing.T) {
 		reporttest.WantAll(t, out.String(), `TASK [Push]
   ... 0:10 1 of 3 hosts done, 1 failed; waiting for n[2-3]
   ... 100 MiB of 400 MiB at 10 MiB/s to 1 host: ofed.tgz
-  ... 0:25 round 2 (soak): 4 tests running
+  ... 0:25 round 2 (soak): 4 tests running, about 0:35 left
   took 45 s
 
 Summary`, "Report: not saved\n")

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -27,6 +28,7 @@ type jsonPayload struct {
 	Failed      string                         `json:"failed_hosts"`
 	Unreachable string                         `json:"unreachable_hosts"`
 	Report      string                         `json:"report"`
+	ReportURL   string                         `json:"report_url"`
 	// These are the folder's.
 	ClusterStatus record.Verdict                  `json:"cluster_status,omitempty"`
 	OpenFaults    record.List[record.OpenFinding] `json:"open_faults"`
@@ -54,8 +56,9 @@ func jsonBody(o Outcome) ([]byte, error) {
 	n := jsonPayload{
 		Schema: record.Schema, Text: report.OneLine(o.verdictLine()), Run: rec.Run, Counts: rec.Counts, Changed: hasChanged(rec),
 		Failed:      hostlist.Fold(report.HostsWith(rec, record.HostFailed)),
-		Unreachable: hostlist.Fold(report.HostsWith(rec, record.HostUnreachable)),
+		Unreachable: hostlist.Fold(rec.Unreachable()),
 		Report:      o.HTMLPath,
+		ReportURL:   o.link,
 	}
 	if o.Status != nil {
 		n.ClusterStatus = o.Status.Verdict()
@@ -82,20 +85,29 @@ func slackBody(o Outcome) ([]byte, error) {
 			lines = append(lines, "• "+line)
 		}
 	}
-	if o.HTMLPath != "" {
-		lines = append(lines, "Report: "+o.HTMLPath)
-	}
 	for i, line := range lines {
 		shown, left := report.Head([]rune(report.OneLine(line)), longestLine)
 		if lines[i] = slackEscaper.Replace(string(shown)); left > 0 {
 			lines[i] += "…"
 		}
 	}
+	if o.link != "" {
+		lines = append(lines, "Report: "+slackEscaper.Replace(o.link))
+	}
 	return json.Marshal(struct {
 		Text   string `json:"text"`
 		Markup bool   `json:"mrkdwn"`
 		Unfurl bool   `json:"unfurl_links"`
 	}{Text: strings.Join(lines, "\n")})
+}
+
+// culpritAndPlace writes "node03/mlx5_0/1 (leaf1 port 3)". It names few places, to leave the line room for the problem.
+func culpritAndPlace(f record.Finding) string {
+	const mostPlaces = 4
+	if !f.NamesHosts() || len(f.SwitchPorts) == 0 {
+		return report.CulpritText(f)
+	}
+	return report.CulpritText(f) + " (" + strings.Join(report.AndMore(lists.Map(f.SwitchPorts, record.Attachment.Place), mostPlaces, ""), ", ") + ")"
 }
 
 // slackSections returns the lines that a chat message has, the most pressing first.
@@ -106,7 +118,7 @@ func slackSections(outcome Outcome) [][]string {
 	known := lists.Filter(grave, func(f record.Finding) bool { return !f.New })
 	labelled := func(label string, findings []record.Finding) []string {
 		return lists.Map(report.FoldFindings(findings), func(f record.Finding) string {
-			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, string(f.Code), report.CulpritText(f), f.Summary)
+			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, string(f.Code), culpritAndPlace(f), cmp.Or(f.Problem, f.Summary))
 		})
 	}
 	var stopped []string
@@ -125,13 +137,13 @@ func slackSections(outcome Outcome) [][]string {
 	}
 	if c := rec.Comparison; c != nil {
 		sections = append(sections,
-			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "mended " + string(f.Code) + ": " + report.CulpritText(f) }),
+			lists.Map(report.FoldFindings(c.Mended), func(f record.Finding) string { return "fixed " + string(f.Code) + ": " + report.CulpritText(f) }),
 			lists.Map(report.FoldChanges(c.Changes, report.ChangedFromTo), report.Remark.Line))
 	}
 	if rec.Recheck != nil {
 		sections = append(sections, lists.Map(report.FoldRemarks(lists.Map(rec.Recheck.Ports, func(p record.RecheckedPort) report.Remark {
-			return report.Remark{Names: []string{p.Name()}, Text: report.OutcomeWords(p.Outcome)}
-		})), report.Remark.Line), lists.Map(report.LinkRows(rec.Recheck), func(row report.LinkRow) string { return row.Name + ": " + report.OutcomeWords(row.Outcome) }))
+			return report.Remark{Names: []string{p.Name()}, Text: p.Outcome.Words()}
+		})), report.Remark.Line), lists.Map(report.LinkRows(rec.Recheck), func(row report.LinkRow) string { return row.Name + ": " + row.Outcome.Words() }))
 	}
 	return sections
 }

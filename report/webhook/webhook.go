@@ -3,11 +3,13 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +22,9 @@ import (
 
 // Webhook posts a run's outcome to a URL. The URL is a secret, and no error shows it.
 type Webhook struct {
-	address   *url.URL
+	address *url.URL
+	// folder is where the report folder is served, or nil.
+	folder    *url.URL
 	body      func(Outcome) ([]byte, error)
 	occasions []string
 	// pauses stand between the attempts.
@@ -44,15 +48,15 @@ type Outcome struct {
 	// Status is nil for a run that has no folder.
 	Status   *record.Status
 	HTMLPath string
+	// link leads to the page, and is "" if there is none.
+	link string
 }
 
 // New checks a webhook's settings. format is json or slack, and on is
 // failure, change or always, or several of them with commas.
 func New(address, format, on string) (*Webhook, error) {
 	w := &Webhook{pauses: []time.Duration{time.Second, 4 * time.Second, 15 * time.Second}}
-	var err error
-	w.address, err = url.Parse(strings.TrimSpace(address))
-	if err != nil || w.address.Hostname() == "" || w.address.Scheme != "http" && w.address.Scheme != "https" {
+	if w.address = webAddress(address); w.address == nil {
 		return nil, errors.New("the webhook must be a URL that starts with https:// or http://")
 	}
 	if w.body = bodies[format]; w.body == nil {
@@ -68,11 +72,41 @@ func New(address, format, on string) (*Webhook, error) {
 	return w, nil
 }
 
+// webAddress returns nil for what is no URL of HTTP.
+func webAddress(text string) *url.URL {
+	address, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil
+	}
+	return address
+}
+
+// LinkTo says where the report folder is served.
+func (w *Webhook) LinkTo(folder string) error {
+	if w.folder = webAddress(folder); w.folder == nil || w.folder.User != nil {
+		return errors.New("must start with https:// or http://, and hold no user or password")
+	}
+	return nil
+}
+
+// link falls back on the file, which only a reader on the control machine can open.
+func (w *Webhook) link(o Outcome) string {
+	if o.HTMLPath == "" {
+		return ""
+	}
+	if w.folder != nil {
+		return w.folder.JoinPath(o.Run.ID, report.HTMLFile).String()
+	}
+	path, _ := filepath.Abs(o.HTMLPath)
+	return (&url.URL{Scheme: "file", Path: cmp.Or(path, o.HTMLPath)}).String()
+}
+
 // Notify posts the outcome if the run calls for it, and tries again after a fault that may pass.
 func (w *Webhook) Notify(ctx context.Context, outcome Outcome) error {
 	if !w.isDue(outcome) {
 		return nil
 	}
+	outcome.link = w.link(outcome)
 	body, err := w.body(outcome)
 	if err != nil {
 		return err
@@ -95,7 +129,7 @@ func (w *Webhook) Notify(ctx context.Context, outcome Outcome) error {
 }
 
 func (w *Webhook) isDue(o Outcome) bool {
-	// Silence after a validation would pass for a sound cluster.
+	// Silence after a validation would pass for a healthy cluster.
 	failure := !o.Run.Status.Passed() || history.Validates(o.Record) && len(report.OtherFaults(o.Status, o.Record)) > 0
 	return slices.Contains(w.occasions, onAlways) ||
 		slices.Contains(w.occasions, onFailure) && failure ||

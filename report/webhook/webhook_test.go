@@ -31,7 +31,7 @@ func posted(t *testing.T, rec *record.Record, format, on string, statuses ...int
 	}))
 	webhook := reporttest.Must(New(server.URL+"/T0KEN?key=T0KEN", format, on))
 	webhook.pauses = make([]time.Duration, len(webhook.pauses))
-	err = webhook.Notify(t.Context(), Outcome{Record: rec, HTMLPath: "reports/run/report.html"})
+	err = webhook.Notify(t.Context(), Outcome{Record: rec, HTMLPath: "/my reports/run/report.html"})
 	server.Close()
 	return bodies, err
 }
@@ -94,7 +94,7 @@ func TestNoticesNameTheCulprit(t *testing.T) {
 	if plain.Run.Status != record.VerdictFail || plain.Findings[0].Ports[0] != "node03/mlx5_0/1" || plain.Unreachable != "spare1" {
 		t.Errorf("%+v", plain)
 	}
-	reporttest.WantAll(t, reporttest.Must(posted(t, rec, "slack", "failure", 200))[0], "rdmarun FAIL", "fail pcie_degraded: node03/mlx5_0/1", "unreachable: spare1", "Report: reports/run/report.html")
+	reporttest.WantAll(t, reporttest.Must(posted(t, rec, "slack", "failure", 200))[0], "rdmarun FAIL", "fail pcie_degraded: node03/mlx5_0/1", "unreachable: spare1", "Report: file:///my%20reports/run/report.html")
 }
 
 func TestHostileTextStaysTextInSlack(t *testing.T) {
@@ -126,4 +126,17 @@ func TestWebhookTellsOfTheLinks(t *testing.T) {
 	} {
 		reporttest.WantAll(t, reporttest.Must(posted(t, reporttest.BadLinks().Concluded(), format, "always", 200))[0], want...)
 	}
+}
+
+func TestAPostGivesTheSwitchPortAndALink(t *testing.T) {
+	o := Outcome{Record: reporttest.NewCluster(4, 1).Slow(2, 0).Described().Concluded(), HTMLPath: "reports/run/report.html"}
+	w := reporttest.Must(New("https://hooks.example.org/T0KEN", "json", "always"))
+	if w.LinkTo("https://me:secret@example.org/") == nil {
+		t.Error("a password would be posted")
+	}
+	reporttest.Must(0, w.LinkTo("https://example.org/fabric/"))
+	o.link = w.link(o)
+	const link = "https://example.org/fabric/2026-03-14T020000Z/report.html"
+	reporttest.WantAll(t, string(reporttest.Must(slackBody(o))), "node03/mlx5_0/1 (r0-leaf1 port 3): The card", "Report: "+link)
+	reporttest.WantAll(t, string(reporttest.Must(jsonBody(o))), `"switch":"r0-leaf1","switch_port":"3"`, `"report_url":"`+link+`"`)
 }

@@ -86,7 +86,7 @@ func TestBuildThatKeepsFailingIsNotTriedEverywhere(t *testing.T) {
 		r.program("simulated-mlnxofedinstall", "echo 'error: implicit declaration'; exit 1")
 		r.run(ofed, rebuilding).fails(t, "the build failed", "implicit declaration")
 	}
-	rigs[2].refused(ofed, rebuilding, "failed on like hosts", "node01")
+	rigs[2].refused(ofed, rebuilding, "failed on matching hosts", "node01")
 }
 
 func TestDiscIsMountedCopiedAndReleased(t *testing.T) {

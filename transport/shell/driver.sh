@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016 # the quoted text is for other shells
 
 exec 3<&0 4>&2 2>/dev/null
-rr_job='' rr_watcher='' rr_watchdog='' rr_leftover='' rr_brief='' rr_group='' rr_since=''
+rr_job='' rr_watcher='' rr_watchdog='' rr_leftover='' rr_brief='' rr_group='' rr_since='' rr_trial='' rr_unfit=''
 # The script travels in the environment, which other users cannot list.
 rr_eval='eval "unset RDMARUN_SCRIPT; $RDMARUN_SCRIPT"'
 
@@ -20,20 +20,32 @@ rr_probe() {
 }
 
 # Each command needs a process group of its own. timeout makes one, and keeps the deadline.
-if rr_probe; then
+rr_choose_launcher() {
+	if rr_probe; then
+		rr_launcher=timeout
+	elif [ $? = 9 ]; then
+		# That of coreutils 9.10 and later, or of uutils, which at its deadline kills only its
+		# own child: a watchdog does that. Where uutils' env is too old, Ubuntu has GNU's too.
+		rr_launcher='timeout 0'
+		for rr_name in env gnuenv; do
+			rr_probe $rr_name --default-signal=INT,QUIT && rr_launcher="timeout 0 $rr_name --default-signal=INT,QUIT" && break
+		done
+	elif command -v setsid >/dev/null; then
+		rr_launcher=setsid
+	else
+		rr_launcher=''
+		set -m
+	fi
+}
+
+# Most hosts' timeout will do, so the first command's shell makes the probe's tests itself, which
+# saves starting two programs. If they fail, it tells this shell so and runs nothing.
+if command -v timeout >/dev/null && command -v setsid >/dev/null; then
 	rr_launcher=timeout
-elif [ $? = 9 ]; then
-	# That of coreutils 9.10 and later, or of uutils, which at its deadline kills only its
-	# own child: a watchdog does that. Where uutils' env is too old, Ubuntu has GNU's too.
-	rr_launcher='timeout 0'
-	for rr_name in env gnuenv; do
-		rr_probe $rr_name --default-signal=INT,QUIT && rr_launcher="timeout 0 $rr_name --default-signal=INT,QUIT" && break
-	done
-elif command -v setsid >/dev/null; then
-	rr_launcher=setsid
+	rr_trial='trap "trap - INT; set -- fit" INT; kill -0 -$PPID 2>/dev/null && kill -INT $$; [ $# = 1 ] || { kill -URG '$$'; exit; }; shift; '
+	trap rr_unfit=yes URG
 else
-	rr_launcher=''
-	set -m
+	rr_choose_launcher
 fi
 
 # A brief command is a mere subshell, which saves starting two programs. It stays in
@@ -45,7 +57,7 @@ fi
 
 rr_exec() {
 	export RDMARUN_SCRIPT="$2"
-	[ "$rr_launcher" != timeout ] || exec timeout -s KILL "$1" /bin/sh -c "$rr_eval"
+	[ "$rr_launcher" != timeout ] || exec timeout -s KILL "$1" /bin/sh -c "$rr_trial$rr_eval"
 	exec $rr_launcher /bin/sh -c "$rr_eval"
 }
 
@@ -105,7 +117,7 @@ rr_report_ended() {
 	if rr_output_held "$rr_ended"; then rr_report "$rr_status held"; else rr_report "$rr_status"; fi
 }
 
-# rr_run MARKER SECONDS SCRIPT INPUT
+# rr_run MARKER SECONDS SCRIPT INPUT BRIEF
 rr_run() {
 	rr_begin "$1" ''
 	rr_start "$2" "$3" "$4"
@@ -113,7 +125,17 @@ rr_run() {
 	rr_status=$? rr_ended=$rr_job rr_job=''
 	rr_dismiss
 	wait "$rr_dismissed"
-	rr_report_ended
+	[ -z "$rr_trial" ] || trap - URG
+	rr_trial=''
+	if [ -z "$rr_unfit" ]; then
+		# One that was killed may have left something after all.
+		if [ "$5:$rr_status" = true:0 ]; then rr_report 0; else rr_report_ended; fi
+		return
+	fi
+	rr_unfit=''
+	wait "$rr_ended"
+	rr_choose_launcher
+	rr_run "$@"
 }
 
 # A brief command reports its own end, and then exits with this status.
@@ -204,7 +226,7 @@ rr_stop() {
 		done
 		rr_signal KILL
 	fi
-	[ -z "$rr_leftover" ] || eval "rm -f -- $rr_leftover"
+	[ -z "$rr_leftover" ] || eval "rm -rf -- $rr_leftover"
 	# A process that is tearing down RDMA queues takes a while to die. The dots
 	# tell the control machine that this host still answers.
 	rr_tries=0

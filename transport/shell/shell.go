@@ -40,6 +40,8 @@ type Shell struct {
 	pid            int
 	// runsBrief is set if the driver can tell a subshell's processes from others.
 	runsBrief bool
+	// leftover goes ahead of the next text, which spares both ends a message.
+	leftover string
 	// takesBlanks is set while the input is read as sh text, and not as a password or a file.
 	takesBlanks atomic.Bool
 }
@@ -47,8 +49,8 @@ type Shell struct {
 func attach(process Process) *Shell {
 	s := &Shell{
 		process:  process,
-		stdout:   newStream(process.Stdout, 16<<10),
-		stderr:   newStream(process.Stderr, 2<<10),
+		stdout:   newStream(process.Stdout),
+		stderr:   newStream(process.Stderr),
 		input:    make(chan io.Reader, 8),
 		farewell: newMarker(),
 	}
@@ -80,12 +82,16 @@ func (s *Shell) feed() {
 // send queues sh text. The braces keep a line that is cut short from running.
 func (s *Shell) send(text string) {
 	if !s.spent {
-		s.input <- strings.NewReader("{ " + text + "\n}\n")
+		s.input <- strings.NewReader("{ " + s.leftover + text + "\n}\n")
+		s.leftover = ""
 	}
 }
 
 // PID returns the id of the shell's process on its host.
 func (s *Shell) PID() int { return s.pid }
+
+// RunsBrief reports whether a brief command runs as a subshell, whose script may have any length.
+func (s *Shell) RunsBrief() bool { return s.runsBrief }
 
 // Usable reports whether the shell can take another command.
 func (s *Shell) Usable() bool {
@@ -103,7 +109,7 @@ type Command struct {
 	Stdin  []byte
 	// Backstop, if set, is when the host kills the command unasked.
 	Backstop time.Duration
-	// Brief lets a command without a Backstop run as a subshell.
+	// Brief marks a command that leaves nothing running. Without a Backstop it runs as a subshell.
 	Brief          bool
 	Stdout, Stderr io.Writer
 }
@@ -122,7 +128,7 @@ func (s *Shell) Run(ctx context.Context, command Command) (int, error) {
 		s.send(fmt.Sprintf("rr_run_brief %s %s %s", marker, Quote(command.Script), QuoteBytes(command.Stdin)))
 		trailer, ok = s.awaitBrief(ctx, outEnd)
 	} else {
-		s.send(fmt.Sprintf("rr_run %s %.0f %s %s", marker, math.Ceil(command.Backstop.Seconds()), Quote(command.Script), QuoteBytes(command.Stdin)))
+		s.send(fmt.Sprintf("rr_run %s %.0f %s %s %t", marker, math.Ceil(command.Backstop.Seconds()), Quote(command.Script), QuoteBytes(command.Stdin), command.Brief))
 		trailer, ok = s.stdout.await(outEnd, ctx.Done())
 	}
 	if ok {
@@ -167,10 +173,13 @@ func (s *Shell) fail(ctx context.Context) error {
 	return ErrEnded
 }
 
-// RemoveOnExit names the files that the host removes if the shell ends, in place of those named before.
-func (s *Shell) RemoveOnExit(paths ...string) { s.send("rr_leftover=" + Quote(Quote(paths...))) }
+// RemoveOnExit names the files and folders that the host removes if the shell ends.
+// From the next command on, they take the place of those named before.
+func (s *Shell) RemoveOnExit(paths ...string) {
+	s.leftover = "rr_leftover=" + Quote(Quote(paths...)) + "\n"
+}
 
-// Receive appends data to the file at path. It uses up the shell.
+// Receive writes data to the file at path. It uses up the shell.
 func (s *Shell) Receive(ctx context.Context, path string, data io.Reader) error {
 	defer s.Close()
 	s.takesBlanks.Store(false)
@@ -178,7 +187,7 @@ func (s *Shell) Receive(ctx context.Context, path string, data io.Reader) error 
 	stderr := &Capture{Limit: 4 << 10}
 	errEnd := s.stderr.expect(done, stderr)
 	isReady := s.stdout.expect(ready, io.Discard)
-	s.send(fmt.Sprintf(`printf '\036%s\n'; cat 2>&4 >>%s; printf '\036%s%%s\n' $? >&4; exit`, ready, Quote(path), done))
+	s.send(fmt.Sprintf(`printf '\036%s\n'; cat 2>&4 >%s; printf '\036%s%%s\n' $? >&4; exit`, ready, Quote(path), done))
 	// sh reads ahead, so the data must not arrive before cat is about to start.
 	if _, ok := s.stdout.await(isReady, ctx.Done()); !ok {
 		return s.fail(ctx)

@@ -54,6 +54,35 @@ func TestDriverWithoutGNUTimeout(t *testing.T) {
 	}
 }
 
+func TestTheFirstCommandRunsOnceWhateverTimeoutDoes(t *testing.T) {
+	t.Parallel()
+	for name, program := range map[string]string{
+		"as it is":         `exec ` + find(t, "timeout") + ` "$@"`,
+		"keeps SIGINT off": `[ "$1" != -s ] || shift 2; shift; exec ` + find(t, "timeout") + ` 0 /bin/sh -c 'trap "" INT; exec "$@"' sh "$@"`,
+		"makes no group":   `[ "$1" != -s ] || shift 2; shift; "$@"; exit`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tools := t.TempDir()
+			if out, err := exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$2" && chmod +x "$2"`, "sh", program, tools+"/timeout").CombinedOutput(); err != nil {
+				t.Fatal(err, string(out))
+			}
+			inEachShell(t, "PATH="+Quote(tools)+":$PATH; ", func(t *testing.T, sh *Shell) {
+				t.Helper()
+				defer sh.Stop()
+				const script = `cat; read -r _ _ _ _ group _ </proc/self/stat; [ $group = $$ ] || [ $group = $PPID ] && echo " own group, $# operands"; exit 9`
+				for range 2 {
+					var out bytes.Buffer
+					status, err := sh.Run(t.Context(), Command{Script: script, Stdin: []byte("in"), Stdout: &out, Stderr: io.Discard})
+					if out.String() != "in own group, 0 operands\n" || status != 9 || err != nil {
+						t.Errorf("got %q, status %d, %v", &out, status, err)
+					}
+				}
+			})
+		})
+	}
+}
+
 // A process that the login started shares the shell's process group with brief jobs.
 func TestEndingABriefJobSparesWhatTheLoginLeft(t *testing.T) {
 	t.Parallel()
@@ -125,6 +154,18 @@ func TestABriefJobReportsHoweverItEnds(t *testing.T) {
 			if got := fmt.Sprintf("%d %q %q", status, &out, said); got != c.want || err != nil {
 				t.Fatalf("%s: got %s, %v; want %s", c.script, got, err, c.want)
 			}
+		}
+	})
+}
+
+func TestWhatAKilledBriefJobLeftCannotAnswerForTheNext(t *testing.T) {
+	t.Parallel()
+	inEachShell(t, "", func(t *testing.T, sh *Shell) {
+		t.Helper()
+		defer sh.Stop()
+		status, err := sh.Run(t.Context(), Command{Script: "sleep 2 & kill -KILL $$", Backstop: time.Minute, Brief: true, Stdout: io.Discard, Stderr: io.Discard})
+		if status != 137 || err != nil || sh.Usable() {
+			t.Errorf("got %d, %v; the shell is used again: %v", status, err, sh.Usable())
 		}
 	})
 }

@@ -4,13 +4,17 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
 //go:embed driver.sh
-var driver string
+var driverFile string
+
+// driver has no comments or indentation, since bash reads its input a byte at a time.
+var driver = regexp.MustCompile(`(?m)^\t*(#.*)?\n|^\t+`).ReplaceAllString(driverFile, "")
 
 // Start turns a fresh sh into a Shell. Whatever the login's start-up files print
 // is dropped. With terminal, sudo is given one.

@@ -11,7 +11,7 @@ import (
 // back while a marker is ruled out.
 const markerLead = "\036"
 
-const longestTrailer = 64
+const longestTrailer, smallestRead, largestRead = 64, 2 << 10, 256 << 10
 
 // newMarker returns a word that no command can know, and so none can print.
 func newMarker() string { return rand.Text() }
@@ -27,16 +27,22 @@ type stream struct {
 	held   []byte
 }
 
-func newStream(from io.Reader, bufferSize int) *stream {
+func newStream(from io.Reader) *stream {
 	s := &stream{ended: make(chan struct{})}
 	go func() {
 		defer close(s.ended)
-		buffer := make([]byte, bufferSize)
-		for {
+		small := make([]byte, smallestRead)
+		for buffer, bulk := small, 0; ; {
 			n, err := from.Read(buffer)
 			s.consume(buffer[:n])
 			if err != nil {
 				return
+			}
+			// Bulk is passed on in large pieces, but an ordinary answer takes no large buffer.
+			if bulk += n; n < smallestRead {
+				buffer, bulk = small, 0
+			} else if bulk > 32*len(buffer) && len(buffer) < largestRead {
+				buffer = make([]byte, min(16*len(buffer), largestRead))
 			}
 		}
 	}()

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/google/shlex"
+
+	"rdmarun/internal/text/source"
 )
 
 // Files reads ssh's configuration files, each once. The zero value is ready.
@@ -106,7 +107,7 @@ func (f *Files) read(file string) ([]line, error) {
 	if lines, ok := f.parsed[file]; ok {
 		return lines, nil
 	}
-	content, err := os.ReadFile(file)
+	content, err := source.ReadFile(file, source.LargestText)
 	if err != nil {
 		return nil, err
 	}

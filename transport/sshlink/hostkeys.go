@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"rdmarun/internal/text/source"
 	"rdmarun/transport/shell"
 	"rdmarun/transport/sshconfig"
 )
@@ -86,7 +87,7 @@ func readKnownFiles(files []string) (*knownFiles, error) {
 		if known.states[file], _ = os.Stat(file); known.states[file] == nil {
 			continue
 		}
-		content, err := os.ReadFile(file)
+		content, err := source.ReadFile(file, source.LargestText)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"rdmarun/internal/text/source"
 	"rdmarun/transport/sshconfig"
 )
 
@@ -107,7 +107,7 @@ func (k *keyring) unlock(path string, text []byte) (ssh.Signer, error) {
 }
 
 func readKey(path string) keyFile {
-	text, err := os.ReadFile(path)
+	text, err := source.ReadFile(path, source.LargestText)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return keyFile{err: pathErr.Err}
 	}
@@ -130,7 +130,7 @@ func readKey(path string) keyFile {
 }
 
 func readPublicKey(path string) ssh.PublicKey {
-	text, _ := os.ReadFile(path)
+	text, _ := source.ReadFile(path, source.LargestText)
 	key, _, _, _, _ := ssh.ParseAuthorizedKey(text)
 	return key
 }

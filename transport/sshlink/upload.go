@@ -2,6 +2,7 @@ package sshlink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrNoSFTP means that SFTP cannot open the file, and another way is needed.
@@ -67,6 +69,12 @@ func (l *Link) Upload(ctx context.Context, path string, data *io.SectionReader) 
 	return writers.Wait()
 }
 
+// Channels returns how many sessions should share the transfer of so many bytes.
+func (l *Link) Channels(ctx context.Context, size int64) int {
+	channels, _ := l.parallelism(ctx, size)
+	return channels
+}
+
 // parallelism returns how many channels carry a file, and how many writes each keeps in flight.
 func (l *Link) parallelism(ctx context.Context, size int64) (channels, writes int) {
 	most := min(size/leastPerChannel, mostChannels)
@@ -85,23 +93,85 @@ func (l *Link) packetSize() int {
 	return portablePacket
 }
 
-// openForWriting opens the file in a session of its own, which lasts as long as ctx. It returns nil if it cannot.
-func (l *Link) openForWriting(ctx context.Context, path string) *sftp.File {
+// startSFTP starts a session that lasts as long as ctx. It returns nil if it cannot.
+func (l *Link) startSFTP(ctx context.Context) *sftp.Client {
 	session, err := l.open(ctx, func(session *ssh.Session) error { return session.RequestSubsystem("sftp") })
 	if err != nil {
 		return nil
 	}
 	context.AfterFunc(ctx, session.Release)
 	go func() { _, _ = io.Copy(io.Discard, session.Stderr) }()
-
-	file, _ := await(ctx, func() (*sftp.File, error) {
-		client, err := sftp.NewClientPipe(session.Stdout, session.Stdin, sftp.MaxPacketUnchecked(l.packetSize()))
-		if err != nil {
-			return nil, err
-		}
-		return client.OpenFile(path, os.O_WRONLY)
+	client, _ := await(ctx, func() (*sftp.Client, error) {
+		return sftp.NewClientPipe(session.Stdout, session.Stdin, sftp.MaxPacketUnchecked(l.packetSize()))
 	})
+	return client
+}
+
+// openForWriting opens the file in a session of its own. It returns nil if it cannot.
+func (l *Link) openForWriting(ctx context.Context, path string) *sftp.File {
+	client := l.startSFTP(ctx)
+	if client == nil {
+		return nil
+	}
+	file, _ := await(ctx, func() (*sftp.File, error) { return client.OpenFile(path, os.O_WRONLY) })
 	return file
+}
+
+// File is a small file to upload.
+type File struct {
+	Path string
+	Size int64
+	Open func() (io.ReadCloser, error)
+}
+
+// UploadAll fills existing files, many at a time, through one session.
+func (l *Link) UploadAll(ctx context.Context, files []File) error {
+	// These bound the memory in use, and the files that the host has open.
+	const mostBytes, leastWeight = 4 << 20, 16 << 10
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	client := l.startSFTP(ctx)
+	if client == nil {
+		return ErrNoSFTP
+	}
+	// The writers are waited for, so that none is still at work when another way is tried.
+	_, err := await(ctx, func() (bool, error) {
+		room := semaphore.NewWeighted(mostBytes)
+		writers, writing := errgroup.WithContext(ctx)
+		for _, file := range files {
+			weight := min(max(file.Size, leastWeight), mostBytes/4)
+			if room.Acquire(writing, weight) != nil {
+				break
+			}
+			writers.Go(func() error {
+				defer room.Release(weight)
+				return l.writeWhole(client, file)
+			})
+		}
+		return true, cmp.Or(writers.Wait(), ctx.Err())
+	})
+	return err
+}
+
+func (l *Link) writeWhole(client *sftp.Client, file File) error {
+	remote, err := client.OpenFile(file.Path, os.O_WRONLY)
+	if err != nil {
+		return ErrNoSFTP
+	}
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if file.Size > int64(l.packetSize()) {
+		return writePart(remote, 0, content, 4)
+	}
+	// The library would take a whole packet's buffer for each file.
+	data, err := io.ReadAll(io.LimitReader(content, file.Size+1))
+	if content.Close(); err == nil {
+		_, err = remote.Write(data)
+	}
+	return closeWritten(remote, err)
 }
 
 func writePart(file *sftp.File, offset int64, part io.Reader, writes int) error {
@@ -109,6 +179,10 @@ func writePart(file *sftp.File, offset int64, part io.Reader, writes int) error 
 	if err == nil {
 		_, err = file.ReadFromWithConcurrency(part, writes)
 	}
+	return closeWritten(file, err)
+}
+
+func closeWritten(file *sftp.File, err error) error {
 	if err == nil {
 		err = file.Close()
 	}

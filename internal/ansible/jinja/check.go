@@ -65,7 +65,7 @@ func CheckExpression(expression value.Template) source.Problems {
 		return problems
 	}
 	for _, statement := range parse(&expression, how).Body {
-		if text, ok := statement.(*syntax.Text); ok && strings.TrimSpace(text.Text) != "" {
+		if text, ok := statement.(*syntax.Text); ok && strings.TrimSpace(python.Text(text.Value)) != "" {
 			return source.Problems{{At: expression.At, Message: "{{ }} cannot be used inside an expression", Hint: withoutBraces}}
 		}
 	}

@@ -124,6 +124,7 @@ func (e *evaluator) whole(tree *syntax.Template, f *frame, out *output) {
 		e.execute(tree.Body, f, out)
 		return
 	}
+	f.hold()
 	f.page = &page{evaluator: e, top: f, blocks: map[string][]block{}}
 	f.page.run(tree, out)
 }
@@ -186,6 +187,7 @@ func (p *page) emit(definitions []block, around *frame, out *output) {
 }
 
 func (p *page) function(definitions []block, around *frame) python.Function {
+	around.hold()
 	return func(python.Arguments) any {
 		var out output
 		p.emit(definitions, around, &out)

@@ -18,7 +18,12 @@ type evaluator struct {
 	offset int             // of the operation under way
 	// variables holds those read from the scope, so that each is evaluated
 	// once and a change to one lasts until the template ends.
-	variables map[string]any
+	variables value.Dict
+	// absences has the message of each expression that has missed a member of some host.
+	absences map[syntax.Expr]string
+	// edited is set once a list or mapping may have been changed.
+	edited              bool
+	unrepeatableAtStart int
 }
 
 // located runs action and gives a failure the place where the evaluator stands.
@@ -29,8 +34,10 @@ func (e *evaluator) located(action func() any) (result any) {
 	return result
 }
 
-func (e *evaluator) eval(node syntax.Expr, f *frame) any {
-	result := e.compute(node, f)
+func (e *evaluator) eval(node syntax.Expr, f *frame) any { return e.placed(node, e.compute(node, f)) }
+
+// placed moves on to node, whose value is result.
+func (e *evaluator) placed(node syntax.Expr, result any) any {
 	e.offset = node.Offset()
 	if undefined, ok := result.(*python.Failure); ok {
 		locate(undefined, e.source, e.offset)
@@ -70,8 +77,11 @@ func (e *evaluator) compute(node syntax.Expr, f *frame) any {
 		}
 		return dict
 	case *syntax.Attribute:
-		return member(n.Of, e.operand(n, n.Of, f), n.Name)
+		return e.fixedMember(n, n.Of, n.Key, f)
 	case *syntax.Index:
+		if key, ok := n.Key.(*syntax.Literal); ok && !e.embedded {
+			return e.fixedMember(n, n.Of, key.Value, f)
+		}
 		return member(n.Of, e.eval(n.Of, f), e.operand(n, n.Key, f))
 	case *syntax.Slice:
 		of := e.eval(n.Of, f)
@@ -82,7 +92,9 @@ func (e *evaluator) compute(node syntax.Expr, f *frame) any {
 	case *syntax.Unary:
 		return unary(n.Operator, e.operand(n, n.Operand, f))
 	case *syntax.Binary:
-		return e.binary(n, f)
+		result := e.binary(n, f)
+		python.LimitMemory(result)
+		return result
 	case *syntax.Compare:
 		return e.compare(n, f)
 	case *syntax.Conditional:
@@ -115,6 +127,36 @@ func (e *evaluator) embeddedTemplate(literal *syntax.Literal) any {
 	return literal.Value
 }
 
+// fixedMember evaluates node, which is a member of owner whose key is written out.
+func (e *evaluator) fixedMember(node, owner syntax.Expr, key any, f *frame) any {
+	index, ok := owner.(*syntax.Index)
+	if !ok {
+		return member(owner, e.operand(node, owner, f), key)
+	}
+	outer, name := e.eval(index.Of, f), e.operand(index, index.Key, f)
+	switch found, absent, ok := python.Peek(outer, name, key); {
+	case ok && !absent:
+		return found
+	case ok && e.absences[node] != "":
+		// As for the host before, and most likely on its way to a default.
+		return &python.Failure{Message: e.absences[node], Undefined: true, Hint: func() string {
+			return builtin.Missing(builtin.Member(outer, name), key).Hint()
+		}}
+	case ok:
+		result := member(owner, member(index.Of, outer, name), key)
+		if missing, ok := result.(*python.Failure); ok {
+			if e.absences == nil {
+				e.absences = map[syntax.Expr]string{}
+			}
+			e.absences[node] = missing.Message
+		}
+		return result
+	}
+	of := e.placed(index, member(index.Of, outer, name))
+	e.offset = node.Offset()
+	return member(owner, of, key)
+}
+
 // member is of.key or of[key]. A key comes before a method of the same name.
 func member(owner syntax.Expr, of, key any) any {
 	if python.IsUndefined(of) {
@@ -128,11 +170,10 @@ func member(owner syntax.Expr, of, key any) any {
 			return method
 		}
 	}
-	missing := builtin.Missing(of, key)
 	if name := describe(owner); name != "" {
-		missing.Message = name + " is " + python.Kind(of) + " that has no member " + python.Repr(key)
+		return builtin.MissingFrom(name+" is "+python.Kind(of)+" that", of, key)
 	}
-	return missing
+	return builtin.Missing(of, key)
 }
 
 // describe returns a chain of variables and members as it was written, or "".
@@ -238,11 +279,18 @@ func (e *evaluator) apply(n *syntax.Apply, f *frame) any {
 	if function.ReadsFiles && e.files != nil {
 		e.folders()
 	}
-	result := library.Invoke(function, n.Name, input, e.arguments(n, n.Arguments, f))
+	result := e.invoke(function, n.Name, input, e.arguments(n, n.Arguments, f))
 	if plain, ok := result.(string); ok && function.Decrypts && e.hide != nil && result != input {
 		e.hide(plain)
 	}
 	return result
+}
+
+func (e *evaluator) invoke(function *builtin.Function, name string, input any, arguments python.Arguments) any {
+	if !library.Repeatable(function, arguments) {
+		e.unrepeatable++
+	}
+	return library.Invoke(function, name, input, arguments)
 }
 
 func (e *evaluator) call(n *syntax.Call, f *frame) any {
@@ -262,6 +310,7 @@ func (e *evaluator) call(n *syntax.Call, f *frame) any {
 			}
 		}
 	}
+	e.edited = e.edited || mayEdit(n.Callee, f)
 	return callable.Call(arguments)
 }
 

@@ -49,6 +49,8 @@ type Environment struct {
 	// Hide is given each secret that a template decrypts or makes up, and Warn the
 	// errors that a lookup is told to warn of. Either may be nil.
 	Hide, Warn func(text string)
+	// Caches are tried in order. There may be none.
+	Caches []*Cache
 }
 
 // Options are the settings of the template module, where TrimBlocks defaults to true.
@@ -62,7 +64,7 @@ var library = builtin.NewLibrary()
 //
 // The result may share memory with v and the scope.
 func (e Environment) Resolve(v any) (any, error) {
-	if python.IsPlain(v) {
+	if value.IsPlain(v) {
 		return v, nil
 	}
 	place, _ := v.(value.Template)
@@ -104,7 +106,7 @@ func attempt[T any](e Environment, place value.Template, action func(*origin) T)
 		}
 	}()
 	failure := python.Catch(func() {
-		result = action(&origin{evaluation: &evaluation{files: e.Files, hosts: e.Hosts, hide: e.Hide, warn: e.Warn, lookups: lookups}, scope: e.Scope})
+		result = action(&origin{evaluation: &evaluation{files: e.Files, hosts: e.Hosts, hide: e.Hide, warn: e.Warn, caches: e.Caches, lookups: lookups}, scope: e.Scope})
 	})
 	if failure == nil {
 		return result, nil

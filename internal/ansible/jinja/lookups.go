@@ -96,6 +96,7 @@ func (e *evaluator) lookup(function string, arguments python.Arguments) any {
 	if len(arguments.Positional) == 0 {
 		panic(python.Failf("%s needs the name of a lookup", function))
 	}
+	e.unrepeatable++
 	name := python.String(arguments.Positional[0])
 	arguments.Positional = arguments.Positional[1:]
 	result := library.Invoke(e.lookups.Get(name), "the lookup "+name, e, arguments)

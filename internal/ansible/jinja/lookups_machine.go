@@ -185,6 +185,7 @@ func FileVariables(path string, info fs.FileInfo) (*value.Dict, error) {
 }
 
 func (j *evaluation) read(folder, name string) (*source.File, error) {
+	j.unrepeatable++
 	if j.files == nil {
 		panic(python.Failf("files cannot be read here"))
 	}

@@ -97,7 +97,7 @@ func (j *evaluation) keep(path string, change func(stored string) string) {
 	folder := python.Must(os.Open(filepath.Dir(path)))
 	defer folder.Close()
 	python.Succeed(unix.Flock(int(folder.Fd()), unix.LOCK_EX))
-	raw, err := os.ReadFile(path)
+	raw, err := source.ReadFile(path, source.LargestText)
 	if !errors.Is(err, fs.ErrNotExist) {
 		python.Succeed(err)
 	}

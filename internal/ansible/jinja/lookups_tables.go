@@ -2,8 +2,8 @@ package jinja
 
 import (
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
 
 	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/jinja/python"
@@ -23,6 +23,72 @@ func (e *evaluator) readTable(given settings, defaultFile string) string {
 	}
 }
 
+// recentTables keeps a few parsed files, since every host may look up its own row.
+var recentTables struct {
+	sync.Mutex
+	kept [8]table
+	next int
+}
+
+type table struct {
+	how, parsed any
+	text        string
+}
+
+// parsedTable returns what parse makes of a text that is read in one way. The result is shared.
+func parsedTable[T any](how any, text string, parse func(text string) T) T {
+	recent := &recentTables
+	recent.Lock()
+	defer recent.Unlock()
+	for _, t := range &recent.kept {
+		if t.how == how && t.text == text {
+			return t.parsed.(T)
+		}
+	}
+	parsed := parse(text)
+	recent.kept[recent.next], recent.next = table{how, parsed, text}, (recent.next+1)%len(recent.kept)
+	return parsed
+}
+
+// csvReading is a way to read a file.
+type csvReading struct {
+	delimiter rune
+	keyColumn int
+}
+
+// csvIndex has the first row of each key, up to the first row that lacks the key column. keyless is set if one does.
+type csvIndex struct {
+	rows    map[string][]string
+	keyless bool
+}
+
+func (r csvReading) index(text string) csvIndex {
+	index := csvIndex{rows: map[string][]string{}}
+	for _, row := range csvRows(text, r.delimiter) {
+		if !hasColumn(row, r.keyColumn) {
+			index.keyless = true
+			break
+		}
+		if key := cell(row, r.keyColumn); index.rows[key] == nil {
+			index.rows[key] = row
+		}
+	}
+	return index
+}
+
+func hasColumn(row []string, column int) bool { return -len(row) <= column && column < len(row) }
+
+func cell(row []string, column int) string {
+	if !hasColumn(row, column) {
+		panic(noColumn(column))
+	}
+	return row[(column+len(row))%len(row)]
+}
+
+func noColumn(column int) *python.Failure {
+	return python.Failf("a row has no column %d; the first is 0", column)
+}
+
 func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
 	for _, term := range c.Rest() {
 		key, given := readTerm(python.String(term), c)
@@ -30,16 +96,14 @@ func lookUpCSV(e *evaluator, c *builtin.Call) (found []any) {
 		if len(delimiter) != 1 {
 			panic(python.Failf("the delimiter must be one character, or TAB"))
 		}
-		cell := func(row []string, column int) string {
-			if column < -len(row) || column >= len(row) {
-				panic(python.Failf("a row has no column %d; the first is 0", column))
-			}
-			return row[(column+len(row))%len(row)]
-		}
-		rows, keyColumn := csvRows(e.readTable(given, "ansible.csv"), delimiter[0]), given.number("keycol", 0)
-		if i := slices.IndexFunc(rows, func(row []string) bool { return cell(row, keyColumn) == key }); i >= 0 {
-			found = append(found, cell(rows[i], given.number("col", 1)))
-		} else if given.has("default") {
+		text := e.readTable(given, "ansible.csv")
+		how := csvReading{delimiter[0], given.number("keycol", 0)}
+		switch index := parsedTable(how, text, how.index); {
+		case index.rows[key] != nil:
+			found = append(found, cell(index.rows[key], given.number("col", 1)))
+		case index.keyless:
+			panic(noColumn(how.keyColumn))
+		case given.has("default"):
 			found = append(found, given.text("default", ""))
 		}
 	}
@@ -87,12 +151,9 @@ func lookUpINI(e *evaluator, c *builtin.Call) (found []any) {
 		if given.text("type", "ini") == "properties" {
 			text, name = "[properties]\n"+text, "properties"
 		}
-		section := iniSection{entries: python.NewMap(), keepCase: given.flag("case_sensitive", false), raw: !given.flag("interpolation", true)}
-		section.bareKeys = given.flag("allow_no_value", given.flag("allow_none", false))
-		section.read(text, "DEFAULT")
-		if !section.read(text, name) {
-			panic(python.Failf("the file has no section %q", name))
-		}
+		how := iniReading{name: name, keepCase: given.flag("case_sensitive", false), raw: !given.flag("interpolation", true)}
+		how.bareKeys = given.flag("allow_no_value", given.flag("allow_none", false))
+		section := parsedTable(how, text, how.section)
 		switch {
 		case given.flag("re", false):
 			pattern := python.Compile(key, python.PatternOptions{Anchor: python.AtStart})
@@ -112,10 +173,25 @@ func lookUpINI(e *evaluator, c *builtin.Call) (found []any) {
 	return found
 }
 
+// iniReading is a way to read one section of a file.
+type iniReading struct {
+	name                    string
+	keepCase, raw, bareKeys bool
+}
+
 // iniSection is one section as Python's configparser reads it.
 type iniSection struct {
-	entries                 *python.Map
-	keepCase, raw, bareKeys bool
+	iniReading
+	entries *python.Map
+}
+
+func (r iniReading) section(text string) iniSection {
+	section := iniSection{r, python.NewMap()}
+	section.read(text, "DEFAULT")
+	if !section.read(text, r.name) {
+		panic(python.Failf("the file has no section %q", r.name))
+	}
+	return section
 }
 
 func (s iniSection) fold(key string) string {

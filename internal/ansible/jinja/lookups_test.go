@@ -80,3 +80,29 @@ func TestURLLookup(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesFollowTheirFiles(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Mkdir(filepath.Join(dir, "files"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ text, lookup, want string }{
+		{"a\t1\na\t2\n", "'csvfile', 'a'", `"1"`},
+		{"a\t3\nb\t4\n", "'csvfile', 'a'", `"3"`},
+		{"a\t3\nb\t4\n", "'csvfile', '4', keycol=1, col=0", `"b"`},
+		{"a\t3\nb\nc\t5\n", "'csvfile', '3', keycol=1, col=0", `"a"`},
+		{"a\t3\nb\nc\t5\n", "'csvfile', '5', keycol=1, col=0", "no column 1"},
+		{"[global]\na=1\n[s]\na=2\n", "'ini', 'a'", `"1"`},
+		{"[global]\na=1\n[s]\na=2\n", "'ini', 'a', section='s'", `"2"`},
+		{"[global]\na=3\n[s]\na=2\n", "'ini', 'a'", `"3"`},
+	} {
+		path := filepath.Join(dir, "files", "table")
+		if err := os.WriteFile(path, []byte(c.text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		v, err := evaluate(jinja.Environment{Files: folder(dir)}, "{{ lookup("+c.lookup+", file='table') }}")
+		if got := fmt.Sprint(value.JSON(v, ""), err); !strings.Contains(got, c.want) {
+			t.Errorf("%s in %q gave %s, want %s", c.lookup, c.text, got, c.want)
+		}
+	}
+}

@@ -7,6 +7,9 @@ import (
 
 func (e *evaluator) loop(s *syntax.For, over any, depth int, f *frame, out *output) {
 	state := &loop{next: iterate(over), depth: depth}
+	if list, ok := over.(*python.List); ok && s.Filter == nil {
+		state.items = make([]any, 0, list.Len())
+	}
 	if s.Filter != nil {
 		state.next = e.filtered(s, state.next, f.child())
 	}
@@ -20,9 +23,16 @@ func (e *evaluator) loop(s *syntax.For, over any, depth int, f *frame, out *outp
 			})
 		}
 	}
+	if s.HasState && (s.Filter != nil || s.Recursive) {
+		f.hold()
+	}
+	inner := f.child()
 	for ; state.has(state.index); state.index++ {
 		e.step()
-		inner := f.child()
+		if inner.held {
+			inner = f.child()
+		}
+		inner.assigned.Clear()
 		if s.HasState {
 			inner.assigned.Set("loop", state)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/jinja/python"
+	"rdmarun/internal/ansible/jinja/syntax"
 	"rdmarun/internal/ansible/value"
 )
 
@@ -24,8 +25,11 @@ type evaluation struct {
 	loopFolder string
 	// lookups is not read from its variable, whose functions would then refer to it.
 	lookups builtin.Table
-	steps   int // passes of loops, calls and templates so far
-	calls   int // macros, includes and recursive loops now running
+	caches  []*Cache
+	// unrepeatable counts the uses of what a Cache cannot watch: files, commands, chance and the clock.
+	unrepeatable int
+	steps        int // passes of loops, calls and templates so far
+	calls        int // macros, includes and recursive loops now running
 }
 
 func (e *evaluation) step() {
@@ -51,8 +55,9 @@ func (e *evaluation) leave() { e.calls-- }
 type origin struct {
 	*evaluation
 	scope    Scope
+	ownCache *Cache // of the scope, or nil
 	parent   *origin
-	template value.Template // zero where the scope changes
+	template *value.Template // nil where the scope changes
 	depth    int
 }
 
@@ -67,6 +72,10 @@ func (o *origin) Load(member any) any {
 		return python.LazyMap(member, o)
 	case time.Time:
 		return python.Naive(member)
+	case Caching:
+		inner := o.within(member)
+		inner.ownCache = member.Cache()
+		return python.LazyNames(member, inner)
 	case Namespace:
 		return python.LazyNames(member, o.within(member))
 	}
@@ -79,32 +88,49 @@ func (o *origin) within(scope Scope) *origin {
 
 // run evaluates a template in this scope.
 func (o *origin) run(template value.Template, how reading) any {
-	inner := &origin{evaluation: o.evaluation, scope: o.scope, parent: o, template: template, depth: o.depth + 1}
-	e := &evaluator{origin: inner, reading: how, source: &inner.template, root: &inner.template}
+	tree := parsedBefore(template.Text, how)
+	if tree != nil && template.Sealed == nil {
+		if result, found := o.recall(tree); found {
+			return result
+		}
+	}
+	return o.runAfresh(template, how, tree)
+}
+
+// runAfresh parses the template if tree is nil.
+func (o *origin) runAfresh(template value.Template, how reading, tree *syntax.Template) any {
+	inner := &origin{evaluation: o.evaluation, scope: o.scope, ownCache: o.ownCache, parent: o, template: &template, depth: o.depth + 1}
+	e := &evaluator{origin: inner, reading: how, source: &template, root: &template, unrepeatableAtStart: o.unrepeatable}
 	return e.located(func() any {
 		o.step()
 		if template.Sealed != nil {
 			return unsealed(template)
 		}
 		for outer := o; outer.parent != nil; outer = outer.parent {
-			if outer.template == template {
+			if *outer.template == template {
 				panic(python.Failf("this template needs its own value, directly or through other variables"))
 			}
 		}
 		if inner.depth > maxNesting {
 			panic(python.Failf("this template needs its own value, or variables refer to others more than %d deep", maxNesting))
 		}
-		tree := parse(e.source, how)
-		e.options = tree.Options // included files are read as the header says
-		var out output
-		e.whole(tree, &frame{}, &out)
-		result := out.result()
-		if text, ok := result.(string); ok && tree.TrailingNewlines > 0 {
-			missing := tree.TrailingNewlines - (len(text) - len(strings.TrimRight(text, "\n")))
-			return text + python.Repeat(cmp.Or(how.options.Newline, "\n"), missing)
+		if tree == nil {
+			tree = parse(e.source, how)
 		}
-		return result
+		return inner.remember(tree, func() (any, bool) { return e.result(tree), true })
 	})
+}
+
+func (e *evaluator) result(tree *syntax.Template) any {
+	newline := cmp.Or(e.options.Newline, "\n")
+	e.options = tree.Options // included files are read as the header says
+	var out output
+	e.whole(tree, &frame{}, &out)
+	result := out.result()
+	if text, ok := result.(string); ok && tree.TrailingNewlines > 0 {
+		return text + python.Repeat(newline, tree.TrailingNewlines-(len(text)-len(strings.TrimRight(text, "\n"))))
+	}
+	return result
 }
 
 // unsealed decrypts a value. As in Ansible, the result is no template.

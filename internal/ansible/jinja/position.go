@@ -38,17 +38,12 @@ func position(template value.Template, offset int) source.Position {
 			return template.At
 		}
 	}
-	before := file.Text[:offset]
-	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return source.Position{File: file, Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1}
+	return file.PositionOf(offset)
 }
 
 // fileOffset follows a template's text through the YAML that it came from.
 func fileOffset(template value.Template, offset int) (int, bool) {
-	text, start := template.At.File.Text, 0
-	for range template.At.Line - 1 {
-		start += strings.IndexByte(text[start:], '\n') + 1
-	}
+	text, start := template.At.File.Text, template.At.File.LineOffset(template.At.Line)
 	for range template.At.Column - 1 {
 		_, size := utf8.DecodeRuneInString(text[start:])
 		start += size

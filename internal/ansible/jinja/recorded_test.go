@@ -108,6 +108,8 @@ const probeVariable, probeValue = "JINJA_PROBE", "{{ 6 * 7 }}"
 func TestRecordedCases(t *testing.T) {
 	t.Setenv(probeVariable, probeValue)
 	env := environment(t)
+	cached := env
+	cached.Caches = []*jinja.Cache{{}}
 	for _, path := range caseFiles(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			for _, c := range readRecordings(t, path) {
@@ -117,6 +119,11 @@ func TestRecordedCases(t *testing.T) {
 				result, err := evaluate(env, c.input)
 				if got := outcome(result, err); got != c.outcome {
 					t.Errorf("%s\n got %s (%v)\nwant %s", c.input, got, err, c.outcome)
+				}
+				for range 2 {
+					if got := outcome(evaluate(cached, c.input)); got != c.outcome {
+						t.Errorf("%s\n got %s through a cache\nwant %s", c.input, got, c.outcome)
+					}
 				}
 				if problems := checkInput(c.input); len(problems) > 0 && c.outcome != "error" {
 					t.Errorf("%s\nis refused by Check: %v", c.input, problems)

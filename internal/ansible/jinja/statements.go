@@ -33,6 +33,7 @@ func (o *output) emit(v any) {
 
 func (o *output) result() any {
 	if o.count > 1 {
+		python.LimitMemory(o.text.String())
 		return o.text.String()
 	}
 	return o.first
@@ -45,7 +46,7 @@ func outputText(v any) string {
 		return v
 	case nil, value.Omitted, python.Blank:
 		return ""
-	case python.Time, python.Duration:
+	case int64, python.Time, python.Duration:
 		return python.Text(v)
 	}
 	return python.Text(python.Data(python.Export(v)))
@@ -61,7 +62,7 @@ func (e *evaluator) execute(body []syntax.Statement, f *frame, out *output) {
 	for _, statement := range body {
 		switch s := statement.(type) {
 		case *syntax.Text:
-			out.emit(s.Text)
+			out.emit(s.Value)
 		case *syntax.Output:
 			if !out.muted {
 				out.emit(e.eval(s.Value, f))
@@ -73,7 +74,11 @@ func (e *evaluator) execute(body []syntax.Statement, f *frame, out *output) {
 				e.execute(s.Else, f, out)
 			}
 		case *syntax.For:
-			e.loop(s, e.eval(s.Items, f), 1, f, out)
+			if e.standsAlone(f) {
+				out.emit(e.sharedLoop(s, f))
+			} else {
+				e.loop(s, e.eval(s.Items, f), 1, f, out)
+			}
 		case *syntax.Set:
 			e.assign(s.Target, e.eval(s.Value, f), f)
 		case *syntax.With:
@@ -109,6 +114,7 @@ func (e *evaluator) inFile(file *value.Template, action func() any) any {
 
 func (e *evaluator) macro(m *syntax.Macro, defined *frame) python.Function {
 	file := e.source
+	defined.hold()
 	return func(arguments python.Arguments) any {
 		f := defined.child()
 		absent := bindArguments(m, arguments, f)

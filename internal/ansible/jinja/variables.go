@@ -1,9 +1,6 @@
 package jinja
 
 import (
-	"maps"
-	"slices"
-
 	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/jinja/python"
 	"rdmarun/internal/ansible/jinja/syntax"
@@ -15,6 +12,14 @@ type frame struct {
 	parent   *frame
 	assigned value.Dict
 	page     *page // nil unless the template has blocks or extends another
+	// held marks one that a macro, a block or a loop may use after its own block has ended.
+	held bool
+}
+
+func (f *frame) hold() {
+	for ; f != nil && !f.held; f = f.parent {
+		f.held = true
+	}
 }
 
 func (f *frame) child() *frame {
@@ -25,16 +30,15 @@ func (f *frame) child() *frame {
 }
 
 func (e *evaluator) variable(name string, f *frame) any {
-	key := any(name)
 	for inner := f; inner != nil; inner = inner.parent {
-		if found, ok := inner.assigned.Get(key); ok {
+		if found, ok := inner.assigned.Named(name); ok {
 			return found
 		}
 	}
 	if f.page != nil && name == "self" {
 		return f.page
 	}
-	if found, ok := e.variables[name]; ok {
+	if found, ok := e.variables.Named(name); ok {
 		return found
 	}
 	found, ok := e.fromScope(name)
@@ -44,10 +48,7 @@ func (e *evaluator) variable(name string, f *frame) any {
 	if !ok {
 		return e.undefined(name, f)
 	}
-	if e.variables == nil {
-		e.variables = map[string]any{}
-	}
-	e.variables[name] = found
+	e.variables.Set(name, found)
 	return found
 }
 
@@ -72,7 +73,7 @@ func (e *evaluator) global(name string) (any, bool) {
 		return python.Function(func(arguments python.Arguments) any { return e.lookup(name, arguments) }), true
 	case library.Globals.Has(name):
 		return python.Function(func(arguments python.Arguments) any {
-			return library.Invoke(library.Globals.Get(name), name, nil, arguments)
+			return e.invoke(library.Globals.Get(name), name, nil, arguments)
 		}), true
 	}
 	return nil, false
@@ -99,7 +100,7 @@ func (e *evaluator) undefined(name string, f *frame) *python.Failure {
 
 // names returns the variables that a misspelt one might be meant for.
 func (e *evaluator) names(f *frame) []string {
-	names := slices.Collect(maps.Keys(e.variables))
+	names := e.variables.Names()
 	for ; f != nil; f = f.parent {
 		names = append(names, f.assigned.Names()...)
 	}

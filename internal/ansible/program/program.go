@@ -79,7 +79,7 @@ func Run(path string, limit time.Duration, args ...string) (output []byte, messa
 }
 
 func missingInterpreter(path string) error {
-	text, _ := os.ReadFile(path)
+	text, _ := source.ReadFile(path, source.LargestText)
 	line, _, _ := strings.Cut(string(text), "\n")
 	if strings.HasSuffix(line, "\r") {
 		return errors.New("cannot start, because its #! line ends in CRLF; save it with LF line ends")

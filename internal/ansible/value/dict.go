@@ -1,9 +1,10 @@
 package value
 
 import (
+	"hash/maphash"
 	"iter"
-	"maps"
 	"math/big"
+	"math/bits"
 	"slices"
 )
 
@@ -11,12 +12,18 @@ import (
 // scalars. A nil *Dict reads as an empty one.
 type Dict struct {
 	entries []entry
-	index   map[any]int // built once a scan would be slower
+	// slots is a hash table of places in entries, counted from 1, and is built once a scan would
+	// be slower. Unlike a map it is copied in one move, which a loop that grows a fact does for each item.
+	slots []int32
+	// oddKeys counts the keys that are not strings.
+	oddKeys int
 }
 
 type entry struct{ key, value any }
 
 const scanLimit = 12
+
+var seed = maphash.MakeSeed()
 
 // NewDict returns a mapping of alternating keys and values. For convenience an
 // int value is stored as an int64 and a []string as a list.
@@ -47,18 +54,61 @@ func CanBeKey(v any) bool {
 	return false
 }
 
-func (d *Dict) find(key any) int {
-	if d == nil || !CanBeKey(key) {
-		return -1
+func hash(key any) uint64 {
+	if name, ok := key.(string); ok {
+		return maphash.String(seed, name)
 	}
-	key = identity(key)
-	if d.index == nil {
-		return slices.IndexFunc(d.entries, func(e entry) bool { return identity(e.key) == key })
-	}
-	if i, ok := d.index[key]; ok {
-		return i
+	return maphash.Comparable(seed, identity(key))
+}
+
+// search returns the place of the key that has this hash, or -1.
+func (d *Dict) search(hash uint64, is func(key any) bool) int {
+	for mask := uint64(len(d.slots) - 1); d.slots[hash&mask] != 0; hash++ {
+		if i := int(d.slots[hash&mask]) - 1; is(d.entries[i].key) {
+			return i
+		}
 	}
 	return -1
+}
+
+func (d *Dict) find(key any) int {
+	if name, ok := key.(string); ok {
+		return d.findName(name)
+	}
+	if d.HasOnlyNames() || !CanBeKey(key) {
+		return -1
+	}
+	wanted := identity(key)
+	if d.slots == nil {
+		return slices.IndexFunc(d.entries, func(e entry) bool { return identity(e.key) == wanted })
+	}
+	return d.search(hash(key), func(key any) bool { return identity(key) == wanted })
+}
+
+func (d *Dict) findName(name string) int {
+	if d == nil {
+		return -1
+	}
+	if d.slots != nil {
+		return d.search(maphash.String(seed, name), func(key any) bool { return key == name })
+	}
+	for i := range d.entries {
+		if key, ok := d.entries[i].key.(string); ok && key == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// HasOnlyNames reports whether every key is a string.
+func (d *Dict) HasOnlyNames() bool { return d == nil || d.oddKeys == 0 }
+
+// Named is Get for a string, and allocates nothing.
+func (d *Dict) Named(name string) (any, bool) {
+	if i := d.findName(name); i >= 0 {
+		return d.entries[i].value, true
+	}
+	return nil, false
 }
 
 // Get returns the value of key.
@@ -85,8 +135,11 @@ func (d *Dict) Set(key, v any) {
 		return
 	}
 	d.entries = append(d.entries, entry{key, v})
-	if d.index != nil {
-		d.index[identity(key)] = len(d.entries) - 1
+	if _, isName := key.(string); !isName {
+		d.oddKeys++
+	}
+	if 2*len(d.entries) <= len(d.slots) {
+		d.index(len(d.entries) - 1)
 	} else {
 		d.reindex()
 	}
@@ -95,17 +148,32 @@ func (d *Dict) Set(key, v any) {
 // Delete removes key, if it is present.
 func (d *Dict) Delete(key any) {
 	if i := d.find(key); i >= 0 {
+		if _, isName := key.(string); !isName {
+			d.oddKeys--
+		}
 		d.entries = slices.Delete(d.entries, i, i+1)
 		d.reindex()
 	}
 }
 
+// Clear removes every key, and keeps the room that they took.
+func (d *Dict) Clear() { *d = Dict{entries: d.entries[:0]} }
+
+func (d *Dict) index(i int) {
+	slot, mask := hash(d.entries[i].key), uint64(len(d.slots)-1)
+	for d.slots[slot&mask] != 0 {
+		slot++
+	}
+	d.slots[slot&mask] = int32(i + 1)
+}
+
+// reindex leaves at least half of the slots free.
 func (d *Dict) reindex() {
-	d.index = nil
+	d.slots = nil
 	if len(d.entries) > scanLimit {
-		d.index = make(map[any]int, len(d.entries))
-		for i, e := range d.entries {
-			d.index[identity(e.key)] = i
+		d.slots = make([]int32, 1<<bits.Len(uint(2*len(d.entries)-1)))
+		for i := range d.entries {
+			d.index(i)
 		}
 	}
 }
@@ -150,5 +218,6 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{entries: slices.Clone(d.entries), index: maps.Clone(d.index)}
+	// A copy is usually made to add a key.
+	return &Dict{entries: append(make([]entry, 0, len(d.entries)+1), d.entries...), slots: slices.Clone(d.slots), oddKeys: d.oddKeys}
 }

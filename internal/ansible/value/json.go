@@ -6,43 +6,57 @@ import (
 	"math"
 	"math/big"
 	"strings"
-
-	"rdmarun/internal/lists"
 )
 
 // JSON returns v as JSON with its keys in order, on one line if indent is "".
 // A Template is written as its text. Unlike Python's, it is always valid JSON.
 func JSON(v any, indent string) string {
-	compact := compactJSON(v)
-	var indented bytes.Buffer
-	if indent == "" || json.Indent(&indented, []byte(compact), "", indent) != nil {
-		return compact
+	var compact, indented bytes.Buffer
+	encoder := json.NewEncoder(&compact)
+	encoder.SetEscapeHTML(false)
+	writeJSON(&compact, encoder, v)
+	if indent == "" || json.Indent(&indented, compact.Bytes(), "", indent) != nil {
+		return compact.String()
 	}
 	return indented.String()
 }
 
-func compactJSON(v any) string {
+// writeJSON takes an encoder that writes to out.
+func writeJSON(out *bytes.Buffer, encoder *json.Encoder, v any) {
+	separator := ""
 	switch v := v.(type) {
 	case nil:
-		return "null"
+		out.WriteString("null")
+		return
 	case bool, int64, *big.Int:
-		return strings.ToLower(Repr(v))
+		out.WriteString(strings.ToLower(Repr(v)))
+		return
 	case float64:
 		if !math.IsNaN(v) && !math.IsInf(v, 0) {
-			return Repr(v)
+			out.WriteString(Repr(v))
+			return
 		}
 	case []any:
-		return "[" + strings.Join(lists.Map(v, compactJSON), ",") + "]"
-	case *Dict:
-		var members []string
-		for key, item := range v.All() {
-			members = append(members, compactJSON(Text(key))+":"+compactJSON(item))
+		out.WriteByte('[')
+		for _, item := range v {
+			out.WriteString(separator)
+			writeJSON(out, encoder, item)
+			separator = ","
 		}
-		return "{" + strings.Join(members, ",") + "}"
+		out.WriteByte(']')
+		return
+	case *Dict:
+		out.WriteByte('{')
+		for key, item := range v.All() {
+			out.WriteString(separator)
+			writeJSON(out, encoder, Text(key))
+			out.WriteByte(':')
+			writeJSON(out, encoder, item)
+			separator = ","
+		}
+		out.WriteByte('}')
+		return
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(Text(v)) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	out.Truncate(out.Len() - len("\n"))
 }

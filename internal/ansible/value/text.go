@@ -32,6 +32,8 @@ func Repr(v any) string {
 			return "True"
 		}
 		return "False"
+	case int64:
+		return strconv.FormatInt(v, 10)
 	case float64:
 		return floatText(v)
 	case string, Template:
@@ -66,6 +68,9 @@ func floatText(f float64) string {
 }
 
 func quoted(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '\'' || r == '\\' }) {
+		return "'" + text + "'"
+	}
 	quote := '\''
 	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
 		quote = '"'

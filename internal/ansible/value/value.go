@@ -117,3 +117,27 @@ func OrNull[T comparable](v T) any {
 	}
 	return v
 }
+
+// IsPlain reports whether v is its own result, with nothing to evaluate or drop.
+func IsPlain(v any) bool {
+	switch v := v.(type) {
+	case string, int64, bool, nil, float64, *big.Int:
+		return true
+	case []any:
+		for _, item := range v {
+			if _, isText := item.(string); !isText && !IsPlain(item) {
+				return false
+			}
+		}
+		return true
+	case *Dict:
+		for i := range v.Len() {
+			e := &v.entries[i]
+			if _, isText := e.value.(string); !isText && !IsPlain(e.value) || v.oddKeys > 0 && !IsPlain(e.key) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}

@@ -2,7 +2,6 @@ package vault
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -108,7 +107,16 @@ func (k *Keyring) ReadText(path string) (*source.File, error) {
 // ReadContent reads a file byte for byte. One that is encrypted is decrypted,
 // and all of it becomes a secret.
 func (k *Keyring) ReadContent(path string) (*source.File, error) {
-	data, err := os.ReadFile(path)
+	return k.readContent(path, source.LargestData)
+}
+
+// ReadValue is ReadContent for a file that becomes a template's text.
+func (k *Keyring) ReadValue(path string) (*source.File, error) {
+	return k.readContent(path, source.LargestText)
+}
+
+func (k *Keyring) readContent(path string, limit int64) (*source.File, error) {
+	data, err := source.ReadFile(path, limit)
 	if err != nil || !IsEncrypted(data) {
 		return &source.File{Path: path, Text: string(data)}, err
 	}
@@ -119,9 +127,9 @@ func (k *Keyring) ReadContent(path string) (*source.File, error) {
 	return &source.File{Path: path, Text: string(data), Secret: true}, nil
 }
 
-// ReadTemplate is ReadContent for a template. In UTF-16 its markup would go unseen, so that is decoded.
+// ReadTemplate is ReadValue for a template. In UTF-16 its markup would go unseen, so that is decoded.
 func (k *Keyring) ReadTemplate(path string) (*source.File, error) {
-	file, err := k.ReadContent(path)
+	file, err := k.ReadValue(path)
 	// Ansible writes a UTF-8 mark out again, so a file that it made is unchanged.
 	if err != nil || strings.HasPrefix(file.Text, "\ufeff") {
 		return file, err

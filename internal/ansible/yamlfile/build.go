@@ -136,7 +136,7 @@ func isBareTemplate(raw *yaml.Node) bool {
 // over merged ones, and an earlier mapping of a merged list over a later.
 func (b *builder) entries(raw *yaml.Node, unsafe bool) []Entry {
 	var merged, own []Entry
-	firstLine := make(map[string]int, len(raw.Content)/2)
+	firstLine := make(map[[2]string]int, len(raw.Content)/2)
 	for i := 0; i+1 < len(raw.Content); i += 2 {
 		entry := Entry{b.node(raw.Content[i], unsafe), b.node(raw.Content[i+1], unsafe)}
 		switch {
@@ -173,12 +173,12 @@ func (b *builder) merge(entry Entry) []Entry {
 	return entries
 }
 
-func keyIdentity(key *Node) string {
-	return value.Kind(key.Scalar) + value.Text(key.Scalar)
+func keyIdentity(key *Node) [2]string {
+	return [2]string{value.Kind(key.Scalar), value.Text(key.Scalar)}
 }
 
 // lastOfEach keeps each key's last value, in the place of its first.
 func lastOfEach(entries []Entry) []Entry {
-	byKey := lists.GroupBy(entries, func(entry Entry) string { return keyIdentity(entry.Key) })
+	byKey := lists.GroupBy(entries, func(entry Entry) [2]string { return keyIdentity(entry.Key) })
 	return lists.Map(byKey, func(same []Entry) Entry { return same[len(same)-1] })
 }

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"rdmarun/internal/ansible/vault"
+	"rdmarun/internal/memory"
 	"rdmarun/internal/text/source"
 )
 
@@ -39,6 +40,9 @@ func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
 		return nil, source.Problems{problem}
 	}
 	text := file.Text
+	if err := checkSize(text); err != nil {
+		return nil, source.Problems{{At: source.Whole(file.Path), Message: err.Error()}}
+	}
 	isJSON := json.Valid([]byte(text))
 	if isJSON {
 		text = jsonAsYAML(text)
@@ -63,6 +67,14 @@ func (r Reader) Parse(file *source.File) (*Node, source.Problems) {
 		markSecrets(root, r.Vault.Secrets(), root.Kind == List)
 	}
 	return root, b.problems
+}
+
+// bytesPerEntry is about what a key and its value take, as the parser's nodes and as ours.
+const bytesPerEntry = 700
+
+// checkSize fails if YAML text has too many entries to parse in the memory that is left.
+func checkSize(text string) error {
+	return memory.Check(4*len(text) + bytesPerEntry*(strings.Count(text, "\n")+strings.Count(text, ",")))
 }
 
 // decodeStrictly returns the documents that hold something.

@@ -22,9 +22,9 @@ func ManPage(commands []Command, version string) string {
 	}
 	out.WriteString(".fi\n.SH DESCRIPTION\n" + roffParagraphs(program.Details) + ".SH OPTIONS\n" + roffFlags(program.Flags) + ".SH COMMANDS\n")
 	for _, command := range commands[1:] {
-		fmt.Fprintf(&out, ".SS %s\n%s.\n", command.Name, roff(strings.ToUpper(command.Summary[:1])+command.Summary[1:]))
+		fmt.Fprintf(&out, ".SS %s\n%s\n", command.Name, roff(command.sentence()))
 		own := slices.DeleteFunc(slices.Clone(command.Flags), func(f Flag) bool {
-			return slices.ContainsFunc(program.Flags, func(common Flag) bool { return common.Long == f.Long && common.Usage == f.Usage })
+			return slices.ContainsFunc(program.Flags, f.is)
 		})
 		if command.Details != "" {
 			out.WriteString(roffParagraphs(command.Details))
@@ -45,11 +45,7 @@ func roffParagraphs(text string) string {
 func roffFlags(flags []Flag) string {
 	var out strings.Builder
 	for _, flag := range flags {
-		usage := flag.Usage
-		if flag.Default != "" {
-			usage += " (default: " + flag.Default + ")"
-		}
-		fmt.Fprintf(&out, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(strings.Join(flag.spellings(), ", ")), roff(flag.Value), roff(usage))
+		fmt.Fprintf(&out, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(strings.Join(flag.spellings(), ", ")), roff(flag.Value), roff(flag.explanation()))
 	}
 	return out.String()
 }

@@ -8,13 +8,15 @@ import (
 	"rdmarun/internal/lists"
 )
 
-// Command is a command of the program, as the man page and the completions need it.
+// Command is a command of the program, as the help, the man page and the completions need it.
 // The first of a list is the program itself.
 type Command struct {
 	Name, Summary, Usage, Details string
 	Flags                         []Flag
 	// Operands are the words that may follow. Without any, files are offered.
 	Operands []string
+	// Examples are command lines.
+	Examples []string
 }
 
 // Flag is one flag. Value names what it takes, and is "" for a switch.

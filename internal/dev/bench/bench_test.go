@@ -9,18 +9,20 @@ import (
 )
 
 func TestTheTableJudgesMedians(t *testing.T) {
-	ours, wanted := costs{seconds: series{4, 1, 2}}, target{must: 50, aim: 100}
+	took := func(seconds ...float64) costs { return costs{seconds: seconds, processor: series{0.5}} }
+	ours, wanted := took(4, 1, 2), target{must: 50, aim: 100}
 	rows := []row{
-		against("slow", ours, costs{seconds: series{99}}, wanted),
-		against("enough", ours, costs{seconds: series{90, 110}}, wanted),
-		against("fast", ours, costs{seconds: series{200}}, wanted),
+		against("slow", ours, took(99), wanted),
+		against("enough", ours, took(90, 110), wanted),
+		against("fast", ours, took(200), wanted),
 	}
-	rows = append(rows, growth("more", 10, costs{series{1}, series{20}}, costs{series{13}, series{30}})...)
-	const want = `| slow | 2.00 s (1.00–4.00) | 99.0 s | 49.5× (24.8–99.0) | 50× | 100× | **missed** |
-| enough | 2.00 s (1.00–4.00) | 100 s (90.0–110) | 50.0× (22.5–110) | 50× | 100× | must met |
-| fast | 2.00 s (1.00–4.00) | 200 s | 100× (50.0–200) | 50× | 100× | aim met |
-| more: time | 1.00 → 13.0 s |  | 13.0× | ≤ 12.5× |  | **missed** |
-| more: memory | 20.0 → 30.0 MiB |  | 1.50× | ≤ 12.5× |  | must met |
+	small, large := costs{seconds: series{1}, mebibytes: series{20}, processor: series{1}}, costs{seconds: series{13}, mebibytes: series{30}, processor: series{9}}
+	rows = append(rows, growth("more", 10, small, large)...)
+	const want = `| slow | 2.00 s (1.00–4.00) | 99.0 s | 0.50 s, 0.50 s | 49.5× (24.8–99.0) | 50× | 100× | **missed** |
+| enough | 2.00 s (1.00–4.00) | 100 s (90.0–110) | 0.50 s, 0.50 s | 50.0× (22.5–110) | 50× | 100× | must met |
+| fast | 2.00 s (1.00–4.00) | 200 s | 0.50 s, 0.50 s | 100× (50.0–200) | 50× | 100× | aim met |
+| more: time | 1.00 → 13.0 s |  | 1.00 s, 9.00 s | 13.0× | ≤ 12.5× |  | **missed** |
+| more: memory | 20.0 → 30.0 MiB |  | 1.00 s, 9.00 s | 1.50× | ≤ 12.5× |  | must met |
 `
 	if got := table(rows, true); !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%swant\n%s", got, want)
@@ -44,6 +46,12 @@ func TestAnUnknownRowIsRefused(t *testing.T) {
 
 func TestPureDataBlamesTheSlowPort(t *testing.T) {
 	if err := validateData(2*hostsASwitch, t.TempDir(), io.Discard); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFaultyNightsBlameTheirSlowPorts(t *testing.T) {
+	if err := faultyNights(2*hostsASwitch, t.TempDir(), io.Discard); err != nil {
 		t.Error(err)
 	}
 }

@@ -27,13 +27,18 @@ const (
 	slowPort = "node00002/mlx5_3/1"
 )
 
+// dataSizes are the counts of hosts that the rows data and reports compare.
+func (b *bench) dataSizes() [2]int {
+	return [2]int{max(hostsASwitch, b.scaled(1000)), max(hostsASwitch, b.scaled(10000))}
+}
+
 // data runs each size in a process of its own, to learn its peak memory.
 func (b *bench) data(ctx context.Context) ([]row, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	counts := [2]int{max(hostsASwitch, b.scaled(1000)), max(hostsASwitch, b.scaled(10000))}
+	counts := b.dataSizes()
 	var spent [2]costs
 	for i, count := range counts {
 		cmd := exec.Command(self, "-"+dataFlag, fmt.Sprint(count))
@@ -46,47 +51,66 @@ func (b *bench) data(ctx context.Context) ([]row, error) {
 	return growth(work, float64(counts[1])/float64(counts[0]), spent[0], spent[1]), nil
 }
 
-// validateData schedules, judges, compares and reports two nights, and checks
-// that the second, and only the second, blames the slow port.
+// validateData runs two nights, of which the second, and only the second, must blame the slow port.
 func validateData(hosts int, dir string, log io.Writer) error {
+	for number, slow := range [][]string{nil, {slowPort}} {
+		if err := (night{number: number + 1, hosts: hosts, slow: slow}).run(dir, log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// night is one run on pure data.
+type night struct {
+	number, hosts int
+	slow          []string
+	// checked is what the tasks before the test found.
+	checked      record.Update
+	acknowledged record.Acknowledgements
+}
+
+// run schedules, judges, compares and reports, and checks that the test blames exactly the slow ports.
+func (n night) run(dir string, log io.Writer) error {
 	folder, err := runs.Open(dir)
 	if err != nil {
 		return err
 	}
-	for night, slow := range [][]string{nil, {slowPort}} {
-		started := time.Now()
-		lap := func(phase string) {
-			fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", night+1, phase, time.Since(started).Seconds())
-			started = time.Now()
-		}
-		rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: started}}
-		var past history.Past
-		if past.History, _, err = folder.History(); err != nil {
-			return err
-		}
-		lap("reading the history")
-		testData(rec, past.Baselines(), hosts, slow)
-		lap("scheduling and judging")
-		past.Conclude(rec, time.Now(), false)
-		lap("comparing")
-		size, err := saveData(folder, rec)
-		if err != nil {
-			return err
-		}
-		lap(fmt.Sprintf("reporting (%d MB)", size/1e6))
-		blamed := lists.FlatMap(rec.Findings, func(f record.Finding) []string { return f.Ports })
-		if !slices.Equal(blamed, slow) || rec.Counts.Measured != hosts*portsAHost {
-			return fmt.Errorf("night %d measured %d ports and blamed %q, not %q", night+1, rec.Counts.Measured, blamed, slow)
-		}
+	started := time.Now()
+	lap := func(phase string) {
+		fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", n.number, phase, time.Since(started).Seconds())
+		started = time.Now()
+	}
+	// Fixed times give equal reports, by which two builds can be compared.
+	rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: time.Date(2026, 1, n.number, 2, 0, 0, 0, time.UTC)}}
+	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
+		return err
+	}
+	past := history.Past{Acknowledged: n.acknowledged}
+	if past.History, _, err = folder.History(); err != nil {
+		return err
+	}
+	lap("reading the history")
+	testData(rec, past.Baselines(), n.hosts, lists.Set(n.slow))
+	blamed := lists.FlatMap(rec.Findings, func(f record.Finding) []string { return f.Ports })
+	rec.Learn(n.checked, n.acknowledged)
+	lap("scheduling and judging")
+	past.Conclude(rec, rec.Run.Started.Add(time.Hour), false)
+	lap("comparing")
+	size, err := saveData(folder, rec)
+	if err != nil {
+		return err
+	}
+	lap(fmt.Sprintf("reporting (%d MB)", size/1e6))
+	if slices.Sort(blamed); !slices.Equal(blamed, n.slow) || rec.Counts.Measured != n.hosts*portsAHost || rec.Run.Status.Passed() != (len(n.slow) == 0) {
+		return fmt.Errorf("night %d measured %d ports, ended with %s and blamed %s, not %s",
+			n.number, rec.Counts.Measured, rec.Run.Status, record.FoldPorts(blamed), record.FoldPorts(n.slow))
 	}
 	return nil
 }
 
 // saveData returns the size of report.json.
 func saveData(folder *runs.Folder, rec *record.Record) (size int64, err error) {
-	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
-		return 0, err
-	}
 	page, err := folder.Save(rec)
 	if err != nil {
 		return 0, err
@@ -98,14 +122,14 @@ func saveData(folder *runs.Folder, rec *record.Record) (size int64, err error) {
 	return info.Size(), nil
 }
 
-func testData(rec *record.Record, baselines record.Baselines, hosts int, slow []string) {
+func testData(rec *record.Record, baselines record.Baselines, hosts int, slow map[string]bool) {
 	known := perftest.Known{Attachments: map[string]record.Attachment{}, Baselines: baselines}
 	var candidates []rdma.Candidate
 	var read record.Update
 	for i := range hosts {
 		host := dataHost(i)
 		for rail, port := range host.Ports {
-			known.Attachments[port.ID()] = record.Attachment{Switch: fmt.Sprintf("leaf%d-%d", rail, i/hostsASwitch)}
+			known.Attachments[port.ID()] = record.Attachment{Switch: leafOf(i, rail)}
 		}
 		host.Enter(&read)
 		candidates = append(candidates, rdma.Candidate{Host: host})
@@ -126,7 +150,7 @@ func testData(rec *record.Record, baselines record.Baselines, hosts int, slow []
 				Pair: pair, Figure: float64(19600+noise.IntN(100)) / 100,
 				ClientCommand: fmt.Sprintf(command+" %s", pair.Client.Device, pair.Server.Host), ServerCommand: fmt.Sprintf(command, pair.Server.Device),
 			}
-			if slices.Contains(slow, pair.Client.ID()) || slices.Contains(slow, pair.Server.ID()) {
+			if slow[pair.Client.ID()] || slow[pair.Server.ID()] {
 				outcomes[i].Figure *= 0.4
 			}
 		}
@@ -136,6 +160,8 @@ func testData(rec *record.Record, baselines record.Baselines, hosts int, slow []
 	task.Enter(s)
 	rec.Learn(task.Update(100), nil)
 }
+
+func leafOf(host, rail int) string { return fmt.Sprintf("leaf%d-%d", rail, host/hostsASwitch) }
 
 func dataHost(index int) *rdma.Host {
 	host := &rdma.Host{Name: fmt.Sprintf("node%05d", index+1), Tools: []string{"ib_write_bw"}, PerftestVersion: "6.20"}

@@ -17,8 +17,8 @@ import (
 // The files that lead the tools to the hosts, in the run's folder.
 const (
 	inventoryFile = "hosts.ini"
-	// tunedSSH gives the peers OpenSSH's quickest algorithms, and plainSSH its defaults.
-	tunedSSH, plainSSH = "ssh-tuned.conf", "ssh-plain.conf"
+	// tunedSSH gives the peers OpenSSH's quickest algorithms.
+	tunedSSH = "ssh-tuned.conf"
 )
 
 // cluster is a set of real OpenSSH hosts.
@@ -40,7 +40,7 @@ func (b *bench) openCluster(ctx context.Context, count int) (*cluster, error) {
 	}
 	plain := fmt.Sprintf("IdentityFile %q\nUserKnownHostsFile %q\nStrictHostKeyChecking yes\nBatchMode yes\nUpdateHostKeys no\n", hosts.KeyFile, hosts.KnownHosts)
 	tuned := plain + "KexAlgorithms curve25519-sha256\nCiphers aes128-gcm@openssh.com\n"
-	if err := errors.Join(b.write(inventoryFile, inventory.String()), b.write(plainSSH, plain), b.write(tunedSSH, tuned)); err != nil {
+	if err := errors.Join(b.write(inventoryFile, inventory.String()), b.write(tunedSSH, tuned)); err != nil {
 		hosts.Close()
 		return nil, err
 	}
@@ -112,7 +112,7 @@ type reference struct{ tool, files string }
 // compare holds the files at paths, which must exist, to what the first tool left there.
 func (r *reference) compare(ctx context.Context, c *cluster, tool, paths string) error {
 	outputs, err := c.everywhere(ctx, `host=$(uname -n)
-		found=$(find `+paths+` -printf '%p %y %m %u %g %l\n' -type f -exec openssl dgst -sha256 {} \;)
+		found=$(find `+paths+` -printf '%p %y %m %u %g %l\n' -type f -exec openssl dgst -sha256 {} +)
 		printf '%s\n' "$found" | sort | sed "s/^/$host: /"`)
 	if err != nil {
 		return fmt.Errorf("after %s: %w", tool, err)
@@ -169,7 +169,7 @@ func (c *cluster) race(ctx context.Context, work string, tools ...*contender) ([
 // clearResult also has the hosts use and free the memory that the result takes. A virtual machine hands
 // idle memory back, and its first use then costs more than the copy: a tool would pay for its place in the order.
 func (c *cluster) clearResult(ctx context.Context) error {
-	_, writeErr := c.everywhere(ctx, fmt.Sprintf("head -c %d /dev/zero >%s", c.resultSize, resultPath))
+	_, writeErr := c.everywhere(ctx, fmt.Sprintf("rm -rf %s; head -c %d /dev/zero >%[1]s", resultPath, c.resultSize))
 	_, removeErr := c.everywhere(ctx, "rm "+resultPath)
 	return errors.Join(writeErr, removeErr)
 }

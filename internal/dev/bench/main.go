@@ -16,13 +16,16 @@ import (
 	"syscall"
 
 	"rdmarun/internal/lists"
-	"rdmarun/internal/sim"
 )
 
 // bench is one run's settings.
 type bench struct {
 	rdmarun, ansible, mitogen string
-	repeats, slowRepeats      int
+	bareLogin, released       string
+	simulator                 string
+	// slowRerun has Ansible and Mitogen run a second time.
+	slowRerun            bool
+	repeats, slowRepeats int
 	// shrink divides every count of hosts, tasks and bytes.
 	shrink int
 	// folder holds the run's files.
@@ -38,16 +41,15 @@ type trial struct {
 
 func trials() []trial {
 	return []trial{
+		{"folder", (*bench).folderCopy}, {"loop", (*bench).loop}, {"fetch", (*bench).fetch}, {"output", (*bench).output},
+		{"engine", (*bench).engine}, {"facts", (*bench).facts},
 		{"exec", (*bench).exec}, {"push", (*bench).push}, {"distant", (*bench).distant}, {"round", (*bench).round},
-		{"tasks", (*bench).tasks}, {"bundle", (*bench).bundle}, {"data", (*bench).data}, {"steps", (*bench).steps},
-		{"hosts", (*bench).hosts},
+		{"tasks", (*bench).tasks}, {"bundle", (*bench).bundle}, {"data", (*bench).data}, {"reports", (*bench).reports},
+		{"steps", (*bench).steps}, {"validate", (*bench).validation}, {"hosts", (*bench).hosts},
 	}
 }
 
 func main() {
-	if status, acted := sim.Dispatch(); acted {
-		os.Exit(status)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
@@ -62,13 +64,18 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	b := &bench{log: stderr}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&b.rdmarun, "rdmarun", "bin/rdmarun", "the binary to measure")
+	flags.StringVar(&b.bareLogin, "barelogin", "bin/barelogin", "the binary that only logs in and runs a command")
+	flags.StringVar(&b.simulator, "rdmasim", "bin/rdmasim", "the binary that runs simulated hosts and their tools")
+	flags.StringVar(&b.released, "released", "", "the binary of the last release, which .ci/released prints")
 	flags.StringVar(&b.ansible, "ansible", "", "the `folder` that .ci/ansible prints")
 	flags.StringVar(&b.mitogen, "mitogen", "", "the `folder` that .ci/mitogen prints")
 	flags.IntVar(&b.repeats, "repeats", 3, "how often to run rdmarun and the quick peers")
 	flags.IntVar(&b.slowRepeats, "slow-repeats", 1, "how often to run Ansible and Mitogen; 0 leaves them out")
+	flags.BoolVar(&b.slowRerun, "slow-rerun", true, "also time the rerun of Ansible and Mitogen")
 	flags.IntVar(&b.shrink, "shrink", 1, "divide hosts, tasks and bytes by this, for a try that judges nothing")
 	only := flags.String("rows", strings.Join(names, ","), "what to measure")
 	dataHosts := flags.Int(dataFlag, 0, "only validate this `many` hosts as pure data, as the row data does")
+	faultyHosts := flags.Int(faultyFlag, 0, "only leave the nights of this `many` faulty hosts in the working directory, as the row reports does")
 	_ = flags.Parse(args) // It exits by itself.
 	chosen := strings.Split(*only, ",")
 	if i := slices.IndexFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
@@ -77,8 +84,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	if b.repeats < 1 || b.shrink < 1 || b.slowRepeats < 0 || flags.NArg() > 0 {
 		return errors.New("-repeats and -shrink take 1 or more, -slow-repeats 0 or more, and there are no operands")
 	}
-	if b.rdmarun, err = filepath.Abs(b.rdmarun); err != nil {
-		return err
+	for _, binary := range []*string{&b.rdmarun, &b.bareLogin, &b.simulator} {
+		if *binary, err = filepath.Abs(*binary); err != nil {
+			return err
+		}
 	}
 	if b.folder, err = os.MkdirTemp("", "rdmarun-bench-"); err != nil {
 		return err
@@ -86,6 +95,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	defer os.RemoveAll(b.folder)
 	if *dataHosts > 0 {
 		return validateData(*dataHosts, b.folder, stdout)
+	}
+	if *faultyHosts > 0 {
+		return faultyNights(*faultyHosts, faultyFolder(*faultyHosts), stdout)
 	}
 	return b.report(ctx, chosen, stdout)
 }

@@ -18,6 +18,8 @@ import (
 // costs are what the runs of one program took.
 type costs struct {
 	seconds, mebibytes series
+	// processor is the time that the control machine spent.
+	processor series
 }
 
 // measure runs a command that must succeed, and adds to its costs.
@@ -51,6 +53,7 @@ func (b *bench) measure(ctx context.Context, label string, cmd *exec.Cmd, into *
 	}
 	into.seconds, into.mebibytes = append(into.seconds, seconds), append(into.mebibytes, kibibytes/1024)
 	cpu := timed.ProcessState.UserTime() + timed.ProcessState.SystemTime()
+	into.processor = append(into.processor, cpu.Seconds())
 	fmt.Fprintf(b.log, "  %-28s %7.2f s, %6.2f s of CPU, %4.0f MiB\n", label, seconds, cpu.Seconds(), kibibytes/1024)
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"time"
 )
 
 const payloadFile, pushPlaybook = "payload", "push.yaml"
@@ -24,7 +23,7 @@ func (c *cluster) stagePayload(size int64) error {
 	_, err = io.CopyN(file, rand.NewChaCha8([32]byte{}), size)
 	// Unless it is synced now, the kernel writes it back during a measurement.
 	return errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close(), b.write(pushPlaybook,
-		"- hosts: all\n  gather_facts: false\n  tasks:\n  - copy: {src: "+payloadFile+", dest: "+resultPath+", mode: '0644'}\n"))
+		playHeading+"  - copy: {src: "+payloadFile+", dest: "+resultPath+", mode: '0644'}\n"))
 }
 
 func (b *bench) push(ctx context.Context) ([]row, error) {
@@ -39,36 +38,8 @@ func (b *bench) push(ctx context.Context) ([]row, error) {
 	}
 	return c.race(ctx, fmt.Sprintf("A verified push of %d MiB to %d hosts", mebibytes, len(c.Hosts)),
 		&contender{name: "rdmarun", command: func() *exec.Cmd { return c.playbook(pushPlaybook) }},
-		&contender{name: "`clush --copy`", wanted: target{must: 1, aim: 1.5}, command: func() *exec.Cmd {
-			return c.clush(tunedSSH, "--copy", payloadFile, "--dest", resultPath)
-		}},
-	)
-}
-
-func (b *bench) distant(ctx context.Context) ([]row, error) {
-	const roundTrip = 20 * time.Millisecond
-	c, err := b.openCluster(ctx, 1)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	host := c.Hosts[0]
-	line, err := newDelayLine(fmt.Sprint(host.Address, ":", host.Port), roundTrip/2)
-	if err != nil {
-		return nil, err
-	}
-	defer line.Close()
-	mebibytes, alias := b.scaled(256), "-oHostKeyAlias="+host.Name
-	inventory := fmt.Sprintf("%s ansible_host=127.0.0.1 ansible_port=%d ansible_ssh_common_args=%s\n", host.Name, line.port(), alias)
-	if err := errors.Join(c.stagePayload(int64(mebibytes)<<20), b.write(inventoryFile, inventory)); err != nil {
-		return nil, err
-	}
-	return c.race(ctx, fmt.Sprintf("A verified push of %d MiB at a %d ms round trip", mebibytes, roundTrip.Milliseconds()),
-		&contender{name: "rdmarun", command: func() *exec.Cmd {
-			return c.Command(b.rdmarun, b.rdmarunArgs("-i", inventoryFile, pushPlaybook)...)
-		}},
-		&contender{name: "scp", wanted: target{must: 1, aim: 1.5}, command: func() *exec.Cmd {
-			return c.Command("scp", "-F", tunedSSH, alias, fmt.Sprint("-P", line.port()), payloadFile, "127.0.0.1:"+resultPath)
+		&contender{name: "`clush --copy`", wanted: target{must: 1.2, aim: 1.5}, command: func() *exec.Cmd {
+			return c.clush("--copy", payloadFile, "--dest", resultPath)
 		}},
 	)
 }

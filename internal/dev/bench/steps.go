@@ -29,6 +29,8 @@ type runner struct {
 	repeats int
 	command func(*cluster) *exec.Cmd
 	wanted  target
+	// once leaves out the rerun.
+	once bool
 	// passes are the first run and the rerun.
 	passes [2]costs
 }
@@ -44,8 +46,8 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 	}
 	ours := &runner{name: "rdmarun", repeats: b.repeats, command: func(c *cluster) *exec.Cmd { return c.playbook(sitePlaybook) }}
 	peers := []*runner{
-		{name: "Mitogen", repeats: b.slowRepeats, command: b.mitogenCommand, wanted: target{must: 20, aim: 50}},
-		{name: "Ansible", repeats: b.slowRepeats, command: b.ansibleCommand, wanted: target{must: 50, aim: 100}},
+		{name: "Mitogen", repeats: b.slowRepeats, command: b.mitogenCommand, wanted: target{must: 30, aim: 50}, once: !b.slowRerun},
+		{name: "Ansible", repeats: b.slowRepeats, command: b.ansibleCommand, wanted: target{must: 65, aim: 100}, once: !b.slowRerun},
 	}
 	var files reference
 	for _, tool := range inTurns(ours, peers) {
@@ -54,9 +56,12 @@ func (b *bench) steps(ctx context.Context) ([]row, error) {
 		}
 	}
 	var rows []row
+	for i, pass := range passNames {
+		rows = append(rows, timeRow(fmt.Sprintf("20 steps on %d hosts, %s", b.scaled(32), pass), ours.passes[i], target{}))
+	}
 	for _, peer := range peers {
 		for i, pass := range passNames {
-			if peer.repeats > 0 {
+			if len(peer.passes[i].seconds) > 0 {
 				work := fmt.Sprintf("20 steps on %d hosts, %s, against %s", b.scaled(32), pass, peer.name)
 				rows = append(rows, against(work, ours.passes[i], peer.passes[i], peer.wanted))
 			}
@@ -91,7 +96,7 @@ func (b *bench) runTwice(ctx context.Context, tool *runner, files *reference) er
 		if err := c.measure(ctx, label, tool.command(c), &tool.passes[i]); err != nil {
 			return err
 		}
-		if err := files.compare(ctx, c, label, sitePaths); err != nil {
+		if err := files.compare(ctx, c, label, sitePaths); err != nil || tool.once {
 			return err
 		}
 	}
@@ -137,7 +142,7 @@ func (b *bench) tasks(ctx context.Context) ([]row, error) {
 	var spent [2]costs
 	for i, count := range counts {
 		var text strings.Builder
-		text.WriteString("- hosts: all\n  gather_facts: false\n  tasks:\n")
+		text.WriteString(playHeading)
 		for task := range count {
 			fmt.Fprintf(&text, "  - "+kinds[task%len(kinds)]+"\n", task)
 		}

@@ -57,8 +57,10 @@ type target struct {
 // row is one line of the table.
 type row struct {
 	work, ours, theirs string
-	result             spread
-	unit               string
+	// processor is what processorTimes returns.
+	processor string
+	result    spread
+	unit      string
 	target
 }
 
@@ -87,8 +89,18 @@ func (r row) verdict() string {
 func against(work string, ours, theirs costs, wanted target) row {
 	return row{
 		work: work, ours: ours.seconds.spread().in(" s"), theirs: theirs.seconds.spread().in(" s"),
-		result: theirs.seconds.over(ours.seconds), unit: "×", target: wanted,
+		processor: processorTimes(ours, theirs), result: theirs.seconds.over(ours.seconds), unit: "×", target: wanted,
 	}
+}
+
+// timeRow judges rdmarun's own time.
+func timeRow(work string, spent costs, wanted target) row {
+	return row{work: work, processor: processorTimes(spent), result: spent.seconds.spread(), unit: " s", target: wanted}
+}
+
+// processorTimes gives the control machine's part of each, since with real hosts only that grows with their number.
+func processorTimes(spent ...costs) string {
+	return strings.Join(lists.Map(spent, func(c costs) string { return rounded(c.processor.median()) + " s" }), ", ")
 }
 
 // growthAllowance is for noise, and for the caches that a small run fits in.
@@ -99,14 +111,14 @@ func growth(work string, factor float64, small, large costs) []row {
 	wanted := target{must: factor * growthAllowance, atMost: true}
 	line := func(what, unit string, from, to series) row {
 		ours := rounded(from.median()) + " → " + rounded(to.median()) + unit
-		return row{work: work + ": " + what, ours: ours, result: to.over(from), unit: "×", target: wanted}
+		return row{work: work + ": " + what, ours: ours, processor: processorTimes(small, large), result: to.over(from), unit: "×", target: wanted}
 	}
 	return []row{line("time", " s", small.seconds, large.seconds), line("memory", " MiB", small.mebibytes, large.mebibytes)}
 }
 
 func table(rows []row, judged bool) string {
 	var text strings.Builder
-	text.WriteString("| Work | rdmarun | Peer | Result | Must | Aim | |\n|---|---|---|---|---|---|---|\n")
+	text.WriteString("| Work | rdmarun | Peer | Control machine's processor | Result | Must | Aim | |\n|---|---|---|---|---|---|---|---|\n")
 	for _, r := range rows {
 		bound := func(x float64) string {
 			switch {
@@ -121,7 +133,7 @@ func table(rows []row, judged bool) string {
 		if judged {
 			verdict = r.verdict()
 		}
-		fmt.Fprintf(&text, "| %s |\n", strings.Join([]string{r.work, r.ours, r.theirs, r.result.in(r.unit), bound(r.must), bound(r.aim), verdict}, " | "))
+		fmt.Fprintf(&text, "| %s |\n", strings.Join([]string{r.work, r.ours, r.theirs, r.processor, r.result.in(r.unit), bound(r.must), bound(r.aim), verdict}, " | "))
 	}
 	return text.String()
 }

@@ -29,10 +29,13 @@ for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
 		"$go" build -trimpath -ldflags "-s -w -X main.version=${VERSION:-devel}" -o "$work/root/bin/rdmarun" ./cmd/rdmarun
 	cp "$work/root/bin/rdmarun" "$out/rdmarun-$system-$processor"
 	[ "$system" = linux ] || continue
+	internal/dev/dist/notices.sh "$work/root/bin/rdmarun" >"$work/root/share/doc/rdmarun/NOTICES"
 	for packager in deb rpm; do
 		(cd "$work/root" && ARCH=$processor NUMBER=$number "$work/nfpm" package --config "$recipe" --packager $packager --target "$out")
 	done
 done
+
+internal/dev/dist/notices.sh "$out"/rdmarun-linux-* "$out"/rdmarun-darwin-* >"$out/NOTICES"
 
 cd "$out"
 if command -v sha256sum >/dev/null; then

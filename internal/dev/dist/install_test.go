@@ -68,7 +68,7 @@ func TestInstalledCopiesWorkWithoutTheCheckout(t *testing.T) {
 	if err := os.RemoveAll(checkout); err != nil {
 		t.Fatal(err)
 	}
-	if sums := sh(t, roots, "cd dist; sha256sum --check SHA256SUMS"); strings.Count(sums, ": OK") != 8 {
+	if sums := sh(t, roots, "cd dist; test -s NOTICES; sha256sum --check SHA256SUMS"); strings.Count(sums, ": OK") != 8 {
 		t.Errorf("want four programs and four packages:\n%s", sums)
 	}
 	checkBinaries(t, filepath.Join(roots, "dist"))
@@ -88,6 +88,7 @@ func TestInstalledCopiesWorkWithoutTheCheckout(t *testing.T) {
 			if strings.Contains(page, "troff:") {
 				t.Errorf("the man page has mistakes:\n%s", page)
 			}
+			want(t, sh(t, prefix, "cat share/doc/rdmarun/NOTICES"), "The Go Authors", "github.com/pkg/sftp")
 			checkCompletions(t, prefix)
 		})
 	}

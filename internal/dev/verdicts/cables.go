@@ -36,7 +36,7 @@ func plantedCables(machines []*hardware.Machine) cables {
 	return c
 }
 
-// wronged returns the sound links, directions or switches that a finding blames.
+// wronged returns the healthy links, directions or switches that a finding blames.
 func (c cables) wronged(f record.Finding) []string {
 	places := lists.Map(f.SwitchPorts, record.Attachment.Place)
 	faulty := func(place string) bool { return c.far[place] != "" }

@@ -54,7 +54,7 @@ func sharesOf(kind hardware.FaultKind) []share {
 	return []share{onePort, oneHost, wholeRail, mostHosts, allHosts}
 }
 
-// Most of eight hosts leaves the three sound partners that a proof takes.
+// Most of eight hosts leaves the three healthy partners that a proof takes.
 const usualHosts = 8
 
 // hostsFor gives a fault that shows in a host fewer of them, since each must be drawn anew.
@@ -90,7 +90,7 @@ func newScenario(model hardware.Model, kind hardware.FaultKind, spread share) sc
 }
 
 func (s scenario) name() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s/%s/%s", s.model.Name, cmp.Or(s.kind, "sound"), s.share), "/")
+	return strings.TrimSuffix(fmt.Sprintf("%s/%s/%s", s.model.Name, cmp.Or(s.kind, "healthy"), s.share), "/")
 }
 
 // onePort reports whether the fault was planted at a single port.
@@ -118,7 +118,7 @@ func (s scenario) command() string {
 	return strings.Join(words, " ")
 }
 
-// scenarios lists a machine's: the sound ones, and then each fault that it can have.
+// scenarios lists a machine's: the healthy ones, and then each fault that it can have.
 func scenarios(model hardware.Model, seed uint64, chosen func(name string) bool) ([]scenario, error) {
 	var all []scenario
 	for _, kind := range append([]hardware.FaultKind{""}, hardware.Kinds()...) {

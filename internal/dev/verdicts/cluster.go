@@ -128,7 +128,9 @@ func (c *cluster) run(q module.Question) (sim.Output, error) {
 
 // count adds the traffic so far to the counters of a host at rest.
 func (c *cluster) count(host string, said answer.Answer) answer.Answer {
-	for port, lines := range said {
+	for port := range said {
+		lines := said.Lines(port)
+		said[port] = lines
 		for i, line := range lines {
 			name, count, _ := strings.Cut(line, ": ")
 			if rise := c.counted[host+"/"+port][name]; rise > 0 {

@@ -21,7 +21,7 @@ const (
 	// allowed is what the manual calls no fault. It may be remarked on, and meant must not fail.
 	allowed
 	meant
-	// harmless is scored as a sound cluster.
+	// harmless is scored as a healthy cluster.
 	harmless
 )
 
@@ -29,7 +29,7 @@ const (
 type duty struct {
 	grade grade
 	codes []finding.Code
-	// retested faults show only in tests. Their culprits can be known only with three sound partners,
+	// retested faults show only in tests. Their culprits can be known only with three healthy partners,
 	// and without those the finding may be inconclusive. The culprits of a nameless one never can.
 	retested, nameless bool
 	// afterSoundRun marks a fault that only an earlier run can show.
@@ -40,7 +40,7 @@ type duty struct {
 	unlessProved bool
 	// unlessUnproved marks a cable that may go unnamed if the run does not claim to have proved it.
 	unlessUnproved bool
-	// A busy host must be neither tested nor accused. The ports behind a faulty uplink are sound.
+	// A busy host must be neither tested nor accused. The ports behind a faulty uplink are healthy.
 	busy, uplink bool
 	// byCable asks that each faulty cable is named by both ends, or by the switch that has them all.
 	byCable bool
@@ -158,6 +158,8 @@ func duties(t *truth) map[hardware.FaultKind]duty {
 		hardware.OrdinaryMemlock: must(fails, finding.MemlockLow).with(unlessProved),
 		hardware.ACSOn:           must(warns, finding.ACSEnabled),
 		hardware.IOMMUOn:         must(warns, finding.IOMMUEnabled),
+		hardware.SlowGPU:         must(allowed),
+		hardware.NCCLOverTCP:     must(allowed),
 		hardware.NoPeerMemory:    must(warns, finding.PeerMemoryMissing),
 
 		hardware.NoPerftest:     must(stops, finding.PerftestMissing),

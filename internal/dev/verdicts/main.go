@@ -39,7 +39,7 @@ type options struct {
 func main() {
 	var o options
 	flag.Uint64Var(&o.seed, "seed", 1, "chooses the ports and hosts that faults strike")
-	cases := flag.String("case", "", "run only the cases whose name, MACHINE/FAULT/SHARE or MACHINE/sound[/SHARE], this `pattern` matches")
+	cases := flag.String("case", "", "run only the cases whose name, MACHINE/FAULT/SHARE or MACHINE/healthy[/SHARE], this `pattern` matches")
 	show := flag.Bool("show", false, "print each run's output")
 	flag.StringVar(&o.archives, "archives", "", "write each run's diagnostics archive below this `folder`")
 	flag.Parse()

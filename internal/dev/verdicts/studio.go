@@ -39,7 +39,7 @@ type drawnHost struct {
 	folder  string
 	still   func() (*sim.Still, error)
 	answers module.Memo
-	// kept marks a sound one, which every fault has use for.
+	// kept marks a healthy one, which every fault has use for.
 	kept bool
 }
 

@@ -128,6 +128,9 @@ func TestARunAndItsReplayAgree(t *testing.T) {
 		return string(text)
 	}
 	for _, o := range outcomes {
+		if len(o.record.Diagnostics) == 0 {
+			t.Fatalf("no archive of %s", judged(o.record))
+		}
 		recording, err := diagnostics.ReadAnswers(o.record.Diagnostics[0])
 		if err != nil {
 			t.Fatal(err)
@@ -148,7 +151,7 @@ func TestASliceOfTheBenchmark(t *testing.T) {
 	t.Parallel()
 	random, chosen := rand.New(rand.NewPCG(1, 2)), lists.Set([]string{"hgx-a100/card-gone/all", "routed-roce/card-gone/all", "connectx8/card-gone/rail", "hgx-a100/intermittent/port"})
 	for _, machine := range []string{"hgx-a100", "connectx8", "routed-roce", "bond"} {
-		chosen[machine+"/sound"] = true
+		chosen[machine+"/healthy"] = true
 		for _, kind := range hardware.Kinds() {
 			s := scenario{model: hardware.Model{Name: machine}, kind: kind, share: onePort}
 			if kind.OnHost() {

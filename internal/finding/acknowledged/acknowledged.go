@@ -1,4 +1,4 @@
-// Package acknowledged reads the operator's file of acknowledged findings.
+// Package acknowledged reads and writes the operator's file of acknowledged findings.
 package acknowledged
 
 import (
@@ -18,22 +18,34 @@ import (
 // Read returns the entries that hold now, and those that have expired.
 // An entry holds to the end of its last day, in local time.
 func Read(path string, now time.Time) (current, expired []record.AcknowledgementEntry, problems source.Problems) {
-	root, problems := yamlfile.Read(path)
-	if root.IsNull() {
-		return nil, nil, problems
-	}
-	if root.Kind != yamlfile.List {
-		problems.Addf(root.At, "the acknowledged findings must be a list, each with code, reason, until, and hosts or ports")
-		return nil, nil, problems
-	}
-	for _, item := range root.Items {
-		if parsed := readEntry(item, &problems); parsed.Until < now.Format(time.DateOnly) {
-			expired = append(expired, parsed)
+	entries, problems := readEntries(yamlfile.Read(path))
+	for _, entry := range entries {
+		if entry.Until < now.Format(time.DateOnly) {
+			expired = append(expired, entry)
 		} else {
-			current = append(current, parsed)
+			current = append(current, entry)
 		}
 	}
 	return current, expired, problems
+}
+
+func parse(file *source.File) (record.Acknowledgements, source.Problems) {
+	return readEntries(yamlfile.Parse(file))
+}
+
+func readEntries(root *yamlfile.Node, problems source.Problems) (record.Acknowledgements, source.Problems) {
+	if root.IsNull() {
+		return nil, problems
+	}
+	if root.Kind != yamlfile.List {
+		problems.Addf(root.At, "the acknowledged findings must be a list, each with code, reason, until, and hosts or ports")
+		return nil, problems
+	}
+	var entries record.Acknowledgements
+	for _, item := range root.Items {
+		entries = append(entries, readEntry(item, &problems))
+	}
+	return entries, problems
 }
 
 func readEntry(item *yamlfile.Node, problems *source.Problems) record.AcknowledgementEntry {
@@ -81,7 +93,7 @@ func readEntry(item *yamlfile.Node, problems *source.Problems) record.Acknowledg
 	}
 	for _, key := range culpritKeys {
 		for _, node := range item.Get(key).OneOrMany() {
-			names, err := culpritNames(key, node)
+			names, err := culpritNames(key, node.Text)
 			problems.Add(node.At, err)
 			for _, name := range names {
 				parsed.Names[name] = true
@@ -94,13 +106,12 @@ func readEntry(item *yamlfile.Node, problems *source.Problems) record.Acknowledg
 	return parsed
 }
 
-func culpritNames(key string, node *yamlfile.Node) ([]string, error) {
-	text := strings.TrimSpace(node.Text)
-	if node.Kind != yamlfile.Scalar || text == "" {
+func culpritNames(key, text string) ([]string, error) {
+	if text = strings.TrimSpace(text); text == "" {
 		return nil, fmt.Errorf("%s must be a name or a list of names", key)
 	}
 	if key == "switch_ports" {
-		return []string{text}, nil
+		return switchPlaces(text), nil
 	}
 	names, err := hostlist.Expand(text)
 	for i, name := range names {

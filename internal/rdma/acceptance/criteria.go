@@ -27,6 +27,7 @@ type kind struct {
 
 const (
 	ofHost    = "host"
+	ofGPUHost = "GPU host"
 	theFabric = "the fabric"
 	notRun    = "this test was not run"
 )
@@ -67,7 +68,7 @@ var criteria = []kind{
 		tag: "latency", inapplicable: "there is no port", codes: []finding.Code{finding.HighLatency},
 	},
 	{
-		Criterion: record.Criterion{Name: "links", Title: "Links between switches", Limit: "each carries a passing test both ways", Noun: "link", Unit: "Gb/s"},
+		Criterion: record.Criterion{Name: "links", Title: "Links between switches", Limit: "each carries a passing test in each direction", Noun: "link", Unit: "Gb/s"},
 		checks:    (*run).linkChecks, tag: "bandwidth", inapplicable: "no link between switches is known",
 		codes: []finding.Code{finding.SwitchLink, finding.UplinksUneven, finding.Congestion},
 	},
@@ -82,6 +83,13 @@ var criteria = []kind{
 			return r.testChecks(beside, func(t *record.Test) bool { return t.Memory != "" && !loads(t) }), ""
 		},
 		tag: "gpu", inapplicable: "no host has a GPU", codes: []finding.Code{finding.PeerMemoryMissing, finding.ACSEnabled, finding.IOMMUEnabled},
+	},
+	{
+		Criterion: record.Criterion{Name: "collectives", Title: "Collectives", Limit: "at least", Noun: ofGPUHost, Unit: "Gb/s"},
+		checks:    (*run).collectiveChecks, tag: "nccl", inapplicable: "fewer than two hosts have GPUs",
+		codes: []finding.Code{
+			finding.NCCLSlow, finding.NCCLError, finding.NCCLWrongData, finding.NCCLNoRDMA, finding.NCCLNoGPUDirect, finding.NCCLIdleRail, finding.NCCLConfigMismatch,
+		},
 	},
 	{
 		Criterion: record.Criterion{Name: "burn_in", Title: "Burn-in", Limit: "full rate and no errors for", Noun: "port", Unit: "Gb/s"},
@@ -127,7 +135,9 @@ func newRun(rec *record.Record, earlier *record.Acceptance) *run {
 		r.onSheet = lists.Set(lists.Map(c.Checks, func(check record.Check) string { return check.Name }))
 	}
 	for _, u := range slices.Backward(rec.Untested) {
-		r.reasons[u.Name()] = u.Reason
+		if !u.Collective {
+			r.reasons[u.Name()] = u.Reason
+		}
 	}
 	for _, port := range cmp.Or(rec.Recheck, &record.Recheck{}).Ports {
 		r.repaired[port.Name()] = port.Before.Failing || len(port.Before.Codes) > 0
@@ -286,6 +296,42 @@ func (r *run) bisectionChecks() ([]record.Check, string) {
 		check.Result, check.Reason = record.ResultPass, ""
 	}
 	return []record.Check{check}, ""
+}
+
+// collectiveChecks gives each host with GPUs the figure of its last test with others. Only a run on all the sheet's hosts can prove it.
+func (r *run) collectiveChecks() (checks []record.Check, note string) {
+	latest, reasons, judged := map[string]record.Test{}, map[string]string{}, map[string]bool{}
+	for _, test := range lists.Filter(r.Tests, func(t record.Test) bool { return t.Metric == record.BusBandwidth && t.Pattern != record.ScopeHost }) {
+		for _, host := range test.Hosts() {
+			latest[host], judged[host] = test, judged[host] || test.MinGbps != nil
+		}
+	}
+	for _, u := range r.Untested {
+		reasons[u.Host] = cmp.Or(reasons[u.Host], u.Reason)
+	}
+	hosts := lists.Filter(r.hosts, func(host record.Host) bool { return r.read[host.Name] && len(host.System.Machine.GPUPorts) > 0 })
+	if len(hosts) < 2 {
+		return nil, ""
+	}
+	checked := r.Checked()
+	for _, host := range hosts {
+		test, ran := latest[host.Name]
+		check := record.Check{Name: host.Name, Result: record.ResultUntested, Figure: *cmp.Or(test.Value, new(0.0)), Limit: *cmp.Or(test.MinGbps, new(0.0))}
+		switch {
+		case !ran || test.Value == nil || test.Passed() && !checked.RepeatedCollective(record.Readings{Collective: record.AnyCollective}, host.Name):
+			check.Reason = cmp.Or(reasons[host.Name], notRun)
+		case !test.Passed():
+			check.Result = record.ResultFail
+		case len(r.hosts) < len(r.onSheet):
+			check.Reason = "it has not run with all the others; run accept --tags nccl"
+		case !judged[host.Name]:
+			check.Reason = "there was no threshold to judge it by"
+		default:
+			check.Result = record.ResultPass
+		}
+		checks = append(checks, check)
+	}
+	return checks, ""
 }
 
 // burnInChecks has the seconds of load for its limit.

@@ -90,7 +90,7 @@ func (r *run) merge(earlier, now []record.Check, k kind) (merged []record.Check)
 		is, again := byName[was.Name]
 		delete(byName, was.Name)
 		// A card may have a new name, and a cable a new place.
-		gone := len(was.Ends) == 0 && r.read[record.HostOf(was.Name)] && !r.present[was.Name] || slices.ContainsFunc(was.Ends, func(end string) bool { return ends[end] }) ||
+		gone := len(was.Ends) == 0 && r.read[record.HostOf(was.Name)] && !r.present[was.Name] && k.Noun != ofGPUHost || slices.ContainsFunc(was.Ends, func(end string) bool { return ends[end] }) ||
 			len(was.Ends) > 0 && r.whole && len(now) > 0
 		switch {
 		case !again && gone:
@@ -123,7 +123,7 @@ func (k kind) judge(c *record.Criterion, findings []record.Finding) {
 		}
 		mark := func(marks map[string]record.Result) {
 			for _, name := range slices.Concat(f.Culprits(), f.Suspects) {
-				if k.Noun == ofHost {
+				if k.Noun == ofHost || k.Noun == ofGPUHost {
 					name = record.HostOf(name)
 				}
 				marks[name] = record.Gravest(marks[name], result)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/internal/text/answer"
 )
@@ -17,6 +18,7 @@ func (s *System) readMachine(d answer.Answer) {
 	}}
 	if i := slices.IndexFunc(s.functions, function.usableGPU); i >= 0 {
 		s.machine.GPUMemory = map[string]string{nvidia: "cuda", amd: "rocm"}[s.functions[i].vendor]
+		s.machine.GPUs, s.machine.GPUDevice = lists.Count(s.functions, function.usableGPU), s.functions[i].device
 	}
 	s.cards = map[string]record.Asset{}
 	for slot, lines := range d.Under("vpd/") {

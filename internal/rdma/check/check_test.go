@@ -13,7 +13,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-// cluster is hosts n1, n2 and so on, of which everything is known and sound.
+// cluster is hosts n1, n2 and so on, of which everything is known and healthy.
 type cluster []*Host
 
 func newCluster(hosts, ports int, layer string) cluster {

@@ -31,6 +31,8 @@ func (q *checker) checkGPUs() {
 		}
 		if machine := host.Software.Machine; machine != nil {
 			machine.GPUPorts = lists.Map(servingGPUs(q.portsOf[host.Name], cards, gpus), (*rdma.Port).ID)
+			// A guest does not see its bridges.
+			machine.GPUsApart = len(bridgesBetween(cards, gpus)) == 0 && !slices.ContainsFunc(q.portsOf[host.Name], func(port *rdma.Port) bool { return port.Virtual || port.PCI.Bridge == "" })
 		}
 		q.checkACS(host, bridgesBetween(cards, gpus))
 		if system.x86IOMMU && slices.ContainsFunc(cards, func(f function) bool { return f.translatedByAnIOMMU }) {

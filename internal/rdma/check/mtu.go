@@ -84,7 +84,7 @@ func (q *checker) checkInfiniBandMTU(fabric []*rdma.Port) {
 			}
 		}
 		if mtus.split() {
-			q.blame("", warn, finding.MTUMismatch, "like ports of one fabric disagree on the active MTU", whoHasWhat...).Fix = fix
+			q.blame("", warn, finding.MTUMismatch, "peer ports of one fabric disagree on the active MTU", whoHasWhat...).Fix = fix
 		}
 	}
 }

@@ -161,7 +161,7 @@ func (q *checker) compareQoS(ports []*rdma.Port, setting qosSetting, lossless bo
 	votes := countPorts(ports, has)
 	usual, whoHasWhat := votes.usual(), votes.lines(setting.name+" is ", portHost)
 	if usual == setting.unset && len(votes.camps) > 1 {
-		// The few that are set up may be the only sound ones.
+		// The few that are set up may be the only healthy ones.
 		usual = ""
 	}
 	if setting.code == finding.ToSMismatch && usual != "" && !slices.ContainsFunc(votes.camps[0], func(port *rdma.Port) bool { return !lossyToS(port.QoS) }) {

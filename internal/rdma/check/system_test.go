@@ -100,7 +100,7 @@ func TestQoSOfAPort(t *testing.T) {
 	}
 }
 
-// FuzzJudge holds that whatever one host says, its sound peers are not blamed.
+// FuzzJudge holds that whatever one host says, its healthy peers are not blamed.
 func FuzzJudge(f *testing.F) {
 	f.Add(roceCard + under("mlxlink/d", `{"result": {"output": {"Troubleshooting Info": {"Status Opcode": "0"}}}}`) + under("mlnx_qos/eth2", mlnxQoSAnswer) + under("devlink/d", devlinkAnswer))
 	f.Add(roceCard + under("lspci", lspciAnswer) + "lspci/status\t0\npci\ta\npci/a/class\t0x0302\npci/a/vendor\t0x10de\npci/a/path\t/0000:3a:00.0\n")

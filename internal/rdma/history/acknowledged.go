@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"rdmarun/internal/finding"
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
@@ -34,10 +35,29 @@ func (p Past) Acknowledge(known *record.Record, learnt record.Update, findings [
 	if len(p.Acknowledged) == 0 {
 		return findings
 	}
-	read := &record.Record{Run: known.Run}
+	read := &record.Record{Run: known.Run, Topology: cmp.Or(learnt.Topology, known.Topology)}
 	read.Learn(record.Update{Ports: learnt.Ports, Systems: learnt.Systems, Tests: learnt.Tests, Findings: findings}, p.Acknowledged)
 	_, exceeded := p.weighAcknowledged(read)
-	return p.Acknowledged.Except(exceeded).Apply(findings)
+	return p.Acknowledged.Placed(read.Topology).Except(exceeded).Apply(findings)
+}
+
+// Excuses reports whether a run may do without a host that is unreachable. A recheck and an acceptance answer for each of theirs.
+func (p Past) Excuses(run record.Run, host string) bool {
+	return run.Kind != record.KindRecheck && !run.Accepts && p.Acknowledged.Away(host)
+}
+
+// away returns the finding that the acknowledgements of unreachable hosts cover. A run that reached no host has no excuse.
+func (p Past) away(rec *record.Record) []record.Finding {
+	var hosts []string
+	for _, host := range rec.Hosts {
+		if host.Status == record.HostUnreachable && p.Excuses(rec.Run, host.Name) {
+			hosts = append(hosts, host.Name)
+		}
+	}
+	if len(hosts) == 0 || len(hosts) == len(rec.Hosts) {
+		return nil
+	}
+	return []record.Finding{record.Accuse(record.SeverityFail, finding.Unreachable, hosts, "is unreachable, and was not tested")}
 }
 
 // concludeAcknowledged takes their acknowledgements from the faults that have outgrown them, and notes how all stood.
@@ -49,7 +69,7 @@ func (p Past) concludeAcknowledged(rec *record.Record) {
 	rec.Findings = p.Acknowledged.Except(exceeded).Apply(rec.Findings)
 	for i := range rec.Findings {
 		f := &rec.Findings[i]
-		reasons := lists.Filter(lists.Map(culpritsOf(*f), func(culprit string) string {
+		reasons := lists.Filter(lists.Map(f.CulpritsOrNone(), func(culprit string) string {
 			return exceeded[accusation(f.Code, culprit)]
 		}), func(why string) bool { return why != "" })
 		reasons = lists.Distinct(reasons)
@@ -63,7 +83,7 @@ func (p Past) concludeAcknowledged(rec *record.Record) {
 
 // weighAcknowledged returns how each acknowledged fault stood when it was acknowledged, and says how some are worse now.
 func (p Past) weighAcknowledged(rec *record.Record) (faults []record.AcknowledgedFault, exceeded map[record.Accusation]string) {
-	acknowledged := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Acknowledged != nil })
+	acknowledged := lists.Filter(rec.Findings, func(f record.Finding) bool { return f.Acknowledged != nil && f.Code != finding.Unreachable })
 	if len(acknowledged) == 0 {
 		return nil, nil
 	}
@@ -71,7 +91,7 @@ func (p Past) weighAcknowledged(rec *record.Record) (faults []record.Acknowledge
 	earlier := folder.openIndex()
 	exceeded = map[record.Accusation]string{}
 	for _, f := range acknowledged {
-		for _, culprit := range culpritsOf(f) {
+		for _, culprit := range f.CulpritsOrNone() {
 			parts, standingOf := run.portsOf(culprit), run.standingOf
 			if f.BetweenSwitches() && culprit != "" {
 				parts, standingOf = []string{culprit}, run.links().standingOf
@@ -104,7 +124,7 @@ func (p Past) weighAcknowledged(rec *record.Record) (faults []record.Acknowledge
 
 // exceedTogether makes one fault of a finding's links, whichever end the entry names.
 func exceedTogether(f record.Finding, exceeded map[record.Accusation]string) {
-	places := culpritsOf(f)
+	places := f.CulpritsOrNone()
 	if why := cmp.Or(lists.Map(places, func(place string) string { return exceeded[accusation(f.Code, place)] })...); why != "" && f.BetweenSwitches() {
 		for _, place := range places {
 			exceeded[accusation(f.Code, place)] = why

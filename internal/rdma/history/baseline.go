@@ -97,7 +97,9 @@ func (h *History) Baselines() record.Baselines {
 	soft := map[string]bool{}
 	for _, known := range h.Hosts {
 		for _, port := range known.Host.Ports {
-			soft[port.ID] = port.Soft
+			if port.Soft {
+				soft[port.ID] = true
+			}
 		}
 	}
 	all := record.Baselines{}
@@ -121,7 +123,7 @@ func (h *History) enterFigures(run *run) {
 	for _, entry := range run.Untested {
 		untested[entry.Port] = true
 	}
-	for _, s := range run.series {
+	for _, s := range run.series() {
 		if !s.Judged {
 			continue
 		}
@@ -132,7 +134,7 @@ func (h *History) enterFigures(run *run) {
 		noiseShare := c.noiseShare()
 		c.extend(s, run)
 		c.enterRaised(s.Settings, run)
-		for g, best := range s.Best {
+		for g, best := range s.Bests() {
 			if best.Passed() && (h.pinned || !untested[g.Port]) {
 				c.Tracks[g].offer(g, *best.Figure(), minShare(g, run.ports[g.Port].Soft, noiseShare), run, h.pinned || run.Run.NewBaseline)
 			}
@@ -156,9 +158,9 @@ func (h *History) forgetIdlePorts(run *run) {
 // extend adds a run's figures to the trend, and notes how much they scatter.
 func (c *seriesHistory) extend(s *record.Series, run *run) {
 	if c.Tracks == nil {
-		c.Tracks = map[record.Participant]*track{}
+		c.Tracks = make(map[record.Participant]*track, len(s.Best))
 	}
-	for g := range s.Best {
+	for g := range s.Bests() {
 		if c.Tracks[g] == nil {
 			c.Tracks[g] = &track{Recent: make([]float64, len(c.Runs))}
 		}
@@ -224,7 +226,7 @@ func (t *track) offer(g record.Participant, figure, minShare float64, run *run, 
 func ReachedBaselines(rec *record.Record, baselines record.Baselines) map[string]bool {
 	reached := map[string]bool{}
 	for _, s := range record.SeriesOf(rec.Tests) {
-		for g := range s.Best {
+		for g := range s.Bests() {
 			if baseline := baselines[s.Settings][g]; s.Judged && baseline.Figure > 0 {
 				others, seen := reached[g.Port]
 				reached[g.Port] = (others || !seen) && score(g, *s.Figure(g)) >= baseline.MinShare*score(g, baseline.Figure)

@@ -21,7 +21,7 @@ func (p Past) Raised(run string, hosts []string, before record.Update) (sets []r
 	}
 	for _, s := range record.SeriesOf(before.Tests) {
 		set := record.BaselineSet{Settings: s.Settings}
-		for g, best := range s.Best {
+		for g, best := range s.Bests() {
 			isSoft, own := soft[g.Port]
 			if old := known[s.Settings][g].Figure; own && s.Judged && best.Passed() && (old == 0 || score(g, *best.Figure()) > score(g, old)) {
 				set.Ports = append(set.Ports, record.PortBaseline{Port: g.Port, Measure: g.Measure, Figure: *best.Figure(), Run: run, MinShare: FirstMinShare(g, isSoft)})
@@ -34,8 +34,12 @@ func (p Past) Raised(run string, hosts []string, before record.Update) (sets []r
 
 // enterRaised gives a port without a baseline its figure from before the run changed it, so that a loss does not become the norm.
 func (c *seriesHistory) enterRaised(settings string, run *run) {
-	for g, baseline := range (record.Baselines{}).With(run.HeldTo)[settings] {
-		if t := c.Tracks[g]; t != nil && t.Last.Figure == 0 && baseline.Run == run.Run.ID {
+	own := lists.Map(run.HeldTo, func(set record.BaselineSet) record.BaselineSet {
+		set.Ports = lists.Filter(set.Ports, func(p record.PortBaseline) bool { return p.Run == run.Run.ID })
+		return set
+	})
+	for g, baseline := range (record.Baselines{}).With(own)[settings] {
+		if t := c.Tracks[g]; t != nil && t.Last.Figure == 0 {
 			t.Last = point{Figure: baseline.Figure, Run: baseline.Run}
 			t.Anchor = t.Last
 		}

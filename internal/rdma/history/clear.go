@@ -14,7 +14,7 @@ const clearlyBetter, nearFloor = 1.05, 0.9
 // mayClear leaves out a run that began before the one that had the finding was over: it may have looked first.
 // Of two runs that the user compares, either may be the earlier.
 func (e *examined) mayClear(open openFinding) bool {
-	return !e.Run.CheckMode && !cutShort(e.Record) && !e.misdated && (e.history.pinned || !e.Run.Started.Before(open.Ended))
+	return e.Run.Kind != record.KindWatch && !e.Run.CheckMode && !cutShort(e.Record) && !e.misdated && (e.history.pinned || !e.Run.Started.Before(open.Ended))
 }
 
 // retires reports whether a finding ends untested, as its culprit is no part of the fabric any more.
@@ -27,7 +27,7 @@ func (e *examined) retires(open openFinding, culprit string) bool {
 	accepted := e.Run.NewBaseline || !isFault(f) || e.history.pinned
 	port, present := e.ports[culprit]
 	switch {
-	case len(f.Named()) == 0:
+	case !f.NamesHosts():
 		return e.Run.NewBaseline && surveys(e.run) && (open.Module == "" || e.ran[open.Module][""])
 	case e.hosts[host].Name == "":
 		return accepted && e.departed[host] || e.Run.NewBaseline && surveys(e.run)
@@ -54,13 +54,15 @@ func (e *examined) clears(open openFinding, culprit, now string) bool {
 	switch {
 	case !e.mayClear(open) || e.ignored[f.Code]:
 		return false
-	case !e.Run.NewBaseline && (f.DiffersFromPlan() && !e.Topology.Confirms(now) || !e.Reread(f.Readings, e.ports[now])):
+	case !e.Run.NewBaseline && (f.DiffersFromPlan() && !e.checked.Confirms(now) || !e.checked.Reread(f.Readings, e.ports[now])):
 		return false
+	case f.Readings.Collective != "":
+		return e.clearsCollective(f, now)
 	case e.Recheck != nil && e.mends(open, now):
 		return len(e.Recheck.Overrides) == 0 || e.recovered(open, culprit, now) && e.suspectsRecovered(open)
 	case open.Module == checkModule && e.gaps > open.Gaps && !e.Run.NewBaseline && !e.improved(open, culprit, now):
 		return false
-	case len(f.Named()) == 0:
+	case !f.NamesHosts():
 		return e.clearsFabric(open) && e.suspectsRecovered(open)
 	}
 	host := record.HostOf(now)
@@ -76,7 +78,7 @@ func (e *examined) clears(open openFinding, culprit, now string) bool {
 			return false
 		}
 	}
-	// Among too few sound hosts, a difference would not have shown.
+	// Among too few healthy hosts, a difference would not have shown.
 	if had := e.had[f.Code]; f.Code.Needs(finding.Peers) && e.read-had < min(had+1, open.Peers) && !surveys(e.run) && !e.improved(open, culprit, now) {
 		return false
 	}
@@ -89,6 +91,20 @@ func (e *examined) clears(open openFinding, culprit, now string) bool {
 	}
 	ports := lists.Filter(e.portsOf(now), func(port string) bool { return len(e.tried[port]) > 0 })
 	return len(ports) > 0 && !slices.ContainsFunc(ports, func(port string) bool { return !e.passes(port, open) }) && e.recovered(open, culprit, now)
+}
+
+// clearsCollective takes a pass of the same collective by the culprit, or by each suspect that is still there and has failed none by its own fault.
+func (e *examined) clearsCollective(f record.Finding, culprit string) bool {
+	hosts := []string{record.HostOf(culprit)}
+	if !f.NamesHosts() {
+		hosts = lists.Filter(lists.Distinct(lists.Map(f.Suspects, record.HostOf)), func(host string) bool {
+			return !e.departed[host] && !slices.ContainsFunc(e.against[host], func(own *record.Finding) bool { return failing(own) && own.Layer != "" })
+		})
+	}
+	if e.Run.NewBaseline {
+		f.Readings.CollectiveGbps, f.Readings.CollectiveHosts = 0, 0
+	}
+	return !slices.ContainsFunc(hosts, func(host string) bool { return !e.checked.RepeatedCollective(f.Readings, host) })
 }
 
 // clearsFabric is for a finding that names no host.
@@ -188,7 +204,7 @@ func (e *examined) mends(open openFinding, culprit string) bool {
 		return false
 	}
 	ports := e.witnesses[f.Code]
-	if len(f.Named()) > 0 {
+	if f.NamesHosts() {
 		ports = lists.Filter(e.rechecked[record.HostOf(culprit)], func(port record.RecheckedPort) bool { return port.Port == culprit || port.Host == culprit })
 	} else if slices.ContainsFunc(e.Recheck.Paths, func(path record.Path) bool { return path.Code == f.Code }) {
 		return false
@@ -201,7 +217,7 @@ func (e *examined) mends(open openFinding, culprit string) bool {
 
 // handOn lets the next recheck of a fault without a culprit go on from this one, which knows the paths that are left.
 func (e *examined) handOn(open openFinding) openFinding {
-	if f := open.Finding; len(f.Named()) == 0 && len(e.witnesses[f.Code]) > 0 && e.mayClear(open) && !e.Recheck.Of.Started.Before(open.Since.Started) {
+	if f := open.Finding; !f.NamesHosts() && len(e.witnesses[f.Code]) > 0 && e.mayClear(open) && !e.Recheck.Of.Started.Before(open.Since.Started) {
 		open.Run = e.Run.ID
 	}
 	return open

@@ -11,14 +11,13 @@ import (
 	"rdmarun/internal/text/hostlist"
 )
 
-// Compare says how a run differs from the history, and marks its findings as
+// compare says how a run differs from the history, and marks its findings as
 // new or lasting. It returns nil if the history is empty.
-func (h *History) Compare(rec *record.Record) *record.Comparison {
+func (h *History) compare(run *run) *record.Comparison {
 	if h.Hosts == nil {
 		return nil
 	}
-	run := newRun(rec)
-	v := h.review(run)
+	rec, v := run.Record, h.review(run)
 	for i, since := range v.since {
 		f := &rec.Findings[i]
 		f.New, f.Since = since == nil && tracked(*f), since
@@ -71,7 +70,20 @@ func (h *History) departed(run *run) map[string]bool {
 	return gone
 }
 
-// before returns what a participant is compared with: its baseline, or else its latest figure.
+// previous returns what a figure is compared with. That is the usual one, so that small steps add up,
+// until the participant has fallen below it: a port that stays slow is news only once.
+func (h *History) previous(c *seriesHistory, g record.Participant, minShare float64) point {
+	usual := c.before(g)
+	if usual.Figure == 0 || h.pinned {
+		return usual
+	}
+	if latest := c.latest(c.Tracks[g]); latest.Figure > 0 && score(g, latest.Figure) < minShare*score(g, usual.Figure) {
+		return latest
+	}
+	return usual
+}
+
+// before returns what a participant usually does: its baseline, or else its latest figure.
 func (c *seriesHistory) before(g record.Participant) point {
 	t := c.Tracks[g]
 	switch {
@@ -84,19 +96,21 @@ func (c *seriesHistory) before(g record.Participant) point {
 }
 
 func (h *History) figureChanges(run *run) (changes []record.FigureChange) {
-	for _, s := range run.series {
+	for _, s := range run.series() {
 		c := h.Courses[s.Settings]
 		if c == nil || !s.Judged {
 			continue
 		}
 		noiseShare := c.noiseShare()
 		moved := map[record.Participant]record.FigureChange{}
-		for g := range s.Best {
-			before, after, soft := c.before(g), *s.Figure(g), run.ports[g.Port].Soft
+		for g, best := range s.Bests() {
+			soft := run.ports[g.Port].Soft
+			share := minShare(g, soft, noiseShare)
+			before, after := h.previous(c, g, share), *best.Figure()
 			if before.Figure == 0 || soft && s.Metric.Name == record.Latency {
 				continue
 			}
-			if ratio, minShare := score(g, after)/score(g, before.Figure), minShare(g, soft, noiseShare); ratio < minShare || ratio > 1/minShare {
+			if ratio := score(g, after) / score(g, before.Figure); ratio < share || ratio > 1/share {
 				moved[g] = record.FigureChange{Port: g.Port, Tool: s.Tests[0].Tool, Measure: g.Measure, Before: before.Figure, After: after, Worse: ratio < 1, Baseline: before.Run}
 			}
 		}
@@ -139,10 +153,10 @@ func inPortOrder(a, b record.Participant) int {
 
 // coverage counts the ports whose figures were compared, and says why others were not.
 func (h *History) coverage(run *run) (ports int, notes []string) {
-	compared, measured := map[string]bool{}, map[string]bool{}
-	for _, s := range run.series {
+	compared, measured := make(map[string]bool, len(run.ports)), make(map[string]bool, len(run.ports))
+	for _, s := range run.series() {
 		c, lacking := h.Courses[s.Settings], map[string]bool{}
-		for g := range s.Best {
+		for g := range s.Bests() {
 			measured[g.Port] = true
 			if s.Judged && c != nil && c.before(g).Figure > 0 {
 				compared[g.Port] = true

@@ -10,7 +10,7 @@ import (
 
 // reading is a port's counters in two runs, on one card.
 type reading struct {
-	was, is record.Port
+	was, is *record.Port
 	known   *knownHost
 	// restarted is set if the counters are known to have begun again in between.
 	restarted bool
@@ -30,7 +30,7 @@ func (h *History) readings(run *run) (readings []reading) {
 			if j < 0 || swapped(known.Host.Ports[j], host.Ports[i]) {
 				continue
 			}
-			r := reading{was: known.Host.Ports[j], is: host.Ports[i], known: known, restarted: restarted}
+			r := reading{was: &known.Host.Ports[j], is: &host.Ports[i], known: known, restarted: restarted}
 			// A port's counters are cleared together.
 			for name, count := range r.is.Counters {
 				r.restarted = r.restarted || count < r.was.Counters[name]

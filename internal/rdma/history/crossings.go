@@ -2,15 +2,23 @@ package history
 
 import (
 	"slices"
+	"sync"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/record"
 )
 
-// Unproved returns those of a finding's Pairs whose way the run has not shown to be sound. That takes
+// Unproved returns a filter of a finding's Pairs, for those whose way the run has not shown to be healthy. That takes
 // the same pair on the same path, or else enough tests between the same switches or hosts; and none may fail.
-func Unproved(rec *record.Record, pairs []record.FailedPair) []record.FailedPair {
+func Unproved(rec *record.Record) func([]record.FailedPair) []record.FailedPair {
+	isUnproved := sync.OnceValue(func() func(record.FailedPair) bool { return unprovedIn(rec) })
+	return func(pairs []record.FailedPair) []record.FailedPair {
+		return lists.Filter(pairs, func(pair record.FailedPair) bool { return isUnproved()(pair) })
+	}
+}
+
+func unprovedIn(rec *record.Record) func(record.FailedPair) bool {
 	attached, routed := rec.Topology.ByPort(), map[string]bool{}
 	for _, host := range rec.Hosts {
 		for _, port := range host.Ports {
@@ -34,11 +42,44 @@ func Unproved(rec *record.Record, pairs []record.FailedPair) []record.FailedPair
 			}
 		}
 	}
-	failed := lists.Set(lists.Map(rec.FailedAcross(nil), func(test record.Test) [2]string { return way(test.Client, test.Server) }))
-	return lists.Filter(pairs, func(pair record.FailedPair) bool {
+	failed := lists.Set(lists.Map(rec.FailedAcross(), func(pair record.FailedPair) [2]string { return way(pair.Client, pair.Server) }))
+	return func(pair record.FailedPair) bool {
 		its := way(pair.Client, pair.Server)
 		return failed[its] || !repeated[pair] && passes[its] < record.EnoughSamples
-	})
+	}
+}
+
+// crossings has the places of the findings between switches, by each end of their links. Those of unknown links are under the zero end.
+type crossings map[record.Attachment][]int
+
+func endsOrNone(f record.Finding) []record.Attachment {
+	if len(f.SwitchPorts) == 0 {
+		return []record.Attachment{{}}
+	}
+	return f.SwitchPorts
+}
+
+func crossingsOf(findings []record.Finding) crossings {
+	c := crossings{}
+	for i, f := range findings {
+		if f.BetweenSwitches() {
+			for _, end := range endsOrNone(f) {
+				c[end] = append(c[end], i)
+			}
+		}
+	}
+	return c
+}
+
+// near returns in order the places of the findings that may overlap f.
+func (c crossings) near(f record.Finding) []int { return lists.Places(c, endsOrNone(f)...) }
+
+// describe returns one of the run's findings with what a later run needs to know it again.
+func (e *examined) describe(place int) record.Finding {
+	if e.described == nil {
+		e.described = e.DescribeCrossings(e.Findings)
+	}
+	return e.described[place]
 }
 
 // followLinks gives an open finding between switches the names that its links have in the run.
@@ -55,7 +96,7 @@ func (e *examined) followLinks(open openFinding) openFinding {
 	}
 	open.Stood, open.Suffering = stood, lists.Map(open.Suffering, func(place string) string { return renamed[place] })
 	if len(open.Proved) > 0 {
-		open.Proved = lists.Set(culpritsOf(open.Finding))
+		open.Proved = lists.Set(open.Finding.CulpritsOrNone())
 	}
 	return open
 }
@@ -69,7 +110,6 @@ func (e *examined) cabling() *Cabling {
 
 // openCrossing notes how the links stood, and in which directions they must be proved again.
 func (e *examined) openCrossing(open openFinding) openFinding {
-	open.Finding = e.DescribeCrossings([]record.Finding{open.Finding})[0]
 	for _, place := range open.Finding.Culprits() {
 		open.Stood[place] = e.links().standingOf(place)
 	}
@@ -84,7 +124,8 @@ func (v *review) carryCrossing(open openFinding, e *examined, held map[int]bool)
 	again := -1
 	// named has the places whose fault a finding of the run takes over.
 	named := map[string]bool{}
-	for i, now := range e.Findings {
+	for _, i := range e.crossings.near(f) {
+		now := e.Findings[i]
 		if !tracked(now) || !f.Overlaps(now) {
 			continue
 		}
@@ -102,14 +143,14 @@ func (v *review) carryCrossing(open openFinding, e *examined, held map[int]bool)
 	}
 	left := open
 	if e.mayClear(open) && !e.ignored[f.Code] && (open.OwnLimits || !e.ownLimits[""]) {
-		left.Finding.Pairs = Unproved(e.Record, f.Pairs)
+		left.Finding.Pairs = e.unproved(f.Pairs)
 	}
 	switch {
 	case len(open.Proved) > 0:
-		v.mend(open, culpritsOf(f), e)
+		v.mend(open, f.CulpritsOrNone(), e)
 	case again >= 0 && len(f.SwitchPorts) == 0:
 		// Tonight's samples add to the paths that must pass.
-		now := e.DescribeCrossings(e.Findings[again : again+1])[0]
+		now := e.describe(again)
 		left.Finding.Pairs, held[again] = lists.Distinct(slices.Concat(now.Pairs, left.Finding.Pairs)), true
 		v.open = append(v.open, e.renew(left, &now))
 	case again >= 0 && (!whole(e.Record) || !e.settles(open, named)) && len(e.links().Suffering(e.Findings[again])) <= len(open.Suffering):
@@ -118,10 +159,10 @@ func (v *review) carryCrossing(open openFinding, e *examined, held map[int]bool)
 	case len(named) == 0 && e.retires(open, ""):
 		v.close(open)
 	case !e.clearsCrossing(left, len(f.Pairs) > 0, named):
-		v.leave(left, culpritsOf(f), e)
+		v.leave(left, f.CulpritsOrNone(), e)
 	default:
 		if v.close(open); len(named) == 0 {
-			v.mend(open, culpritsOf(f), e)
+			v.mend(open, f.CulpritsOrNone(), e)
 		}
 	}
 }
@@ -129,7 +170,7 @@ func (v *review) carryCrossing(open openFinding, e *examined, held map[int]bool)
 // clearsCrossing takes the finding with only the pairs that are left, if it was sampled.
 func (e *examined) clearsCrossing(open openFinding, sampled bool, named map[string]bool) bool {
 	f := open.Finding
-	if !e.mayClear(open) || e.ignored[f.Code] || !e.Reread(f.Readings, record.Port{}) || f.DiffersFromPlan() && len(named) == 0 && !e.Topology.Confirms(f.Culprits()...) {
+	if !e.mayClear(open) || e.ignored[f.Code] || !e.checked.Reread(f.Readings, record.Port{}) || f.DiffersFromPlan() && len(named) == 0 && !e.checked.Confirms(f.Culprits()...) {
 		return false
 	}
 	if e.Recheck != nil && !e.Recheck.Of.Started.Before(open.Since.Started) {
@@ -137,7 +178,7 @@ func (e *examined) clearsCrossing(open openFinding, sampled bool, named map[stri
 			if link.Finding.Code == f.Code && (link.Finding.Summary == f.Summary || len(f.SwitchPorts) > 0 && slices.Equal(link.SwitchPorts, f.SwitchPorts)) {
 				// Under the user's own limits it may pass and be as slow as ever.
 				faster := link.BeforeGbps == nil || link.AfterGbps == nil || *link.AfterGbps >= clearlyBetter**link.BeforeGbps || len(link.Finding.Directions) == 0 && !sampled
-				return link.Outcome == record.OutcomeMended && (len(e.Recheck.Overrides) == 0 || faster) || len(named) > 0 && e.settles(open, named)
+				return link.Outcome == record.OutcomeFixed && (len(e.Recheck.Overrides) == 0 || faster) || len(named) > 0 && e.settles(open, named)
 			}
 		}
 	}

@@ -32,17 +32,17 @@ type Difference struct {
 func Diff(before, after *record.Record) Difference {
 	later := *after
 	later.Findings = slices.Clone(after.Findings)
-	later.Comparison = Pin(before).Compare(&later)
-	d := Summarize(&later)
+	earlier, run := newRun(before), newRun(&later)
+	later.Comparison = pin(earlier).compare(run)
+	d := summarize(run)
 
-	run := newRun(after)
-	lost := slices.ContainsFunc(newRun(before).series, func(s *record.Series) bool {
-		kept := slices.IndexFunc(run.series, func(other *record.Series) bool { return other.Settings == s.Settings })
+	lost := slices.ContainsFunc(earlier.series(), func(s *record.Series) bool {
+		kept := slices.IndexFunc(run.series(), func(other *record.Series) bool { return other.Settings == s.Settings })
 		if !s.Judged || kept < 0 {
 			return s.Judged
 		}
-		for g := range s.Best {
-			if run.hosts[record.HostOf(g.Port)].Name != "" && run.series[kept].Best[g] == nil && len(run.slowingFaults(g.Port)) == 0 && after.Run.Kind != record.KindRecheck {
+		for g := range s.Bests() {
+			if run.hosts[record.HostOf(g.Port)].Name != "" && run.series()[kept].Best[g] == nil && len(run.slowingFaults(g.Port)) == 0 && after.Run.Kind != record.KindRecheck {
 				return true
 			}
 		}
@@ -65,7 +65,10 @@ func Diff(before, after *record.Record) Difference {
 }
 
 // Summarize returns the difference that a record holds, which must have a Comparison.
-func Summarize(rec *record.Record) Difference {
+func Summarize(rec *record.Record) Difference { return summarize(newRun(rec)) }
+
+func summarize(run *run) Difference {
+	rec := run.Record
 	d := Difference{Schema: record.Schema, Result: Unchanged, Run: rec.Run.Ref(), Comparison: *rec.Comparison}
 	for _, f := range rec.Findings {
 		if f.New {
@@ -75,7 +78,6 @@ func Summarize(rec *record.Record) Difference {
 		}
 	}
 	// A port or link that is acknowledged is known to be slow.
-	run := newRun(rec)
 	unknownLoss := func(c record.FigureChange) bool {
 		slowingFaults := run.slowingFaults(c.Port)
 		if c.To != "" {

@@ -25,10 +25,14 @@ type examined struct {
 	// read counts the hosts whose ports are known. had and has count those of them with each code, before and now.
 	read     int
 	had, has map[finding.Code]int
-	ignored  map[finding.Code]bool
 	// rechecked has a recheck's ports by host, and witnesses those that it took up for each code.
 	rechecked map[string][]record.RecheckedPort
 	witnesses map[finding.Code][]record.RecheckedPort
+	checked   *record.Checked
+	unproved  func([]record.FailedPair) []record.FailedPair
+	crossings crossings
+	// described is made when describe first asks for it.
+	described []record.Finding
 	// followed is made when cabling first asks for it.
 	followed *Cabling
 }
@@ -36,24 +40,23 @@ type examined struct {
 func (h *History) examinedBy(run *run) *examined {
 	e := &examined{
 		run: run, history: h, ran: map[string]map[string]bool{checkModule: {}, topologyModule: {}}, fallen: map[string]bool{},
-		tried: map[string][]string{}, failed: map[string][]string{}, results: record.ByName(run.Results),
-		ownLimits: map[string]bool{}, departed: h.departed(run), read: lists.Count(run.Hosts, wasRead), ignored: map[finding.Code]bool{},
+		tried: make(map[string][]string, len(run.ports)), failed: map[string][]string{}, results: record.ByName(run.Results),
+		ownLimits: map[string]bool{}, departed: h.departed(run), read: lists.Count(run.Hosts, wasRead),
+		checked: run.Checked(), unproved: Unproved(run.Record), crossings: crossingsOf(run.Findings),
 	}
 	e.noteTasks()
 	e.noteRecheck()
-	for _, test := range run.Tests {
-		for _, p := range slices.Concat(test.Participants(), []record.Participant{{}}) {
-			note(e.tried, p.Port, test.Settings)
-			if !test.Passed() {
-				note(e.failed, p.Port, test.Settings)
+	// What a collective showed is cleared by its Readings.
+	for i := range run.Tests {
+		if test := &run.Tests[i]; test.Metric != record.BusBandwidth {
+			e.noteTest("", test)
+			for _, p := range test.Participants() {
+				e.noteTest(p.Port, test)
 			}
 		}
 	}
 	for _, f := range run.Findings {
 		e.gaps += f.Gaps
-		for _, code := range f.IgnoredCodes {
-			e.ignored[code] = true
-		}
 	}
 	e.has, e.had = e.hostsByCode(run.Findings), e.hostsByCode(lists.Map(h.Open, func(open openFinding) record.Finding { return open.Finding }))
 	if len(h.Open) > 0 && !run.Run.NewBaseline {
@@ -62,6 +65,12 @@ func (h *History) examinedBy(run *run) *examined {
 		}
 	}
 	return e
+}
+
+func (e *examined) noteTest(port string, test *record.Test) {
+	if note(e.tried, port, test.Settings); !test.Passed() {
+		note(e.failed, port, test.Settings)
+	}
 }
 
 func (e *examined) noteTasks() {
@@ -128,7 +137,7 @@ func (e *examined) open(f record.Finding, earlier faultIndex[openFinding]) openF
 	if len(ports) == 0 {
 		ports = []string{""}
 	}
-	if len(f.Culprits()) == 0 && failing(&f) {
+	if !f.HasCulprits() && failing(&f) {
 		for _, port := range f.Suspects {
 			open.Stood[port] = e.standingOf(port)
 		}
@@ -143,7 +152,7 @@ func (e *examined) open(f record.Finding, earlier faultIndex[openFinding]) openF
 	for _, port := range ports {
 		settings := e.failed[port]
 		switch {
-		case len(f.Named()) == 0 && f.Code.Kind().HasSuspects && len(f.Culprits()) == 0 && len(settings) > 0:
+		case !f.NamesHosts() && f.Code.Kind().HasSuspects && !f.HasCulprits() && len(settings) > 0:
 			// Only traffic showed it.
 		case failing(&f) && port != "" && f.Code.Kind().Explains != 0 && len(settings) > 0 && len(e.results[port].Passed) < len(e.tried[port]):
 			// It may be a failure only for the tests that it explains.
@@ -182,6 +191,11 @@ func (e *examined) replaces(open openFinding, again *record.Finding, culprit str
 	if isFault(again) != isFault(&open.Finding) {
 		return isFault(again)
 	}
+	if open.Finding.Readings.Collective != "" || again.Readings.Collective != "" {
+		leftOut := hasFurtherCollective(open.Finding.Readings, again.Readings)
+		return e.mayClear(open) && !leftOut && open.Finding.Readings.Collective == again.Readings.Collective && again.Readings.CollectiveGbps >= nearFloor*open.Finding.Readings.CollectiveGbps &&
+			len(again.Suspects) >= len(open.Finding.Suspects)
+	}
 	if !record.IsPort(culprit) {
 		culprit = ""
 	}
@@ -191,9 +205,18 @@ func (e *examined) replaces(open openFinding, again *record.Finding, culprit str
 }
 
 // isSame reports whether a finding with an open one's code and culprit is of the same fault. Without a culprit, that takes more.
+// One that a further collective showed is open by itself, until that collective passes.
 func (e *examined) isSame(open openFinding, again *record.Finding) bool {
 	f := open.Finding
-	return len(f.Culprits()) > 0 || f.Summary == again.Summary && slices.Equal(f.Suspects, again.Suspects) || len(e.witnesses[f.Code]) > 0
+	if f.Readings.Collective != "" && again.Readings.Collective != record.AnyCollective && hasFurtherCollective(again.Readings, f.Readings) {
+		return false
+	}
+	return f.HasCulprits() || f.Summary == again.Summary && slices.Equal(f.Suspects, again.Suspects) || len(e.witnesses[f.Code]) > 0
+}
+
+// hasFurtherCollective reports whether some readings rest on a kind of collective that the others do not.
+func hasFurtherCollective(some, others record.Readings) bool {
+	return slices.ContainsFunc(some.Collectives(), func(kind string) bool { return !slices.Contains(others.Collectives(), kind) })
 }
 
 // renew notes that the run found an open finding again, and whether it is acknowledged now.
@@ -206,9 +229,9 @@ func (e *examined) renew(open openFinding, again *record.Finding) openFinding {
 		open.Finding.Severity, open.Finding.Acknowledged = again.Severity, again.Acknowledged
 	}
 	open.Finding.ByUpgrade = open.Finding.ByUpgrade || again.ByUpgrade
-	if f := &open.Finding; again.Problem != "" && !again.Excused && len(f.Named()) > 0 {
+	if f := &open.Finding; again.Problem != "" && !again.Excused && f.NamesHosts() {
 		f.Problem, f.Fix = again.Problem, again.Fix
-		if *f = f.Naming(f.Named()); slices.Equal(again.Named(), f.Named()) {
+		if *f = f.Naming(f.Named()); len(again.Ports) == len(f.Ports) && slices.Equal(again.Named(), f.Named()) {
 			f.Evidence = again.Evidence
 		}
 	}
@@ -244,9 +267,4 @@ func (e *examined) successor(open openFinding, port string) (now string, found b
 		return e.hosts[host].Ports[i].ID, true
 	}
 	return "", false
-}
-
-// ignores reports whether the run found something with the code, and was told to ignore it.
-func (r *run) ignores(code finding.Code) bool {
-	return slices.ContainsFunc(r.Findings, func(f record.Finding) bool { return slices.Contains(f.IgnoredCodes, code) })
 }

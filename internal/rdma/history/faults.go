@@ -11,7 +11,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-const acceptFix = " If this is meant, run once with --accept-baseline."
+const acceptFix = " If this is intended, run once with --accept-baseline."
 
 // faults returns the findings that only the history can show.
 func (h *History) faults(run *run) []record.Finding {
@@ -19,9 +19,10 @@ func (h *History) faults(run *run) []record.Finding {
 }
 
 func (h *History) missingPorts(run *run) (findings []record.Finding) {
+	gone := h.openPorts(finding.DeviceMissing)
 	for _, host := range run.Hosts {
 		lost, _ := run.lostInRun(host)
-		if missing := vanished(h.missing(host), lost); len(missing) > 0 && !run.ignores(finding.DeviceMissing) {
+		if missing := vanished(h.missing(host, gone), lost); len(missing) > 0 && !run.ignored[finding.DeviceMissing] {
 			evidence := lists.Map(missing, func(port record.Port) string { return sawCard("an earlier run", port) })
 			ports := lists.Map(missing, func(port record.Port) string { return port.ID })
 			findings = append(findings, record.Accuse(record.SeverityFail, finding.DeviceMissing, ports, "the port has vanished from its host", evidence...).
@@ -38,15 +39,16 @@ func sawCard(who string, port record.Port) string {
 // idlePorts fails the ports that were in use, and are down or have lost their addresses. Where
 // that holds for a whole rail, the run alone cannot tell that it was ever in use.
 func (h *History) idlePorts(run *run) []record.Finding {
-	measured := map[string]bool{}
+	measured := make(map[string]bool, len(run.ports))
 	for _, c := range h.Courses {
 		for g := range c.Tracks {
 			measured[g.Port] = true
 		}
 	}
 	var down, bare []string
+	openDown := h.openPorts(finding.PortDown)
 	for _, host := range run.Hosts {
-		for _, port := range h.openPorts(finding.PortDown, host.Name) {
+		for _, port := range openDown[host.Name] {
 			measured[port.ID] = true
 		}
 		for _, port := range host.Ports {
@@ -65,7 +67,7 @@ func (h *History) idlePorts(run *run) []record.Finding {
 			WithFix("Check the cables and the switch that these ports share." + unusedFix),
 		record.Accuse(record.SeverityFail, finding.GIDMissing, bare, "the port carried traffic in an earlier run, and has no IP address now").
 			WithFix("Give the ports' netdevs their addresses again." + unusedFix),
-	}, func(f record.Finding) bool { return len(f.Ports) > 0 && !run.ignores(f.Code) })
+	}, func(f record.Finding) bool { return len(f.Ports) > 0 && !run.ignored[f.Code] })
 }
 
 // erringLinks warns of links that had errors since the previous run, unless someone worked on them.
@@ -91,7 +93,7 @@ func (h *History) erringLinks(run *run) []record.Finding {
 			evidence = append(evidence, fmt.Sprintf("%s: %s in %.1f hours", id, rises.Only(rdma.LinkFaults, rdma.BitErrors), hours))
 		}
 	}
-	if len(ports) == 0 || run.ignores(finding.LinkErrors) {
+	if len(ports) == 0 || run.ignored[finding.LinkErrors] {
 		return nil
 	}
 	return []record.Finding{record.Accuse(record.SeverityWarn, finding.LinkErrors, ports, "the link had errors since the previous run", evidence...).
@@ -105,8 +107,8 @@ func (p Past) stale(rec *record.Record) (findings []record.Finding) {
 		findings = append(findings, record.NewFinding(record.SeverityWarn, finding.AcknowledgementExpired,
 			fmt.Sprintf("%s: the acknowledgement of %s expired on %s (%s)", entry.Place, entry.Code, entry.Until, entry.Reason)))
 	}
-	for _, entry := range p.Acknowledged {
-		if whole(rec) && !slices.ContainsFunc(rec.Findings, entry.Covers) {
+	if whole(rec) {
+		for _, entry := range p.Acknowledged.Unused(rec.Findings) {
 			findings = append(findings, record.NewFinding(record.SeverityInfo, finding.AcknowledgementUnused,
 				fmt.Sprintf("%s: the acknowledgement of %s matches no finding of this run (%s)", entry.Place, entry.Code, entry.Reason)))
 		}

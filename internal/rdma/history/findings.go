@@ -13,12 +13,13 @@ import (
 const (
 	checkModule, testModule, topologyModule = "rdma_check", "rdma_perftest", "rdma_topology"
 
-	active = "ACTIVE"
+	collectiveModule = "rdma_nccl"
+	active           = "ACTIVE"
 	// unconfirmedFor is how long a warning is remembered that no run examines. A failure has no such end.
 	unconfirmedFor = 30 * 24 * time.Hour
 )
 
-// openFinding is a finding that has not been seen mended, and what it takes to see that.
+// openFinding is a finding that has not been seen fixed, and what it takes to see that.
 type openFinding struct {
 	Finding record.Finding
 	Since   record.RunRef
@@ -39,7 +40,7 @@ type openFinding struct {
 	Stood map[string]standing
 	// Suffering has the directions of links in which traffic showed it.
 	Suffering []string
-	// Proved holds the culprits that were found mended by a run that has no comparison to say so.
+	// Proved holds the culprits that were found fixed by a run that has no comparison to say so.
 	Proved map[string]bool
 }
 
@@ -55,13 +56,6 @@ type review struct {
 
 func accusation(code finding.Code, culprit string) record.Accusation {
 	return record.Accusation{Code: code, Culprit: culprit}
-}
-
-func culpritsOf(f record.Finding) []string {
-	if culprits := f.Culprits(); len(culprits) > 0 {
-		return culprits
-	}
-	return []string{""}
 }
 
 // tracked leaves out the notes, and what is said of the acknowledgements themselves.
@@ -118,7 +112,7 @@ func indexOf(all []openFinding) faultIndex[openFinding] {
 }
 
 func (o openFinding) unproved() []string {
-	return lists.Filter(culpritsOf(o.Finding), func(culprit string) bool { return !o.Proved[culprit] })
+	return lists.Filter(o.Finding.CulpritsOrNone(), func(culprit string) bool { return !o.Proved[culprit] })
 }
 
 func (h *History) review(run *run) review {
@@ -127,7 +121,7 @@ func (h *History) review(run *run) review {
 	earlier, current := indexOf(all), newFaultIndex(lists.Self[*record.Finding])
 	for i, f := range run.Findings {
 		if tracked(f) {
-			for _, culprit := range culpritsOf(f) {
+			for _, culprit := range f.CulpritsOrNone() {
 				current.add(culprit, &run.Findings[i])
 			}
 			v.since[i] = lastingSince(f, earlier)
@@ -144,11 +138,11 @@ func (h *History) review(run *run) review {
 	carried := v.open
 	v.open = nil
 	for i, f := range run.Findings {
-		fresh := lists.Filter(culpritsOf(f), func(culprit string) bool { return !held[accusation(f.Code, culprit)] })
+		fresh := lists.Filter(f.CulpritsOrNone(), func(culprit string) bool { return !held[accusation(f.Code, culprit)] })
 		if !tracked(f) || len(fresh) == 0 || heldCrossings[i] {
 			continue
 		}
-		open := examined.open(f.Narrowed(fresh), earlier)
+		open := examined.open(examined.describe(i).Narrowed(fresh), earlier)
 		switch {
 		case v.since[i] != nil:
 			open.Since = *v.since[i]
@@ -166,7 +160,7 @@ func (h *History) review(run *run) review {
 func (v *review) carry(open openFinding, e *examined, current faultIndex[record.Finding], held map[record.Accusation]bool) {
 	var mended, unconfirmed, lasting []string
 	f, again, closed := &open.Finding, map[string]*record.Finding{}, false
-	for _, culprit := range culpritsOf(*f) {
+	for _, culprit := range f.CulpritsOrNone() {
 		now := e.follow(open, culprit)
 		found := current.find(f.Code, now)
 		switch {
@@ -192,12 +186,14 @@ func (v *review) carry(open openFinding, e *examined, current faultIndex[record.
 	if len(mended) > 0 {
 		v.mend(open, mended, e)
 	}
-	for _, alike := range lists.GroupBy(lasting, func(culprit string) string { return fmt.Sprint(again[culprit].Acknowledged) }) {
+	groups := lists.GroupBy(lasting, func(culprit string) string { return fmt.Sprint(again[culprit].Acknowledged) })
+	for i, part := range open.split(groups) {
+		alike := groups[i]
 		latest := *again[alike[0]]
 		if slices.ContainsFunc(alike, func(culprit string) bool { return again[culprit].Problem != latest.Problem }) {
 			latest.Problem = "" // The old words are the only ones that hold of all.
 		}
-		v.open = append(v.open, e.renew(open.narrowed(alike), &latest))
+		v.open = append(v.open, e.renew(part, &latest))
 	}
 	if len(unconfirmed) > 0 {
 		v.leave(open, unconfirmed, e)
@@ -229,31 +225,39 @@ func (v *review) leave(open openFinding, culprits []string, e *examined) {
 
 func (o openFinding) about(culprits []string) record.Finding {
 	f := o.Finding.Narrowed(culprits)
-	f.New, f.Since = false, &o.Since
+	f.New, f.Since = false, new(o.Since)
 	return f
 }
 
-func (o openFinding) narrowed(culprits []string) openFinding {
-	kept, stood := lists.Set(culprits), map[string]standing{}
-	if slices.ContainsFunc(culprits, func(culprit string) bool { return !record.IsPort(culprit) }) {
-		for port, was := range o.Stood {
-			if kept[record.HostOf(port)] || kept[""] {
+func (o openFinding) narrowed(culprits []string) openFinding { return o.split([][]string{culprits})[0] }
+
+// split returns the finding as it concerns each of some parts, which share no culprit.
+func (o openFinding) split(parts [][]string) []openFinding {
+	if len(parts) == 0 {
+		return nil
+	}
+	split, stoodOf := make([]openFinding, len(parts)), map[string]map[string]standing{}
+	for i, f := range o.Finding.Split(parts) {
+		f.New, f.Since = false, new(o.Since)
+		split[i] = o
+		split[i].Finding, split[i].Stood, split[i].Proved = f, map[string]standing{}, nil
+		for _, culprit := range parts[i] {
+			stoodOf[culprit] = split[i].Stood
+		}
+	}
+	for port, was := range o.Stood {
+		for _, culprit := range []string{port, record.HostOf(port), ""} {
+			if stood := stoodOf[culprit]; stood != nil {
 				stood[port] = was
 			}
 		}
 	}
-	for _, culprit := range culprits {
-		if was, known := o.Stood[culprit]; known {
-			stood[culprit] = was
-		}
-	}
-	o.Finding, o.Stood, o.Proved = o.about(culprits), stood, nil
-	return o
+	return split
 }
 
 // lastingSince returns nil if the finding has a culprit that is new, or that was only warned of and now fails.
 func lastingSince(f record.Finding, earlier faultIndex[openFinding]) (since *record.RunRef) {
-	for _, culprit := range culpritsOf(f) {
+	for _, culprit := range f.CulpritsOrNone() {
 		open := earlier.find(f.Code, culprit)
 		if open == nil || isFault(&f) && !isFault(&open.Finding) {
 			return nil

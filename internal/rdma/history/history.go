@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"rdmarun/internal/finding"
@@ -32,6 +33,8 @@ type History struct {
 	Open    []openFinding
 	// Closed has, for each run that closed a fault, the first run that had one of those.
 	Closed map[string]string
+	// Repairs are the latest, oldest first.
+	Repairs []Repair
 	// Untested has the ports and hosts that await a test, by name.
 	Untested map[string]record.OpenUntested
 	// Acknowledged has the acknowledged faults as they stood, by code and culprit.
@@ -69,18 +72,24 @@ func (k *knownHost) hadAddress(id string) bool {
 }
 
 // Pin returns the history of one run, which counts however it ended.
-func Pin(rec *record.Record) *History {
-	h := &History{pinned: true, heldTo: rec.HeldTo}
-	run := newRun(rec)
+func Pin(rec *record.Record) *History { return pin(newRun(rec)) }
+
+func pin(run *run) *History {
+	h := &History{pinned: true, heldTo: run.HeldTo}
 	h.enterOpen(run)
 	h.enter(run)
 	return h
 }
 
-// Validates reports whether the run set out to examine the fabric.
+// Validates reports whether the run set out to examine the fabric. A watch proves nothing of it.
 func Validates(rec *record.Record) bool {
+	if rec.Run.Kind == record.KindWatch {
+		return false
+	}
 	return rec.Run.Kind != record.KindPlaybook || len(rec.Tests) > 0 ||
-		slices.ContainsFunc(rec.Tasks, func(task record.Task) bool { return task.Module == checkModule || task.Module == testModule })
+		slices.ContainsFunc(rec.Tasks, func(task record.Task) bool {
+			return task.Module == checkModule || task.Module == testModule || task.Module == collectiveModule
+		})
 }
 
 // Bears reports whether the run has anything to say to later ones.
@@ -130,7 +139,7 @@ func orEmpty[K comparable, V any](m map[K]V) map[K]V {
 }
 
 func (h *History) enterHosts(run *run) {
-	cables := run.Topology.ByPort()
+	cables, gone := run.Topology.ByPort(), h.openPorts(finding.DeviceMissing)
 	for _, host := range run.Hosts {
 		earlier := h.Hosts[host.Name]
 		if reached, tried := wasReached(host); tried {
@@ -142,7 +151,7 @@ func (h *History) enterHosts(run *run) {
 		// The report's own list outlasts the runs that saw those ports.
 		known := &knownHost{Host: host, Seen: run.Run.Started, Missing: host.Missing, Cables: map[string]record.Attachment{}, Addressed: map[string]bool{}}
 		if earlier != nil && !run.Run.NewBaseline {
-			known.Missing = h.missing(host)
+			known.Missing = h.missing(host, gone)
 			known.Missing = append(known.Missing, vanished(host.Missing, known.Missing)...)
 		}
 		for _, port := range host.Ports {
@@ -166,26 +175,32 @@ func (h *History) enterHosts(run *run) {
 }
 
 // missing returns the ports that a host has had, and lacks. Virtual functions come and go, and a bond takes the place of two.
-func (h *History) missing(host record.Host) []record.Port {
+// gone are the openPorts that are missing.
+func (h *History) missing(host record.Host, gone portsByHost) []record.Port {
 	if !wasRead(host) {
 		return nil
 	}
 	known := cmp.Or(h.Hosts[host.Name], &knownHost{})
 	had := slices.Concat(known.Host.Ports, known.Missing)
-	return slices.DeleteFunc(vanished(slices.Concat(had, vanished(h.openPorts(finding.DeviceMissing, host.Name), had)), host.Ports), func(port record.Port) bool {
+	had = append(had, vanished(gone[host.Name], had)...)
+	return slices.DeleteFunc(vanished(had, host.Ports), func(port record.Port) bool {
 		return port.Virtual || port.Unused || port.Role == record.RoleNoVerbs || joinedBond(port, host.Ports)
 	})
 }
 
-// openPorts returns the ports of a host that an open failure names, as they last were. A run that is not compared with may have found it.
-func (h *History) openPorts(code finding.Code, host string) (ports []record.Port) {
+// portsByHost holds ports under the names of their hosts.
+type portsByHost map[string][]record.Port
+
+// openPorts returns the ports that an open failure names, as they last were. A run that is not compared with may have found it.
+func (h *History) openPorts(code finding.Code) portsByHost {
+	ports := portsByHost{}
 	for _, open := range h.Open {
 		if open.Finding.Code != code || !failing(&open.Finding) {
 			continue
 		}
 		for _, id := range open.Finding.Ports {
-			if port := open.Stood[id].Port; record.HostOf(id) == host && port.State != "" && !open.Proved[id] {
-				ports = append(ports, port)
+			if port, host := open.Stood[id].Port, record.HostOf(id); port.State != "" && !open.Proved[id] {
+				ports[host] = append(ports[host], port)
 			}
 		}
 	}
@@ -194,11 +209,12 @@ func (h *History) openPorts(code finding.Code, host string) (ports []record.Port
 
 // noteMissing writes into the record the ports that its hosts lack.
 func (h *History) noteMissing(rec *record.Record) {
+	gone := h.openPorts(finding.DeviceMissing)
 	for i, host := range rec.Hosts {
 		switch known := h.Hosts[host.Name]; {
 		case rec.Run.NewBaseline:
 		case wasRead(host):
-			rec.Hosts[i].Missing = h.missing(host)
+			rec.Hosts[i].Missing = h.missing(host, gone)
 		case known != nil:
 			rec.Hosts[i].Missing = known.Missing
 		}
@@ -232,9 +248,12 @@ func (h *History) InUse() map[string]bool {
 // run is a record with the indexes that comparing needs.
 type run struct {
 	*record.Record
-	// series are those of allSeries that gave a figure.
-	series, allSeries   []*record.Series
+	// series are those of allSeries that gave a figure. Like loopsBack, they are made when first asked for.
+	series, allSeries   func() []*record.Series
+	loopsBack           func() bool
 	validates, misdated bool
+	// ignored has the codes that the run found something with, and was told to ignore.
+	ignored map[finding.Code]bool
 	// untested has the names of the ports and hosts that were left out.
 	untested map[string]bool
 	hosts    map[string]record.Host
@@ -246,9 +265,14 @@ type run struct {
 }
 
 func newRun(rec *record.Record) *run {
-	r := &run{Record: rec, hosts: map[string]record.Host{}, ports: map[string]record.Port{}, against: rec.FindingsByCulprit()}
-	r.validates, r.allSeries, r.untested = Validates(rec), record.SeriesOf(rec.Tests), lists.Set(lists.Map(rec.Untested, record.Untested.Name))
-	r.series = lists.Filter(r.allSeries, func(s *record.Series) bool { return len(s.Best) > 0 })
+	r := &run{Record: rec, hosts: make(map[string]record.Host, len(rec.Hosts)), ports: make(map[string]record.Port, rec.Counts.Ports), against: rec.FindingsByCulprit()}
+	r.validates, r.untested = Validates(rec), lists.Set(lists.Map(rec.Untested, record.Untested.Name))
+	r.ignored = lists.Set(lists.FlatMap(rec.Findings, func(f record.Finding) []finding.Code { return f.IgnoredCodes }))
+	r.loopsBack = sync.OnceValue(func() bool { return loopsBack(rec.Tests) })
+	r.allSeries = sync.OnceValue(func() []*record.Series { return record.SeriesOf(rec.Tests) })
+	r.series = sync.OnceValue(func() []*record.Series {
+		return lists.Filter(r.allSeries(), func(s *record.Series) bool { return len(s.Best) > 0 })
+	})
 	for _, host := range rec.Hosts {
 		r.hosts[host.Name] = host
 		for _, port := range host.Ports {

@@ -15,6 +15,17 @@ type linkFigure struct {
 	Run  string
 	// Faulty marks the figure of a link that has never been measured without a finding. It gives way to the next.
 	Faulty bool
+	// Fallen is its latest figure while that is below the baseline on its own account, or 0. FallenIn is that run.
+	Fallen   float32
+	FallenIn string
+}
+
+// previous returns what the next figure is compared with, so that a link which stays slow is news only once.
+func (f linkFigure) previous() linkFigure {
+	if f.Fallen > 0 {
+		return linkFigure{Gbps: f.Fallen, Run: f.FallenIn, Faulty: true}
+	}
+	return f
 }
 
 // Links is a record's links, indexed by the places that their traffic comes from.
@@ -100,15 +111,24 @@ func (h *History) enterLinkFigures(run *run) {
 	f.Figures = orEmpty(f.Figures)
 	for _, link := range run.Links {
 		id, faulty := ids[link.From.Switch], len(run.links().against[link.Name()]) > 0
-		if link.Gbps == nil || id == "" || !link.Proved && !faulty {
+		if link.Gbps == nil || id == "" {
 			continue
 		}
-		was, known := f.Figures[link.Settings][id][link.From.SwitchPort]
-		if !known || was.Faulty || !faulty && (run.Run.NewBaseline && whole(run.Record) || usualShare**link.Gbps > float64(was.Gbps)) {
-			f.Figures[link.Settings] = orEmpty(f.Figures[link.Settings])
-			f.Figures[link.Settings][id] = orEmpty(f.Figures[link.Settings][id])
-			f.Figures[link.Settings][id][link.From.SwitchPort] = linkFigure{float32(*link.Gbps), run.Run.ID, faulty}
+		figure, known := f.Figures[link.Settings][id][link.From.SwitchPort]
+		s, share := h.seriesOf(run, link)
+		switch raised := !faulty && (run.Run.NewBaseline && whole(run.Record) || usualShare**link.Gbps > float64(figure.Gbps)); {
+		case (link.Proved || faulty) && (!known || figure.Faulty || raised):
+			figure = linkFigure{Gbps: float32(*link.Gbps), Run: run.Run.ID, Faulty: faulty}
+		case !known || s == nil:
+			continue
+		case *link.Gbps >= share*float64(figure.Gbps):
+			figure.Fallen, figure.FallenIn = 0, ""
+		case run.setsThePace(link, s, share):
+			figure.Fallen, figure.FallenIn = float32(*link.Gbps), run.Run.ID
 		}
+		f.Figures[link.Settings] = orEmpty(f.Figures[link.Settings])
+		f.Figures[link.Settings][id] = orEmpty(f.Figures[link.Settings][id])
+		f.Figures[link.Settings][id][link.From.SwitchPort] = figure
 	}
 	// They are forgotten with their switch, or with the ports' baselines of the same settings.
 	maps.DeleteFunc(f.Figures, func(settings string, switches map[string]map[string]linkFigure) bool {
@@ -126,12 +146,12 @@ func (h *History) linkChanges(run *run) (changes []record.FigureChange, compared
 	ids := fabricOf(run.Topology).ids()
 	for _, link := range run.Links {
 		was, known := h.Fabric.Figures[link.Settings][ids[link.From.Switch]][link.From.SwitchPort]
-		i := slices.IndexFunc(run.series, func(s *record.Series) bool { return s.Settings == link.Settings })
-		if !known || link.Gbps == nil || i < 0 || h.Courses[link.Settings] == nil {
+		s, share := h.seriesOf(run, link)
+		if !known || link.Gbps == nil || s == nil {
 			continue
 		}
 		compared++
-		s, share := run.series[i], minShare(record.Participant{Measure: record.MeasureSend}, false, h.Courses[link.Settings].noiseShare())
+		was = was.previous()
 		before, after := float64(was.Gbps), *link.Gbps
 		if after < share*before && run.setsThePace(link, s, share) || share*after > before && was.Faulty {
 			changes = append(changes, record.FigureChange{
@@ -141,6 +161,15 @@ func (h *History) linkChanges(run *run) (changes []record.FigureChange, compared
 		}
 	}
 	return changes, compared
+}
+
+// seriesOf returns the series that gave a link its figure, or nil, and the share of a figure that is within noise.
+func (h *History) seriesOf(run *run, link record.LinkResult) (_ *record.Series, share float64) {
+	i := slices.IndexFunc(run.series(), func(s *record.Series) bool { return s.Settings == link.Settings })
+	if i < 0 || h.Courses[link.Settings] == nil {
+		return nil, 0
+	}
+	return run.series()[i], minShare(record.Participant{Measure: record.MeasureSend}, false, h.Courses[link.Settings].noiseShare())
 }
 
 // roundedGbps undoes what storing did to a figure that perftest gave to two decimals.

@@ -34,14 +34,16 @@ var OfTheCable = []finding.Code{finding.LinkErrors, finding.LinkMarginal, findin
 
 func (h *History) enterModules(run *run) {
 	h.Modules = orEmpty(h.Modules)
-	ends := slices.Collect(maps.Values(run.ports))
+	var ends []record.Port
+	for _, port := range run.ports {
+		if port.Health != nil {
+			ends = append(ends, port)
+		}
+	}
 	for _, end := range cmp.Or(run.Topology, &record.Topology{}).SwitchEnds {
 		ends = append(ends, record.Port{ID: end.At.Place(), Health: &end.Health})
 	}
 	for _, port := range ends {
-		if port.Health == nil {
-			continue
-		}
 		at, now := socket{port.ID, port.Health.Plugged().Serial}, run.Run.Started
 		sample, known := port.Health.Sample(run.Run.Ref(), port.ID), h.Modules[at]
 		if known == nil || run.Run.NewBaseline {
@@ -109,7 +111,7 @@ func (p Past) Suspected(recheck *record.Recheck) map[string]bool {
 // followModules gives the record the trends of the modules that findings name, and says where a fault came with its module.
 func (p Past) followModules(rec *record.Record) {
 	rec.Modules = nil
-	if !slices.ContainsFunc(rec.Findings, func(f record.Finding) bool { return len(f.Ports) > 0 }) {
+	if p.moduleHistory() == nil || !slices.ContainsFunc(rec.Findings, func(f record.Finding) bool { return len(f.Ports) > 0 }) {
 		return
 	}
 	run, stays, bySerial := newRun(rec), p.moduleHistory(), map[string][]socket{}

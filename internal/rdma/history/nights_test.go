@@ -243,7 +243,7 @@ func TestAFindingIsMendedOnlyWhenExaminedAgain(t *testing.T) {
 func TestAFaultThatReturnsAfterARecheckIsNew(t *testing.T) {
 	s := newSite(5)
 	s.share["n5"] = 0.4
-	s.recheck(s.run(), record.OutcomeMended)
+	s.recheck(s.run(), record.OutcomeFixed)
 	want(t, s.run().Findings[0].New, true)
 }
 

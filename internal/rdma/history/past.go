@@ -102,11 +102,12 @@ func (p Past) faults(rec *record.Record, recall bool) []record.Finding {
 func (p Past) Conclude(rec *record.Record, finished time.Time, interrupted bool) {
 	validates, reference := Validates(rec) || p.Pinned != nil, p.reference()
 	compared := validates && p.Rechecked == nil
+	p.Acknowledged = p.Acknowledged.Placed(rec.Topology)
 	if validates {
 		rec.HeldTo = p.heldTo(rec)
 		reference.noteMissing(rec)
 	}
-	rec.Learn(record.Update{Findings: p.faults(rec, compared)}, p.Acknowledged)
+	rec.Learn(record.Update{Findings: append(p.faults(rec, compared), p.away(rec)...)}, p.Acknowledged)
 	noteLost(rec)
 	if compared {
 		rec.Findings = append(rec.Findings, p.stale(rec)...)
@@ -118,9 +119,10 @@ func (p Past) Conclude(rec *record.Record, finished time.Time, interrupted bool)
 		p.drawSheet(rec, interrupted)
 	}
 	if folder := cmp.Or(p.History, &History{}); compared {
-		rec.SetComparison(reference.Compare(rec))
+		run := newRun(rec)
+		rec.SetComparison(reference.compare(run))
 		folder.locate(rec)
-		rec.Trend = folder.Trend(rec)
+		rec.Trend = folder.trend(rec, run.allSeries())
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *run) passedAtOnce() (all []record.SharedPorts) {
 		port string
 		*record.Test
 	}
-	for _, s := range r.series {
+	for _, s := range r.series() {
 		var ends []end
 		for _, test := range s.Tests {
 			if s.Judged && test.Passed() && test.Gbps != nil && test.MinGbps != nil && len(test.Members) == 0 && !r.ports[test.Client].Soft {

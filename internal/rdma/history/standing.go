@@ -33,7 +33,7 @@ func (r *run) figuresOf(port string) (figures []record.PortFigure) {
 			return p.Port != port && slices.ContainsFunc(r.against.On(p.Port), failing)
 		})
 	}
-	for _, s := range r.allSeries {
+	for _, s := range r.allSeries() {
 		for _, measure := range s.Metric.Measures {
 			p := record.Participant{Port: port, Measure: measure}
 			tests := lists.Filter(s.TestsOf[p], fair)

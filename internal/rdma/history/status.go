@@ -20,7 +20,11 @@ func (h *History) Status(now time.Time, unreadable []string) *record.Status {
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(h.Untested), hostlist.Compare) {
-		s.Untested = append(s.Untested, h.Untested[name])
+		untested := h.Untested[name]
+		if untested.AwayUntil != "" {
+			untested.Tolerated = untested.AwayUntil >= now.Format(time.DateOnly)
+		}
+		s.Untested = append(s.Untested, untested)
 	}
 	if h.Measured.ID != "" {
 		s.Measured = new(h.Measured)
@@ -33,12 +37,20 @@ func (h *History) Status(now time.Time, unreadable []string) *record.Status {
 
 // surveys reports whether the run measured the whole cluster, as far as it could. A playbook may be meant for a part.
 func surveys(r *run) bool {
-	return r.Run.Kind == record.KindValidate && whole(r.Record) && r.Counts.Measured > 0 && isCompared(r) && !loopsBack(r)
+	return r.Run.Kind == record.KindValidate && whole(r.Record) && r.Counts.Measured > 0 && isCompared(r) && !r.loopsBack() && !followsUp(r)
 }
 
-// loopsBack reports whether the run's tests met no cable.
-func loopsBack(r *run) bool {
-	return len(r.Tests) > 0 && !slices.ContainsFunc(r.Tests, func(test record.Test) bool { return test.Client != test.Server || len(test.Members) > 0 })
+// loopsBack reports whether the tests met no cable.
+func loopsBack(tests []record.Test) bool {
+	return len(tests) > 0 && !slices.ContainsFunc(tests, func(test record.Test) bool { return test.Client != test.Server || len(test.Members) > 0 })
+}
+
+// followsUp reports whether the run measured ports only where a collective cast doubt on them.
+func followsUp(r *run) bool {
+	ran := func(module string) bool {
+		return slices.ContainsFunc(r.Tasks, func(task record.Task) bool { return task.Module == module })
+	}
+	return ran(collectiveModule) && !ran(testModule)
 }
 
 // isCompared reports whether the run becomes the one that the next is compared with.
@@ -52,7 +64,8 @@ func (h *History) enterOpen(run *run) {
 	if h.Open, h.Closed = v.open, orEmpty(h.Closed); len(v.closed) > 0 {
 		h.Closed[run.Run.ID] = slices.Min(v.closed)
 	}
-	if run.Run.CheckMode || run.misdated {
+	h.enterRepairs(run, v.mended)
+	if run.Run.CheckMode || run.misdated || run.Run.Kind == record.KindWatch {
 		return
 	}
 	h.enterAcknowledged(run)
@@ -60,18 +73,19 @@ func (h *History) enterOpen(run *run) {
 	h.Sheet = cmp.Or(run.Acceptance, h.Sheet)
 	if run.validates {
 		h.enterUntested(run)
+		h.enterAway(run)
 	}
 	if run.Counts.Measured > 0 && !cutShort(run.Record) {
 		h.Measured = run.Run.Ref()
 	}
-	if surveys(run) || isCompared(run) && whole(run.Record) && run.Counts.Measured > 0 && len(run.Hosts) >= len(h.Hosts) && !loopsBack(run) {
+	if surveys(run) || isCompared(run) && whole(run.Record) && run.Counts.Measured > 0 && len(run.Hosts) >= len(h.Hosts) && !run.loopsBack() && !followsUp(run) {
 		h.Surveyed = run.Run.Ref()
 	}
 }
 
 func (h *History) enterUntested(run *run) {
 	// A port that passed or failed is known, and so is its host.
-	known, failed, loopback := map[string]bool{}, map[string]bool{}, loopsBack(run)
+	known, failed, loopback := map[string]bool{}, map[string]bool{}, run.loopsBack()
 	for _, result := range run.Results {
 		failed[result.Name()] = result.Failing || result.Result == record.ResultFail
 		if len(result.Passed) > 0 && !loopback || failed[result.Name()] || run.ports[result.Port].Unused {
@@ -80,8 +94,9 @@ func (h *History) enterUntested(run *run) {
 	}
 	h.Untested = orEmpty(h.Untested)
 	all := surveys(run)
-	maps.DeleteFunc(h.Untested, func(name string, _ record.OpenUntested) bool {
-		return all && !run.skipped(name) || known[name] && !cutShort(run.Record)
+	collected := lists.Set(run.CollectiveHosts())
+	maps.DeleteFunc(h.Untested, func(name string, open record.OpenUntested) bool {
+		return all && !run.skipped(name) || (known[name] && !open.Collective || collected[name] && open.Collective) && !cutShort(run.Record)
 	})
 	leave := func(untested record.Untested, tolerated bool) {
 		if earlier, listed := h.Untested[untested.Name()]; !failed[untested.Name()] && (!listed || earlier.Tolerated || !tolerated) {
@@ -104,8 +119,18 @@ func (h *History) enterUntested(run *run) {
 	}
 }
 
+// enterAway puts a host's acknowledgement in the place of all that it awaited.
+func (h *History) enterAway(run *run) {
+	away := run.Away()
+	maps.DeleteFunc(h.Untested, func(_ string, u record.OpenUntested) bool { return away[u.Host] != "" })
+	for host, until := range away {
+		untested := record.Untested{Host: host, Reason: "unreachable, and acknowledged until " + until}
+		h.Untested[host] = record.OpenUntested{Untested: untested, Run: run.Run.ID, Tolerated: true, AwayUntil: until}
+	}
+}
+
 // Inherit takes over from another history of the same folder what that last saw before a time, unless it is open here.
-// So a fault outlasts the loss of its report. With proofs, what the other knew to be mended is so here too.
+// So a fault outlasts the loss of its report. With proofs, what the other knew to be fixed is so here too.
 func (h *History) Inherit(other *History, before time.Time, proofs bool) {
 	isDue := func(open openFinding) bool { return open.Seen.Before(before) }
 	due := lists.Filter(other.Open, isDue)
@@ -116,7 +141,7 @@ func (h *History) Inherit(other *History, before time.Time, proofs bool) {
 	var inherited []openFinding
 	for _, open := range due {
 		var lacking []string
-		for _, culprit := range culpritsOf(open.Finding) {
+		for _, culprit := range open.Finding.CulpritsOrNone() {
 			switch own := index.find(open.Finding.Code, culprit); {
 			case open.Proved[culprit] && own != nil && proofs:
 				own.Proved = orEmpty(own.Proved)
@@ -136,5 +161,5 @@ func (h *History) Inherit(other *History, before time.Time, proofs bool) {
 // TakeOpen replaces all that the history knows of open findings, and keeps its figures and hosts.
 func (h *History) TakeOpen(from *History) {
 	h.Open, h.Closed, h.Untested, h.Acknowledged = from.Open, from.Closed, from.Untested, from.Acknowledged
-	h.Measured, h.Surveyed = from.Measured, from.Surveyed
+	h.Measured, h.Surveyed, h.Repairs = from.Measured, from.Surveyed, from.Repairs
 }

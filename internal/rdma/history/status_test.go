@@ -130,10 +130,10 @@ func TestARecheckClearsWhatItTookUpAndOpensWhatItExcused(t *testing.T) {
 	sound := s.run()
 	s.share["n5"] = 0.4
 	faulty := s.run()
-	s.recheck(sound, record.OutcomeWell)
+	s.recheck(sound, record.OutcomeHealthy)
 	s.recheck(faulty, record.OutcomeNotMeasured)
 	want(t, s.faults(), slowN5)
-	s.recheck(faulty, record.OutcomeMended)
+	s.recheck(faulty, record.OutcomeFixed)
 	want(t, s.faults(), "")
 
 	excused := record.Accuse(record.SeverityWarn, finding.LowBandwidth, []string{"n1/d/1"}, "slow")

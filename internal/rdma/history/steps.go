@@ -61,7 +61,7 @@ func (r *run) stepFaults() (findings []record.Finding) {
 			WithFix(fix + "If the link is only slow to come up, wait for it with rdma_port." + acceptFix),
 		record.Accuse(record.SeverityFail, finding.NoSubnetManager, inactive, "the port was active earlier in this run, and now waits for a subnet manager"),
 	} {
-		if len(f.Ports) > 0 && !r.ignores(f.Code) {
+		if len(f.Ports) > 0 && !r.ignored[f.Code] {
 			findings = append(findings, f)
 			for _, port := range f.Ports {
 				r.against[port] = append(r.against[port], &f)

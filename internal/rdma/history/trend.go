@@ -1,23 +1,31 @@
 package history
 
 import (
+	"maps"
 	"slices"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 const trendRuns = 30
 
-// Trend returns the participants' figures over the recent runs and rec, or nil if it is the first with its settings.
-func (h *History) Trend(rec *record.Record) *record.Trend {
-	all := record.SeriesOf(rec.Tests)
+// trend returns the participants' figures over the recent runs and rec, or nil if it is the first with its settings.
+func (h *History) trend(rec *record.Record, all []*record.Series) *record.Trend {
 	leading := lists.Filter(lists.Map(record.Metrics, func(m *record.MetricKind) *record.Series { return record.Leading(all, m.Name) }),
 		func(s *record.Series) bool { return s != nil })
-	if len(leading) == 0 || h.Courses[leading[0].Settings] == nil {
+	// The series with the longest past gives the runs: a run of collectives may have a few other tests, to find a cause.
+	var earlier []record.RunRef
+	for _, s := range leading {
+		if c := h.Courses[s.Settings]; c != nil && len(c.Runs) > len(earlier) {
+			earlier = c.Runs
+		}
+	}
+	if earlier == nil {
 		return nil
 	}
-	trend := &record.Trend{Runs: append(slices.Clone(last(h.Courses[leading[0].Settings].Runs, trendRuns-1)), rec.Run.Ref())}
+	trend := &record.Trend{Runs: append(slices.Clone(last(earlier, trendRuns-1)), rec.Run.Ref())}
 	var names []string
 	for _, host := range rec.Hosts {
 		names = append(names, lists.Map(host.Ports, func(port record.Port) string { return port.ID })...)
@@ -34,11 +42,18 @@ func (h *History) Trend(rec *record.Record) *record.Trend {
 			names = append(names, lists.Map(test.Members, func(p record.Participant) string { return p.Port })...)
 		}
 	}
-	for _, name := range lists.Distinct(names) {
-		if rows[name] != nil {
-			trend.Ports = append(trend.Ports, *rows[name])
+	take := func(names []string) {
+		for _, name := range names {
+			if row := rows[name]; row != nil {
+				trend.Ports = append(trend.Ports, *row)
+				delete(rows, name)
+			}
 		}
 	}
+	take(names)
+	// A port that is missing, or whose host was not reached, keeps its past.
+	hosts := lists.Set(roster(rec))
+	take(lists.Filter(slices.SortedFunc(maps.Keys(rows), hostlist.Compare), func(name string) bool { return hosts[record.HostOf(name)] }))
 	return trend
 }
 
@@ -46,25 +61,29 @@ func (h *History) Trend(rec *record.Record) *record.Trend {
 func (h *History) worstFigures(s *record.Series, runs []record.RunRef) map[string][]*float64 {
 	rows := map[string][]*float64{}
 	put := func(port string, column int, figure float64) {
-		if rows[port] == nil {
-			rows[port] = make([]*float64, len(runs))
+		row := rows[port]
+		if row == nil {
+			row = make([]*float64, len(runs))
+			rows[port] = row
 		}
-		if cell := &rows[port][column]; *cell == nil || s.Metric.Score(figure) < s.Metric.Score(**cell) {
-			*cell = &figure
+		if row[column] == nil || s.Metric.Score(figure) < s.Metric.Score(*row[column]) {
+			row[column] = new(figure)
 		}
 	}
 	if c := h.Courses[s.Settings]; c != nil {
-		for i, run := range c.Runs {
-			column := slices.IndexFunc(runs, func(ref record.RunRef) bool { return ref.ID == run.ID })
-			for g, t := range c.Tracks {
+		columns := lists.Map(c.Runs, func(run record.RunRef) int {
+			return slices.IndexFunc(runs, func(ref record.RunRef) bool { return ref.ID == run.ID })
+		})
+		for g, t := range c.Tracks {
+			for i, column := range columns {
 				if column >= 0 && t.Recent[i] > 0 {
 					put(g.Port, column, t.Recent[i])
 				}
 			}
 		}
 	}
-	for g := range s.Best {
-		put(g.Port, len(runs)-1, *s.Figure(g))
+	for g, best := range s.Bests() {
+		put(g.Port, len(runs)-1, *best.Figure())
 	}
 	return rows
 }

@@ -67,7 +67,7 @@ func Fold(signs []Sign) []Sign {
 // WorstBER is what InfiniBand and Ethernet allow after correction.
 const WorstBER = 1e-12
 
-// The margins. Sound transmitters of one part differ by several dB, and sound links' raw errors a thousandfold.
+// The margins. Healthy transmitters of one part differ by several dB, and healthy links' raw errors a thousandfold.
 const (
 	alarmMarginDB, peerMarginDB, pastMarginDB = 1, 6, 3
 	alarmMarginC, peerMarginC                 = 5, 20
@@ -256,7 +256,7 @@ func (l *Link) logged(topic Topic) []string {
 	return []string{fmt.Sprintf("%.0f minutes ago the kernel logged: %s", max(last.Age.Minutes(), 0), last.Text)}
 }
 
-// cardAlarms only notes a lack of power where half the cards claim it: many sound servers do not tell the card what the slot can give.
+// cardAlarms only notes a lack of power where half the cards claim it: many healthy servers do not tell the card what the slot can give.
 func cardAlarms(links []*Link) map[*Link][]Sign {
 	power := func(l *Link) int { return slices.IndexFunc(l.Events, func(e Event) bool { return e.Topic == Power }) }
 	signs := map[*Link][]Sign{}

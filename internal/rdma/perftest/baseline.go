@@ -10,7 +10,7 @@ import (
 	"rdmarun/internal/record"
 )
 
-const acceptFix = " If the new level is meant, run once with --accept-baseline."
+const acceptFix = " If the new level is intended, run once with --accept-baseline."
 
 // Key is equal for rules whose figures can be compared. Limits are no part of
 // it, as they change no figure. A baseline is found by it, so its form must not change.
@@ -136,10 +136,10 @@ func (s *Tester) asRegression(f record.Finding, n *node, trials []*trial) record
 // underNewCause puts a regression under a finding that names all its ports and can
 // account for it. One that the ports had when they were faster cannot.
 func (s *Tester) underNewCause(f record.Finding, nodes []*node) record.Finding {
-	for _, known := range likeliestFirst(s.known.Findings) {
-		named := lists.Set(known.Culprits())
+	for _, i := range s.causes.naming(nodes[0]) {
+		known := s.causes.list[i]
 		if known.Code.Kind().Explains&finding.Slowness != 0 && !slices.ContainsFunc(nodes, func(n *node) bool {
-			return !named[n.id] && !named[n.Host] || slices.Contains(n.baselines[asClient].Despite, known.Code)
+			return !slices.Contains(s.causes.naming(n), i) || slices.Contains(n.baselines[asClient].Despite, known.Code)
 		}) {
 			known.Evidence = slices.Concat(known.Evidence, []string{f.Summary})
 			if f.Severity == record.SeverityFail {

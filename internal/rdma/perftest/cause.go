@@ -18,6 +18,25 @@ func likeliestFirst(findings []record.Finding) (causes []record.Finding) {
 	return causes
 }
 
+// knownCauses are the findings of earlier tasks, likeliestFirst, and their places by culprit.
+type knownCauses struct {
+	list   []record.Finding
+	places map[string][]int
+}
+
+func newKnownCauses(findings []record.Finding) knownCauses {
+	c := knownCauses{likeliestFirst(findings), map[string][]int{}}
+	for i, f := range c.list {
+		for _, culprit := range f.Culprits() {
+			c.places[culprit] = append(c.places[culprit], i)
+		}
+	}
+	return c
+}
+
+// naming returns in order the places of those that name a port or its whole host.
+func (c knownCauses) naming(n *node) []int { return lists.Places(c.places, n.id, n.Host) }
+
 // restsOnTests reports whether the finding has no evidence but tests.
 func restsOnTests(f record.Finding) bool { return f.Code.Kind().From == finding.Test }
 
@@ -94,55 +113,83 @@ func (s *Tester) attribute(guilty []*node, failed []*trial) (findings []record.F
 	if len(guilty)+len(failed) == 0 {
 		return nil, nil, nil
 	}
+	byName := s.nodesByName()
+	openPorts, openTrials := newUnattributed(guilty, func(n *node) []*node { return []*node{n} }), newUnattributed(failed, func(t *trial) []*node { return t.nodes[:] })
 	for _, f := range likeliestFirst(slices.Concat(s.known.Findings, s.lowMTUs())) {
 		if f.Severity == record.SeverityWarn && restsOnTests(f) {
 			continue
 		}
-		named := s.nodesNamedBy(f)
+		named := nodesNamedBy(f, byName)
 		fits := func(t *trial) bool {
 			kind := f.Code.Kind()
 			// What only fell from its baseline needs a cause that is new.
 			return t.failed() && t.symptom()&kind.Explains != 0 && (t.Error != "" || s.within(kind.Reach, t)) && (restsOnTests(f) || !s.regressed(t))
 		}
 		var trials []*trial
-		guilty = lists.Filter(guilty, func(n *node) bool {
-			own := lists.Filter(n.trials(), fits)
-			if named[n] && 2*len(own) >= lists.Count(n.trials(), (*trial).failed) {
-				trials = append(trials, own...)
-				return false
-			}
-			return true
-		})
-		failed = lists.Filter(failed, func(t *trial) bool {
-			if fits(t) && (named[t.nodes[asClient]] || named[t.nodes[asServer]]) && !s.failedOnPath(t) {
-				trials = append(trials, t)
-				return false
-			}
-			return true
-		})
+		for _, n := range openPorts.take(named, func(n *node) bool { return 2*lists.Count(n.trials(), fits) >= lists.Count(n.trials(), (*trial).failed) }) {
+			trials = append(trials, lists.Filter(n.trials(), fits)...)
+		}
+		trials = append(trials, openTrials.take(named, func(t *trial) bool { return fits(t) && !s.failedOnPath(t) })...)
 		if len(trials) > 0 {
 			findings = append(findings, s.asCauseOf(f, trials))
 		}
 	}
-	return findings, guilty, failed
+	return findings, openPorts.left(), openTrials.left()
+}
+
+// unattributed holds ports or trials until a finding accounts for them. A finding looks only at those of its own ports.
+type unattributed[T any] struct {
+	// items has nil for those that are taken, and places has each port's among them.
+	items  []*T
+	places map[*node][]int
+}
+
+func newUnattributed[T any](items []*T, portsOf func(*T) []*node) unattributed[T] {
+	u := unattributed[T]{slices.Clone(items), map[*node][]int{}}
+	for i, item := range items {
+		for _, n := range portsOf(item) {
+			u.places[n] = append(u.places[n], i)
+		}
+	}
+	return u
+}
+
+// take removes those of some ports that fit, and returns them in their order.
+func (u unattributed[T]) take(ports []*node, fits func(*T) bool) (taken []*T) {
+	for _, i := range lists.Places(u.places, ports...) {
+		if item := u.items[i]; item != nil && fits(item) {
+			taken, u.items[i] = append(taken, item), nil
+		}
+	}
+	return taken
+}
+
+func (u unattributed[T]) left() []*T {
+	return lists.Filter(u.items, func(item *T) bool { return item != nil })
+}
+
+// nodesByName has each port under its id, and under its host's name.
+func (s *Tester) nodesByName() map[string][]*node {
+	byName := map[string][]*node{}
+	for _, n := range s.nodes {
+		byName[n.id], byName[n.Host] = append(byName[n.id], n), append(byName[n.Host], n)
+	}
+	return byName
 }
 
 // nodesNamedBy returns the ports that a finding names, unless one of them passed both
 // ways: then its subject is not what holds the others back, and it must not fail them all.
-func (s *Tester) nodesNamedBy(f record.Finding) map[*node]bool {
-	names, named := map[string]bool{}, map[*node]bool{}
-	for _, name := range slices.Concat(f.Ports, f.Hosts) {
-		names[name] = true
+func nodesNamedBy(f record.Finding, byName map[string][]*node) []*node {
+	names := f.Ports
+	if len(names) == 0 {
+		names = f.Hosts
 	}
-	oneHost := f.Severity == record.SeverityFail && len(f.Hosts) == 1
-	for _, n := range s.nodes {
-		if !names[n.id] && (len(f.Ports) > 0 || !names[n.Host]) {
-			continue
-		}
-		if !oneHost && !n.guilty && !n.faulty && n.ends[asClient].cleared && n.ends[asServer].cleared {
-			return nil
-		}
-		named[n] = true
+	named := lists.FlatMap(names, func(name string) []*node { return byName[name] })
+	healthy := func(n *node) bool {
+		return !n.guilty && !n.faulty && n.ends[asClient].cleared && n.ends[asServer].cleared
+	}
+	if oneHost := f.Severity == record.SeverityFail && len(f.Hosts) == 1; !oneHost && slices.ContainsFunc(named, healthy) {
+		return nil
 	}
 	return named
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
@@ -35,7 +36,7 @@ func (s *Tester) Conclude() Conclusion {
 	sums, totals := s.bisections()
 	all := slices.Concat(s.trials, s.setAside)
 	slices.SortStableFunc(all, inRoundOrder)
-	c := Conclusion{Tests: s.tests(all), Shared: together.shared, Traffic: s.traffic(), Bisection: sums}
+	c := Conclusion{Tests: s.tests(lists.Filter(all, func(t *trial) bool { return !t.mirrored })), Shared: together.shared, Traffic: s.traffic(), Bisection: sums}
 	var guilty []*node
 	var lagging, intermittent []record.Finding
 	var stalled []*trial
@@ -98,10 +99,11 @@ func (s *Tester) unattributedTrials() (unexplained, passing, uneven []*trial) {
 }
 
 func (s *Tester) linkFindings() (findings []record.Finding) {
+	peers := s.healthyMedians()
 	for _, r := range s.rails {
 		for _, n := range r.nodes {
 			if len(s.linkErrors(n)) > 0 {
-				findings = append(findings, s.linkFinding(n))
+				findings = append(findings, s.linkFinding(n, peers))
 			}
 		}
 	}
@@ -136,7 +138,7 @@ func (s *Tester) whyUntested(n *node) (reason string, noPartner bool, void *tria
 		last := e.trials[len(e.trials)-1]
 		switch partner := last.nodes[role(r).opposite()]; {
 		case s.explained(last) || partner.withdrawn != "":
-			return "it had no sound partner: " + s.describe(last), true, nil
+			return "it had no healthy partner: " + s.describe(last), true, nil
 		case last.Void:
 			return s.describe(last), false, last
 		default:

@@ -42,8 +42,8 @@ func (s *Tester) linkFails(n *node) bool {
 	return s.linkErrors(n).Condemn(float64(len(n.trials())*s.rules.Settings.Seconds) / 3600)
 }
 
-func (s *Tester) linkFinding(n *node) record.Finding {
-	problem := fmt.Sprintf("the link had errors under traffic (%s)%s", s.linkErrors(n), s.loss([]*node{n}))
+func (s *Tester) linkFinding(n *node, peers healthyMedians) record.Finding {
+	problem := fmt.Sprintf("the link had errors under traffic (%s)%s", s.linkErrors(n), s.loss([]*node{n}, peers))
 	f := record.Accuse(record.SeverityWarn, finding.LinkErrors, []string{n.id}, problem, s.describeAll(n.trials())...).WithFix(cableFix)
 	if n.erring || n.guilty {
 		f.Severity = record.SeverityFail

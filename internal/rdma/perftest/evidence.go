@@ -35,7 +35,7 @@ type end struct {
 	// cleared is set by a pass at the port's attainable ceiling, asExpected by one
 	// that earns no warning, and strong by one that leaves no doubt.
 	cleared, asExpected, strong bool
-	// failedWith and laggedWith count the partners, sound themselves, with which
+	// failedWith and laggedWith count the partners, healthy themselves, with which
 	// it failed or fell short of its reference.
 	failedWith, laggedWith int
 	// failures counts the tests that it failed with them, and failedNear those within its switch or over links that pass.

@@ -46,7 +46,7 @@ func (s *Tester) fabricFindings(failed []*trial) []record.Finding {
 }
 
 func (s *Tester) inconclusiveFinding(trials, all []*trial) record.Finding {
-	why := "too few sound partners were at hand to prove which end is at fault"
+	why := "too few healthy partners were at hand to prove which end is at fault"
 	next := finding.Inconclusive.Kind().Fix
 	code, suspects := finding.Inconclusive, s.suspects(trials)
 	switch {

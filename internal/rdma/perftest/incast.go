@@ -71,7 +71,7 @@ func (s *Tester) incastFindings() []record.Finding {
 		switch {
 		case sum.TotalGbps < sum.MinGbps && !hub.faulty:
 			f.Severity, f.Code = record.SeverityFail, finding.Congestion
-			f.Summary += ": below the floor of " + gbps(sum.MinGbps) + "; congestion at the receiver's switch port is suspected"
+			f.Summary += ": below the threshold of " + gbps(sum.MinGbps) + "; congestion at the receiver's switch port is suspected"
 			f.Fix = "Run the pattern auto to rule out the receiver itself. Then check the switch's flow and congestion control: PFC and ECN on RoCE."
 		case sum.Fairness < leastFairness || least < leastShare*sum.TotalGbps/float64(sum.Senders):
 			f.Severity, f.Summary = record.SeverityWarn, f.Summary+": the shares are uneven"

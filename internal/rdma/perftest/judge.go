@@ -25,7 +25,7 @@ const (
 	clockSlack = 1.02
 )
 
-// Judged reports whether a test under these rules can prove a port sound.
+// Judged reports whether a test under these rules can prove a port healthy.
 func (r Rules) Judged() bool {
 	return !r.compared && r.Pattern != Incast && r.limited()
 }
@@ -253,7 +253,7 @@ func (s *Tester) forgiveUnsteady() {
 }
 
 // farBehindBest reports whether a pair without a ceiling lags far behind the best of
-// its like. In a small cluster one slow port touches most tests, and so sets
+// its peers. In a small cluster one slow port touches most tests, and so sets
 // the median until its partners have met each other. Among
 // three hosts the same goes for a port that earns only a warning.
 func (s *Tester) farBehindBest(t *trial) bool {

@@ -164,11 +164,11 @@ func troubledTree(t *testing.T, seed uint64) (m *model, most int) {
 		m.fabric.route(random)
 		m.known.Routes = m.known.Routes.With(m.fabric.subnet.Tables)
 	}
-	// A pod that is mostly empty has too few ports for its links, and takes longer even when sound.
+	// A pod that is mostly empty has too few ports for its links, and takes longer even when healthy.
 	m.run(t)
 	most = 4 + max(4, m.rounds)
 	m.rounds = 0
-	// A bad port needs sound ones on its switch to be proved with.
+	// A bad port needs healthy ones on its switch to be proved with.
 	spoilt := map[topology.GUID]bool{}
 	for range random.IntN(2 + hosts/40) {
 		port := m.rails[random.IntN(rails)].Ports[random.IntN(hosts-hosts%4)]

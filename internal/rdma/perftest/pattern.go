@@ -276,7 +276,7 @@ func acrossLanes(nodes []*node, add adder) {
 	}
 }
 
-// withPartners tests each member both ways with a sound partner, of its own switch if there is one.
+// withPartners tests each member both ways with a healthy partner, of its own switch if there is one.
 func withPartners(nodes []*node, add adder) {
 	partners := lists.Filter(nodes, func(n *node) bool { return n.outside && !n.faulty })
 	turns := map[*node]int{}

@@ -107,6 +107,7 @@ func (s *Tester) bookWave(b *booking) (purpose string) {
 		client, server := test[asClient], test[asServer]
 		switch {
 		case client.withdrawn != "" || server.withdrawn != "" || client.Host == server.Host && s.rules.Pattern != Loopback:
+		case s.mirror(client, server):
 		case s.rules.Pattern == Incast:
 			b.pairs = append(b.pairs, Pair{Client: client.Port, Server: server.Port})
 		case !b.book(client, asClient, server):
@@ -122,6 +123,25 @@ func (s *Tester) bookWave(b *booking) (purpose string) {
 		s.waves, s.wavesDone = s.waves[1:], s.wavesDone+1
 	}
 	return next.purpose
+}
+
+// mirror spares a test of latency whose reverse has left no doubt: a ping-pong goes both ways, so that one stands for both.
+func (s *Tester) mirror(client, server *node) bool {
+	if s.rules.Settings.Tool != "ib_write_lat" && s.rules.Settings.Tool != "ib_send_lat" || s.rules.Pattern != Auto || s.rules.compared {
+		return false
+	}
+	i := slices.IndexFunc(server.ends[asClient].trials, func(t *trial) bool {
+		return t.nodes[asServer] == client && t.passed && s.asExpected(t) && !s.farBehindBest(t)
+	})
+	if i < 0 {
+		return false
+	}
+	t := *server.ends[asClient].trials[i]
+	t.Client, t.Server, t.nodes, t.Readings, t.mirrored = client.Port, server.Port, [2]*node{client, server}, [2]Reading{}, true
+	s.trials = append(s.trials, &t)
+	client.ends[asClient].trials, server.ends[asServer].trials = append(client.ends[asClient].trials, &t), append(server.ends[asServer].trials, &t)
+	s.noteBests([]*trial{&t})
+	return true
 }
 
 // planRetests finds partners for the ports in doubt: first those that leave no
@@ -150,7 +170,7 @@ type partnerKind int
 
 const (
 	// A proven partner has passed beyond doubt, and a doubtful one has not. A stranger is a
-	// doubtful one that was not met in the other direction either, and so is likelier to be sound.
+	// doubtful one that was not met in the other direction either, and so is likelier to be healthy.
 	proven partnerKind = iota
 	stranger
 	doubtful

@@ -24,9 +24,9 @@ const (
 
 // Way is how a test differs from its series, so as to tell of the path between its ports.
 type Way struct {
-	// Sample marks a test of two sound ports whose links are unknown.
+	// Sample marks a test of two healthy ports whose links are unknown.
 	Sample bool
-	// Queue pairs on sound paths would make up for one on a slow path. A FlowLabel keeps them all
+	// Queue pairs on healthy paths would make up for one on a slow path. A FlowLabel keeps them all
 	// to one, and the same in each test. Without it there is OneQueuePair, whose path is chance.
 	FlowLabel    int
 	OneQueuePair bool
@@ -96,7 +96,7 @@ func (s *Tester) planSamples(b *booking) {
 	}
 }
 
-// pick returns a sound port that is free, from the place given on.
+// pick returns a healthy port that is free, from the place given on.
 func (b *booking) pick(nodes []*node, first int, r role) *node {
 	for i := range nodes {
 		if n := nodes[(first+i)%len(nodes)]; n.ends[r].strong && n.usable() && !n.guilty && b.free(n) {
@@ -130,7 +130,7 @@ func (s *Tester) sampleSwitches(r *rail, b *booking) {
 	}
 }
 
-// parts splits a rail's sound ports into those that these trials, or a known switch, join.
+// parts splits a rail's healthy ports into those that these trials, or a known switch, join.
 func (r *rail) parts(joins func(*trial) bool) [][]*node {
 	var joined groups[*node]
 	sound := lists.Filter(r.nodes, func(n *node) bool {

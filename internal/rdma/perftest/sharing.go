@@ -253,7 +253,7 @@ func (s *Tester) readProbes(round []*trial) {
 				}
 				s.takeTurns(m, turns)
 			case m.probes == 0 && len(m.crowded) > 1 && (len(m.crowded) > 2 || before.beside[r] == 1):
-				// Where so many were slow, that port may have been a bad one among sound ones.
+				// Where so many were slow, that port may have been a bad one among healthy ones.
 				m.probes++
 			default:
 				m.probes, m.crowded, m.probedWith = m.probes+1, nil, append(m.probedWith, t.nodes[role(r).opposite()].machine)
@@ -288,7 +288,7 @@ func (s *Tester) takeTurns(m *machine, turns int) {
 // planAlone returns the round that the search needs next, if any: one test of each crowded
 // host alone, or else the tests that fell short under fewer turns than their hosts now take.
 func (s *Tester) planAlone() (Round, bool) {
-	// A host is compared with its like, so all are first heard in both directions.
+	// A host is compared with its peers, so all are first heard in both directions.
 	if s.wavesDone < 2 && len(s.waves) > 0 {
 		return Round{}, false
 	}

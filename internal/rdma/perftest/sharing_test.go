@@ -185,7 +185,7 @@ func TestAHostThatLeavesBeforeItsTurnsIsNotAccused(t *testing.T) {
 	m := guests(6, 2)
 	m.tamper = func(round int, s *Tester, _ *Measurement) {
 		if round == 2 {
-			s.Withdraw("n1", "busy")
+			s.Withdraw(map[string]string{"n1": "busy"})
 		}
 	}
 	expect(t, m.run(t), shares+"; untested n1/d0/1; untested n1/d1/1")

@@ -67,11 +67,10 @@ func (l *Task) Reroute(routes *topology.Routes) { l.known.Routes = routes }
 // Add enters findings that no test made.
 func (l *Task) Add(findings []record.Finding) { l.findings.Add(findings...) }
 
-// hostAtFault reports whether a fault was found in the host itself, such as its memlock limit.
-func hostAtFault(findings []record.Finding, host string) bool {
-	return slices.ContainsFunc(findings, func(f record.Finding) bool {
-		return f.Severity == record.SeverityFail && len(f.Ports) == 0 && slices.Contains(f.Hosts, host)
-	})
+// hostsAtFault returns those in which a fault was found that is of the host itself, such as its memlock limit.
+func hostsAtFault(findings []record.Finding) map[string]bool {
+	own := lists.Filter(findings, func(f record.Finding) bool { return f.Severity == record.SeverityFail && len(f.Ports) == 0 })
+	return lists.Set(lists.FlatMap(own, record.Finding.Named))
 }
 
 // neverCompleted returns the ports whose every test in one role ended in an error.
@@ -157,20 +156,17 @@ func repeats(earlier *record.FindingSet, f record.Finding) bool {
 
 // addFigures adds to the failures that sysfs showed what their ports then measured.
 func (s *Tester) addFigures(findings []record.Finding) {
-	byID := map[string]*node{}
-	for _, n := range s.nodes {
-		byID[n.id] = n
-	}
+	byName, peers := s.nodesByName(), s.healthyMedians()
 	for i := range findings {
 		f := &findings[i]
 		var nodes []*node
 		var trials []*trial
-		for _, port := range f.Ports {
-			if n := byID[port]; n != nil && f.Severity == record.SeverityFail {
+		for _, n := range lists.FlatMap(f.Ports, func(port string) []*node { return byName[port] }) {
+			if f.Severity == record.SeverityFail {
 				nodes, trials = append(nodes, n), append(trials, lists.Filter(n.trials(), func(t *trial) bool { return !t.Void && len(t.Faults) == 0 })...)
 			}
 		}
-		if loss := s.loss(nodes); loss != "" && !f.HasFigure {
+		if loss := s.loss(nodes, peers); loss != "" && !f.HasFigure {
 			f.Extend(loss)
 			f.HasFigure = true
 		}
@@ -184,8 +180,9 @@ func (l *Task) Update(minCoverage float64) record.Update {
 	for port := range rdma.FaultyPorts(l.known.Findings) {
 		faulty[port] = faulty[port] || l.known.resting[port]
 	}
+	atFault := hostsAtFault(l.known.Findings)
 	for _, port := range l.selection.Selected {
-		if l.known.resting[port.ID()] && hostAtFault(l.known.Findings, port.Host) {
+		if l.known.resting[port.ID()] && atFault[port.Host] {
 			faulty[port.ID()] = true
 		}
 	}

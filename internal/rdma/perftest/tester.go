@@ -177,7 +177,7 @@ type rail struct {
 	leaves [][]*node
 	// witnesses is how many cleared partners it takes to blame a port.
 	witnesses int
-	// hashed is set where tests may take any of several paths, and erratic once some of those have failed sound ports.
+	// hashed is set where tests may take any of several paths, and erratic once some of those have failed healthy ports.
 	hashed, erratic bool
 	// draws counts its rounds of samples, where its switches are unknown.
 	draws int
@@ -198,6 +198,8 @@ type trial struct {
 	crowded     bool
 	// alone marks the only test of its round on its way, and aloneAtLeaves the only one to leave and enter its switches.
 	alone, aloneAtLeaves bool
+	// mirrored marks the reverse of a test of latency, which was not run.
+	mirrored bool
 	// opening marks a test of the pattern's own, and settled a failed one that a finding on links has.
 	opening, settled bool
 	incast           *record.Incast
@@ -218,6 +220,7 @@ type Tester struct {
 	rules  Rules
 	key    string
 	known  Known
+	causes knownCauses
 	rails  []*rail
 	nodes  map[*rdma.Port]*node
 	trials []*trial
@@ -244,6 +247,7 @@ type Tester struct {
 // New starts a series.
 func New(rails []rdma.Rail, known Known, rules Rules) *Tester {
 	s := &Tester{rules: rules, key: rules.Key(), known: known, nodes: map[*rdma.Port]*node{}, bests: map[peerGroup]map[*end]float64{}, quickest: map[peerGroup]float64{}, sampled: map[string]int{}}
+	s.causes = newKnownCauses(known.Findings)
 	merges := rules.Pattern == CrossRail || rules.Pattern == Explicit
 	for lane, given := range rails {
 		i := slices.IndexFunc(s.rails, func(r *rail) bool { return merges && r.fabric == given.Fabric })
@@ -304,12 +308,10 @@ func (s *Tester) arrange(r *rail) {
 	}
 }
 
-// Withdraw takes a host out of the rounds to come.
-func (s *Tester) Withdraw(host, reason string) {
+// Withdraw takes hosts, given with their reasons, out of the rounds to come.
+func (s *Tester) Withdraw(reasons map[string]string) {
 	for _, n := range s.nodes {
-		if n.Host == host {
-			n.withdrawn = reason
-		}
+		n.withdrawn = cmp.Or(reasons[n.Host], n.withdrawn)
 	}
 }
 

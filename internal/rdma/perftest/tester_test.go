@@ -23,8 +23,8 @@ func TestSmallClusters(t *testing.T) {
 		"black hole of four":    {4, map[string]flaw{n1: dead}, "fail test_error " + n1, "completes no test when sending and receiving: packets were not acknowledged"},
 		"slow one of three":     {3, map[string]flaw{n3: slow}, "fail low_bandwidth " + n3, "where similar ports get"},
 		"two slow of five":      {5, map[string]flaw{n1: slow, n3: slow}, "fail low_bandwidth " + n1 + "; fail low_bandwidth " + n3, ""},
-		"slow sender of two":    {2, map[string]flaw{n1: slowSend}, "fail inconclusive", "too few sound partners"},
-		"two slow of four":      {4, map[string]flaw{n1: slow, n2: slow}, "fail inconclusive", "too few sound partners"},
+		"slow sender of two":    {2, map[string]flaw{n1: slowSend}, "fail inconclusive", "too few healthy partners"},
+		"two slow of four":      {4, map[string]flaw{n1: slow, n2: slow}, "fail inconclusive", "too few healthy partners"},
 		"all dead":              {2, map[string]flaw{n1: dead, n2: dead}, "fail inconclusive; untested " + n1 + "; untested " + n2, "none passed"},
 		"7% slow":               {6, map[string]flaw{n2: {0.93, 0.93}}, "warn low_bandwidth " + n2, "sending and receiving"},
 		"7% slow of two":        {2, map[string]flaw{n2: {0.93, 1}}, "warn low_bandwidth", "no proof"},
@@ -78,7 +78,7 @@ func TestALostHostIsNotBlamedAndItsPartnerIsRetested(t *testing.T) {
 		m.tamper = func(_ int, s *Tester, o *Measurement) {
 			if o.Client.Host == "n2" || o.Server.Host == "n2" {
 				o.Error, o.Void = "lost", true
-				s.Withdraw("n2", "lost")
+				s.Withdraw(map[string]string{"n2": "lost"})
 			}
 		}
 		expect(t, m.run(t), "untested n2/d0/1")
@@ -190,9 +190,9 @@ func TestAllPairsJudgesEarlierRoundsAgainOnlyAtItsEnd(t *testing.T) {
 	}
 	first := m.run(t).Tests[0]
 	if slices.Min(floors) != slices.Max(floors) {
-		t.Errorf("the first test's floor moved during the pattern: %v", floors)
+		t.Errorf("the first test's threshold moved during the pattern: %v", floors)
 	}
 	if first.Status != record.TestFail || *first.MinGbps != 2*floors[0] {
-		t.Errorf("the first test is not held to the final median: %s at a floor of %v", first.Status, *first.MinGbps)
+		t.Errorf("the first test is not held to the final median: %s at a threshold of %v", first.Status, *first.MinGbps)
 	}
 }

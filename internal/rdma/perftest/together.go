@@ -31,9 +31,9 @@ func laneOf(n *node) lanes { return 1 << (n.lane % 64) }
 type load struct {
 	machine *machine
 	role    role
-	// ran has the rails of all its trials, and sound those of the ones in which no port was at fault.
+	// ran has the rails of all its trials, and healthy those of the ones in which no port was at fault.
 	ran, sound lanes
-	// trials are the sound ones. total sums their figures, and offered their ceilings.
+	// trials are the healthy ones. total sums their figures, and offered their ceilings.
 	trials         []*trial
 	total, offered float64
 	// spent sums the figures of the others, which took their part of what is shared.
@@ -135,7 +135,7 @@ func (s *Tester) standings() map[side]standing {
 	return standings
 }
 
-// hold compares a load with the best of like hosts on the same rails, and with its host's past.
+// hold compares a load with the best of peer hosts on the same rails, and with its host's past.
 func (s *Tester) hold(l *load, best map[lanes]*load) {
 	// The loss is set against the slowed ports alone, which may be two of eight.
 	slowed := totalOf(l.slowed())
@@ -259,7 +259,7 @@ func (m *machine) on(lane int) *node {
 	return nil
 }
 
-// witnessOf returns a like host nearby that the standing's ports have not met, and that has a sound port for each of them.
+// witnessOf returns a like host nearby that the standing's ports have not met, and that has a healthy port for each of them.
 func (s *Tester) witnessOf(st standing, wanted func(*machine) bool) *machine {
 	const nearby = 32
 	if !s.rules.Pattern.retests() && s.rules.Pattern != Pairs {

@@ -153,7 +153,7 @@ func (s *Tester) triedWide(t *trial) *trial {
 	return nil
 }
 
-// excuse passes the slow tests of sound ports that tell of no fault: those that met others' traffic, the samples that a host's
+// excuse passes the slow tests of healthy ports that tell of no fault: those that met others' traffic, the samples that a host's
 // other rails may have crowded, where one passed by itself, and those that lacked only queue pairs.
 func (s *Tester) excuse() {
 	for _, t := range s.trials {
@@ -174,7 +174,7 @@ func (s *Tester) excuse() {
 	}
 }
 
-// erratic reports whether sound ports of a rail fail by the path that chance gives them, and where those paths part is unknown.
+// erratic reports whether healthy ports of a rail fail by the path that chance gives them, and where those paths part is unknown.
 func (s *Tester) erratic(r *rail) bool {
 	return r.hashed && r.nodes[0].leaf == "" && slices.ContainsFunc(r.nodes, func(n *node) bool {
 		return slices.ContainsFunc(n.ends[asClient].trials, func(t *trial) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"rdmarun/internal/finding"
@@ -49,9 +50,9 @@ func (s *Tester) result(t *trial) string {
 	case t.withinLimits:
 		return s.figure(t.Figure) + ", where earlier runs allow no less than " + s.figure(t.held)
 	case t.Figure >= t.floor:
-		return s.figure(t.Row.WeakerGbps) + " in one direction, below the floor of " + s.figure(t.floor/2)
+		return s.figure(t.Row.WeakerGbps) + " in one direction, below the threshold of " + s.figure(t.floor/2)
 	default:
-		return s.figure(t.Figure) + ", below the floor of " + s.figure(t.floor)
+		return s.figure(t.Figure) + ", below the threshold of " + s.figure(t.floor)
 	}
 }
 
@@ -86,8 +87,22 @@ func medianTrial(trials []*trial) *trial {
 	return lists.Median(trials, func(t *trial) float64 { return t.Figure })
 }
 
-// loss completes a summary with what the ports got, if that is short of what sound ones do.
-func (s *Tester) loss(nodes []*node) string {
+// healthyMedians gives each rail's median trial among those that healthy ports passed.
+type healthyMedians func() map[*rail]*trial
+
+func (s *Tester) healthyMedians() healthyMedians {
+	return sync.OnceValue(func() map[*rail]*trial {
+		healthy := lists.Filter(s.trials, func(t *trial) bool { return t.passed && !t.nodes[asClient].faulty && !t.nodes[asServer].faulty })
+		medians := map[*rail]*trial{}
+		for _, trials := range lists.GroupBy(healthy, func(t *trial) *rail { return t.nodes[asClient].rail }) {
+			medians[trials[0].nodes[asClient].rail] = medianTrial(trials)
+		}
+		return medians
+	})
+}
+
+// loss completes a summary with what the ports got, if that is short of what healthy ones do.
+func (s *Tester) loss(nodes []*node, peers healthyMedians) string {
 	var own []*trial
 	for _, n := range nodes {
 		own = append(own, lists.Filter(n.trials(), func(t *trial) bool { return t.Error == "" })...)
@@ -96,11 +111,8 @@ func (s *Tester) loss(nodes []*node) string {
 		return ""
 	}
 	worst := slices.MinFunc(own, s.worstFirst)
-	others := lists.Filter(s.trials, func(t *trial) bool {
-		return t.passed && t.nodes[asClient].rail == nodes[0].rail && !t.nodes[asClient].faulty && !t.nodes[asServer].faulty
-	})
-	if len(others) > 0 && s.rules.score(worst.Figure) < s.rules.minShare()*s.rules.score(medianTrial(others).Figure) {
-		return ", " + s.figure(worst.Figure) + peersGet + s.figure(medianTrial(others).Figure)
+	if peer := peers()[nodes[0].rail]; peer != nil && s.rules.score(worst.Figure) < s.rules.minShare()*s.rules.score(peer.Figure) {
+		return ", " + s.figure(worst.Figure) + peersGet + s.figure(peer.Figure)
 	}
 	return ""
 }
@@ -153,8 +165,13 @@ func (s *Tester) shortfall(n *node, counts func(role) bool) (problem string, tri
 	trials = slices.DeleteFunc(trials, func(t *trial) bool { return t.Void || s.asExpected(t) })
 	slices.SortStableFunc(trials, inRoundOrder)
 	when, subject := "when "+strings.Join(directions, " and "), "the port or its path"
-	if s.rules.Settings.Bidirectional || s.rules.Settings.Latency() || s.rules.Pattern == Loopback {
-		when = "in tests that run both ways"
+	switch {
+	case s.rules.Settings.Latency():
+		when = "in latency tests"
+	case s.rules.Pattern == Loopback:
+		when = "in loopback tests"
+	case s.rules.Settings.Bidirectional:
+		when = "in bidirectional tests"
 	}
 	if n.leaf != "" || s.rules.Pattern == Loopback {
 		subject = "the port"

@@ -11,7 +11,7 @@ import (
 // crossingsTaken is how many of the earlier tests through one direction of a link lend their hosts.
 const crossingsTaken = 3
 
-// hostsAcross returns the sound hosts whose tests may cross a finding's links, likeliest first, and how many
+// hostsAcross returns the healthy hosts whose tests may cross a finding's links, likeliest first, and how many
 // should do. First come those of the tests that did. Where there were none, or the routes have changed since,
 // it takes whole leaves at both ends: each link to a leaf carries the traffic to only some of its ports.
 func (v *view) hostsAcross(f record.Finding) (hosts []string, enough int) {

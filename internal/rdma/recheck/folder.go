@@ -87,6 +87,7 @@ func (w *openPorts) join(port record.RecheckedPort) {
 	for _, code := range port.Before.Codes {
 		before.Note(record.Finding{Code: code})
 	}
+	before.Readings = before.Readings.And(port.Before.Readings)
 	before.Failing, before.MinGbps = before.Failing || port.Before.Failing, cmp.Or(before.MinGbps, port.Before.MinGbps)
 }
 
@@ -95,7 +96,7 @@ func stillOpen(rec *record.Record, findings []record.Finding, untested []record.
 	w := openPorts{view: newView(rec, rec.Results), index: map[string]int{}}
 	if last := rec.Recheck; last != nil {
 		// It knows which ports and paths are left to try for a fault without a culprit.
-		codes := lists.Set(lists.Map(lists.Filter(findings, func(f record.Finding) bool { return len(f.Named()) == 0 }), func(f record.Finding) finding.Code { return f.Code }))
+		codes := lists.Set(lists.Map(lists.Filter(findings, func(f record.Finding) bool { return !f.NamesHosts() }), func(f record.Finding) finding.Code { return f.Code }))
 		w.inherit(&record.Recheck{
 			Ports: lists.Filter(slices.Concat(last.Ports, last.Open), func(port record.RecheckedPort) bool {
 				return slices.ContainsFunc(slices.Concat(port.Before.Codes, port.After.Codes), func(code finding.Code) bool { return codes[code] })

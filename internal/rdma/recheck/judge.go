@@ -45,6 +45,8 @@ type judge struct {
 	targets map[string]bool
 	// doubts says, by port or host, why a pass would prove nothing.
 	doubts map[string]string
+	// uncollected says why a host ran no collective.
+	uncollected map[string]string
 	// reached tells the ports that reached their baselines from those that did not.
 	reached map[string]bool
 }
@@ -52,7 +54,7 @@ type judge struct {
 // Judge returns the recheck that now holds, with each port's and link's outcome. now has
 // the result of Begin, and all that was learnt of the targets since.
 func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Baselines) *record.Recheck {
-	j := judge{Plan: p, now: newView(now, now.JudgePorts()), targets: lists.Set(targets), doubts: map[string]string{}}
+	j := judge{Plan: p, now: newView(now, now.JudgePorts()), targets: lists.Set(targets), doubts: map[string]string{}, uncollected: map[string]string{}}
 	j.reached = history.ReachedBaselines(now, p.followed(now, targets, baselines))
 	for _, path := range unsolved(now) {
 		for i, port := range path {
@@ -60,7 +62,11 @@ func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Base
 		}
 	}
 	for _, untested := range slices.Backward(now.Untested) {
-		j.doubts[untested.Name()] = untested.Reason
+		if untested.Collective {
+			j.uncollected[untested.Host] = untested.Reason
+		} else {
+			j.doubts[untested.Name()] = untested.Reason
+		}
 	}
 	r := *now.Recheck
 	r.Ports, r.Links = nil, j.links()
@@ -116,9 +122,9 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 		for _, code := range whole.Codes {
 			before.Note(record.Finding{Code: code})
 		}
-		before.Failing, listed[is] = before.Failing || whole.Failing, true
+		before.Failing, before.Readings, listed[is] = before.Failing || whole.Failing, before.Readings.And(whole.Readings), true
 		port := j.port(name, was, is, before)
-		unchanged := port.Outcome == record.OutcomeWell || port.Outcome == record.OutcomeWarned && slices.Equal(before.Codes, port.After.Codes)
+		unchanged := port.Outcome == record.OutcomeHealthy || port.Outcome == record.OutcomeWarned && slices.Equal(before.Codes, port.After.Codes)
 		// A host that is there for a link is of no concern unless it has a fault.
 		unchanged = unchanged || len(open) == 0 && port.Outcome == record.OutcomeNotMeasured
 		if isOpen || allOpen || j.Limited || !unchanged {
@@ -162,9 +168,9 @@ func (j judge) port(host, was, is string, before record.Condition) record.Rechec
 	case len(port.After.Codes) > 0 && !before.Failing:
 		port.Outcome = record.OutcomeWarned
 	case before.Failing || len(before.Codes) > 0:
-		port.Outcome = record.OutcomeMended
+		port.Outcome = record.OutcomeFixed
 	default:
-		port.Outcome = record.OutcomeWell
+		port.Outcome = record.OutcomeHealthy
 	}
 	if port.Outcome.Passed() {
 		port.Notes = append(port.Notes, warningNotes(before, port.After)...)
@@ -175,7 +181,7 @@ func (j judge) port(host, was, is string, before record.Condition) record.Rechec
 func (j judge) after(host, was, is string, before record.Condition) record.Condition {
 	after := j.now.condition(cmp.Or(is, host))
 	for _, f := range j.now.Findings {
-		if len(f.Named()) == 0 && j.concerns(f, is, before) {
+		if !f.NamesHosts() && j.concerns(f, is, before) {
 			after.Note(f)
 		}
 	}
@@ -194,6 +200,9 @@ func (j judge) after(host, was, is string, before record.Condition) record.Condi
 
 // concerns reports whether a finding without a culprit counts against a port.
 func (j judge) concerns(f record.Finding, port string, before record.Condition) bool {
+	if f.Readings.Collective != "" {
+		return slices.Contains(f.Suspects, port)
+	}
 	if reached, held := j.reached[port]; f.Code == finding.Regression && held {
 		return !reached
 	}
@@ -233,7 +242,7 @@ func changes(was, is string, before, after record.Condition) (notes []string) {
 	return notes
 }
 
-// doubt says why a port without a failure has not been proved well, or "".
+// doubt says why a port without a failure has not been proved healthy, or "".
 func (j judge) doubt(port record.RecheckedPort, is string) string {
 	if reason := cmp.Or(j.doubts[is], j.doubts[port.Host]); reason != "" {
 		return reason
@@ -251,7 +260,11 @@ func (j judge) doubt(port record.RecheckedPort, is string) string {
 		return "it never passed one of the tests"
 	}
 	if was := port.Before.MinGbps; was != nil && j.now.results[is].PassedGbps < sameFloor**was && !j.floorGiven() {
-		return fmt.Sprintf("no test held it to its earlier floor of %.1f Gb/s: it or its partners have slower links now", *was)
+		return fmt.Sprintf("no test held it to its earlier threshold of %.1f Gb/s: it or its partners have slower links now", *was)
+	}
+	// A repair that its own tests prove does not wait for a program that the host lacks.
+	if reason := j.uncollected[port.Host]; reason != "" && len(port.Before.Codes) == 0 || !j.now.checked.RepeatedCollective(port.Before.Readings, port.Host) {
+		return cmp.Or(reason, "it did not pass the collective at its earlier threshold and scale")
 	}
 	return j.unproved(port, is)
 }
@@ -264,7 +277,7 @@ func (j judge) floorGiven() bool {
 
 // unproved says which of a port's earlier findings could not have shown again, or "".
 func (j judge) unproved(port record.RecheckedPort, is string) string {
-	if slices.Contains(port.Before.Codes, finding.Regression) && !slices.Contains(port.After.Codes, finding.Regression) {
+	if port.Before.Readings.Collective == "" && slices.Contains(port.Before.Codes, finding.Regression) && !slices.Contains(port.After.Codes, finding.Regression) {
 		switch reached, held := j.reached[is]; {
 		case !held:
 			return "it has no baseline under these settings, so its regression could not be judged"
@@ -274,7 +287,7 @@ func (j judge) unproved(port record.RecheckedPort, is string) string {
 	}
 	for _, code := range port.Before.Codes {
 		if code.Needs(finding.Peers) && !slices.Contains(port.After.Codes, code) && j.outnumbered(code, port.Host) {
-			return "too few sound hosts of its build took part to judge " + string(code)
+			return "too few healthy hosts of its build took part to judge " + string(code)
 		}
 	}
 	for _, path := range j.now.Recheck.Paths {
@@ -285,10 +298,10 @@ func (j judge) unproved(port record.RecheckedPort, is string) string {
 	if code := j.unseenCode(port); code != "" {
 		return "the switches could not be asked, so " + string(code) + " was not looked for"
 	}
-	if t := j.now.Topology; slices.Contains(port.Before.Codes, finding.Miscabled) && port.Before.Failing && t != nil && len(t.Plan) > 0 && !t.Confirms(is) {
+	if t := j.now.Topology; slices.Contains(port.Before.Codes, finding.Miscabled) && port.Before.Failing && t != nil && len(t.Plan) > 0 && !j.now.checked.Confirms(is) {
 		return planUnconfirmed
 	}
-	if !j.now.Reread(port.Before.Readings, j.now.ports[is]) {
+	if !j.now.checked.Reread(port.Before.Readings, j.now.ports[is]) {
 		return notReread
 	}
 	return ""
@@ -334,7 +347,7 @@ func (j judge) unseenCode(port record.RecheckedPort) finding.Code {
 func JudgePath(path record.Path, learnt record.Update) (kept record.Update, passed bool) {
 	kept.Tests, kept.LastRound = learnt.Tests, learnt.LastRound
 	for _, f := range learnt.Findings {
-		if f.Fails() && len(f.Named()) == 0 {
+		if f.Fails() && !f.NamesHosts() {
 			kept.Findings = append(kept.Findings, record.NewFinding(record.SeverityFail, path.Code, path.Summary, f.WithoutSuspects().Evidence...).WithFix(path.Fix))
 		}
 	}

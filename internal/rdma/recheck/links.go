@@ -153,7 +153,7 @@ func (j judge) link(link *record.RecheckedLink, where history.Whereabouts) {
 	again := lists.Filter(j.now.Findings, func(now record.Finding) bool { return now.Gravity() != record.SeverityInfo && f.Overlaps(now) })
 	link.Notes = append(link.Notes, lists.Map(again, func(now record.Finding) string { return now.Summary })...)
 	failing := slices.ContainsFunc(again, isFault)
-	link.Finding.Pairs = history.Unproved(j.now.Record, was.Pairs)
+	link.Finding.Pairs = j.now.unproved(was.Pairs)
 	switch doubt := j.linkDoubt(*link, where); {
 	case failing && isFault(was):
 		link.Outcome = record.OutcomeStillFailing
@@ -168,11 +168,11 @@ func (j judge) link(link *record.RecheckedLink, where history.Whereabouts) {
 	case len(again) > 0 && !isFault(was):
 		link.Outcome = record.OutcomeWarned
 	default:
-		link.Outcome = record.OutcomeMended
+		link.Outcome = record.OutcomeFixed
 	}
 }
 
-// linkDoubt says why a fault between switches that did not show again has not been proved mended, or "".
+// linkDoubt says why a fault between switches that did not show again has not been proved fixed, or "".
 func (j judge) linkDoubt(link record.RecheckedLink, where history.Whereabouts) string {
 	f := link.Finding
 	switch {
@@ -185,9 +185,9 @@ func (j judge) linkDoubt(link record.RecheckedLink, where history.Whereabouts) s
 			f.Pairs[0].Client, f.Pairs[0].Server, record.EnoughSamples)
 	case where.Unseen:
 		return "its switches could not be asked"
-	case !j.now.Reread(f.Readings, record.Port{}):
+	case !j.now.checked.Reread(f.Readings, record.Port{}):
 		return notReread
-	case f.DiffersFromPlan() && !j.now.Topology.Confirms(link.Located().Culprits()...):
+	case f.DiffersFromPlan() && !j.now.checked.Confirms(link.Located().Culprits()...):
 		return planUnconfirmed
 	case len(f.SwitchPorts) > 0 && len(f.Directions) == 0 && j.now.provesNoLinks():
 		return ""
@@ -198,7 +198,7 @@ func (j judge) linkDoubt(link record.RecheckedLink, where history.Whereabouts) s
 		case !now.Proved:
 			return "the way from " + place + " was not proved: " + cmp.Or(now.Reason, "it is not linked")
 		case now.Gbps != nil && *now.Gbps < sameFloor*link.MinGbps && !j.floorGiven():
-			return fmt.Sprintf("no test held it to its earlier floor of %.1f Gb/s: the hosts across it have slower links now", link.MinGbps)
+			return fmt.Sprintf("no test held it to its earlier threshold of %.1f Gb/s: the hosts across it have slower links now", link.MinGbps)
 		}
 	}
 	return ""

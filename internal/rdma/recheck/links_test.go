@@ -11,7 +11,7 @@ import (
 
 var uplink = []record.Attachment{{Switch: "near", SwitchPort: "9"}, {Switch: "spine", SwitchPort: "1"}}
 
-// linked is a sound run with a and b on one leaf, and c and d on another. b's test crosses the uplink.
+// linked is a healthy run with a and b on one leaf, and c and d on another. b's test crosses the uplink.
 func linked() *record.Record {
 	rec := sound(180)
 	rec.Topology = &record.Topology{Links: []record.SwitchLink{
@@ -62,22 +62,22 @@ func TestALinkHasOneRowAndItsPortsHaveNone(t *testing.T) {
 		want   record.Outcome
 		note   string
 	}{
-		"proved":         {func(*record.Record) {}, record.OutcomeMended, ""},
+		"proved":         {func(*record.Record) {}, record.OutcomeFixed, ""},
 		"slow":           {slowUplink, record.OutcomeStillFailing, "slow"},
 		"pulled out":     {func(rec *record.Record) { rec.Topology.Links = rec.Topology.Links[1:] }, record.OutcomeStillFailing, "is gone"},
 		"not crossed":    {carried(record.LinkTraffic{Reason: "no route"}), record.OutcomeNotMeasured, "no route"},
-		"by slower ones": {carried(record.LinkTraffic{Gbps: new(98.0), Proved: true}), record.OutcomeNotMeasured, "earlier floor"},
+		"by slower ones": {carried(record.LinkTraffic{Gbps: new(98.0), Proved: true}), record.OutcomeNotMeasured, "earlier threshold"},
 		"not seen":       {func(rec *record.Record) { rec.Topology = nil }, record.OutcomeNotMeasured, "could not be asked"},
 		"moved": {func(rec *record.Record) {
 			rec.Topology.Links[0].Ends[0].SwitchPort, rec.Traffic = "10", map[string]record.LinkTraffic{"near port 10": {Proved: true}}
-		}, record.OutcomeMended, "it was the link from near port 9"},
+		}, record.OutcomeFixed, "it was the link from near port 9"},
 	} {
 		now := recheckLink(c.change)
 		r := now.Recheck
 		if len(r.Ports) > 0 || len(r.Links) != 1 || r.Links[0].Outcome != c.want || !strings.Contains(strings.Join(r.Links[0].Notes, "; "), c.note) {
 			t.Errorf("%s: got %+v and %+v", name, r.Links, r.Ports)
 		}
-		if next := planOf(now); (len(next.links) == 1) == (c.want == record.OutcomeMended) || len(next.open) > 0 {
+		if next := planOf(now); (len(next.links) == 1) == (c.want == record.OutcomeFixed) || len(next.open) > 0 {
 			t.Errorf("%s leaves open %+v and %+v", name, next.links, next.open)
 		}
 	}

@@ -215,6 +215,7 @@ func Excuse(learnt *record.Update, r *record.Recheck, targets []string) {
 		case !f.Fails() || takesUp(r, *f) || slices.ContainsFunc(named, func(name string) bool { return ours[record.HostOf(name)] }):
 		case len(named) > 0:
 			excuse(f, " (only a partner in this recheck, so recheck it next)")
+		case slices.ContainsFunc(f.Suspects, func(port string) bool { return f.Readings.Collective != "" && ours[record.HostOf(port)] }):
 		case suspected && f.Code.Kind().HasSuspects, len(sharersOf(r, ours)[f.Code]) > 0:
 		default:
 			excuse(f, " (not a fault of the rechecked ports)")

@@ -126,7 +126,7 @@ func (w *openPorts) add(at string, before record.Condition) *record.Condition {
 func (w *openPorts) inherit(last *record.Recheck) {
 	w.paths = slices.Clone(last.Paths)
 	for _, link := range last.Links {
-		if link.Outcome != record.OutcomeMended {
+		if link.Outcome != record.OutcomeFixed {
 			link.Finding = link.Located()
 			w.addLink(link)
 		}
@@ -134,7 +134,7 @@ func (w *openPorts) inherit(last *record.Recheck) {
 	for _, port := range slices.Concat(last.Ports, last.Open) {
 		at := port.Name()
 		switch port.Outcome {
-		case record.OutcomeMended, record.OutcomeWell:
+		case record.OutcomeFixed, record.OutcomeHealthy:
 		case record.OutcomeStillFailing, record.OutcomeNewlyFailing, record.OutcomeWarned:
 			now := port.After
 			// A port that is down or gone shows neither its card nor what it should reach.
@@ -183,7 +183,10 @@ func (w *openPorts) addCulprits(findings []record.Finding, witnesses bool) {
 // addWitnesses takes the ports that can show whether a failure without a culprit is gone.
 func (w *openPorts) addWitnesses(f record.Finding) {
 	var ports []string
-	if f.Code.Kind().HasSuspects {
+	switch {
+	case f.Readings.Collective != "":
+		ports = f.Suspects
+	case f.Code.Kind().HasSuspects:
 		ports = slices.Clone(w.suspects)
 		for _, ends := range w.FailedPaths() {
 			path := record.Path{Client: ends[0], Server: ends[1], Code: f.Code, Summary: f.Summary, Fix: f.Fix}
@@ -192,7 +195,7 @@ func (w *openPorts) addWitnesses(f record.Finding) {
 			}
 		}
 	}
-	if f.Code == finding.Regression {
+	if f.Code == finding.Regression && f.Readings.Collective == "" {
 		reached := history.ReachedBaselines(w.Record, record.Baselines{}.With(w.HeldTo))
 		for _, port := range slices.Sorted(maps.Keys(reached)) {
 			if !reached[port] {

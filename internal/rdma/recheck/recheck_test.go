@@ -63,7 +63,7 @@ func TestOnlyProofMendsAPort(t *testing.T) {
 		plan.Inventory = []string{"a", "b", "c", "d"}
 		now.Recheck = plan.Begin([]string{"a"})
 		if spoil(now); name == "mended" {
-			want = record.OutcomeMended
+			want = record.OutcomeFixed
 		}
 		if got := plan.Judge(now, []string{"a"}, nil).Ports; len(got) != 1 || got[0].Outcome != want {
 			t.Errorf("%s: got %+v, want %s", name, got, want)
@@ -125,7 +125,7 @@ func TestARegressionIsMendedOnlyByReachingTheBaseline(t *testing.T) {
 		now  *record.Record
 		want record.Outcome
 	}{
-		{measured(196, "usual"), record.OutcomeMended}, {measured(183, "usual", shared), record.OutcomeWarned},
+		{measured(196, "usual"), record.OutcomeFixed}, {measured(183, "usual", shared), record.OutcomeWarned},
 		{measured(183, "usual"), record.OutcomeNotMeasured}, {measured(196, "other"), record.OutcomeNotMeasured},
 	} {
 		if port := judged(t, measured(183, "usual", shared), c.now); port.Outcome != c.want {
@@ -140,7 +140,7 @@ func TestPassingWithOnePartnerDoesNotOutweighFailingWithOthers(t *testing.T) {
 		now.Tests = append(now.Tests, record.Test{Metric: record.Bandwidth, Client: "a/m/1", Server: "c/m/1", Status: record.TestFail, MinGbps: new(180.0)})
 		port := judged(t, with(sound(180), against(record.SeverityFail, "low_bandwidth")), now)
 		if port.Outcome.Passed() || now.Findings[0].Severity != record.SeverityFail {
-			t.Errorf("floor %g: got %+v and %+v", floor, port, now.Findings)
+			t.Errorf("threshold %g: got %+v and %+v", floor, port, now.Findings)
 		}
 	}
 }
@@ -196,7 +196,7 @@ func TestNoFailedPathIsForgotten(t *testing.T) {
 	for _, port := range plan.Judge(now, plan.Inventory, nil).Ports {
 		outcomes[port.Outcome]++
 	}
-	if outcomes[record.OutcomeMended] != 2*MostPaths || outcomes[record.OutcomeNotMeasured] != 2*(paths-MostPaths) {
+	if outcomes[record.OutcomeFixed] != 2*MostPaths || outcomes[record.OutcomeNotMeasured] != 2*(paths-MostPaths) {
 		t.Errorf("got %v", outcomes)
 	}
 }

@@ -21,6 +21,8 @@ type view struct {
 	partners map[string][]string
 	findings record.ByCulprit
 	attached map[string]record.Attachment
+	checked  *record.Checked
+	unproved func([]record.FailedPair) []record.FailedPair
 	// linkIndex is made when links first asks for it.
 	linkIndex *history.Links
 }
@@ -37,6 +39,7 @@ func newView(rec *record.Record, results []record.PortResult) *view {
 	v := &view{
 		Record: rec, hosts: map[string]record.Host{}, ports: map[string]record.Port{}, results: record.ByName(results), suspects: record.Suspects(results),
 		partners: map[string][]string{}, findings: rec.FindingsByCulprit(), attached: rec.Topology.ByPort(), series: record.SeriesOf(rec.Tests),
+		checked: rec.Checked(), unproved: history.Unproved(rec),
 	}
 	for _, host := range rec.Hosts {
 		v.hosts[host.Name] = host
@@ -72,7 +75,7 @@ func (v *view) condition(name string) record.Condition {
 // unsolved returns the failed paths, unless a link between switches answers for them.
 func unsolved(rec *record.Record) [][2]string {
 	if !slices.ContainsFunc(rec.Findings, func(f record.Finding) bool {
-		return len(f.Named()) == 0 && f.Fails() && f.Code.Kind().HasSuspects && f.Code != finding.SwitchLink
+		return !f.NamesHosts() && f.Fails() && f.Code.Kind().HasSuspects && f.Code != finding.SwitchLink
 	}) {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 
 const active = "ACTIVE"
 
-const regressionFix = "Go back to the earlier driver or firmware on this host, and test it with rdmarun recheck. If the new level is meant, validate once with --accept-baseline."
+const regressionFix = "Go back to the earlier driver or firmware on this host, and test it with rdmarun recheck. If the new level is intended, validate once with --accept-baseline."
 
 // Outcome is how a host came out of its upgrade.
 type Outcome struct {
@@ -60,7 +60,7 @@ func byCulprit(findings []record.Finding) map[string][]record.Finding {
 		for _, name := range f.Named() {
 			all[name] = append(all[name], f)
 		}
-		if len(f.Named()) == 0 {
+		if !f.NamesHosts() {
 			all[""] = append(all[""], f)
 		}
 	}

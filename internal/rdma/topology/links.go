@@ -64,7 +64,7 @@ func (m *Map) linkFindings(subnet *Subnet) []record.Finding {
 	return append(findings, m.heldBack(subnet, held)...)
 }
 
-// slowLinks accuses a link only if its ends can do better and its like do. The
+// slowLinks accuses a link only if its ends can do better and its peers do. The
 // first alone is no proof, since iblinkinfo knows nothing of the cable; such links are held.
 func (m *Map) slowLinks(subnet *Subnet, alike []Link) (findings []record.Finding, held []Link) {
 	sorted := slices.SortedFunc(slices.Values(alike), func(a, b Link) int { return cmp.Compare(a.gbps(), b.gbps()) })
@@ -117,7 +117,7 @@ func (l Link) nodes() [2]GUID {
 	return [2]GUID{min(l.Ends[0].GUID, l.Ends[1].GUID), max(l.Ends[0].GUID, l.Ends[1].GUID)}
 }
 
-// heldBack judges the links that, like most of their like, run below what both ends support. Older
+// heldBack judges the links that, like most of their peers, run below what both ends support. Older
 // cables cost a generation, but neither lanes nor most of a card's rate.
 func (m *Map) heldBack(subnet *Subnet, held []Link) (findings []record.Finding) {
 	fastest := m.fastestPorts()
@@ -136,7 +136,7 @@ func (m *Map) heldBack(subnet *Subnet, held []Link) (findings []record.Finding) 
 		}))
 		if severity(alike[0]) == record.SeverityInfo {
 			findings = append(findings, record.NewFinding(record.SeverityInfo, finding.LinkLimited,
-				fmt.Sprintf("the subnet %s has %s below what both ends support, as are most of their like", subnet.id(), count(len(alike), "link")), evidence...))
+				fmt.Sprintf("the subnet %s has %s below what both ends support, as are most of their peers", subnet.id(), count(len(alike), "link")), evidence...))
 			continue
 		}
 		ports := lists.Map(alike, func(link Link) *rdma.Port { return m.ports[link.Ends[1].GUID] })

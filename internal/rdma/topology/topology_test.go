@@ -41,7 +41,7 @@ func TestPortsAreMatchedByGUID(t *testing.T) {
 func TestAGUIDThatTwoPortsClaimPlacesNeither(t *testing.T) {
 	hosts, subnet := recordedFabric(t)
 	m := mapOf(append(hosts, hostWith(infiniBandPort("clone", "mlx5_0", 0x301))), subnet)
-	if got := rdma.Describe(m.Unplaced()); got != "clone,node3/mlx5_0/1" {
+	if got := rdma.Describe(m.Unplaced()); got != "clone/mlx5_0/1, node3/mlx5_0/1" {
 		t.Errorf("unplaced: %s", got)
 	}
 	expect(t, m.Findings(Plan{}), slowUplink)
@@ -107,13 +107,13 @@ func TestSlowLinks(t *testing.T) {
 			for i, link := range s.Links {
 				s.Links[i].Lanes, s.Links[i].Speed, s.States[link.Ends[0]] = 4, "EDR", PortState{"Active", "53.125 Gbps"}
 			}
-		}, []string{"info link_limited [] the subnet 0x0000000000000101 has 4 links below what both ends support, as are most of their like",
+		}, []string{"info link_limited [] the subnet 0x0000000000000101 has 4 links below what both ends support, as are most of their peers",
 			"warn link_degraded [node1 node2 node3 node4] node[1-4]/mlx5_0/1: the link trained at 4X EDR, though card and switch can both do better"}},
 		"all at half the lanes": {func(s *Subnet) {
 			for i, link := range s.Links {
 				s.Links[i].Lanes, s.Links[i].Speed, s.States[link.Ends[0]] = 2, "HDR", PortState{"Active", "4X"}
 			}
-		}, []string{"info link_limited [] the subnet 0x0000000000000101 has 4 links below what both ends support, as are most of their like",
+		}, []string{"info link_limited [] the subnet 0x0000000000000101 has 4 links below what both ends support, as are most of their peers",
 			"fail link_degraded [node1 node2 node3 node4] node[1-4]/mlx5_0/1: the link trained at 2X HDR, though card and switch can both do better"}},
 		"not activated": {func(s *Subnet) {
 			for _, end := range uplink {

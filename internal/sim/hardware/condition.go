@@ -39,7 +39,7 @@ const (
 	OwnSubnetManager FaultKind = "own-subnet-manager"
 )
 
-// The faults that show without traffic, on a host. The last three give it GPUs.
+// The faults that show without traffic, on a host. The last five give it GPUs, and the last two show only in collectives.
 const (
 	NoDriver        FaultKind = "no-driver"
 	NoUverbs        FaultKind = "no-uverbs"
@@ -53,6 +53,8 @@ const (
 	ACSOn           FaultKind = "acs-on"
 	IOMMUOn         FaultKind = "iommu-on"
 	NoPeerMemory    FaultKind = "no-peer-memory"
+	SlowGPU         FaultKind = "slow-gpu"
+	NCCLOverTCP     FaultKind = "nccl-over-tcp"
 )
 
 // OrdinaryMemlockBytes is what most distributions let a user lock.
@@ -83,7 +85,7 @@ type Condition struct {
 	LockableBytes        int
 }
 
-// System is what a host shows beyond its cards. The zero value is sound.
+// System is what a host shows beyond its cards. The zero value is healthy.
 type System struct {
 	NoUverbs, NoPerftest, Powersave, LowMemlock bool
 	// OrdinaryMemlock also takes CAP_IPC_LOCK from root, as a container does, so that the limit binds.
@@ -92,6 +94,8 @@ type System struct {
 	OFED, PerftestVersion string
 	// GPUs puts a GPU beside each card, behind a PCIe switch.
 	GPUs, ACS, IOMMU, NoPeerMemory bool
+	// These show only in collectives.
+	SlowGPU, NCCLOverTCP bool
 }
 
 func withConditions(effects map[FaultKind]effect) map[FaultKind]effect {
@@ -153,6 +157,8 @@ func withConditions(effects map[FaultKind]effect) map[FaultKind]effect {
 		ACSOn:        {onHost: func(m *Machine) { m.GPUs, m.ACS = true, true }, need: bareMetal},
 		IOMMUOn:      {onHost: func(m *Machine) { m.GPUs, m.IOMMU = true, true }, need: bareMetal},
 		NoPeerMemory: {onHost: func(m *Machine) { m.GPUs, m.NoPeerMemory = true, true }},
+		SlowGPU:      {onHost: func(m *Machine) { m.GPUs, m.SlowGPU = true, true }},
+		NCCLOverTCP:  {onHost: func(m *Machine) { m.GPUs, m.NCCLOverTCP = true, true }},
 	})
 	return effects
 }

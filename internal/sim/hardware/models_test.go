@@ -20,7 +20,7 @@ func buildModel(t *testing.T, name string, hosts int, faults ...Fault) []*Machin
 	return build(t, model.Hosts(hosts), faults...)
 }
 
-// byRail tests every fabric port of the first host against its like on the second.
+// byRail tests every fabric port of the first host against its peers on the second.
 func byRail(machines []*Machine, queuePairs int) []Test {
 	var tests []Test
 	for i, port := range machines[0].Ports {

@@ -86,7 +86,7 @@ func (p *Port) UplinkEnds(uplink int) (atLeaf, atSpine string) {
 // A Hop is one direction of a cable between switches.
 type Hop struct {
 	From, To string
-	// Gbps is what it carries, which is its Share of what a sound one does.
+	// Gbps is what it carries, which is its Share of what a healthy one does.
 	Gbps, Share float64
 	// Part is how much of its strand's traffic takes it.
 	Part float64

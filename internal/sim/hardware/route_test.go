@@ -19,7 +19,7 @@ func racks(t *testing.T, card Card, adaptive bool, faults ...Fault) (ports []*Po
 	return slices.Collect(portsOf(machines))
 }
 
-// across has each port of one leaf and its like on the other send to each other: first those of leaf1.
+// across has each port of one leaf and its peers on the other send to each other: first those of leaf1.
 func across(ports []*Port) (tests []Test) {
 	for i, port := range ports {
 		tests = append(tests, Test{Sender: port, Receiver: ports[(i+4)%8]})

@@ -69,7 +69,17 @@ func (f Flow) Rises() []Rise {
 
 // Count raises the counters that a flow raises. sys returns the folder of a host's /sys.
 func (f Flow) Count(sys func(host string) string) {
-	for _, rise := range f.Rises() {
+	Raise(f.Rises(), sys)
+}
+
+// Moved returns what so many bytes add to the counters of a port that both sends and receives them.
+func (p *Port) Moved(bytes uint64) []Rise {
+	return []Rise{{p, "counters/port_xmit_data", bytes / 4}, {p, "counters/port_rcv_data", bytes / 4}, {p, "hw_counters/tx_bytes", bytes}, {p, "hw_counters/rx_bytes", bytes}}
+}
+
+// Raise is Count for any rises.
+func Raise(rises []Rise, sys func(host string) string) {
+	for _, rise := range rises {
 		path := filepath.Join(sys(rise.Port.Host), "class/infiniband", rise.Port.Device, "ports/1", rise.Counter)
 		text, _ := os.ReadFile(path) // A counter that was removed stays so.
 		if count, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {

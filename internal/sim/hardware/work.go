@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Work is what a technician did to a port. It mends no fault.
+// Work is what a technician did to a port. It fixes no fault.
 type Work struct {
 	// Port is its id before any work.
 	Port string

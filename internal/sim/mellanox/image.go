@@ -76,7 +76,7 @@ func (i Image) Bytes() ([]byte, error) {
 	return f, nil
 }
 
-// readImage returns what an image says of itself, and whether all that can be checked is sound.
+// readImage returns what an image says of itself, and whether all that can be checked is healthy.
 func readImage(path string) (image Image, intact bool, err error) {
 	data, err := os.ReadFile(path)
 	switch {

@@ -43,7 +43,7 @@ func switchIn(args []string) (lid int, found bool) {
 	return lid, err == nil
 }
 
-// mlxlink has every switch port sound.
+// mlxlink has every switch port healthy.
 func mlxlink(machine *hardware.Machine, args []string) (string, int) {
 	flags := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
 		return slices.Contains([]string{"-c", "-m", "--rx_fec_histogram", "--show_histogram"}, arg)

@@ -18,6 +18,8 @@ import (
 	_ "embed"
 	"strconv"
 	"strings"
+
+	"rdmarun/internal/lists"
 )
 
 //go:embed writer.sh
@@ -62,6 +64,11 @@ func (a Answer) Text(key string) string {
 
 // Line is Text without the space around it.
 func (a Answer) Line(key string) string { return strings.TrimSpace(a.Text(key)) }
+
+// Lines returns the lines of all the key's values, without the space around them.
+func (a Answer) Lines(key string) []string {
+	return lists.Map(strings.Split(strings.Join(a[key], "\n"), "\n"), strings.TrimSpace)
+}
 
 // Number returns 0 for what is absent, negative or no number.
 func (a Answer) Number(key string) int {

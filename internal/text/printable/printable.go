@@ -12,6 +12,9 @@ import (
 // terminal or reorder what is shown: control and format characters, and bytes
 // that are not UTF-8. Newlines and tabs stay.
 func Text(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' }) {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	for text != "" {

@@ -1,15 +1,11 @@
 package secret
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"rdmarun/internal/ansible/value"
-	"rdmarun/internal/lists"
 	"rdmarun/internal/text/source"
 )
 
@@ -55,9 +51,8 @@ func (s *Set) Hide(text string) string {
 
 // HideStart is Hide for a text that goes on. It holds back the end that may be the start of a secret.
 func (s *Set) HideStart(text string) (hidden, held string) {
-	forms := slices.Clone(s.distinctMasking().forms)
 	s.mutex.RLock()
-	forms = slices.AppendSeq(forms, maps.Keys(s.common))
+	forms := slices.AppendSeq(slices.Clone(s.masking.forms), maps.Keys(s.common))
 	s.mutex.RUnlock()
 	// What may start one secret may be the end of another, which must then be held back too.
 	cut := startAcross(text, forms, startAcross(text, forms, len(text)))
@@ -82,16 +77,9 @@ func (s *Set) HideDistinct(text string) string {
 	if text == "" {
 		return ""
 	}
-	return s.distinctMasking().replacer.Replace(text)
-}
-
-func (s *Set) distinctMasking() *masking {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.masking == nil {
-		s.masking = maskingOf(slices.Collect(maps.Keys(s.distinct)))
-	}
-	return s.masking
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.masking.apply(text)
 }
 
 // HideInProblems masks the secrets in messages and hints.
@@ -128,33 +116,4 @@ func (s *Set) HideInDiff(diff string) string {
 		lines[i] = line[:1] + hidden + line[1+len(text):]
 	}
 	return strings.Join(lines, "")
-}
-
-// masking holds secrets as they are and as they look within quotes, and what masks them all.
-type masking struct {
-	forms    []string
-	replacer *strings.Replacer
-}
-
-func maskingOf(secrets []string) *masking {
-	forms := slices.Clone(secrets)
-	for _, text := range secrets {
-		if strings.Contains(text, "'") {
-			forms = append(forms, strings.ReplaceAll(text, "'", `'"'"'`), strings.ReplaceAll(text, "'", `'\''`))
-		}
-	}
-	for range 2 { // -v quotes what debug has quoted already
-		for _, form := range forms {
-			for _, quoted := range []string{value.JSON(form, ""), value.Repr(form), strconv.Quote(form)} {
-				if inner := quoted[1 : len(quoted)-1]; inner != form {
-					forms = append(forms, inner)
-				}
-			}
-		}
-	}
-	// The longest first, or one that starts another would leave its end showing.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
-	forms = slices.Compact(forms)
-	pairs := lists.FlatMap(forms, func(form string) []string { return []string{form, Mask} })
-	return &masking{forms: forms, replacer: strings.NewReplacer(pairs...)}
 }

@@ -54,3 +54,18 @@ func TestASecretThatIsCutInTwoDoesNotShow(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLongestSecretIsMaskedWheneverItCame(t *testing.T) {
+	var set Set
+	const text = "Ab-12345 Ab-123 Ab-12x Ab-129 Ab-1"
+	for _, c := range []struct{ secret, want string }{
+		{"Ab-123", "********45 ******** Ab-12x Ab-129 Ab-1"},
+		{"Ab-12345", "******** ******** Ab-12x Ab-129 Ab-1"},
+		{"Ab-129", "******** ******** Ab-12x ******** Ab-1"},
+		{"Ab-12", "******** ******** ********x ******** Ab-1"},
+	} {
+		if set.AddPasswords(c.secret); set.Hide(text) != c.want {
+			t.Errorf("after %q got %q, want %q", c.secret, set.Hide(text), c.want)
+		}
+	}
+}

@@ -36,8 +36,8 @@ type Set struct {
 	added, contents map[string]bool
 	// public holds the names of the hosts, one to a line.
 	public string
-	// masking is nil when distinct has changed.
-	masking *masking
+	// masking holds the distinct secrets.
+	masking masking
 }
 
 func include(set *map[string]bool, text string) {
@@ -63,7 +63,7 @@ func (s *Set) add(text string, common bool) {
 		include(&s.common, text)
 	default:
 		include(&s.distinct, text)
-		s.masking = nil
+		s.masking.add(text)
 	}
 }
 
@@ -139,11 +139,13 @@ func (s *Set) IsContent(text string) bool {
 func (s *Set) ExemptHosts(hosts []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.public, s.masking = strings.Join(hosts, "\n"), nil
+	s.public, s.masking = strings.Join(hosts, "\n"), masking{}
 	for text := range s.distinct {
 		if s.isPartOfName(text) {
 			delete(s.distinct, text)
 			include(&s.common, text)
+		} else {
+			s.masking.add(text)
 		}
 	}
 }

@@ -21,6 +21,8 @@ type Problem struct {
 	Warning bool
 	// Unsupported marks what Ansible has and rdmarun lacks, as against a mistake.
 	Unsupported bool
+	// Outage marks a failure of something that the run depends on, such as Slurm, as against a mistake.
+	Outage bool
 }
 
 // Unsupportedf returns a problem with something that Ansible has and rdmarun lacks.
@@ -59,10 +61,10 @@ var secretValue = regexp.MustCompile(`(?i)((?:pass|password|passphrase|secret|to
 // masked masks what a message repeats of the value on a decrypted line. A
 // file that does not parse has no values that could be masked later.
 func (p Position) masked(message string) string {
-	line, ok := p.lineText()
-	if !ok || !p.File.Secret {
+	if p.File == nil || !p.File.Secret {
 		return message
 	}
+	line, _ := p.lineText()
 	for _, found := range lineWord.FindAllString(line[strings.IndexAny(line, ":=")+1:], -1) {
 		if !strings.HasPrefix(found, "{{") {
 			message = regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(found, ""))+`($|\W)`).ReplaceAllString(message, "$1********$2")

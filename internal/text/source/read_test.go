@@ -1,7 +1,11 @@
 package source
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -29,5 +33,27 @@ func TestDamagedUTF16IsRefusedWithoutQuotingIt(t *testing.T) {
 		if got := problem.Detail(); !strings.HasPrefix(got, "f:2:3: the UTF-16 text is damaged") || strings.Contains(got, "pw") {
 			t.Errorf("%q gave %q", damage, got)
 		}
+	}
+}
+
+func TestReadFileTakesUpToItsLimit(t *testing.T) {
+	const limit = 1 << 20
+	for _, size := range []int{0, 1, 513, limit, limit + 1} {
+		content, path := bytes.Repeat([]byte("1234567"), size)[:size], filepath.Join(t.TempDir(), "f")
+		reader, writer, err := os.Pipe()
+		if err := errors.Join(err, os.WriteFile(path, content, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			_, _ = writer.Write(content) // what is missing shows below
+			writer.Close()
+		}()
+		for _, path := range []string{path, fmt.Sprint("/dev/fd/", reader.Fd())} {
+			got, err := ReadFile(path, limit)
+			if size <= limit && (err != nil || !bytes.Equal(got, content)) || size > limit && !strings.Contains(fmt.Sprint(err), "larger than 1 MiB") {
+				t.Errorf("%d bytes in %s: got %d, %v", size, path, len(got), err)
+			}
+		}
+		reader.Close()
 	}
 }

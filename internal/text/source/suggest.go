@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -22,8 +23,14 @@ func DidYouMean(word string) string {
 // Nearest returns the known word nearest to a misspelt one, or "" if none is near.
 func Nearest(name string, known []string) string {
 	best, bestDistance := "", len(name)/4+2
+	lower := strings.ToLower(name)
+	length := utf8.RuneCountInString(lower)
 	for _, candidate := range known {
-		distance := Slips(strings.ToLower(name), strings.ToLower(candidate))
+		// Each letter more or less is a slip.
+		if longer := utf8.RuneCountInString(candidate) - length; max(longer, -longer) > bestDistance {
+			continue
+		}
+		distance := Slips(lower, strings.ToLower(candidate))
 		if candidate != name && (distance < bestDistance || distance == bestDistance && candidate < best) {
 			best, bestDistance = candidate, distance
 		}

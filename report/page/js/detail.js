@@ -4,6 +4,9 @@
 
 /** @typedef {{title: string, status: string, body: Child[]}} Detail */
 
+/** The room inside a panel of the dialog. */
+const detailWidth = () => Math.min(innerWidth, 720) - (innerWidth > 640 ? 90 : 50);
+
 /** @param {Finding} finding */
 function findingCard(finding) {
   const { acknowledged, since } = finding;
@@ -41,9 +44,9 @@ function testEnd(role, end, passed) {
   const rises = Object.entries(end.counters ?? {}).map(([name, rise]) => `${name} +${thousands(rise)}`);
   return [
     el("h4", {}, `${role} `, el("a", { href: changedHref({ port: end.port }) }, end.port)),
-    end.command && el("pre", {}, end.command),
+    end.command && command(end.command),
     rises.length > 0 && el("p", {}, `Counters that rose: ${rises.join(", ")}`),
-    end.output ? el("pre", {}, end.output) : !passed && note("No output."),
+    end.output ? el("pre", { class: "columned" }, end.output) : !passed && note("No output."),
   ];
 }
 
@@ -58,7 +61,7 @@ function transcriptOf(fabric, test, transcript) {
     factList([
       ["Error", transcript.error],
       ...course,
-      ["Floor", test.floor !== null && `${figure(test.floor)} Gb/s`],
+      ["Threshold", test.floor !== null && `${figure(test.floor)} Gb/s`],
       ["Tail", Boolean(p99 ?? max) && `99%: ${figure(p99)} µs, 99.9%: ${figure(p999)} µs, highest: ${figure(max)} µs`],
       ["Incast", incast && `${count(incast.senders, "sender")}, ${figure(incast.total_gbps)} Gb/s in all, fairness ${incast.fairness.toFixed(2)}`],
     ]),
@@ -84,7 +87,7 @@ function testList(fabric, details, indexes, label) {
     return el("details", {},
       el("summary", {}, badge(test.status), el("span", { class: "grow" }, label(test)), el("small", {}, `${series.title}, round ${test.round}`), el("b", { class: "took" }, testFigure(test, series))),
       el("div", { class: "stack" }, transcriptOf(fabric, test, details.tests[i])));
-  });
+  }, "listed");
   return [heading("Tests", `${thousands(indexes.length)}, the worst first`), list, footer, testsLeftOut(fabric)];
 }
 
@@ -114,7 +117,7 @@ function portTests(fabric, details, port, width) {
 function portDetail(fabric, details, port) {
   const facts = details.ports.find(({ id }) => id === port.id) ?? { id: port.id };
   const host = fabric.hosts[port.host];
-  const width = Math.min(innerWidth, 720) - (innerWidth > 640 ? 90 : 50);
+  const width = detailWidth();
   return { title: port.id, status: port.mark, body: [
     port.leftOut && el("p", { class: "card plain text" }, `Left out as no part of the fabric: ${port.leftOut}`),
     ...remarksOn(fabric, port), ...remarksOn(fabric, host),
@@ -131,7 +134,7 @@ function portDetail(fabric, details, port) {
     ])),
     facts.health && healthPanel(facts.health, details.modules.find((trend) => trend.port === port.id)),
     ...portTests(fabric, details, fabric.ports.indexOf(port), width),
-    ...portTrends(fabric, port, width),
+    ...ownTrends(fabric, port.id, "port", width),
     counterPanel(facts.counters ?? {}, details.tests.flatMap((test) => [test.client, test.server]).filter((end) => end.port === port.id)),
   ] };
 }
@@ -140,7 +143,7 @@ function portDetail(fabric, details, port) {
 function hostDetail(fabric, host) {
   const { distribution, kernel, driver, perftest } = host.system;
   const ports = host.ports.map((i) => fabric.ports[i]);
-  return { title: host.name, status: mostUrgent([host.mark, ...ports.map((port) => port.mark)]), body: [
+  return { title: host.name, status: hostMark(fabric, host), body: [
     ...remarksOn(fabric, host),
     panel(factList([
       ["Tasks", el("a", { href: viewHref("tasks", { q: `"${host.name}"` }) }, `${host.status}, ${count(host.changed, "change")}`)],
@@ -148,6 +151,8 @@ function hostDetail(fabric, host) {
     ])),
     ports.length > 0 && panel(heading("Ports", ""), el("ul", { class: "lines" }, ports.map((port) =>
       el("li", {}, badge(port.mark), el("div", {}, portLink(port), " ", el("small", {}, [port.pci, switchPlace(port), findingCodes(fabric, port)].filter(Boolean).join(" · "))))))),
+    hostGroups(fabric, host),
+    ...ownTrends(fabric, host.name, "host", detailWidth()),
   ] };
 }
 
@@ -164,6 +169,8 @@ async function findDetail(fabric) {
   const place = parameter("link");
   const link = place && fabric.links.find((each) => [0, 1].some((end) => endPlace(fabric, each, end) === place));
   if (link) return linkDetail(fabric, await loadDetails(), link);
+  const group = fabric.groups[Number(parameter("group")) - 1];
+  if (group) return groupDetail(fabric, group);
   const index = Number(parameter("test") || NaN);
   const test = fabric.tests[index];
   if (!test) return { title: "Not in this report", status: "", body: [note(`This run knows nothing of ${DETAIL_PARAMETERS.map(parameter).join("")}.`)] };
@@ -186,4 +193,5 @@ async function showDetail(fabric) {
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
   close.focus();
+  restoreFolds(dialog)?.scrollIntoView({ block: "nearest" });
 }

@@ -94,26 +94,39 @@ const factList = (facts) =>
   el("dl", { class: "facts" }, facts.flatMap(([name, value]) => (value ? [el("dt", {}, name), el("dd", { class: "text" }, value)] : [])));
 
 /**
+ * A command, with a button that copies it.
+ * @param {string} text
+ */
+const command = (text) => el("div", { class: "command" }, el("pre", {}, text), el("button", { "data-copy": "" }, "Copy"));
+
+/**
  * Makes `step` of the items at once, and more on request.
  * @template T
  * @param {Element} into
  * @param {T[]} items
  * @param {number} step
  * @param {(item: T) => Node} make
+ * @param {string} name the parameter that says how many are shown
  */
-function paged(into, items, step, make) {
+function paged(into, items, step, make, name = "rows") {
   const count = el("span", { class: "note" });
   const more = el("button", {}, "Show more");
   const footer = el("div", { class: "row" }, count, more);
   let shown = 0;
-  more.onclick = () => {
-    const next = items.slice(shown, shown + Math.max(step, Math.min(shown, 1000)));
-    into.append(...next.map(make));
+  /** @param {number} total */
+  function showUpTo(total) {
+    const next = items.slice(shown, total);
+    for (const item of next) into.append(make(item));
     shown += next.length;
     count.textContent = items.length ? `${thousands(shown)} of ${thousands(items.length)} shown` : "Nothing matches.";
     more.hidden = shown === items.length;
     footer.hidden = items.length > 0 && items.length <= step;
+  }
+  more.onclick = () => {
+    showUpTo(shown + Math.max(step, Math.min(shown, 1000)));
+    remember({ [name]: String(shown) });
+    rememberFolds(into.closest("dialog, .view") ?? into);
   };
-  more.click();
+  showUpTo(Math.max(Number(parameter(name)) || 0, step));
   return footer;
 }

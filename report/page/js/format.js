@@ -35,11 +35,15 @@ const compareNames = new Intl.Collator("en", { numeric: true }).compare;
 /** @param {Figure[]} figures */
 const known = (figures) => /** @type {number[]} */ (figures.filter((number) => typeof number === "number"));
 
-/** @param {Figure[]} figures @returns {{lowest: number, median: number, highest: number} | null} */
+/**
+ * Of two middle figures the median is the lower, since their mean was never measured.
+ * @param {Figure[]} figures
+ * @returns {{lowest: number, median: number, highest: number} | null}
+ */
 function summarise(figures) {
   const sorted = Float64Array.from(known(figures)).sort();
   const n = sorted.length;
-  return n ? { lowest: sorted[0], median: (sorted[(n - 1) >> 1] + sorted[n >> 1]) / 2, highest: sorted[n - 1] } : null;
+  return n ? { lowest: sorted[0], median: sorted[(n - 1) >> 1], highest: sorted[n - 1] } : null;
 }
 
 /** @param {string} name @param {Figure[][]} points the figures at each point @returns {Curve} */

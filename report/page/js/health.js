@@ -15,6 +15,7 @@ const readingText = (reading, unit) =>
 /** @param {Health} health @param {ModuleTrend | undefined} trend */
 function healthPanel(health, trend) {
   const { module } = health;
+  const titles = ["This module's runs", "In port", "Weakest lane, dBm", "°C", "Raw BER"];
   return panel(heading("Module and link", "error rates are since the counters were cleared"),
     factList([
       ["Module", module && [module.vendor, module.part_number, module.length_m && `${module.length_m} m`].filter(Boolean).join(", ")],
@@ -29,8 +30,8 @@ function healthPanel(health, trend) {
       ["Went down", count(health.downs ?? 0, "time")],
     ]),
     trend && el("div", { class: "scroll", tabindex: "0" }, el("table", { class: "unbroken" },
-      el("thead", {}, el("tr", {}, ["This module's runs", "In port", "Weakest lane, dBm", "°C", "Raw BER"].map((title) => el("th", {}, title)))),
+      el("thead", {}, el("tr", {}, titles.map((title) => el("th", {}, title)))),
       el("tbody", {}, trend.samples.map((sample) => el("tr", {},
         [`${day(sample.run)} ${sample.run.started.slice(11, 16)}`, sample.port, sample.rx_dbm.join(""), sample.temperature.join(""), errorRate(sample.raw_ber)]
-          .map((text) => el("td", {}, text || "–"))))))));
+          .map((text, i) => el("td", { "data-label": i > 1 && titles[i] }, text || "–"))))))));
 }

@@ -5,7 +5,7 @@
 const HEAT_ROWS = 32;
 
 /** @type {Record<string, string>} */
-const MARK_MEANINGS = { pass: "passed", fail: "at fault", warn: "with a warning", unproven: "not cleared", acknowledged: "acknowledged", untested: "not tested, or only in part",
+const MARK_MEANINGS = { pass: "passed", fail: "at fault", warn: "with a warning", unreachable: "unreachable", suspect: "suspect", acknowledged: "acknowledged", untested: "not tested, or only in part",
   left_out: "left out" };
 
 /** @typedef {{mark: string, shade?: number}} Marked */
@@ -30,7 +30,7 @@ function mapLegend(hosts, cells, series) {
     .filter(([mark]) => mark && (!series || mark !== "pass"))
     .sort(([a], [b]) => urgency(a) - urgency(b))
     .map(([mark, alike]) => key(`m-${mark}`, markSign(mark), `${noun ? count(alike.length, noun) : thousands(alike.length)} ${MARK_MEANINGS[mark]}`));
-  return el("p", { class: "legend" }, keys(hosts.flatMap((host) => host.ports.map((i) => cells[i])), ""), keys(hosts, "host"), shades);
+  return el("p", { class: "legend" }, keys(hosts.flatMap((host) => host.ports.map((i) => cells[i])), ""), keys(hosts.filter((host) => !host.ports.length), "host"), shades);
 }
 
 /**
@@ -61,6 +61,6 @@ function heatTable(fabric, hosts, series) {
     el("th", { scope: "row" }, withAttributes(hostLink(host), { tabindex: -1 }), host.mark && el("span", { class: `toned ${host.mark}`, title: MARK_MEANINGS[host.mark] }, ` ${sign(host.mark)}`)),
     host.ports.length
       ? fabric.columns.map((_, column) => portCell(host.ports.find((i) => fabric.ports[i].column === column)))
-      : el("td", { class: "m-untested", colspan: fabric.columns.length }, el("span", {}, "no known port"))));
+      : el("td", { class: `m-${host.mark || "untested"}`, colspan: fabric.columns.length }, el("span", {}, host.mark === "unreachable" ? host.mark : "no known port"))), "hosts");
   return [cellGrid("heat", el("table", {}, el("thead", {}, el("tr", {}, el("th", {}, "Host"), fabric.columns.map((name) => el("th", {}, name)))), body)), footer];
 }

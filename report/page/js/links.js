@@ -3,7 +3,7 @@
 // The links between switches: their table, and the panel of one.
 
 /** @type {Record<string, string>} */
-const LINK_MEANINGS = { fail: "at fault", unproven: "suspected", warn: "with a warning", acknowledged: "acknowledged", untested: "not proved", pass: "proved", "": "not judged" };
+const LINK_MEANINGS = { fail: "at fault", suspect: "suspect", warn: "with a warning", acknowledged: "acknowledged", untested: "not proved", pass: "proved", "": "not judged" };
 
 /** @param {Fabric} fabric @param {Link} link @param {number} end */
 const endPlace = (fabric, link, end) => fabric.switches[link.switches[end]].name + (link.ports[end] && ` port ${link.ports[end]}`);

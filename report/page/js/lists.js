@@ -21,11 +21,27 @@ function narrowed(rows, statusOf, textOf) {
   return { shown, tally: `${thousands(shown.length)} of ${thousands(rows.length)}`, menu: chooser("status", "Status", [["", "Any status"], ...options]) };
 }
 
+/**
+ * The rows that have the chosen finding, and the menu of findings.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {(row: Row) => string[]} codesOf
+ */
+function byFinding(rows, codesOf) {
+  const chosen = parameter("finding");
+  const counts = groupBy(rows.flatMap(codesOf), (code) => code);
+  if (chosen && !counts.has(chosen)) counts.set(chosen, []);
+  /** @type {[string, string][]} */
+  const options = [...counts].sort(([a], [b]) => compareNames(a, b)).map(([code, alike]) => [code, `${code} (${thousands(alike.length)})`]);
+  return { having: chosen ? rows.filter((row) => codesOf(row).includes(chosen)) : rows, findings: chooser("finding", "Finding", [["", "Any finding, or none"], ...options]) };
+}
+
 /** @param {Fabric} fabric @returns {Child[]} */
 function portsView(fabric) {
   const [bandwidth, latency] = [leadingSeries(fabric, "bandwidth"), leadingSeries(fabric, "latency")];
   const rows = fabric.ports.map((port, i) => ({ port, bandwidth: bandwidth?.cells[i], latency: latency?.cells[i] }));
-  const { shown, tally, menu } = narrowed(rows, (row) => row.port.mark, (row) => portText(fabric, row.port));
+  const { having, findings } = byFinding(rows, ({ port }) => codesOf(fabric, [port]));
+  const { shown, tally, menu } = narrowed(having, (row) => row.port.mark, (row) => portText(fabric, row.port));
   /** @type {Column<(typeof rows)[number]>[]} */
   const columns = [
     { title: "Port", value: ({ port }) => port.id, show: ({ port }) => portLink(port) },
@@ -42,7 +58,7 @@ function portsView(fabric) {
     { title: "Switch port", value: ({ port }) => switchPlace(port) },
     { title: "Why left out", value: ({ port }) => port.leftOut },
   ];
-  return [heading("Ports", `${tally}; best figures, in Gb/s and µs`, menu), ...sortableTable(shown, columns, "Status")];
+  return [heading("Ports", `${tally}; best figures, in Gb/s and µs`, findings, menu), ...sortableTable(shown, columns, "Status")];
 }
 
 /** @param {Fabric} fabric @returns {Child[]} */
@@ -56,7 +72,7 @@ function testsView(fabric) {
     { title: "To", value: (row) => row.to.id, show: (row) => portLink(row.to) },
     { title: "Test", value: (row) => row.series.title, show: (row) => el("a", { href: changedHref({ test: String(row.index) }) }, row.series.title) },
     { title: "Figure", value: ({ test }) => test.figure, show: (row) => testFigure(row.test, row.series), numeric: true },
-    figureColumn("Floor", ({ test }) => test.floor),
+    figureColumn("Threshold", ({ test }) => test.floor),
     { title: "Round", value: ({ test }) => test.round, numeric: true },
     { title: "Started", value: ({ test }) => test.started, show: ({ test }) => el("span", { title: test.started }, test.started?.split(" ")[1]) },
     { title: "Flow label", value: ({ test }) => test.flowLabel, numeric: true },
@@ -70,7 +86,7 @@ function testsView(fabric) {
   ];
 }
 
-/** @param {Test} test @param {Series} series */
+/** @param {{figure: Figure}} test @param {Series} series */
 const testFigure = (test, series) => (test.figure === null ? "no figure" : `${figure(test.figure)} ${series.metric.unit}`);
 
 /** @param {Fabric} fabric */
@@ -82,17 +98,22 @@ const firmwareOf = (fabric, host) => [...new Set(host.ports.map((i) => fabric.po
 /** @param {Fabric} fabric @param {Host} host */
 const hostText = (fabric, host) => [host.name, host.status, ...Object.values(host.system), firmwareOf(fabric, host), findingCodes(fabric, host)].join(" ");
 
+/** @param {Fabric} fabric @param {Host} host */
+const hostCodes = (fabric, host) => codesOf(fabric, [host, ...host.ports.map((i) => fabric.ports[i])]);
+
 /** @param {Fabric} fabric @returns {Child[]} */
 function hostsView(fabric) {
-  const { shown, tally, menu } = narrowed(fabric.hosts, (host) => host.status, (host) => hostText(fabric, host));
-  /** @param {Host} host */
-  const worst = (host) => mostUrgent([host.mark, ...host.ports.map((i) => fabric.ports[i].mark)]);
+  /** @param {Host} host the worst of it and its ports, or else how its tasks went */
+  const statusOf = (host) => hostMark(fabric, host) || host.status;
+  const { having, findings } = byFinding(fabric.hosts, (host) => hostCodes(fabric, host));
+  const { shown, tally, menu } = narrowed(having, statusOf, (host) => [hostText(fabric, host), statusOf(host), ...hostCodes(fabric, host)].join(" "));
   /** @type {Column<Host>[]} */
   const columns = [
     { title: "Host", value: (host) => host.name, show: hostLink },
-    { title: "Tasks", value: (host) => host.status, show: (host) => badge(host.status) },
-    { title: "Fabric", value: (host) => (worst(host) ? urgency(worst(host)) : null), show: (host) => worst(host) && badge(worst(host)) },
-    { title: "Changes", value: (host) => host.changed, numeric: true },
+    { title: "Status", value: (host) => urgency(hostMark(fabric, host)), show: (host) => badge(statusOf(host)) },
+    { title: "Findings", value: (host) => hostCodes(fabric, host).join(", ") },
+    { title: "Tasks", value: (host) => host.status },
+    { title: "Changes", value: (host) => host.changed || null, numeric: true },
     { title: "Ports", value: (host) => host.ports.length || null, numeric: true },
     { title: "Distribution", value: (host) => host.system.distribution },
     { title: "Kernel", value: (host) => host.system.kernel },
@@ -100,5 +121,5 @@ function hostsView(fabric) {
     { title: "Firmware", value: (host) => firmwareOf(fabric, host) },
     { title: "perftest", value: (host) => host.system.perftest },
   ];
-  return [heading("Hosts", tally, menu), ...sortableTable(shown, columns, "Fabric")];
+  return [heading("Hosts", tally, findings, menu), ...sortableTable(shown, columns, "Status")];
 }

@@ -21,8 +21,20 @@ const DRAWERS = {
   hosts: hostsView,
 };
 
-/** The address of the view as it was last drawn. */
-let drawnHref = "";
+/**
+ * The address and width that each view was last drawn for, so that going back to it draws nothing.
+ * @type {Map<HTMLElement, string>}
+ */
+const drawn = new Map();
+
+/** The address, without its panel, of the step of history on show. */
+let viewed = "";
+
+/**
+ * How many steps back the view under the open panel is, or null if a link led straight to the panel.
+ * @type {number | null}
+ */
+let panelSteps = null;
 
 /** The search that the box last agreed with. The reader may have typed on since. */
 let searched = "";
@@ -32,7 +44,6 @@ function selectView() {
   const views = all(".view");
   const view = views.find((each) => each.dataset.view === currentRoute().view) ?? views[0];
   const query = parameter("q");
-  if (!view.classList.contains("current")) scrollTo(0, 0);
   for (const each of views) each.classList.toggle("current", each === view);
   for (const tab of all(".tabs a")) {
     tab.setAttribute("href", viewHref(tab.dataset.view ?? "", { q: query }));
@@ -41,9 +52,10 @@ function selectView() {
   }
   const search = /** @type {HTMLInputElement} */ (byId("search"));
   if (query !== searched) search.value = searched = query;
+  const opened = restoreFolds(view);
   const hidden = filterItems(view, query);
   fill(byId("filtered"), query ? [`Showing only what matches ${query}${hidden ? `; ${count(hidden, "item")} hidden` : ""}. `, el("a", { href: changedHref({ q: "" }) }, "Show all")] : []);
-  return view;
+  return { view, opened };
 }
 
 /**
@@ -67,20 +79,39 @@ function linkNames(view, fabric) {
 function drawView(view, fabric) {
   const focused = document.activeElement?.id;
   for (const target of all("[data-drawn]", view)) {
-    const width = (target.parentElement?.clientWidth ?? 0) - PANEL_PADDING;
+    const width = view.clientWidth - panelPadding();
     fill(target, DRAWERS[target.dataset.drawn || (view.dataset.view ?? "")](fabric, Math.max(width, 240)));
   }
   linkNames(view, fabric);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+/** Notes in a new step of history how far it is from its view. */
+function countPanelSteps() {
+  const under = changedHref({ open: "", rows: "" });
+  const steps = !DETAIL_PARAMETERS.some(parameter) ? 0 : panelSteps === null || under !== viewed ? null : panelSteps + 1;
+  if (!history.state) history.replaceState({ panelSteps: steps }, "");
+  [viewed, panelSteps] = [under, history.state.panelSteps];
+}
+
+/** Going back leaves no second step with the same view, which would make the Back button seem dead. */
+function leavePanel() {
+  if (panelSteps) history.go(-panelSteps);
+  else adjust({});
+}
+
 async function show() {
-  const [asked, view] = [location.hash, selectView()];
+  countPanelSteps();
+  const [asked, left] = [location.hash, document.querySelector(".current")];
+  const { view, opened } = selectView();
   try {
     const fabric = await loadFabric();
     if (asked !== location.hash) return;
-    if (drawnHref !== changedHref({})) drawView(view, fabric);
-    drawnHref = changedHref({});
+    const wanted = `${changedHref({ open: "", rows: "" })} ${view.clientWidth}`;
+    if (drawn.get(view) !== wanted) drawView(view, fabric);
+    drawn.set(view, wanted);
+    if (left && left !== view) scrollTo(0, history.state?.scroll ?? 0);
+    if (!left) opened?.scrollIntoView({ block: "nearest" });
     await showDetail(fabric);
     document.body.dataset.shown = asked;
   } catch (error) {
@@ -104,9 +135,20 @@ function listen() {
   });
   addEventListener("click", ({ target }) => {
     if (target === dialog) dialog.close();
-    if (target instanceof HTMLElement && "print" in target.dataset) print();
+    if (!(target instanceof Element)) return;
+    const within = target.closest("dialog, .view");
+    if (target.closest("a")) history.replaceState({ ...history.state, scroll: scrollY }, "");
+    // A fold opens only after its click.
+    else if (within && target.closest("summary")) setTimeout(() => rememberFolds(within));
+    if (target.matches("[data-print]")) print();
+    if (target instanceof HTMLElement && "copy" in target.dataset) copyCommand(target);
   });
-  dialog.onclose = () => !dialog.open && DETAIL_PARAMETERS.some(parameter) && adjust({});
+  dialog.onclose = () => !dialog.open && DETAIL_PARAMETERS.some(parameter) && leavePanel();
+  let [resizing, width] = [0, innerWidth];
+  addEventListener("resize", () => {
+    clearTimeout(resizing);
+    if (width !== innerWidth && !dialog.open) resizing = setTimeout(() => ((width = innerWidth), show()), 200);
+  });
   addEventListener("hashchange", show);
   addEventListener("beforeprint", () => {
     const closed = all("details:not([open])");
@@ -123,6 +165,10 @@ addEventListener("DOMContentLoaded", () => {
   }
   for (const tab of all(".tabs a")) tab.dataset.view = tab.getAttribute("href")?.slice(1);
   for (const element of all("[data-scripted]")) element.hidden = false;
+  for (const fold of all("details[open]")) fold.dataset.began = "open";
+  // A copy of the page, as in a mail, has no folder around it.
+  byId("folder").hidden = !["latest", byId("packed").dataset.run].includes(location.pathname.split("/").at(-2));
+  keepTicks();
   listen();
   show();
 });

@@ -28,6 +28,17 @@ function matrixLabels(pairs) {
 }
 
 /**
+ * The tests of a series in which one end matches the search.
+ * @param {Fabric} fabric
+ * @param {Series} series
+ */
+function matchingTests(fabric, series) {
+  const matches = matcher(parameter("q"));
+  const wanted = fabric.ports.map((port) => matches(portText(fabric, port)));
+  return fabric.tests.filter((test) => fabric.series[test.series] === series && (wanted[test.from] || wanted[test.to]));
+}
+
+/**
  * One rail's tests, sender by receiver.
  * @param {Fabric} fabric
  * @param {Series} series
@@ -35,10 +46,9 @@ function matrixLabels(pairs) {
  * @param {Test[]} tests
  */
 function pairMatrix(fabric, series, rail, tests) {
-  const bySwitch = parameter("by") === "switch";
-  const oneDevice = tests.every((test) => fabric.ports[test.from].id.endsWith(`/${rail}`));
+  const by = parameter("by");
   /** @param {Port} port */
-  const label = (port) => (bySwitch ? port.switch || "unknown" : oneDevice ? fabric.hosts[port.host].name : port.id);
+  const label = (port) => (by === "switch" ? port.switch || "unknown" : by === "port" ? port.id : fabric.hosts[port.host].name);
   /** @param {Test} test @returns {[string, string]} */
   const ends = (test) => [label(fabric.ports[test.from]), label(fabric.ports[test.to])];
   const labels = matrixLabels(tests.map(ends));
@@ -48,7 +58,7 @@ function pairMatrix(fabric, series, rail, tests) {
   /** @param {string} from @param {string} to */
   function pairCell(from, to) {
     const pair = byPair.get(JSON.stringify([from, to]));
-    if (!pair) return el("td", {});
+    if (!pair) return el("td", { class: from === to && "same" });
     const worst = worstTest(pair, series);
     const shown = worst.figure !== null && (worst.figure >= 100 ? worst.figure.toFixed(0) : figure(worst.figure));
     const title = `${from} → ${to}: ${worst.status}, ${testFigure(worst, series)}${pair.length > 1 ? `, the worst of ${pair.length}` : ""}`;
@@ -56,10 +66,13 @@ function pairMatrix(fabric, series, rail, tests) {
       el("a", { href: changedHref({ test: String(fabric.tests.indexOf(worst)) }), tabindex: -1, title }, markSign(worst.status), shown));
   }
 
+  const upright = labels.join("").length > (innerWidth > 640 ? 64 : 24);
   return el("figure", {},
     el("figcaption", {}, el("b", {}, rail), total > labels.length && el("small", {}, ` ${labels.length} of ${thousands(total)}, failures first; search for others`)),
     cellGrid("matrix", el("table", {},
-      el("thead", {}, el("tr", {}, el("th", {}, "from ↓ to →"), labels.map((to) => el("th", {}, el("span", {}, to))))),
+      el("thead", {},
+        el("tr", {}, el("th", {}), el("th", { class: "axis", colspan: labels.length }, "Receiver")),
+        el("tr", { class: upright && "upright" }, el("th", { class: "axis", scope: "col" }, "Sender"), labels.map((to) => el("th", {}, el("span", {}, to))))),
       el("tbody", {}, labels.map((from) => el("tr", {}, el("th", { scope: "row" }, from), labels.map((to) => pairCell(from, to))))))));
 }
 
@@ -69,20 +82,20 @@ function pairMatrix(fabric, series, rail, tests) {
  * @param {Series} series
  */
 function pairMatrices(fabric, series) {
-  const matches = matcher(parameter("q"));
-  const wanted = fabric.ports.map((port) => matches(portText(fabric, port)));
-  const rails = groupBy(fabric.tests.filter((test) => fabric.series[test.series] === series && (wanted[test.from] || wanted[test.to])), (test) => test.rail);
+  const rails = groupBy(matchingTests(fabric, series), (test) => test.rail);
   if (!rails.size) return null;
   const names = [...rails.keys()].sort(compareNames);
-  const allFit = rails.size * fabric.hosts.length ** 2 <= 1.5 * MATRIX_SIDE ** 2;
+  const allFit = fabric.hosts.length <= MATRIX_SIDE / 2;
   const chosen = rails.has(parameter("rail")) ? parameter("rail") : allFit ? "" : [...rails.keys()][0];
   /** @type {[string, string][]} */
   const options = names.map((name) => [name, rails.get(name)?.[0].status === "pass" ? name : `${name} ${sign("fail")}`]);
+  /** @type {[string, string][]} */
+  const ways = [["", "By host"], ["port", "By port"], ["switch", "By switch"]];
   return panel(
-    heading("By pair", series.metric.unit,
+    heading("By pair", `the worst test from each sender to each receiver, ${series.metric.unit}`,
       chooser("rail", "Rail", allFit && names.length > 1 ? [["", "All rails"], ...options] : options, chosen),
-      fabric.switches.length > 1 && chooser("by", "Rows and columns", [["", "By port"], ["switch", "By switch"]])),
+      chooser("by", "Rows and columns", fabric.switches.length > 1 ? ways : ways.slice(0, 2))),
     el("div", { class: "matrices" }, (chosen ? [chosen] : names).map((rail) => pairMatrix(fabric, series, rail, rails.get(rail) ?? []))),
-    note(`The worst test of each pair. ${sign("fail")} did not pass, which does not say which end is at fault. An empty cell was not tested.`),
+    note(`${sign("fail")} did not pass, which does not say whether the sender, the receiver or the path is at fault. An empty cell was not tested. A darker blue is further behind the median.`),
     testsLeftOut(fabric));
 }

@@ -5,7 +5,7 @@
 /** @typedef {number | null} Figure */
 /** @typedef {{mark: string, findings: number[], untested: string[]}} Assessment */
 /** @typedef {{distribution?: string, kernel?: string, driver?: string, perftest?: string}} System */
-/** @typedef {Assessment & {name: string, status: string, error: string, changed: number, system: System, ports: number[]}} Host */
+/** @typedef {Assessment & {name: string, status: string, error: string, changed: number, system: System, ports: number[], partner?: boolean}} Host */
 /**
  * @typedef {Assessment & {id: string, host: number, column: number, state: string, rate: Figure, firmware: string, pci: string,
  *   netdev: string, switch: string, switchPort: string, leftOut?: string}} Port
@@ -23,13 +23,18 @@
 /** @typedef {{name: string, port: number | null, figures: Figure[]}} TrendRow */
 /** @typedef {{metric: Metric, rows: TrendRow[]}} Trend */
 /**
- * @typedef {{title: string, family: string, size: number, metric: Metric, tests: number, notPassed: number,
- *   spread: Spread | null, cells: Cell[]}} Series
+ * @typedef {{title: string, family: string, manner: string, size: number, metric: Metric, tests: number, notPassed: number,
+ *   spread: Spread | null, cells: Cell[], best: Record<string, number>}} Series
  */
 /**
  * Tests come worst first.
  * @typedef {{series: number, from: number, to: number, status: string, figure: Figure, floor: Figure, shade: number,
  *   round: number, rail: string, path?: number[], sample?: boolean, flowLabel?: number, started?: string}} Test
+ */
+/**
+ * A test of several hosts at once.
+ * @typedef {{series: number, name: string, members: string[], status: string, figure: Figure, floor: Figure, round: number,
+ *   pattern: string, settings: string, error: string, command: string, output: string}} Group
  */
 /** @typedef {{id: string, started: string, status: string}} Run */
 /** @typedef {{name: string, id?: string, description?: string, source: string, mark: string, ports: number[]}} Switch */
@@ -41,7 +46,7 @@
  */
 /**
  * @typedef {{hosts: Host[], ports: Port[], columns: string[], findings: Finding[], series: Series[], tests: Test[],
- *   testsLeft: number, runs: Run[], trends: Trend[], switches: Switch[], links: Link[]}} Fabric
+ *   groups: Group[], recheck: boolean, testsLeft: number, runs: Run[], trends: Trend[], switches: Switch[], links: Link[]}} Fabric
  */
 
 /** @typedef {Record<string, number>} Counters */
@@ -81,7 +86,7 @@ const loadFabric = () => (unpacked.fabric ??= unpack("fabric"));
 const loadDetails = () => (unpacked.details ??= unpack("details"));
 
 /** The marks, from the one that needs most attention. */
-const MARKS = ["fail", "error", "unproven", "warn", "acknowledged", "untested", "pass", "left_out", ""];
+const MARKS = ["fail", "error", "unreachable", "suspect", "warn", "acknowledged", "untested", "pass", "left_out", ""];
 
 /** @param {string} mark */
 const urgency = (mark) => MARKS.indexOf(mark);
@@ -89,11 +94,21 @@ const urgency = (mark) => MARKS.indexOf(mark);
 /** @param {string[]} marks */
 const mostUrgent = (marks) => marks.reduce((a, b) => (urgency(b) < urgency(a) ? b : a), "");
 
+/**
+ * The worst of a host and its ports.
+ * @param {Fabric} fabric
+ * @param {Host} host
+ */
+const hostMark = (fabric, host) => mostUrgent([host.mark, ...host.ports.map((i) => fabric.ports[i].mark)]);
+
 /** @param {Port} port */
 const switchPlace = (port) => (port.switchPort ? `${port.switch} port ${port.switchPort}` : port.switch);
 
+/** @param {Fabric} fabric @param {Assessment[]} assessments */
+const codesOf = (fabric, assessments) => [...new Set(assessments.flatMap(({ findings }) => findings.map((i) => fabric.findings[i].code)))];
+
 /** @param {Fabric} fabric @param {Assessment} assessment */
-const findingCodes = (fabric, assessment) => assessment.findings.map((i) => fabric.findings[i].code).join(", ");
+const findingCodes = (fabric, assessment) => codesOf(fabric, [assessment]).join(", ");
 
 /**
  * What a search for a port looks through.

@@ -3,7 +3,10 @@
 // All that is on show is in the address, as #view?name=value, so any of it can be sent as a link.
 
 /** The parameters that open the panel of details over a view. */
-const DETAIL_PARAMETERS = ["port", "host", "test", "link"];
+const DETAIL_PARAMETERS = ["port", "host", "test", "group", "link"];
+
+/** What the reader has unfolded in that panel, and how far its list goes. `open` and `rows` say the same of a view. */
+const PANEL_PARAMETERS = ["unfolded", "listed"];
 
 function currentRoute() {
   const [view, ...query] = location.hash.slice(1).split("?");
@@ -25,7 +28,7 @@ function viewHref(view, parameters = {}) {
  */
 function changedHref(changes) {
   const { view, parameters } = currentRoute();
-  for (const name of DETAIL_PARAMETERS) parameters.delete(name);
+  for (const name of [...DETAIL_PARAMETERS, ...PANEL_PARAMETERS]) parameters.delete(name);
   for (const [name, value] of Object.entries(changes)) parameters.set(name, value);
   return viewHref(view, parameters);
 }
@@ -35,6 +38,45 @@ function changedHref(changes) {
  * @param {Record<string, string>} changes
  */
 const adjust = (changes) => location.replace(changedHref(changes));
+
+/**
+ * Notes in the address what is on show already, and passes that on to the links that open a panel.
+ * @param {Record<string, string>} changes
+ */
+function remember(changes) {
+  const { view, parameters } = currentRoute();
+  for (const [name, value] of Object.entries(changes)) parameters.set(name, value);
+  history.replaceState(history.state, "", viewHref(view, parameters));
+  document.body.dataset.shown = location.hash;
+  for (const link of all(":is(.current, dialog) a[href*='=']")) {
+    const [target, query] = (link.getAttribute("href") ?? "").split("?");
+    const asked = [...new URLSearchParams(query)].filter(([name]) => DETAIL_PARAMETERS.includes(name));
+    if (asked.length && target === `#${view}`) link.setAttribute("href", changedHref(Object.fromEntries(asked)));
+  }
+}
+
+/**
+ * The folds of a view or of the panel, and the parameter that numbers those which are not as they began.
+ * @param {Element} within
+ */
+const foldsOf = (within) => ({ name: within.matches("dialog") ? "unfolded" : "open", folds: /** @type {HTMLDetailsElement[]} */ (all("details", within)) });
+
+/** @param {Element} within */
+function rememberFolds(within) {
+  const { name, folds } = foldsOf(within);
+  remember({ [name]: folds.flatMap((fold, i) => (fold.open === "began" in fold.dataset ? [] : i + 1)).join(".") });
+}
+
+/**
+ * Returns the first fold that the address opens.
+ * @param {Element} within
+ */
+function restoreFolds(within) {
+  const { name, folds } = foldsOf(within);
+  const changed = new Set(parameter(name).split(".").map((number) => folds[Number(number) - 1]));
+  for (const fold of folds) fold.open = changed.has(fold) !== "began" in fold.dataset;
+  return folds.find((fold) => fold.open && changed.has(fold));
+}
 
 /** @param {Port} port */
 const portLink = (port) => el("a", { class: "name", href: changedHref({ port: port.id }) }, port.id);

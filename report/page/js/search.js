@@ -65,5 +65,6 @@ function filterItems(view, query) {
   const matches = matcher(query);
   const items = all(".item", view);
   for (const item of items) item.hidden = query !== "" && !matches(itemText(item));
+  if (query) for (const rest of all(".rest", view)) rest.toggleAttribute("open", true);
   return items.filter((item) => item.hidden).length;
 }

@@ -39,8 +39,9 @@ function sortRows(rows, column, direction) {
  * @param {Row[]} rows
  * @param {Column<Row>[]} allColumns
  * @param {string} usualSort
+ * @param {string} name the parameter that says how many rows are shown
  */
-function sortableTable(rows, allColumns, usualSort = "") {
+function sortableTable(rows, allColumns, usualSort = "", name = "rows") {
   const columns = allColumns.filter((column) => !rows.length || rows.some((row) => (column.value(row) ?? "") !== ""));
   const sort = parameter("sort") || usualSort;
   const descending = sort.startsWith("-");
@@ -52,7 +53,12 @@ function sortableTable(rows, allColumns, usualSort = "") {
   });
   const body = el("tbody", {});
   const footer = paged(body, sorting ? sortRows(rows, sorting, descending ? -1 : 1) : rows, TABLE_ROWS, (row) =>
-    el("tr", {}, columns.map((column) => el("td", { class: column.numeric && "n" }, (column.show ? column.show(row) : String(column.value(row) ?? "")) || "–"))));
+    el("tr", {}, columns.map((column, i) => {
+      const content = (column.show ? column.show(row) : String(column.value(row) ?? "")) || "–";
+      // On a phone a row's name and its badge need no label.
+      const plain = i === 0 || (content instanceof Element && content.matches(".badge") && column === columns[1]);
+      return el("td", { class: [column.numeric && "n", content === "–" && "none"].filter(Boolean).join(" "), "data-label": !plain && column.title }, content);
+    })), name);
   return [el("div", { class: "scroll", tabindex: 0 }, el("table", { class: "unbroken" }, el("thead", {}, el("tr", {}, titles)), body)), footer];
 }
 
@@ -72,7 +78,7 @@ function cellGrid(kind, table) {
     if (!step || !cell || event.altKey) return;
     event.preventDefault();
     let [row, column] = [cell.closest("tr")?.rowIndex ?? 0, cell.cellIndex];
-    while (table.rows[(row += step[0])] && (column += step[1]) >= 0 && column < table.rows[0].cells.length) {
+    while (table.rows[(row += step[0])] && (column += step[1]) >= 0 && column < (table.tHead?.lastElementChild?.children.length ?? 0)) {
       const next = table.rows[row].cells[column]?.querySelector("a");
       if (!next) continue;
       [link.tabIndex, next.tabIndex] = [-1, 0];

@@ -7,16 +7,16 @@ const LINK_FINDINGS = 3;
 /** A switch's row names so many of its links that have a finding. */
 const BLAMED_LINKS = 4;
 
-/** @typedef {{index: number, links: Link[], mark: string} & Omit<Switch, "mark">} Vertex */
+/** @typedef {{index: number, links: Link[], mark: string, own: string} & Omit<Switch, "mark">} Vertex */
 
 /**
- * Each switch with its links, marked by the worst of those and of its hosts' ports.
+ * Each switch with its links, marked by the worst of those and of its hosts' ports. Its own mark is that of its links alone.
  * @param {Fabric} fabric
  * @returns {Vertex[]}
  */
 function vertices(fabric) {
   const nodes = fabric.switches.map((node, index) => ({
-    ...node, index, links: /** @type {Link[]} */ ([]), mark: mostUrgent([node.mark, ...node.ports.map((i) => fabric.ports[i].mark)]),
+    ...node, index, own: node.mark, links: /** @type {Link[]} */ ([]), mark: mostUrgent([node.mark, ...node.ports.map((i) => fabric.ports[i].mark)]),
   }));
   for (const link of fabric.links) for (const end of link.switches) nodes[end].links.push(link);
   return nodes;
@@ -84,7 +84,9 @@ function topologyView(fabric, width) {
   const matches = matcher(parameter("q"));
   const wanted = new Set(nodes.filter((node) =>
     matches([node.name, node.id, node.description].join(" ")) || node.ports.some((i) => matches(portText(fabric, fabric.ports[i])))));
-  const fabrics = fabricsOf(nodes).filter((tiers) => tiers.flat().some((node) => wanted.has(node)));
+  /** @param {Vertex[][]} tiers */
+  const worst = (tiers) => urgency(mostUrgent(tiers.flat().map((node) => node.mark)));
+  const fabrics = fabricsOf(nodes).filter((tiers) => tiers.flat().some((node) => wanted.has(node))).sort((a, b) => worst(a) - worst(b));
   /** @type {Column<Vertex>[]} */
   const columns = [
     { title: "Switch", value: (node) => node.name, show: (node) => el("a", { class: "name", href: viewHref("ports", { q: `"${node.name}"` }), title: node.description }, node.name) },

@@ -130,7 +130,7 @@ func (p process) command() transport.Command {
 
 func (p process) run(ctx context.Context, host *module.Host, result *module.Result) error {
 	start := time.Now()
-	ran, err := host.Run(ctx, p.command())
+	ran, err := runProgram(ctx, host, p.command())
 	return p.read(ran, err, start, time.Now(), result)
 }
 

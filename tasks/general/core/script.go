@@ -109,7 +109,7 @@ func interpreter(content []byte) string {
 
 func planRun(host *module.Host, command transport.Command, unpredictable bool) module.Plan {
 	return module.Plan{Unpredictable: unpredictable, Apply: func(ctx context.Context, result *module.Result) error {
-		ran, err := host.Run(ctx, command)
+		ran, err := runProgram(ctx, host, command)
 		script.SetStreams(result, string(ran.Stdout), string(ran.Stderr))
 		return setStatus(result, ran, err)
 	}}

@@ -27,7 +27,7 @@ var fetchScript script.File
 // Client is the arguments that say how to ask a server.
 type Client struct {
 	Username string `arg:"url_username" aliases:"username" doc:"The user for the server."`
-	Timeout  int    `arg:"timeout" default:"10" min:"1" doc:"Seconds that the server may stay silent."`
+	Timeout  int    `arg:"timeout,seconds" default:"10" min:"1" doc:"Seconds that the server may stay silent."`
 	HTTPOptions
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"rdmarun/internal/ansible/jinja/builtin"
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
+	"rdmarun/internal/text/source"
 	"rdmarun/tasks/host/hostfile"
 	"rdmarun/tasks/host/script"
 )
@@ -36,7 +36,7 @@ type uriArgs struct {
 	Creates       string `arg:"creates,expand" doc:"If this path exists, nothing is asked."`
 	Removes       string `arg:"removes,expand" doc:"Unless this path exists, nothing is asked."`
 	Username      string `arg:"url_username" aliases:"user" doc:"The user for the server."`
-	Timeout       int    `arg:"timeout" default:"30" min:"1" doc:"Seconds that the server may stay silent."`
+	Timeout       int    `arg:"timeout,seconds" default:"30" min:"1" doc:"Seconds that the server may stay silent."`
 	HTTPOptions
 	hostfile.Attributes
 }
@@ -177,7 +177,7 @@ func (a uriArgs) request(ctx context.Context, host *module.Host, dest hostfile.E
 	default:
 		var found []string
 		if found, err = host.Files.Find(a.Inputs()[0]); err == nil {
-			r.body, err = os.ReadFile(found[0])
+			r.body, err = source.ReadFile(found[0], source.LargestData)
 		}
 	}
 	return r, err

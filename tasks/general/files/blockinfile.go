@@ -40,9 +40,10 @@ func (a blockArgs) Validate() error {
 
 func blockinfileModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "blockinfile",
-		Summary: "Keep a block of lines in a file, between two markers.",
-		Details: editDetails + " A pattern that starts with (?m) may span lines. It returns msg and backup_file.",
+		Name:     "blockinfile",
+		Overlaps: true,
+		Summary:  "Keep a block of lines in a file, between two markers.",
+		Details:  editDetails + " A pattern that starts with (?m) may span lines. It returns msg and backup_file.",
 		Example: `- blockinfile:
     path: /etc/security/limits.conf
     marker: "# {mark} rdma"

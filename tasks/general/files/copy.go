@@ -55,8 +55,9 @@ func (a copyArgs) Inputs() []module.Input {
 
 func copyModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "copy",
-		Summary: "Put a file, a folder or some text on hosts.",
+		Name:     "copy",
+		Overlaps: true,
+		Summary:  "Put a file, a folder or some text on hosts.",
 		Details: "Only files that differ are sent. Each lands under a temporary name, is verified, and then takes the place of the old one, " +
 			"whose owner, group, mode, ACL, extended attributes and SELinux label it keeps. mode: preserve takes the mode of src, or 0600 for content.\n\n" +
 			"It returns dest, and for one file checksum (SHA-1), size, mode, owner, group and backup_file.",
@@ -97,10 +98,10 @@ func planCopy(ctx context.Context, host *module.Host, args copyArgs) (module.Pla
 			plan.Result.Set("src", filepath.Clean(local)+args.Src[len(strings.TrimSuffix(args.Src, "/")):])
 			return plan, err
 		}
-		if file.content.Source, err = localSource(host, local, args.Decrypt); err != nil {
+		if file.content.Source, err = sourceDuringLogin(ctx, host, local, info, args.Decrypt); err != nil {
 			return module.Plan{}, err
 		}
-		file.name, file.sourceMode = path.Base(local), modeBits(info.Mode())
+		file.name, file.sourceMode, file.local = path.Base(local), modeBits(info.Mode()), info
 	}
 	if args.Checksum != "" {
 		sum, err := digest(host, file.content.Source, crypto.SHA1)

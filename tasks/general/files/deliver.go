@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +34,8 @@ type delivery struct {
 	name       string
 	sourceMode uint32
 	folderMode hostfile.Mode
+	// local is the control machine's file that the content was made from, if any.
+	local fs.FileInfo
 }
 
 func (d delivery) survey() hostfile.Survey {
@@ -93,6 +98,7 @@ func (d delivery) plan(ctx context.Context, host *module.Host, view *hostfile.Vi
 	if err != nil {
 		return plan, err
 	}
+	d.vouchForSource(host, view.At(path), change)
 	change.After.Report(&plan.Result)
 	plan.Result.Diffs = change.Diffs
 	switch {
@@ -128,6 +134,26 @@ func (d delivery) plan(ctx context.Context, host *module.Host, view *hostfile.Vi
 		}
 	}
 	return plan, nil
+}
+
+// vouchForSource lifts findLocal's doubt, unless an earlier item of a loop may be writing the source, or one that would be found before it.
+func (d delivery) vouchForSource(host *module.Host, old hostfile.Entry, change hostfile.Change) {
+	if !host.Turn.Shares() {
+		return
+	}
+	written, _ := module.Once(host.Turn.Memo(), "", func() (*[]hostfile.Entry, error) { return new([]hostfile.Entry), nil })
+	mayBeSource := func(e hostfile.Entry) bool {
+		if !e.Exists() {
+			return filepath.Base(e.Path) == d.local.Name()
+		}
+		return e.Kind == hostfile.Link || e.Size == d.local.Size()
+	}
+	if d.local != nil && !slices.ContainsFunc(*written, mayBeSource) {
+		host.Turn.Assume("")
+	}
+	if change.Apply != nil {
+		*written = append(*written, old)
+	}
 }
 
 func (d delivery) change(ctx context.Context, host *module.Host, view *hostfile.View, old hostfile.Entry, wanted hostfile.Wanted) (hostfile.Change, error) {

@@ -144,7 +144,7 @@ func (e edit) plan(ctx context.Context, host *module.Host) (module.Plan, error) 
 	}
 	apply := plan.Apply
 	plan.Apply = func(ctx context.Context, result *module.Result) error {
-		release, err := host.Memo.Lock(ctx, e.lockKey(host))
+		release, err := host.Lock(ctx, e.lockKey(host))
 		if err != nil {
 			return err
 		}

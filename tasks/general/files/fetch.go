@@ -102,7 +102,7 @@ func planFetch(ctx context.Context, host *module.Host, args fetchArgs) (module.P
 		if err := makeLocalFolders(folder, filepath.Dir(name)); err != nil {
 			return err
 		}
-		if err := host.Fetch(ctx, script.Operand(args.Src), local); err != nil {
+		if err := host.Fetch(ctx, script.Operand(args.Src), local); err != nil || host.ResultUnread {
 			return err
 		}
 		fetched, err := transport.FileSource(local)

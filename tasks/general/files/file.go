@@ -44,9 +44,10 @@ func (a fileArgs) Validate() error {
 
 func fileModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "file",
-		Summary: "Create or remove folders and links, and set attributes.",
-		Details: "Missing folders above a directory are created with the same attributes. It returns path (dest for links and touch), state, mode, owner, group and size.",
+		Name:     "file",
+		Overlaps: true,
+		Summary:  "Create or remove folders and links, and set attributes.",
+		Details:  "Missing folders above a directory are created with the same attributes. It returns path (dest for links and touch), state, mode, owner, group and size.",
 		Example: `- file:
     path: /opt/firmware
     state: directory

@@ -53,9 +53,10 @@ func (a iniArgs) Validate() error {
 
 func iniModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "ini_file",
-		Summary: "Set or remove an option in an INI file.",
-		Details: "Comments and the other lines are kept. The file is replaced as by copy. It returns path, msg, backup_file and the file's attributes.",
+		Name:     "ini_file",
+		Overlaps: true,
+		Summary:  "Set or remove an option in an INI file.",
+		Details:  "Comments and the other lines are kept. The file is replaced as by copy. It returns path, msg, backup_file and the file's attributes.",
 		Example: `- ini_file:
     path: /etc/dnf/dnf.conf
     section: main

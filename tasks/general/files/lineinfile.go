@@ -41,9 +41,10 @@ func (a lineArgs) Validate() error {
 
 func lineinfileModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "lineinfile",
-		Summary: "Make sure that a line is in a file, or is not.",
-		Details: editDetails + " It returns msg, backup and, with state absent, found.",
+		Name:     "lineinfile",
+		Overlaps: true,
+		Summary:  "Make sure that a line is in a file, or is not.",
+		Details:  editDetails + " It returns msg, backup and, with state absent, found.",
 		Example: `- lineinfile:
     path: /etc/infiniband/openib.conf
     regexp: ^IPOIB_LOAD=

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"crypto"
 	_ "crypto/md5"  // for the md5sum that Ansible returns
 	_ "crypto/sha1" // for the checksum that Ansible returns
@@ -17,12 +18,25 @@ import (
 
 // findLocal returns the path and description of an input on the control machine.
 func findLocal(host *module.Host, input module.Input) (string, fs.FileInfo, error) {
+	// The host may be this machine, or share its files.
+	host.Turn.Doubt()
 	paths, err := host.Files.Find(input)
 	if err != nil {
 		return "", nil, err
 	}
 	info, err := os.Stat(paths[0])
 	return paths[0], info, err
+}
+
+// sourceDuringLogin is localSource, but connects while a large file is being hashed.
+func sourceDuringLogin(ctx context.Context, host *module.Host, path string, info fs.FileInfo, decrypt bool) (*transport.Source, error) {
+	if hostfile.IsLarge(1, info.Size()) && host.Turn == nil {
+		go func() { _, _ = host.Source(path) }()
+		if err := host.Conn.Connect(ctx, host.Become); err != nil {
+			return nil, err
+		}
+	}
+	return localSource(host, path, decrypt)
 }
 
 // localSource is host.Source for a file that may be encrypted. Its plain text is kept in memory only.

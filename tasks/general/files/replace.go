@@ -42,9 +42,10 @@ func (a replaceArgs) Validate() error {
 
 func replaceModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "replace",
-		Summary: "Replace every match of a pattern in a file.",
-		Details: editDetails + " It returns msg, rc and backup_file.",
+		Name:     "replace",
+		Overlaps: true,
+		Summary:  "Replace every match of a pattern in a file.",
+		Details:  editDetails + " It returns msg, rc and backup_file.",
 		Example: `- replace:
     path: /etc/infiniband/openib.conf
     regexp: ^(SRP|ISER)_LOAD=yes$

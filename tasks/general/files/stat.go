@@ -28,8 +28,9 @@ type statArgs struct {
 
 func statModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "stat",
-		Summary: "Describe a file.",
+		Name:     "stat",
+		Overlaps: true,
+		Summary:  "Describe a file.",
 		Details: "It returns stat, with exists and, if that is true, isreg, isdir, islnk, mode, size, mtime, uid, pw_name, checksum, lnk_target " +
 			"and Ansible's other fields. A path that the user may not look at is an error.",
 		Example: `- stat:
@@ -150,9 +151,10 @@ type slurpArgs struct {
 
 func slurpModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "slurp",
-		Summary: "Read a file into a variable.",
-		Details: "It returns content, in base64, with encoding and source.",
+		Name:     "slurp",
+		Overlaps: true,
+		Summary:  "Read a file into a variable.",
+		Details:  "It returns content, in base64, with encoding and source.",
 		Example: `- slurp:
     src: /sys/class/infiniband/mlx5_0/fw_ver
   register: firmware

@@ -55,8 +55,9 @@ func (a templateArgs) Inputs() []module.Input {
 
 func templateModule() *module.Module {
 	return module.New(module.Info{
-		Name:    "template",
-		Summary: "Render a Jinja file for each host and put it there.",
+		Name:     "template",
+		Overlaps: true,
+		Summary:  "Render a Jinja file for each host and put it there.",
 		Details: "The file lands as with copy, and the same values are returned. Besides the host's variables, the template sees ansible_managed, " +
 			"template_path, template_fullpath, template_destpath, template_host, template_uid, template_mtime and template_run_date.",
 		Example: `- template:
@@ -96,7 +97,7 @@ func planTemplate(ctx context.Context, host *module.Host, args templateArgs) (mo
 	}
 	plan, err := delivery{
 		destination: args.destination, content: hostfile.Content{Source: transport.BytesSource([]byte(text))},
-		name: filepath.Base(path), sourceMode: modeBits(info.Mode()),
+		name: filepath.Base(path), sourceMode: modeBits(info.Mode()), local: info,
 	}.observeAndPlan(ctx, host)
 	plan.Result.Set("src", args.Src)
 	return plan, err

@@ -130,6 +130,9 @@ func planTree(ctx context.Context, host *module.Host, args copyArgs, items []ite
 	if args.Checksum != "" {
 		return module.Plan{}, errors.New("checksum is for one file, and src is a folder")
 	}
+	if err := host.Turn.Alone(); err != nil {
+		return module.Plan{}, err
+	}
 	root := args.Dest
 	if !strings.HasSuffix(args.Src, "/") {
 		root = hostfile.Join(root, path.Base(args.Src))

@@ -27,7 +27,7 @@ type args struct {
 	Permanent  bool   `arg:"permanent" doc:"Change the stored settings, which count from the next reload. It works while firewalld is stopped."`
 	Immediate  bool   `arg:"immediate" doc:"Change the running firewall. It is implied without permanent."`
 	Offline    bool   `arg:"offline" doc:"With permanent, pass over immediate if firewalld is stopped."`
-	Timeout    int    `arg:"timeout" min:"0" doc:"The seconds after which the running firewall drops a new port, service, protocol, rich_rule or icmp_block."`
+	Timeout    int    `arg:"timeout,seconds" min:"0" doc:"The seconds after which the running firewall drops a new port, service, protocol, rich_rule or icmp_block."`
 }
 
 // Module returns the firewalld module.

@@ -121,7 +121,7 @@ func (a apt) addSimulation(left work, said answer.Answer) (work, error) {
 	output, status := readCaptured(said, "simulation")
 	switch {
 	case status > 0 && a.checkMode && len(left.install) > 0:
-		left.warnings = append(left.warnings, "a real run fails unless an earlier task mends this: "+failureMessage(output, status))
+		left.warnings = append(left.warnings, "a real run fails unless an earlier task fixes this: "+failureMessage(output, status))
 	case status > 0:
 		return left, errors.New(failureMessage(output, status))
 	}

@@ -18,11 +18,11 @@ import (
 
 type aptArgs struct {
 	Names   []string `arg:"name" aliases:"package,pkg" doc:"The packages. A name may have wildcards, and a version as NAME=1.2*. \"*\" with state: latest upgrades all."`
-	State   string   `arg:"state" default:"present" choices:"present,absent,latest,build-dep,fixed,installed,removed" doc:"build-dep installs what building the packages needs, and fixed mends broken dependencies."`
+	State   string   `arg:"state" default:"present" choices:"present,absent,latest,build-dep,fixed,installed,removed" doc:"build-dep installs what building the packages needs, and fixed fixes broken dependencies."`
 	Deb     string   `arg:"deb" doc:"A .deb file on the host or at a URL, to install with what it needs."`
 	Upgrade string   `arg:"upgrade" default:"no" choices:"no,yes,safe,full,dist" doc:"Upgrade all packages. yes and safe remove none; full and dist may."`
 	Refreshing
-	ValidTime       int      `arg:"cache_valid_time" min:"0" doc:"Refresh the lists of packages if they are older than this many seconds."`
+	ValidTime       int      `arg:"cache_valid_time,seconds" min:"0" doc:"Refresh the lists of packages if they are older than this many seconds."`
 	UpdateCache     *bool    `arg:"update_cache" aliases:"update-cache" doc:"Refresh the lists first. By itself, that is a change if they differ afterwards. Check mode does not do it."`
 	Purge           bool     `arg:"purge" doc:"Remove configuration files with their packages."`
 	Autoremove      bool     `arg:"autoremove" doc:"Remove the dependencies that nothing needs any more."`
@@ -39,7 +39,7 @@ type aptArgs struct {
 	Force           bool     `arg:"force" doc:"The same as allow_downgrade, allow_unauthenticated and allow_change_held_packages together."`
 	ModuleDeps      bool     `arg:"auto_install_module_deps" doc:"It has no effect, since no Python is needed."`
 	ForceAptGet     bool     `arg:"force_apt_get" doc:"Either way, apt-get is used."`
-	LockTimeout     int      `arg:"lock_timeout" default:"60" min:"0" doc:"How many seconds to wait for another apt to end."`
+	LockTimeout     int      `arg:"lock_timeout,seconds" default:"60" min:"0" doc:"How many seconds to wait for another apt to end."`
 }
 
 var plainWord = regexp.MustCompile(`^\w[\w.+=/~-]*$`)

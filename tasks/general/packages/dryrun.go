@@ -52,7 +52,7 @@ func (r request) failedDryRun(output string, status int) (work, error) {
 	}
 	return work{
 		install:  []string{strings.Join(r.subcommand, " ")},
-		warnings: []string{"a real run fails unless an earlier task mends this: " + failureMessage(output, status)},
+		warnings: []string{"a real run fails unless an earlier task fixes this: " + failureMessage(output, status)},
 	}, nil
 }
 

@@ -24,7 +24,7 @@ type packageArgs struct {
 	Use            string   `arg:"use" default:"auto" choices:"auto,apt,dnf,yum,zypper" doc:"The package manager."`
 	UpdateCache    bool     `arg:"update_cache" aliases:"update-cache,expire-cache" doc:"Refresh the lists of packages first. That alone is no change, and check mode does not do it."`
 	AllowDowngrade bool     `arg:"allow_downgrade" doc:"Let a version in name replace a later one."`
-	LockTimeout    int      `arg:"lock_timeout" default:"300" min:"0" doc:"How many seconds to wait for another apt or zypper to end. dnf and yum wait without limit."`
+	LockTimeout    int      `arg:"lock_timeout,seconds" default:"300" min:"0" doc:"How many seconds to wait for another apt or zypper to end. dnf and yum wait without limit."`
 	forwarded
 }
 

@@ -16,7 +16,7 @@ import (
 // Refreshing is the arguments of a module that runs apt-get update.
 type Refreshing struct {
 	Retries  int `arg:"update_cache_retries" default:"5" min:"1" doc:"How many times to try to refresh the lists."`
-	MaxDelay int `arg:"update_cache_retry_max_delay" default:"12" min:"0" doc:"The most seconds between two tries."`
+	MaxDelay int `arg:"update_cache_retry_max_delay,seconds" default:"12" min:"0" doc:"The most seconds between two tries."`
 }
 
 // Refresh runs apt-get update, and fails if any source cannot be read.

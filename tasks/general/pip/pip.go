@@ -175,7 +175,7 @@ func planPip(ctx context.Context, host *module.Host, args pipArgs) (plan module.
 	case err != nil && (!host.CheckMode || errors.Is(err, transport.ErrUnreachable) || ctx.Err() != nil):
 		return plan, err
 	case err != nil:
-		plan.Result.Warnings = []string{err.Error() + "; a real run fails unless an earlier task mends it"}
+		plan.Result.Warnings = []string{err.Error() + "; a real run fails unless an earlier task fixes it"}
 	case missing && args.State == "absent" || !missing && args.isSettled(listing):
 		return plan, nil
 	case host.CheckMode && !missing && args.State != "absent":

@@ -21,7 +21,7 @@ type serviceArgs struct {
 	Use       string `arg:"use" default:"auto" choices:"auto,systemd,sysvinit,service" doc:"The service manager. auto takes systemd on a host that was booted by it."`
 	Arguments string `arg:"arguments" aliases:"args" doc:"More words for an init script. Not for systemd."`
 	Pattern   string `arg:"pattern" doc:"For an init script without status: the service runs if the process list has this text. Not for systemd."`
-	Sleep     int    `arg:"sleep" min:"0" doc:"Seconds between stop and start, when an init script is restarted. Not for systemd."`
+	Sleep     int    `arg:"sleep,seconds" min:"0" doc:"Seconds between stop and start, when an init script is restarted. Not for systemd."`
 }
 
 func (a serviceArgs) Validate() error {

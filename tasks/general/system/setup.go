@@ -26,7 +26,7 @@ type setupArgs struct {
 	Subsets  []string `arg:"gather_subset" default:"all" doc:"Which of all, min, hardware, network and virtual to gather; a leading ! leaves one out. Ansible's finer names select the subset that holds them."`
 	FactPath string   `arg:"fact_path" default:"/etc/ansible/facts.d" doc:"The host's folder of .fact files, which become ansible_local: JSON, INI, or programs that print either."`
 	Parallel bool     `arg:"parallel" doc:"It has no effect, since one script gathers everything."`
-	Timeout  int      `arg:"gather_timeout" default:"2" min:"1" doc:"How many seconds to wait for the size of a mount, and for DNS."`
+	Timeout  int      `arg:"gather_timeout,seconds" default:"2" min:"1" doc:"How many seconds to wait for the size of a mount, and for DNS."`
 }
 
 // subset is a part of the facts, with the sh that finds them out.

@@ -92,7 +92,7 @@ func (u unit) manager(options ...string) systemd {
 }
 
 func (u unit) command(action string) string {
-	// To stop and its like, --force means something far more drastic.
+	// To stop and its peers, --force means something far more drastic.
 	switch linking := slices.Contains([]string{"enable", "disable", "mask", "unmask"}, action); {
 	case linking && u.Force:
 		return u.manager("--force").control(action)

@@ -17,7 +17,7 @@ import (
 )
 
 type pauseArgs struct {
-	Seconds *float64 `arg:"seconds" max:"1000000000" doc:"How long to wait: whole seconds, and at least one."`
+	Seconds *float64 `arg:"seconds,seconds" max:"1000000000" doc:"How long to wait: whole seconds, and at least one."`
 	Minutes *float64 `arg:"minutes" max:"10000000" doc:"The same in whole minutes."`
 	Prompt  string   `arg:"prompt" doc:"Text to show. Without a time, the task waits for a line from the terminal."`
 	Echo    bool     `arg:"echo" default:"true" doc:"Show what is typed."`

@@ -17,10 +17,10 @@ import (
 )
 
 type rebootArgs struct {
-	Timeout        int      `arg:"reboot_timeout" default:"600" min:"1" doc:"Seconds to wait for the host to come back."`
-	Before         int      `arg:"pre_reboot_delay" doc:"Seconds to wait before the reboot."`
-	After          int      `arg:"post_reboot_delay" doc:"Seconds to wait once the host is back."`
-	ConnectTimeout int      `arg:"connect_timeout" min:"1" doc:"Seconds that one attempt to reach the host may take, if more than 30."`
+	Timeout        int      `arg:"reboot_timeout,seconds" default:"600" min:"1" doc:"Seconds to wait for the host to come back."`
+	Before         int      `arg:"pre_reboot_delay,seconds" doc:"Seconds to wait before the reboot."`
+	After          int      `arg:"post_reboot_delay,seconds" doc:"Seconds to wait once the host is back."`
+	ConnectTimeout int      `arg:"connect_timeout,seconds" min:"1" doc:"Seconds that one attempt to reach the host may take, if more than 30."`
 	Test           string   `arg:"test_command" doc:"A shell command that succeeds once the host is fit for use."`
 	Command        string   `arg:"reboot_command" doc:"The shell command that reboots the host, if not reboot."`
 	SearchPaths    []string `arg:"search_paths" doc:"Folders in which to look first for that command."`

@@ -24,7 +24,7 @@ type waitForArgs struct {
 	Path    string   `arg:"path" doc:"A file."`
 	State   string   `arg:"state" default:"started" choices:"started,present,stopped,absent,drained" doc:"started and present wait for the port or file to be there, stopped and absent for it to be gone, and drained for the port to have no connections."`
 	Search  string   `arg:"search_regex" doc:"A pattern to find in the file's last 8 MiB, or in what the port says first. ^ and $ match at each line. It cannot look ahead, behind or back."`
-	Timeout int      `arg:"timeout" default:"300" min:"0" doc:"Seconds to wait, delay included. With neither port nor path, the task waits this long and succeeds."`
+	Timeout int      `arg:"timeout,seconds" default:"300" min:"0" doc:"Seconds to wait, delay included. With neither port nor path, the task waits this long and succeeds."`
 	Exclude []string `arg:"exclude_hosts" doc:"Clients whose connections drained does not count."`
 	Active  []string `arg:"active_connection_states" default:"ESTABLISHED,FIN_WAIT1,FIN_WAIT2,SYN_RECV,SYN_SENT,TIME_WAIT" choices:"ESTABLISHED,SYN_SENT,SYN_RECV,FIN_WAIT1,FIN_WAIT2,TIME_WAIT,CLOSE,CLOSE_WAIT,LAST_ACK,LISTEN,CLOSING" doc:"The states of the connections that drained counts."`
 	Message string   `arg:"msg" doc:"The error to give if the time runs out."`

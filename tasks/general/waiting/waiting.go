@@ -19,9 +19,9 @@ func Modules() module.Table {
 
 // Polling is the arguments that the modules which poll share.
 type Polling struct {
-	Delay          int `arg:"delay" min:"0" doc:"Seconds to wait before the first look."`
-	Sleep          int `arg:"sleep" default:"1" min:"0" doc:"Seconds between looks."`
-	ConnectTimeout int `arg:"connect_timeout" default:"5" min:"1" doc:"Seconds that one attempt to connect may take."`
+	Delay          int `arg:"delay,seconds" min:"0" doc:"Seconds to wait before the first look."`
+	Sleep          int `arg:"sleep,seconds" default:"1" min:"0" doc:"Seconds between looks."`
+	ConnectTimeout int `arg:"connect_timeout,seconds" default:"5" min:"1" doc:"Seconds that one attempt to connect may take."`
 }
 
 var errTimeout = errors.New("timed out")
@@ -53,7 +53,7 @@ func waitPlan(wait func(ctx context.Context, result *module.Result) error) modul
 }
 
 type connectionArgs struct {
-	Timeout int `arg:"timeout" default:"600" min:"0" doc:"Seconds to wait, after delay."`
+	Timeout int `arg:"timeout,seconds" default:"600" min:"0" doc:"Seconds to wait, after delay."`
 	Polling
 }
 

@@ -35,7 +35,7 @@ func RestartJob(title, text string) job.Job {
 
 // Restarting is the arguments of a module that may restart a driver or a host.
 type Restarting struct {
-	RebootTimeout int `arg:"reboot_timeout" default:"1200" min:"1" doc:"Seconds to wait for the host to come back from a reboot."`
+	RebootTimeout int `arg:"reboot_timeout,seconds" default:"1200" min:"1" doc:"Seconds to wait for the host to come back from a reboot."`
 	disruption.Consent
 }
 

@@ -71,12 +71,12 @@ func (w *Work) Warn(format string, values ...any) {
 }
 
 // Missing returns err, except in check mode, where an earlier task may have been
-// about to mend it.
+// about to fix it.
 func (w *Work) Missing(err error) error {
 	if !w.Host.CheckMode {
 		return err
 	}
-	w.Warn("%v; a real run fails unless something before this mends it", err)
+	w.Warn("%v; a real run fails unless something before this fixes it", err)
 	return nil
 }
 

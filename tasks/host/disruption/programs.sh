@@ -27,7 +27,7 @@ lends_card() {
 
 {
 	# shellcheck disable=SC2010 # one ls reads every link, where readlink would take a process for each
-	(cd "$root/proc" && ls -ln . [0-9]*/fd) | grep -E '^[0-9]+/fd:$|-> /dev/infiniband/(uverbs|rdma_cm)|-> /dev/vfio/.*[0-9]$' |
+	(cd "$root/proc" && exec ls -ln . [0-9]*/fd) | grep -E '^[0-9]+/fd:$|-> /dev/infiniband/(uverbs|rdma_cm)|-> /dev/vfio/.*[0-9]$' |
 		while read -r line; do
 			case $line in
 			*'-> /dev/vfio/'*) [ "$pid" ] && lends_card "$line" && describe_program "$pid" && say "domain $pid" && pid= ;;
@@ -39,10 +39,15 @@ lends_card() {
 	# Only root sees others' open files, but the kernel tells anyone who has a protection
 	# domain, which all traffic needs. Listing queue pairs would query the card for each.
 	if command -v rdma >/dev/null; then
-		rdma resource show pd | sed -n 's/.* pid \([1-9][0-9]*\) *\(comm \)\{0,1\}/\1 /p' | sort -u |
-			while read -r pid command; do
-				describe_program "$pid" "${command:-a program}"
-				say "domain $pid"
-			done
+		seen=' '
+		rdma resource show pd | while read -r line; do
+			case $line in *' pid '[1-9]*) line=${line#* pid } ;; *) continue ;; esac
+			pid=${line%% *}
+			case $seen in *" $pid "*) continue ;; esac
+			case $line in *' comm '*) line=${line#* comm } ;; *) line='a program' ;; esac
+			seen="$seen$pid "
+			describe_program "$pid" "$line"
+			say "domain $pid"
+		done
 	fi
 } 2>/dev/null

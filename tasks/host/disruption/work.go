@@ -12,7 +12,7 @@ import (
 	"rdmarun/internal/slurm"
 	"rdmarun/internal/text/answer"
 	"rdmarun/tasks/host/script"
-	"rdmarun/tasks/host/sysroot"
+	"rdmarun/transport"
 )
 
 //go:embed jobs.sh
@@ -73,8 +73,17 @@ func (w Work) Reason() string {
 
 // FindWork asks the host. idle names more programs that are no work.
 func FindWork(ctx context.Context, host *module.Host, idle []string) (Work, error) {
-	said, err := sysroot.Ask(ctx, host, "looking for jobs", jobsScript.Text()+programsScript.Text()+"say end")
-	return workOf(parseUsers(said), host.Slurm.OwnJobs(), idle), err
+	const doing = "looking for jobs"
+	root, err := host.Sysroot()
+	if err != nil {
+		return Work{}, err
+	}
+	// It is asked after every round.
+	result, err := host.Ask(ctx, module.Question{Topic: doing, Command: transport.Command{
+		Script: script.SystemPath + answer.Writer + jobsScript.With("root", root) + programsScript.Text() + "say end", Environment: []string{"LC_ALL=C"}, Brief: true,
+	}})
+	output, err := module.OutputOf(doing, result, err)
+	return workOf(parseUsers(answer.Parse(output)), host.Slurm.OwnJobs(), idle), err
 }
 
 func workOf(u users, ownJobs, idle []string) Work {

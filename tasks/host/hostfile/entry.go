@@ -140,6 +140,7 @@ const (
 	statFormat = "%f/%u/%g/%s/%h/%b/%o/%i/%d/%t/%T/%x/%y/%z/%U/%G/%n//"
 	statFields = 17
 	statEnd    = "//\n"
+	statTime   = "2006-01-02 15:04:05.000000000 -0700"
 )
 
 func parseEntries(text string) ([]Entry, error) {

@@ -19,8 +19,8 @@ func (s Survey) mayGlance() bool {
 
 // glanceOr returns sh that runs look only where a glance will not do.
 func (s Survey) glanceOr(look string) string {
-	return fmt.Sprintf("%sif %s && missing %s && plain %s; then list_folders %[4]s; prove_missing %[3]s; else\n%[5]sfi\n",
-		glanceFunctions.Text(), script.IsRoot, shellWords(slices.Concat(s.Paths, s.Hash)), shellWords(s.Above), look)
+	return fmt.Sprintf("if %s && missing %s && plain %s; then list_folders %[3]s; prove_missing %[2]s; else\n%[4]sfi\n",
+		script.IsRoot, shellWords(slices.Concat(s.Paths, s.Hash)), shellWords(s.Above), look)
 }
 
 func (v *View) addGlance() {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -51,6 +52,10 @@ type View struct {
 	Content string
 
 	entries map[string]Entry
+	// read is the path of Content, and question the script that read it.
+	read, question string
+	// edited is the file whose entry is foreseen rather than seen.
+	edited string
 }
 
 // At returns the entry of a path that was asked for.
@@ -70,6 +75,8 @@ const ownProcess = "/proc/self/fd"
 //go:embed survey.sh
 var surveyFunctions script.File
 
+var functions = answer.Writer + surveyFunctions.With("format", statFormat) + glanceFunctions.Text()
+
 // batchSize is a number of paths that any program takes at once.
 const batchSize = 200
 
@@ -81,13 +88,13 @@ func batches(paths []string) []string {
 	return lists.Map(slices.Collect(slices.Chunk(paths, batchSize)), shellWords)
 }
 
-func (s Survey) script(glance bool) string {
+func (s Survey) script(glance bool, mostContent int) string {
 	var out strings.Builder
 	if len(s.First) > 0 {
 		out.WriteString("{\n" + script.Steps(s.First...) + "} >/dev/null\n")
 	}
 	// From here on, stderr holds only the messages about what could not be seen.
-	out.WriteString(answer.Writer + "section errors >&2\n" + surveyFunctions.With("format", statFormat) + askAbsence)
+	out.WriteString("section errors >&2\n" + askAbsence)
 	paths := slices.Concat(s.Paths, s.Hash, s.Above)
 	if len(paths) > 0 {
 		paths = append(paths, ownProcess, noFile, noFolder)
@@ -114,9 +121,9 @@ func (s Survey) script(glance bool) string {
 	}
 	out.WriteString("section umask; umask\n" + s.Attributes.lookupScript() + s.Extra + "\nsection content\n")
 	if s.Read != "" {
-		fmt.Fprintf(&out, "[ -f %[1]s ] && head -c %d %[1]s\n", script.Path(Tidy(s.Read)), MostContent+1)
+		fmt.Fprintf(&out, "[ -f %[1]s ] && head -c %d %[1]s\n", script.Path(Tidy(s.Read)), mostContent+1)
 	}
-	return out.String() + "exit 0"
+	return out.String() + "true"
 }
 
 // Run asks the host. A path that cannot be seen is an error, never absent.
@@ -127,11 +134,35 @@ func (s Survey) Run(ctx context.Context, host *module.Host) (*View, error) {
 	return s.ask(ctx, host, s.mayGlance())
 }
 
+// sender returns the way to the host, and whether that may answer ahead of a loop's earlier items.
+func (s Survey) sender(host *module.Host) (send func(context.Context, transport.Command) (transport.Result, error), ahead bool) {
+	switch {
+	case len(s.First) > 0:
+		return func(ctx context.Context, command transport.Command) (transport.Result, error) {
+			return host.Change(ctx, transport.Step{Command: &command})
+		}, false
+	case s.Tree != "" || s.Large:
+		return host.Run, false
+	}
+	return host.Look, host.Turn.LooksAhead()
+}
+
 func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View, error) {
-	var stdout strings.Builder
-	result, err := host.Run(ctx, transport.Command{Script: s.script(glance), Environment: []string{"LC_ALL=C"}, Stdout: &stdout, Brief: true})
+	send, ahead := s.sender(host)
+	mostContent := MostContent
+	if ahead {
+		mostContent = mostEarlyContent
+	}
+	question := s.script(glance, mostContent)
+	result, err := send(ctx, transport.Command{
+		Functions: functions, Script: question, Environment: []string{"LC_ALL=C"}, MostBytes: math.MaxInt, Brief: true, Tidy: s.Extra == "",
+	})
 	if err != nil {
 		return nil, err
+	}
+	if view := s.drafted(host, question); view != nil {
+		view.Wanted, err = s.Attributes.resolve(view, host.CheckMode)
+		return view, err
 	}
 	if result.Status != 0 {
 		return nil, errors.New(module.ErrorOutput(result))
@@ -142,14 +173,19 @@ func (s Survey) ask(ctx context.Context, host *module.Host, glance bool) (*View,
 		}
 		return nil, err
 	}
-	view, err := parseView(answer.Parse(stdout.String()))
-	if err != nil {
+	view, err := parseView(answer.Parse(string(result.Stdout)))
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(view.Content) > MostContent {
+	case len(view.Content) > mostContent && ahead:
+		return s.ask(ctx, host, glance)
+	case len(view.Content) > mostContent:
 		return nil, fmt.Errorf("%s is larger than %d MiB", s.Read, MostContent>>20)
 	}
-	view.Wanted, err = s.Attributes.resolve(view, host.CheckMode)
+	view.read, view.question = s.Read, question
+	if view.Wanted, err = s.Attributes.resolve(view, host.CheckMode); ahead {
+		s.vouch(host, view)
+	}
 	return view, err
 }
 

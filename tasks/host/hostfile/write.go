@@ -80,6 +80,8 @@ type Write struct {
 	// Edit marks content that was made from the old file's, and so must not
 	// replace a file that has changed since.
 	Edit bool
+	// before is the old file's content, where the view has it.
+	before *string
 	// AsTarget gives a file that replaces a link the mode and owner of the file that it led to.
 	AsTarget bool
 }
@@ -94,21 +96,29 @@ type Change struct {
 	Diffs []module.Diff
 	// Apply is nil if there is nothing to do.
 	Apply func(ctx context.Context) error
-	// push is set if Apply is that push, and no validation needs the files before it.
-	push *transport.Push
+	// These let ApplyAll do for many files what Apply does for one.
+	push       func() transport.Push
+	attributes Changes
 }
 
-// ApplyAll applies the changes of a folder's files, with one flush for many.
+// ApplyAll applies the changes of a folder's files, with few commands and one flush for many.
 func ApplyAll(ctx context.Context, host *module.Host, changes []Change) error {
 	var pushes []transport.Push
+	var attributes Changes
 	for _, change := range changes {
-		if change.push != nil {
-			pushes = append(pushes, *change.push)
-		} else if change.Apply != nil {
+		switch {
+		case change.push != nil:
+			pushes = append(pushes, change.push())
+		case !change.Replaces:
+			attributes.owners, attributes.modes = append(attributes.owners, change.attributes.owners...), append(attributes.modes, change.attributes.modes...)
+		default:
 			if err := change.Apply(ctx); err != nil {
 				return err
 			}
 		}
+	}
+	if err := script.Do(ctx, host, "setting attributes", attributes.Commands()...); err != nil {
+		return err
 	}
 	return host.PushAll(ctx, pushes)
 }
@@ -126,6 +136,9 @@ func Retry(err error, again func() error) error {
 // Plan compares the wish with the view, which holds the file's folder.
 func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change, error) {
 	old := w.Old
+	if w.Edit && view.read != "" {
+		w.before = &view.Content
+	}
 	switch {
 	case old.Path == "":
 		return Change{}, errors.New("the path is a link that leads nowhere")
@@ -153,22 +166,25 @@ func (w Write) Plan(ctx context.Context, host *module.Host, view *View) (Change,
 		}
 		change.Diffs = append([]module.Diff{diff}, attributeDiff(base, change.After)...)
 	}
-	prepare, err := w.prepareScript(host, change, view.Self)
-	change.Apply = func(ctx context.Context) error { return w.land(ctx, host, prepare) }
-	if w.Content.Source != nil && w.Checker == "" {
-		change.push = new(w.push(prepare))
+	change.Apply = func(ctx context.Context) error { return w.land(ctx, host, view, change) }
+	// A validation may need the files before it.
+	if w.Checker == "" {
+		change.push = func() transport.Push { return w.push(host, change, view.Self, true) }
 	}
-	return change, err
+	return change, w.Check()
 }
 
 // PlanAttributes is Plan for a file whose content is right.
 func (w Write) PlanAttributes(host *module.Host) Change {
-	var changes Changes
-	change := Change{After: changes.Add(w.Old, w.Wanted)}
-	change.Diffs = changes.Diffs
-	if commands := changes.Commands(); len(commands) > 0 {
+	var change Change
+	change.After = change.attributes.Add(w.Old, w.Wanted)
+	change.Diffs = change.attributes.Diffs
+	if commands := change.attributes.Commands(); len(commands) > 0 {
 		change.Apply = func(ctx context.Context) error {
-			return script.Do(ctx, host, "setting the attributes of "+w.Old.Path, commands...)
+			command := transport.Command{Script: script.Steps(commands...), Environment: []string{"LC_ALL=C"}, Brief: true, Tidy: true}
+			result, err := host.Change(ctx, transport.Step{Command: &command})
+			_, err = module.OutputOf("setting the attributes of "+w.Old.Path, result, err)
+			return err
 		}
 	}
 	return change
@@ -194,7 +210,8 @@ func unlessOwned(wanted, self Entry, chown string) string {
 	return `[ -O "$staged" ] 2>/dev/null && [ -G "$staged" ] || ` + chown
 }
 
-func (w Write) prepareScript(host *module.Host, change Change, self Entry) (string, error) {
+// prepareScript leaves to finish, for a file of a batch, the commands that it can share with the others.
+func (w Write) prepareScript(host *module.Host, change Change, self Entry, batched bool) (prepare string, finish []string) {
 	steps := []string{"mode_kept= old=" + script.Path(w.Old.Path)}
 	if w.Old.Kind == Regular {
 		// Only root can give a file away; others keep what they can, as in Ansible.
@@ -206,42 +223,58 @@ func (w Write) prepareScript(host *module.Host, change Change, self Entry) (stri
 	} else {
 		steps = append(steps, defaultLabel)
 	}
-	setMode := chmod(change.After.Mode) + ` "$staged"`
-	if ownership := w.Wanted.ownership(); ownership != "" {
-		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`))
-	} else if !w.Wanted.Mode.IsSet() {
-		setMode = `[ -n "$mode_kept" ] || ` + setMode
+	setMode := chmod(change.After.Mode)
+	switch ownership := w.Wanted.ownership(); {
+	case ownership == "" && !w.Wanted.Mode.IsSet() && w.Old.Kind == Regular:
+		steps = append(steps, `[ -n "$mode_kept" ] || `+setMode+` "$staged"`)
+	case ownership == "" && batched:
+		finish = []string{setMode}
+	case batched:
+		finish = []string{"chown " + ownership, setMode}
+	case ownership == "":
+		steps = append(steps, setMode+` "$staged"`)
+	default:
+		steps = append(steps, unlessOwned(change.After, self, "chown "+ownership+` "$staged"`), setMode+` "$staged"`)
 	}
-	steps = append(steps, setMode)
-	checker, err := w.checkerCommand()
-	if checker != "" {
+	// Plan has refused what is malformed.
+	if checker, _ := w.checkerCommand(); checker != "" {
 		steps = append(steps, "("+script.Exports(host)+"exec "+checker+`) </dev/null >&2 || { echo "failed to validate: exit status $?" >&2; false; }`)
 	}
 	if w.Edit {
-		steps = append(steps, fmt.Sprintf(`[ ! -e "$old" ] || case $(sha256sum <"$old") in %s|%s) ;; *) exit %d ;; esac`,
-			transport.Quote(w.Old.SHA256+"  -"), transport.Quote(w.Content.SHA256()+"  -"), transport.StatusConflict))
+		steps = append(steps, w.unlessChanged())
 	}
 	if change.BackupPath != "" {
 		steps = append(steps, `cp -p "$old" `+script.Path(change.BackupPath), "flush "+script.Path(change.BackupPath))
 	}
-	return script.Steps(steps...), err
+	return script.Steps(steps...), finish
 }
 
-func (w Write) land(ctx context.Context, host *module.Host, prepare string) error {
-	if w.Content.Source == nil {
-		return script.Do(ctx, host, "copying to "+w.Old.Path,
-			transport.FlushFunction+`staged=; trap 'rm -f "$staged"' EXIT; trap 'exit 143' HUP INT TERM`,
-			"staged=$(mktemp "+script.Path(Join(Parent(w.Old.Path), ".rdmarun.XXXXXXXX"))+")",
-			"cat "+script.Path(w.Content.Remote.Path)+` >"$staged"`,
-			`flush "$staged"`,
-			prepare+`mv -fT "$staged" "$old"`)
+// unlessChanged returns sh that gives up an edit, if another writer has made something else of the file.
+func (w Write) unlessChanged() string {
+	untouched := `[ ! -e "$old" ]`
+	if w.before != nil && transport.IsShortText([]byte(*w.before)) {
+		untouched += ` || holds "$old" ` + transport.Quote(*w.before)
 	}
-	_, err := host.Push(ctx, w.push(prepare))
+	return fmt.Sprintf(`%s || case $(sha256sum <"$old") in %s|%s) ;; *) exit %d ;; esac`,
+		untouched, transport.Quote(w.Old.SHA256+"  -"), transport.Quote(w.Content.SHA256()+"  -"), transport.StatusConflict)
+}
+
+func (w Write) land(ctx context.Context, host *module.Host, view *View, change Change) error {
+	step := transport.Step{Push: new(w.push(host, change, view.Self, false))}
+	if w.Edit && host.Turn.Shares() {
+		return w.landEdit(ctx, host, view, change.After, step)
+	}
+	_, err := host.Change(ctx, step)
 	return err
 }
 
-func (w Write) push(prepare string) transport.Push {
-	return transport.Push{Source: w.Content.Source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare, BriefPrepare: w.Checker == ""}
+func (w Write) push(host *module.Host, change Change, self Entry, batched bool) transport.Push {
+	prepare, finish := w.prepareScript(host, change, self, batched)
+	source := w.Content.Source
+	if source == nil {
+		source = transport.HostSource(script.Operand(w.Content.Remote.Path), w.Content.Remote.Size)
+	}
+	return transport.Push{Source: source, Path: script.Operand(w.Old.Path), Differs: true, Prepare: prepare, BriefPrepare: w.Checker == "", Finish: finish}
 }
 
 // mostDiffBytes is Ansible's max_diff_size.
@@ -252,6 +285,8 @@ func (w Write) contentDiff(ctx context.Context, host *module.Host) (module.Diff,
 	old := Content{Remote: w.Old.Followed()}
 	if old.Remote.Kind != Regular {
 		old = Content{Source: transport.BytesSource(nil)}
+	} else if w.before != nil {
+		old = Content{Source: transport.BytesSource([]byte(*w.before))}
 	}
 	if max(old.Size(), w.Content.Size()) <= mostDiffBytes {
 		var err error

@@ -28,7 +28,7 @@ type Options struct {
 	State         string `arg:"state" default:"present" choices:"present,absent" doc:"absent removes rdmarun's files for the interface, with the addresses, partition and Soft-RoCE device that they define."`
 	Manager       string `arg:"manager" default:"auto" choices:"auto,netplan,networkmanager,ifupdown,networkd" doc:"What holds the addresses and MTU."`
 	TakeOver      bool   `arg:"take_over" doc:"Outrank another definition of the interface, whose file is left as it is. Nothing of that definition applies any more, including its routes."`
-	RollbackAfter int    `arg:"rollback_after" default:"90" min:"5" max:"3600" doc:"The seconds for which the host waits to be reached again before it undoes a change."`
+	RollbackAfter int    `arg:"rollback_after,seconds" default:"90" min:"5" max:"3600" doc:"The seconds for which the host waits to be reached again before it undoes a change."`
 	disruption.Consent
 }
 

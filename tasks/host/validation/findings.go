@@ -2,7 +2,11 @@ package validation
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
@@ -70,4 +74,23 @@ func RecallHealth(fleet module.Fleet, hosts []rdma.Candidate) {
 			}
 		}
 	}
+}
+
+// FatalError is what fatal fails a host with. It spares a vouched-for host the failures that have no culprit.
+func FatalError(name string, learnt record.Update, vouched bool) error {
+	var reasons []string
+	for _, f := range learnt.Findings {
+		if f.Severity == record.SeverityFail && (len(f.Hosts) == 0 && !vouched || slices.Contains(f.Hosts, name)) {
+			reasons = append(reasons, f.Summary)
+		}
+	}
+	for _, untested := range learnt.Untested {
+		if learnt.CoverageShort && untested.Host == name {
+			reasons = append(reasons, fmt.Sprintf("not tested: %s", untested.Reason))
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(slices.Compact(reasons), "\n"))
 }

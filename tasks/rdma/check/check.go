@@ -44,7 +44,7 @@ func Module() *module.Module {
 		Summary: "Check every layer of the fabric without sending traffic, and name what is wrong.",
 		Details: "Looks at cards, drivers, links, modules, PCIe, MTU, RoCE settings, limits and versions in one round trip, and compares " +
 			"each host with its peers and with expect. It changes nothing, and runs in check mode too. Without root some " +
-			"things cannot be read; the finding not_checked lists them. A registered result has the host's findings, and if it has GPUs, gpu_memory (cuda or rocm) and gpu_devices, the ports beside them.",
+			"things cannot be read; the finding not_checked lists them. A registered result has the host's findings, and if it has GPUs, gpu_memory (cuda or rocm) and gpu_devices, the ports beside them. gpu_hosts counts the hosts that have GPUs.",
 		Example: "- rdma_check:\n    expect:\n      firmware: {MT_0000000223: 20.39.1002}\n      rate: 200\n      ports: 8\n" +
 			"    ignore: [cpu_governor, node07/mlx5_3/1]\n    fatal: true\n",
 	}, Run)
@@ -56,7 +56,7 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 	hosts := make([]*check.Host, len(members))
 	var group sync.WaitGroup
 	for i, member := range members {
-		group.Go(func() { hosts[i], result.Hosts[i].Err = inspect(ctx, member) })
+		group.Go(func() { hosts[i], result.Hosts[i].Err = inspect(ctx, fleet, member) })
 	}
 	group.Wait()
 	if err := ctx.Err(); err != nil {
@@ -82,6 +82,7 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 		learnt.Untested = append(learnt.Untested, record.Untested{Host: absent.Name, Reason: absent.Reason})
 	}
 	own := sortByHost(judged)
+	withGPUs := int64(lists.Count(answered, func(host *check.Host) bool { return host.Software.Machine.GPUs > 0 }))
 	for i, member := range members {
 		outcome := &result.Hosts[i]
 		if hosts[i] == nil {
@@ -91,6 +92,7 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 		outcome.Result.Set("findings", append([]any{}, own[member.Name].findings...))
 		machine := hosts[i].Software.Machine
 		outcome.Result.Set("gpu_memory", machine.GPUMemory)
+		outcome.Result.Set("gpu_hosts", withGPUs)
 		outcome.Result.Set("gpu_devices", lists.Map(machine.GPUPorts, func(id string) any { return strings.TrimPrefix(id, member.Name+"/") }))
 		for _, stray := range hosts[i].Strays() {
 			outcome.Result.Warnings = append(outcome.Result.Warnings, fmt.Sprintf("ignore: there is no port %s", stray))
@@ -104,12 +106,12 @@ func Run(ctx context.Context, fleet module.Fleet, members []validation.Member[Ar
 	return result, nil
 }
 
-func inspect(ctx context.Context, member validation.Member[Arguments]) (*check.Host, error) {
+func inspect(ctx context.Context, fleet module.Fleet, member validation.Member[Arguments]) (*check.Host, error) {
 	lock, err := job.LockFile(member.Host)
 	if err := cmp.Or(member.Vars.Err(validation.Fabric, validation.Unused), err); err != nil {
 		return nil, err
 	}
-	found, said, err := facts.Inspect(ctx, member.Host, checkScript.With("lock", lock))
+	found, said, err := facts.InspectFor(ctx, fleet, Name, member.Host, facts.Gathered(checkScript.With("lock", lock)))
 	if err != nil {
 		return nil, err
 	}

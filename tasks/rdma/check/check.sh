@@ -34,7 +34,9 @@ read_link() {
 	return 0
 }
 
-say uid "$(id -u)"
+while read -r name _ content _; do
+	[ "$name" = Uid: ] && say uid "$content" && break
+done </proc/self/status
 # shellcheck disable=SC3045 # every shell of Linux has it
 say memlock "$(ulimit -l)"
 while read -r name content; do
@@ -92,8 +94,9 @@ for netdev in "$root"/sys/class/net/*; do
 done
 IFS=. read -r content name </proc/uptime && say uptime "$content"
 if [ -n "$found" ] && capture dmesg; then
-	printf '%s\n' "$answer" | grep -iE ':[0-9a-f]{2}\.[0-7]:? .*(link (is )?down|cable|sufficient power|temperature|heat|fatal|compromised)' |
-		tail -n 1000 | say_lines dmesg
+	if events=$(printf '%s\n' "$answer" | grep -iE ':[0-9a-f]{2}\.[0-7]:? .*(link (is )?down|cable|sufficient power|temperature|heat|fatal|compromised)'); then
+		printf '%s\n' "$events" | tail -n 1000 | say_lines dmesg
+	fi
 	say dmesg/status "$status"
 fi &
 
@@ -108,6 +111,11 @@ grep -qsxE '(mst)?flint(_ext)?|(mlx|mst)fw(manager|reset)|mlxup|mlxburn' "$root"
 [ -z "$burning" ] || say burning yes
 
 slots=' '
+# Where both are installed, the first may not work.
+flint=flint
+has flint && { ! has mstflint || { capture flint --version && [ "$status" != 127 ]; }; } || flint=mstflint
+# One call tells whether the kernel knows of any flash.
+[ -n "$found" ] && [ -z "$burning" ] && capture devlink dev info && case $answer in *stored:*) ;; *) false ;; esac && devlink=yes || devlink=
 for device in "$root"/sys/class/infiniband/*; do
 	rdma=${device##*/}
 	if resolve "$device/device/driver/module"; then
@@ -132,10 +140,10 @@ for device in "$root"/sys/class/infiniband/*; do
 		fi
 		if [ -n "$flash" ] && [ -e "$device/board_id" ]; then
 			# The driver tells anyone, and without opening the flash.
-			ask "devlink/$rdma" devlink dev info "pci/$address"
+			[ -n "$devlink" ] && ask "devlink/$rdma" devlink dev info "pci/$address"
 			case $?:$answer in
 			0:*stored:*) ;;
-			*) either "flint/$rdma" flint mstflint -d "$address" query ;;
+			*) ask "flint/$rdma" "$flint" -d "$address" query ;;
 			esac
 		fi
 		# mlxlink knows only the cards that give each port a function of its own.

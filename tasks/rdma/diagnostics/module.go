@@ -23,8 +23,8 @@ type arguments struct {
 	Include        []string `arg:"include" choices:"ibdiagnet,routes,ibping,tcpdump" doc:"What else to gather. These load the fabric or capture traffic."`
 	MaxHosts       int      `arg:"max_hosts" default:"16" min:"1" doc:"The most culprits to gather from, the gravest first."`
 	MaxMB          float64  `arg:"max_mb" default:"8" min:"0.001" max:"256" doc:"The MiB to keep of each tool's output."`
-	Timeout        float64  `arg:"timeout" default:"60" min:"1" max:"3600" doc:"Seconds that each tool may take; ibdiagnet gets ten times as long."`
-	CaptureSeconds float64  `arg:"capture_seconds" default:"10" min:"1" max:"600" doc:"How long tcpdump runs on each port."`
+	Timeout        float64  `arg:"timeout,seconds" default:"60" min:"1" max:"3600" doc:"Seconds that each tool may take; ibdiagnet gets ten times as long."`
+	CaptureSeconds float64  `arg:"capture_seconds,seconds" default:"10" min:"1" max:"600" doc:"How long tcpdump runs on each port."`
 	SnapLength     int      `arg:"snap_length" default:"128" min:"64" max:"4352" doc:"The bytes that tcpdump keeps of each packet."`
 }
 

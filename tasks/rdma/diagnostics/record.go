@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"rdmarun/internal/record"
+	"rdmarun/internal/text/hostlist"
 )
 
 // addRecord stores what the run knows so far.
@@ -21,7 +21,11 @@ func (g *gathering) addRecord() {
 			remark = "cut at max_mb"
 			break
 		}
-		if test.Status != record.TestPass {
+		switch {
+		case test.Passed():
+		case len(test.Members) > 0:
+			fmt.Fprintf(&text, "== round %d, %s on %s: %s %s\n-- %s\n%s\n", test.Round, test.Tool, hostlist.Fold(test.Hosts()), test.Status, test.Error, test.ClientCommand, test.ClientOutput)
+		default:
 			fmt.Fprintf(&text, "== round %d, %s from %s to %s: %s %s\n", test.Round, test.Tool, test.Client, test.Server, test.Status, test.Error)
 			fmt.Fprintf(&text, "-- server: %s\n%s\n-- client: %s\n%s\n", test.ServerCommand, test.ServerOutput, test.ClientCommand, test.ClientOutput)
 		}

@@ -3,7 +3,6 @@ package facts
 
 import (
 	"context"
-	_ "embed"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,16 +11,12 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
-	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
-	"rdmarun/internal/text/answer"
-	"rdmarun/tasks/host/script"
-	"rdmarun/tasks/host/sysfs"
 	"rdmarun/transport"
 )
 
-//go:embed facts.sh
-var factsScript script.File
+// Name is the module's.
+const Name = "rdma_facts"
 
 // Topic names the answer of Inspect.
 const Topic = "facts"
@@ -32,7 +27,7 @@ const Timeout = 2 * time.Minute
 // Module returns rdma_facts.
 func Module() *module.Module {
 	return module.New(module.Info{
-		Name:    "rdma_facts",
+		Name:    Name,
 		Summary: "Find the RDMA ports of a host.",
 		Details: "Reads sysfs in one round trip, for any vendor and any device name, and changes nothing. " +
 			"The fact rdma has devices (their names) and ports, each with id, device, port, state, physical_state, link_layer, " +
@@ -41,7 +36,7 @@ func Module() *module.Module {
 			"The variable rdma_sysroot prefixes the paths below /sys and /proc.",
 		Example: "- rdma_facts:\n- debug:\n    msg: \"{{ ansible_facts.rdma.ports | map(attribute='id') | list }}\"\n",
 	}, func(ctx context.Context, host *module.Host, _ struct{}) (module.Plan, error) {
-		facts, _, err := Inspect(ctx, host, "")
+		facts, _, err := InspectFor(ctx, module.Fleet{}, Name, host, "")
 		if err != nil {
 			return module.Plan{}, err
 		}
@@ -53,32 +48,6 @@ func Module() *module.Module {
 			Update:   learnt,
 		}}, nil
 	})
-}
-
-// Inspect reads a host's ports. In the same round trip it runs more, which may
-// use the functions of facts.sh, and returns the whole answer.
-func Inspect(ctx context.Context, host *module.Host, more string) (*rdma.Host, answer.Answer, error) {
-	root, err := host.Sysroot()
-	if err != nil {
-		return nil, nil, err
-	}
-	text := script.SystemPath + answer.Writer + sysfs.Functions.Text() + sysfs.NVSwitches.Text() +
-		factsScript.With("root", root, "tools", strings.Join(tool.Tools(), " "), "counters", strings.Join(rdma.StandingCounters(), " "))
-	result, err := host.Ask(ctx, module.Question{
-		Topic: Topic, Command: transport.Command{Script: text + more + "wait\nsay end", Timeout: Timeout, Environment: []string{"LC_ALL=C"}},
-	})
-	output, err := module.OutputOf("reading the RDMA devices", result, err)
-	if err != nil {
-		return nil, nil, err
-	}
-	said := answer.Parse(output)
-	for _, lines := range said {
-		for i := range lines {
-			lines[i] = strings.TrimSpace(lines[i])
-		}
-	}
-	found, err := rdma.ParseHost(host.Name, said)
-	return found, said, err
 }
 
 func unreadable(facts *rdma.Host) []string {

@@ -1,35 +1,5 @@
-# Follows the functions that read the ports and find the NVSwitches. It forks for nothing that sysfs tells.
-# Expects $root, $tools and $counters. A script that follows may use its functions and variables.
-exec 2>/dev/null
-
-has() { command -v "$1" >/dev/null; }
-
-# capture TOOL... sets $answer to what a tool prints within its deadline, and $status. It fails if there is no such tool.
-capture() {
-	has "$1" || return
-	has timeout && set -- timeout -k 10 10 "$@"
-	answer=$("$@" 2>&1 </dev/null)
-	status=$?
-}
-
-# ask KEY TOOL... shows what a tool prints, and how it ended.
-ask() {
-	asked=$1
-	shift
-	capture "$@" || return 127
-	printf '%s\n' "$answer" | say_lines "$asked"
-	say "$asked/status" "$status"
-	return "$status"
-}
-
-# from_uevent FOLDER NAME sets $content.
-from_uevent() {
-	while IFS='=' read -r name content; do
-		[ "$name" = "$2" ] && return
-	done <"$1/uevent"
-	content=
-	return 1
-}
+# Follows ask.sh, and the functions that read the ports and find the NVSwitches. It forks for nothing that sysfs tells.
+# Expects $root, $tools and $counters. A script that follows may use $found, $roce and $nvswitches.
 
 # show_qos NETDEV
 show_qos() {
@@ -150,3 +120,6 @@ if [ -n "$roce" ]; then
 	capture ip -o route show table all && printf '%s\n' "$answer" | grep -m 4096 ' via ' | say_lines gateway
 fi
 [ -z "$found" ] || ask address ip -o addr show
+say kept/found "$found"
+say kept/roce "$roce"
+say kept/nvswitches "$nvswitches"

@@ -15,7 +15,7 @@ query() {
 
 # verify FILE PSID VERSION. Of an encrypted image flint checks only the device data, whatever it says.
 verify() {
-	"$flint" -i "$1" verify || fail "$flint finds the image for $2 unsound, or is too old for it; nothing was burned"
+	"$flint" -i "$1" verify || fail "$flint finds the image for $2 damaged, or is too old for it; nothing was burned"
 	query -i "$1"
 	[ "$psid $version" = "$2 $(plain "$3")" ] || fail "$flint reads the image as '$psid $version', not '$2 $3'; nothing was burned"
 }

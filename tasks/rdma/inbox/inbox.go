@@ -23,7 +23,7 @@ type inboxArgs struct {
 	Source   string   `arg:"tools_repository" doc:"The deb line of another release of Debian or Ubuntu. It is pinned so low that only tools, and what they need, come from it."`
 	Tools    []string `arg:"tools" doc:"The packages to take from that release, if not perftest alone."`
 	Perftest
-	Timeout int `arg:"timeout" default:"60" min:"0" doc:"Seconds to wait for the cards' devices to appear."`
+	Timeout int `arg:"timeout,seconds" default:"60" min:"0" doc:"Seconds to wait for the cards' devices to appear."`
 }
 
 func (a inboxArgs) Validate() error {

@@ -17,7 +17,7 @@ type ofedArgs struct {
 	Src              string    `arg:"src" doc:"On the control machine: an MLNX_OFED .tgz or .iso, a doca-host .deb or .rpm, or a folder or glob of them, from which each host gets the newest for its distribution and architecture."`
 	Checksum         []string  `arg:"checksum" doc:"The SHA-256 that src must have, as sha256:HEX. For a folder, a list that has each bundle's."`
 	State            string    `arg:"state" default:"present" choices:"present,absent" doc:"Whether the vendor's driver is to be installed or removed."`
-	AddKernelSupport bool      `arg:"add_kernel_support" doc:"Rebuild MLNX_OFED for the running kernel. One host builds, and like hosts get its result."`
+	AddKernelSupport bool      `arg:"add_kernel_support" doc:"Rebuild MLNX_OFED for the running kernel. One host builds, and matching hosts get its result."`
 	ExtraArgs        arguments `arg:"extra_args" doc:"More options for mlnxofedinstall, as a list or a line. Changing them does not cause a new install."`
 	UpdateFirmware   bool      `arg:"update_firmware" doc:"Let mlnxofedinstall burn the firmware in its bundle. rdma_firmware is safer: the installer hides a failed burn."`
 	Restart          restart   `arg:"restart" default:"none" doc:"How an installed driver is loaded: none, openibd (or true) to restart the driver, or reboot."`

@@ -23,7 +23,7 @@ var installScript script.File
 // installFunctions come before each command of a job.
 func installFunctions() string { return adapter.ToolPath + modulesScript.Text() + installScript.Text() }
 
-// The statuses of an install that was refused before it began, and of one that with_module found wanting.
+// The statuses of an install that was refused before it began, and of one that with_module found faulty.
 const statusPrerequisite, statusNoModule = 172, 175
 
 // explainInstaller says what an exit status of mlnxofedinstall means.

@@ -42,7 +42,7 @@ func (t *ofedTask) rebuilt(ctx context.Context, result *module.Result) (bundle, 
 		shared.path = cached
 	}
 	if shared.path == "" && len(shared.failures) >= mostFailures {
-		return bundle{}, fmt.Errorf("not built, since the build for kernel %s failed on like hosts: %s", t.stack.kernel, shared.failures[0])
+		return bundle{}, fmt.Errorf("not built, since the build for kernel %s failed on matching hosts: %s", t.stack.kernel, shared.failures[0])
 	}
 	if shared.path == "" {
 		shared.path, err = t.build(ctx, cached, result)

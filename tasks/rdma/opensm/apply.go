@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/module"
@@ -25,13 +26,8 @@ func (t *opensmTask) apply(ctx context.Context, result *module.Result) error {
 	}
 	// The wait is part of the step, so that a standby's turn comes only once its master is back.
 	return t.step(c).Do(ctx, t.host, func() error {
-		if err := t.carryOut(ctx, c); err != nil {
+		if err := t.carryOut(ctx, c, result); err != nil {
 			return err
-		}
-		if !t.absent() {
-			if err := t.awaitMaster(ctx, result); err != nil {
-				return err
-			}
 		}
 		return t.confirm(ctx)
 	})
@@ -71,20 +67,16 @@ func (t *opensmTask) install(ctx context.Context, c change) (err error) {
 	return vet(ctx, t.host, t.opensmArgs)
 }
 
-func (t *opensmTask) carryOut(ctx context.Context, c change) (err error) {
-	var before, after []string
+func (t *opensmTask) configure(ctx context.Context, c change) (err error) {
+	var before []string
 	for _, guid := range c.remove {
 		before = append(before, systemctl("disable", unitName(guid)), systemctl("stop", unitName(guid)), transport.Quote("rm", "-f", staleMark(guid)))
 	}
 	if !t.absent() {
 		before = append(before, sysfs.LoadUMAD, transport.Quote("mkdir", "-p", "-m", "755", configFolder, cacheFolder))
 	}
-	for _, guid := range c.enable {
-		after = append(after, systemctl("enable", unitName(guid)))
-	}
 	for _, guid := range c.restart {
 		before = append(before, transport.Quote("touch", staleMark(guid)))
-		after = append(after, systemctl("restart", unitName(guid)), transport.Quote("rm", "-f", staleMark(guid)))
 	}
 	if err := t.do(ctx, "preparing OpenSM's services", before...); err != nil {
 		return err
@@ -99,11 +91,34 @@ func (t *opensmTask) carryOut(ctx context.Context, c change) (err error) {
 		if t.installation, err = observeInstallation(ctx, t.host); err != nil {
 			return err
 		}
-		if err := t.refuseUnmanaged(false); err != nil {
-			return err
-		}
+		return t.refuseUnmanaged(false)
 	}
-	return t.do(ctx, "starting OpenSM", after...)
+	return nil
+}
+
+// carryOut lets one host at a time join the election. Two managers that start together can miss each other, and each is then
+// master, and sees only itself, until a later sweep. The turn comes first, so that no host waits for it with its manager stopped.
+func (t *opensmTask) carryOut(ctx context.Context, c change, result *module.Result) error {
+	release, err := t.host.Memo.Lock(ctx, "subnet manager election")
+	if err != nil {
+		return err
+	}
+	joined := sync.OnceFunc(release)
+	defer joined()
+	if err := t.configure(ctx, c); err != nil || t.absent() {
+		return err
+	}
+	var commands []string
+	for _, guid := range c.enable {
+		commands = append(commands, systemctl("enable", unitName(guid)))
+	}
+	for _, guid := range c.restart {
+		commands = append(commands, systemctl("restart", unitName(guid)), transport.Quote("rm", "-f", staleMark(guid)))
+	}
+	if err := t.do(ctx, "starting OpenSM", commands...); err != nil {
+		return err
+	}
+	return t.awaitMaster(ctx, result, joined)
 }
 
 func (t *opensmTask) writeFiles(ctx context.Context, files map[string]string) error {

@@ -64,6 +64,11 @@ func (e *election) readLog(log string) {
 	}
 }
 
+// joining is true until the instance stands by, or has set the fabric up as its master.
+func (e *election) joining() bool {
+	return e.port.Linked() && e.unit.running() && e.own.state != "standby" && (e.own.state != "master" || e.listed == 0)
+}
+
 func (e *election) obstacle() string {
 	var problem string
 	switch on := "OpenSM on " + e.port.String(); {
@@ -123,10 +128,14 @@ func (t *opensmTask) observeElections(ctx context.Context) ([]election, error) {
 	return elections, nil
 }
 
-func (t *opensmTask) awaitMaster(ctx context.Context, result *module.Result) error {
+// awaitMaster calls joined once no instance is still joining, since what else is amiss may be another host's to fix.
+func (t *opensmTask) awaitMaster(ctx context.Context, result *module.Result, joined func()) error {
 	var elections []election
 	err := converge.Verify(ctx, t.host, t.Timeout, result, func() (obstacles []string, err error) {
 		elections, err = t.observeElections(ctx)
+		if !slices.ContainsFunc(elections, func(e election) bool { return e.joining() }) {
+			joined()
+		}
 		for _, e := range elections {
 			if obstacle := e.obstacle(); obstacle != "" {
 				obstacles = append(obstacles, obstacle)

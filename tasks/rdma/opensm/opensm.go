@@ -21,7 +21,7 @@ type opensmArgs struct {
 	RoutingEngine engines     `arg:"routing_engine" doc:"The engines to try in turn, such as ftree and updn. OpenSM's default and last resort is minhop, unless the list has no_fallback."`
 	Partitions    []partition `arg:"partitions" doc:"The partitions. The default one, with all ports and IPoIB, is added if it is left out. Without this argument OpenSM reads the distribution's partitions.conf, if there is one."`
 	Options       options     `arg:"options" doc:"Other keys of opensm.conf, such as sweep_interval or subnet_prefix."`
-	Timeout       int         `arg:"timeout" default:"120" min:"1" doc:"Seconds to wait for a master and active ports."`
+	Timeout       int         `arg:"timeout,seconds" default:"120" min:"1" doc:"Seconds to wait for a master and active ports."`
 	disruption.Consent
 }
 
@@ -48,7 +48,7 @@ func Module() *module.Module {
 
 Options are checked before the run, and again by the host's own OpenSM. An instance is restarted only if its files change. The task then waits until a master is elected and the ports are active, and says why if they are not.
 
-Stopping or restarting a running manager is refused without force on a host with jobs, other RDMA users or the only subnet manager. Hosts with a manager take turns.
+Stopping or restarting a running manager is refused without force on a host with jobs, other RDMA users or the only subnet manager. Hosts with a manager take turns, and so do those that start one.
 
 The result has instances, a list with port, guid, state (master or standby), master_guid, routing_engine (the master's, from its log), service and log.`,
 		Example: `- name: Run a primary and a standby subnet manager
@@ -98,7 +98,7 @@ func planOpenSM(ctx context.Context, host *module.Host, args opensmArgs) (plan m
 	case t.absent():
 		plan.Result.Set("instances", []any{})
 	case len(change.diffs) == 0:
-		err = t.awaitMaster(ctx, &plan.Result)
+		err = t.awaitMaster(ctx, &plan.Result, func() {})
 	case t.program != "":
 		err = vet(ctx, host, args)
 	}

@@ -153,3 +153,23 @@ func TestAnUnsettledElectionIsNoSuccess(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextManagerStartsOnceThisOneHasJoinedOrCannot(t *testing.T) {
+	up, running := sysfs.Port{State: "INIT", PhysicalState: "LinkUp"}, unit{"ActiveState": "active"}
+	for name, c := range map[string]struct {
+		election
+		want bool
+	}{
+		"silent":           {election{port: up, unit: running}, true},
+		"discovering":      {election{port: up, unit: running, own: manager{state: "discover"}}, true},
+		"in a first sweep": {election{port: up, unit: running, own: manager{state: "master"}}, true},
+		"master":           {election{port: up, unit: running, own: manager{state: "master"}, listed: 1}, false},
+		"standby":          {election{port: up, unit: running, own: manager{state: "standby"}}, false},
+		"crashed":          {election{port: up}, false},
+		"without a link":   {election{port: sysfs.Port{State: "DOWN", PhysicalState: "Polling"}, unit: running}, false},
+	} {
+		if got := c.joining(); got != c.want {
+			t.Errorf("%s: joining is %v", name, got)
+		}
+	}
+}

@@ -6,28 +6,10 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/internal/text/hostlist"
 )
-
-// byteSize is a message size, with perftest's suffixes K and M.
-type byteSize int
-
-func (*byteSize) TypeName() string { return "size" }
-
-func (s *byteSize) Decode(v any) error {
-	text, unit := strings.ToUpper(strings.TrimSpace(value.Text(v))), int64(1)
-	for i, suffix := range []string{"K", "M"} {
-		if number, found := strings.CutSuffix(text, suffix); found && unit == 1 {
-			text, unit = number, 1<<(10*(i+1))
-		}
-	}
-	n, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || n < 1 || n*unit > 1<<30 {
-		return fmt.Errorf("%s is not a size from 1 byte to 1024M, such as 65536, 64K or 1M", value.Repr(v))
-	}
-	*s = byteSize(n * unit)
-	return nil
-}
 
 // extraArgs are flags given as one string, or as a list of words.
 type extraArgs tool.Options
@@ -71,13 +53,16 @@ func (*namedPair) TypeName() string { return "pair" }
 
 func (p *namedPair) Decode(v any) error {
 	ends, _ := v.([]any)
+	if text, ok := v.(string); ok {
+		ends = lists.Map(hostlist.Split(text, '+'), func(end string) any { return end })
+	}
 	if keyed, ok := v.(*value.Dict); ok && keyed.Len() == 2 {
 		client, _ := keyed.Get("client")
 		server, _ := keyed.Get("server")
 		ends = []any{client, server}
 	}
 	if len(ends) != 2 || ends[0] == nil || ends[1] == nil {
-		return fmt.Errorf("%s is not a client and a server, such as [node1/mlx5_0, node2/mlx5_0]", value.Repr(v))
+		return fmt.Errorf("%s is not a client and a server, such as node1/mlx5_0+node2/mlx5_0", value.Repr(v))
 	}
 	*p = namedPair{value.Text(ends[0]), value.Text(ends[1])}
 	return nil

@@ -3,7 +3,7 @@ package perftest
 import (
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 	"strconv"
 
 	"rdmarun/internal/rdma/perftest/tool"
@@ -24,25 +24,25 @@ type Arguments struct {
 
 // Shared are the arguments that must be the same on all hosts.
 type Shared struct {
-	Tool       string      `arg:"tool" default:"ib_write_bw" choices:"ib_write_bw,ib_read_bw,ib_send_bw,ib_atomic_bw,ib_write_lat,ib_read_lat,ib_send_lat,ib_atomic_lat" doc:"The perftest program."`
-	Pattern    string      `arg:"pattern" default:"auto" choices:"auto,pairs,ring,all-pairs,one-to-all,incast,cross-rail,loopback,soak,bisection" doc:"How ports are paired. Only auto and soak retest a suspect with other partners."`
-	Pairs      []namedPair `arg:"pairs" doc:"The only tests to run, each as [client, server]. An end is a port, a host/device, or a host for all its rails."`
-	Hub        string      `arg:"hub" doc:"The host in the middle of one-to-all and incast. By default the first."`
-	Partners   []string    `arg:"partners" doc:"Inventory hosts outside the batch to test its hosts against. Only as many idle ones as are needed take part."`
-	Duration   int         `arg:"duration" default:"5" min:"1" max:"604800" doc:"Seconds of traffic in each bandwidth test, or in the whole of a soak."`
-	Iterations int         `arg:"iterations" min:"5" max:"100000000" doc:"Messages in each test, in place of duration. Latency is always counted, by default over 1000."`
-	Size       byteSize    `arg:"size" doc:"Bytes in a message, such as 65536 or 64K. By default 1M; 2 for latency, 8 for atomics, and mtu or else 1024 on UD."`
-	Sizes      []byteSize  `arg:"sizes" doc:"Several message sizes, in place of size."`
+	Tool       string                `arg:"tool" default:"ib_write_bw" choices:"ib_write_bw,ib_read_bw,ib_send_bw,ib_atomic_bw,ib_write_lat,ib_read_lat,ib_send_lat,ib_atomic_lat" doc:"The perftest program."`
+	Pattern    string                `arg:"pattern" default:"auto" choices:"auto,pairs,ring,all-pairs,one-to-all,incast,cross-rail,loopback,soak,bisection" doc:"How ports are paired. Only auto and soak retest a suspect with other partners."`
+	Pairs      []namedPair           `arg:"pairs" doc:"The only tests to run, each as [client, server] or client+server. An end is a port, a host/device, or a host for all its rails."`
+	Hub        string                `arg:"hub" doc:"The host in the middle of one-to-all and incast. By default the first."`
+	Partners   []string              `arg:"partners" doc:"Inventory hosts outside the batch to test its hosts against. Only as many idle ones as are needed take part."`
+	Duration   int                   `arg:"duration,seconds" default:"5" min:"1" max:"604800" doc:"Seconds of traffic in each bandwidth test, or in the whole of a soak."`
+	Iterations int                   `arg:"iterations" min:"5" max:"100000000" doc:"Messages in each test, in place of duration. Latency is always counted, by default over 1000."`
+	Size       validation.ByteSize   `arg:"size" doc:"Bytes in a message, such as 65536 or 64K. By default 1M; 2 for latency, 8 for atomics, and mtu or else 1024 on UD."`
+	Sizes      []validation.ByteSize `arg:"sizes" doc:"Several message sizes, in place of size."`
 	Tuning
 	Variants      []variant `arg:"variants" doc:"Settings to compare on the same pairs. The first is judged, and the others are compared with it. A single one is compared with the task's own settings."`
 	Bidirectional bool      `arg:"bidirectional" doc:"Send both ways at once. Figures and min_gbps are then sums."`
-	MinGbps       float64   `arg:"min_gbps" min:"0" doc:"The floor for bandwidth, in place of the one from each pair's link and slot. Of sizes below 64K it judges only the largest."`
+	MinGbps       float64   `arg:"min_gbps" min:"0" doc:"The threshold for bandwidth, in place of the one from each pair's link and slot. Of sizes below 64K it judges only the largest."`
 	MaxLatencyUs  float64   `arg:"max_latency_us" min:"0" doc:"The limit for latency at the smallest size, in microseconds."`
 	MinCoverage   float64   `arg:"min_coverage" default:"100" min:"0" max:"100" doc:"The percentage of the selected ports that must be measured or found at fault."`
-	Timeout       int       `arg:"timeout" min:"1" max:"172800" doc:"Seconds after which a test is ended. By default 30 more than it should take."`
+	Timeout       int       `arg:"timeout,seconds" min:"1" max:"172800" doc:"Seconds after which a test is ended. By default 30 more than it should take."`
 	ControlPorts  portRange `arg:"control_ports" default:"18515-32767" doc:"The TCP ports that servers may listen on. Each takes the lowest that is free."`
 	Lock          bool      `arg:"lock" default:"true" doc:"Keep other runs off the hosts while measuring, and leave out a host on which another perftest runs."`
-	LockWait      int       `arg:"lock_wait" default:"300" min:"0" max:"86400" doc:"Seconds to wait for hosts on which another run is measuring. After that their ports are untested."`
+	LockWait      int       `arg:"lock_wait,seconds" default:"300" min:"0" max:"86400" doc:"Seconds to wait for hosts on which another run is measuring. After that their ports are untested."`
 	ExtraArgs     extraArgs `arg:"extra_args" doc:"More flags for both ends. One that rdmarun also writes replaces it. Latency tests leave out those for bandwidth."`
 }
 
@@ -66,11 +66,13 @@ type variant struct {
 	Tuning
 }
 
+const largestSize = 1 << 30
+
 // Validate implements module.Validator.
 func (a Shared) Validate() error {
 	extra := tool.Options(a.ExtraArgs)
 	if text := extra.Value("-s"); text != "" {
-		if err := new(byteSize).Decode(text); err != nil {
+		if err := new(validation.ByteSize).Decode(text); err != nil {
 			return fmt.Errorf("extra_args: -s: %w", err)
 		}
 	}
@@ -80,6 +82,8 @@ func (a Shared) Validate() error {
 		return errors.New("partners needs the pattern auto, and no pairs")
 	case len(a.Pairs) > 0 && a.Pattern != "auto" && a.Pattern != "pairs":
 		return fmt.Errorf("pairs contradicts the pattern %s", a.Pattern)
+	case slices.Max(append(slices.Clone(a.Sizes), a.Size)) > largestSize:
+		return errors.New("size: a message has at most 1024M")
 	case a.Size > 0 && len(a.Sizes) > 0:
 		return errors.New("give size or sizes, not both")
 	case a.extra().Has("-s") && (a.Size > 0 || len(a.Sizes) > 0):
@@ -140,22 +144,9 @@ func (a Shared) unusedLimit() string {
 
 // sharedArguments returns the arguments on which all members must agree.
 func sharedArguments(members []validation.Member[Arguments]) (Shared, error) {
-	first := reflect.ValueOf(members[0].Args.Shared)
-	for _, field := range reflect.VisibleFields(first.Type()) {
-		for _, member := range members[1:] {
-			ours, theirs := first.FieldByIndex(field.Index), reflect.ValueOf(member.Args.Shared).FieldByIndex(field.Index)
-			if !field.Anonymous && !reflect.DeepEqual(ours.Interface(), theirs.Interface()) {
-				return Shared{}, fmt.Errorf("%s must be the same on all hosts, but is %s on %s and %s on %s: set it for all, or test the groups in separate plays",
-					field.Tag.Get("arg"), shown(ours), members[0].Name, shown(theirs), member.Name)
-			}
-		}
+	shared, err := validation.Agreed(members, func(m validation.Member[Arguments]) (string, Shared) { return m.Name, m.Args.Shared })
+	if err != nil {
+		return shared, err
 	}
-	return members[0].Args.Shared, members[0].Args.check()
-}
-
-func shown(field reflect.Value) string {
-	if field.IsZero() {
-		return "not set"
-	}
-	return fmt.Sprint(reflect.Indirect(field))
+	return shared, shared.check()
 }

@@ -63,8 +63,8 @@ func (r *runner) serverTimeout() time.Duration { return r.wait.listen + r.timeou
 // run runs calls to the functions of round.sh, whose numbers are indexes into processes.
 func (h *host) run(ctx context.Context, calls string, timeout time.Duration, processes []*process) {
 	result, err := h.Run(ctx, transport.Command{
-		Script:      script.SystemPath + script.Assign("root", h.root) + answer.Writer + roundScript.Text() + calls + "wait\n",
-		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Stdout: streamTo(processes),
+		Script:      script.SystemPath + script.Assign("root", h.Root) + answer.Writer + roundScript.Text() + calls + "wait\n",
+		Environment: []string{"LC_ALL=C"}, Timeout: timeout, Brief: true, Stdout: streamTo(processes),
 	})
 	if err == nil {
 		err = errors.New(module.ErrorOutput(result))
@@ -116,7 +116,7 @@ func (r *runner) runClients(ctx context.Context, d *duty, giveUp <-chan struct{}
 		case <-t.server.ready:
 		case <-giveUp:
 		}
-		if t.started = isClosed(t.server.ready) && t.server.listened; !t.started {
+		if t.started = module.IsClosed(t.server.ready) && t.server.listened; !t.started {
 			t.client.finish(nil)
 			continue
 		}
@@ -152,7 +152,7 @@ func (r *runner) runClients(ctx context.Context, d *duty, giveUp <-chan struct{}
 func (h *host) markDialing(ctx context.Context, tests []*test, timeout time.Duration) bool {
 	const synSent = "02"
 	result, err := h.Run(ctx, transport.Command{
-		Script: "cat -- " + transport.Quote(h.root+"/proc/net/tcp", h.root+"/proc/net/tcp6"), Timeout: timeout,
+		Script: "cat -- " + transport.Quote(h.Root+"/proc/net/tcp", h.Root+"/proc/net/tcp6"), Timeout: timeout,
 	})
 	if err != nil {
 		return false
@@ -165,9 +165,9 @@ func (h *host) markDialing(ctx context.Context, tests []*test, timeout time.Dura
 		}
 	}
 	for _, t := range tests {
-		t.dialing = t.dialing || !isClosed(t.client.done) && dialed[fmt.Sprintf("%04X", t.server.port)]
+		t.dialing = t.dialing || !module.IsClosed(t.client.done) && dialed[fmt.Sprintf("%04X", t.server.port)]
 	}
-	return len(dialed) > 0 && !slices.ContainsFunc(tests, func(t *test) bool { return !t.dialing && !isClosed(t.client.done) })
+	return len(dialed) > 0 && !slices.ContainsFunc(tests, func(t *test) bool { return !t.dialing && !module.IsClosed(t.client.done) })
 }
 
 // settle follows up a host whose programs had to be ended. It waits until they
@@ -187,7 +187,7 @@ func (r *runner) settle(ctx context.Context, d *duty) {
 	var pids []string
 	for _, p := range cutShort {
 		if errors.Is(p.err, transport.ErrUnreachable) {
-			d.err = p.err
+			d.Err = p.err
 			return
 		}
 		if p.pid > 1 && !p.exited {
@@ -206,12 +206,12 @@ func (r *runner) settle(ctx context.Context, d *duty) {
 	switch {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), silent):
-		d.err = silent
+		d.Err = silent
 	case errors.Is(err, transport.ErrTimeout):
 		d.stuck = true
-		d.warnings = append(d.warnings, fmt.Sprintf("perftest (process %s) outlived SIGKILL by %v: look in dmesg for a hung driver", strings.Join(pids, " or "), r.wait.exit))
+		d.Warnings = append(d.Warnings, fmt.Sprintf("perftest (process %s) outlived SIGKILL by %v: look in dmesg for a hung driver", strings.Join(pids, " or "), r.wait.exit))
 	default:
-		d.err = err
+		d.Err = err
 	}
 }
 

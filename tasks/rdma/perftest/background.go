@@ -29,7 +29,7 @@ func background(fleet module.Fleet, hosts []*host) perftest.Known {
 		}
 	}
 	for _, h := range hosts {
-		if h.err != nil {
+		if h.Err != nil {
 			continue
 		}
 		known.Versions[h.Name], known.Ignore[h.Name] = h.version(), h.Vars.Ignore

@@ -7,6 +7,7 @@ import (
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
+	"rdmarun/tasks/host/traffic"
 	"rdmarun/tasks/host/validation"
 )
 
@@ -29,8 +30,8 @@ func TestAJobThatBeginsVoidsItsHostsTests(t *testing.T) {
 	r := &runner{hosts: map[string]*host{}, wait: defaultTimeouts()}
 	r.wait.answer = r.wait.exit
 	for _, f := range fixtures {
-		r.hosts[f.Name] = &host{Member: validation.Member[Arguments]{Member: module.Member[Arguments]{Host: f.Host}}}
-		if err := r.hosts[f.Name].lookForJobs(t.Context()); err != nil {
+		r.hosts[f.Name] = &host{Member: validation.Member[Arguments]{Member: module.Member[Arguments]{Host: f.Host}}, Guard: traffic.Guard{On: f.Host}}
+		if err := traffic.Admit(t.Context(), nil, []*traffic.Guard{&r.hosts[f.Name].Guard}); err != nil {
 			t.Fatal(err)
 		}
 	}

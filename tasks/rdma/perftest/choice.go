@@ -28,8 +28,8 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 		missed = append(missed, record.Untested{Host: absent.Name, Reason: absent.Reason})
 	}
 	for _, h := range members {
-		if h.err != nil {
-			missed = append(missed, record.Untested{Host: h.Name, Reason: h.err.Error()})
+		if h.Err != nil {
+			missed = append(missed, record.Untested{Host: h.Name, Reason: h.Err.Error()})
 		}
 	}
 	validation.RecallPorts(fleet, candidates(members))
@@ -40,7 +40,7 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 	}
 	c.hosts, c.Untested = slices.Concat(members, c.hosts), append(missed, c.Untested...)
 	for _, h := range c.hosts {
-		h.err = cmp.Or(c.Mistakes[h.Name], h.err)
+		h.Err = cmp.Or(c.Mistakes[h.Name], h.Err)
 	}
 	switch pattern := perftest.Pattern(shared.Pattern); {
 	case len(shared.Pairs) > 0:
@@ -48,7 +48,7 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 	case pattern == perftest.Loopback:
 		c.Loop()
 	case shared.Hub != "" && (pattern == perftest.Incast || pattern == perftest.OneToAll):
-		if !slices.ContainsFunc(members, func(h *host) bool { return h.Name == shared.Hub && h.err == nil }) {
+		if !slices.ContainsFunc(members, func(h *host) bool { return h.Name == shared.Hub && h.Err == nil }) {
 			err = fmt.Errorf("hub: %q is not among the hosts that can be tested", shared.Hub)
 		}
 	}
@@ -58,7 +58,7 @@ func choose(ctx context.Context, fleet module.Fleet, members []*host, shared Sha
 func candidates(hosts []*host) []rdma.Candidate {
 	var all []rdma.Candidate
 	for _, h := range hosts {
-		if h.err == nil {
+		if h.Err == nil {
 			candidate := h.Vars.Candidate(h.facts)
 			candidate.Devices = h.Args.Devices
 			all = append(all, candidate)

@@ -2,21 +2,13 @@ package perftest
 
 import (
 	"context"
-	_ "embed"
-	"fmt"
-	"strings"
 	"time"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/perftest"
-	"rdmarun/internal/text/answer"
-	"rdmarun/tasks/host/script"
-	"rdmarun/transport"
+	"rdmarun/tasks/host/counters"
 )
-
-//go:embed counters.sh
-var countersScript script.File
 
 // readCounters returns the counters of some of the host's ports. Those of a host
 // that does not answer are unknown, and the test itself will find out why.
@@ -24,26 +16,8 @@ func (h *host) readCounters(ctx context.Context, ports []*rdma.Port, moment stri
 	if h.whyOut() != "" {
 		return nil
 	}
-	var text strings.Builder
-	text.WriteString(script.SystemPath + answer.Writer + countersScript.With("names", strings.Join(rdma.CounterFiles(), " ")))
-	for _, port := range ports {
-		folder := fmt.Sprintf("%s/sys/class/infiniband/%s/ports/%d", h.root, port.Device, port.Number)
-		text.WriteString("counters " + transport.Quote(port.Name(), folder, strings.TrimLeft(port.QoS.Netdev, "-")) + "\n")
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	result, err := h.Ask(ctx, module.Question{
-		Topic: module.CountersTopic, Detail: moment,
-		Command: transport.Command{Script: text.String(), Timeout: timeout, Environment: []string{"LC_ALL=C"}},
-	})
-	if err != nil {
-		return nil
-	}
-	lines, counters := answer.Parse(string(result.Stdout)), map[*rdma.Port]rdma.Counters{}
-	for _, port := range ports {
-		counters[port] = rdma.ParseCounters(lines[port.Name()])
-	}
-	return counters
+	read, _ := counters.Read(ctx, h.Host, ports, rdma.CounterNames(), moment, timeout)
+	return read
 }
 
 // runCounted runs a round between two readings of its ports' counters.

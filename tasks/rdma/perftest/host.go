@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/text/answer"
-	"rdmarun/tasks/host/disruption"
+	"rdmarun/tasks/host/traffic"
 	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/facts"
 )
@@ -19,34 +19,24 @@ import (
 // host is one member of an rdma_perftest task.
 type host struct {
 	validation.Member[Arguments]
-	root, controlAddress string
-	facts                *rdma.Host
+	traffic.Guard
+	controlAddress string
+	facts          *rdma.Host
 	// placement says where the cards and GPUs sit, and what binds a program near them.
 	placement answer.Answer
-
-	// claim is the latest try at its traffic lock, and barred says why that keeps it out of the tests.
-	claim  *claim
-	barred string
 
 	// firstPort is where the search for free control ports starts.
 	firstPort int
 	// unanswered holds the addresses at which some client failed to reach it.
 	unanswered map[string]bool
 
-	// err is set once the host has failed or is lost, and stuck if a program on it would not end.
-	err      error
-	stuck    bool
-	warnings []string
-	// busy says why the host must be left alone, and watched is set where a job would make it so.
-	busy    string
-	watched bool
-	// otherPerftests are those that ran when its lock was taken, and is nil until then.
-	otherPerftests map[disruption.Program]bool
+	// stuck is set if a program on it would not end.
+	stuck bool
 }
 
 // prepare reads the host's variables and its ports as they are now.
-func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
-	if h.root, err = h.Sysroot(); err != nil {
+func (h *host) prepare(ctx context.Context, fleet module.Fleet, shared Shared) (err error) {
+	if h.Root, err = h.Sysroot(); err != nil {
 		return err
 	}
 	if err := h.Vars.Err(validation.Ignore, validation.Expect, validation.Fabric); err != nil {
@@ -58,11 +48,13 @@ func (h *host) prepare(ctx context.Context, shared Shared) (err error) {
 	if strings.HasPrefix(h.controlAddress, "-") || strings.ContainsAny(h.controlAddress, "/ \t\n") {
 		return fmt.Errorf("rdma_control_address: %q is not an address or a host name", h.controlAddress)
 	}
-	found, said, err := facts.Inspect(ctx, h.Host, shared.placementQuery())
-	h.facts, h.placement = found, said
-	maps.DeleteFunc(h.placement, func(key string, _ []string) bool {
-		return !strings.HasPrefix(key, "place/") && !strings.HasSuffix(key, "/device")
-	})
+	found, said, err := facts.InspectFor(ctx, fleet, Name, h.Host, shared.placementQuery())
+	h.facts, h.placement = found, answer.Answer{}
+	for key, values := range said {
+		if strings.HasPrefix(key, "place/") || strings.HasSuffix(key, "/device") {
+			h.placement[strings.Clone(key)] = values
+		}
+	}
 	return err
 }
 

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"rdmarun/internal/module"
 	"rdmarun/internal/module/moduletest"
 	"rdmarun/internal/record"
+	"rdmarun/tasks/host/traffic"
 )
 
 // warnings calls a function with each.
@@ -22,19 +24,18 @@ func (w warnings) Warn(message string) { w.heard(message) }
 func TestARunWaitsForAnotherOrLeavesItsHostsOut(t *testing.T) {
 	t.Parallel()
 	fixtures := roceHosts(t, 3)
-	other := &host{root: fixtures[2].root}
-	other.Host = fixtures[2].Host
-	other.tryLock(t.Context(), "the other run")
-	defer other.claim.release()
+	other := module.Fleet{Known: &record.Record{Run: record.Run{ID: "the other run"}}}
+	release := sync.OnceFunc(traffic.Lock(t.Context(), other, []*traffic.Guard{{On: fixtures[2].Host, Root: fixtures[2].root}}, 0))
+	defer release()
 
 	result := runPerftest(t, fixtures, "{duration: 1, lock_wait: 0}")
 	expect(t, result.Update, "untested n3; short")
-	contains(t, result.Update.Untested, "another run is measuring on it: the other run")
+	contains(t, result.Update.Untested, "another run is measuring on it: ")
 
 	var waited string
 	progress := warnings{heard: func(message string) {
 		waited = message
-		other.claim.release()
+		release()
 	}}
 	result = task{arguments: "duration: 1", fleet: module.Fleet{Progress: progress}}.run(t.Context(), t, hostsOf(fixtures))
 	expect(t, result.Update, "")

@@ -16,7 +16,7 @@ var errNoPartition = errors.New("the ports have no partition in common of which 
 
 // notStarted is the outcome of a test that could not be set up. Ports that cannot reach each other have failed it.
 func notStarted(pair perftest.Pair, err error) perftest.Measurement {
-	o := perftest.Measurement{Pair: pair, Error: err.Error(), Void: true, Cause: tool.Cause{Fix: "Mend what the message names, or change the test's settings."}}
+	o := perftest.Measurement{Pair: pair, Error: err.Error(), Void: true, Cause: tool.Cause{Fix: "Fix what the message names, or change the test's settings."}}
 	if errors.Is(err, errNoPartition) {
 		o.Void, o.Cause = false, tool.Cause{
 			Kind: tool.Path, Meaning: err.Error(),
@@ -37,7 +37,7 @@ func (t *test) outcome(timeout time.Duration) perftest.Measurement {
 		o.ClientCommand = transport.Quote(t.client.words...)
 	}
 	for _, h := range []*host{t.clientHost, t.serverHost} {
-		if h.err != nil {
+		if h.Err != nil {
 			o.Error, o.Void = h.Name+" was lost during the test", true
 			return o
 		}

@@ -44,23 +44,23 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 		var next []*host
 		for _, name := range rest[:min(len(rest), max(wanted, len(reached)/2))] {
 			h := &host{}
-			if h.Host, h.err = fleet.Reach(name); h.err != nil {
+			if h.Host, h.Err = fleet.Reach(name); h.Err != nil {
 				h.Host = &module.Host{Name: name}
 			}
-			next = append(next, h)
+			h.On, next = h.Host, append(next, h)
 		}
 		admitPartners(ctx, fleet.Slurm, next)
 		module.InParallel(next, func(h *host) {
-			if h.err == nil {
-				h.err = h.prepareAsPartner(ctx, shared)
+			if h.Err == nil {
+				h.Err = h.prepareAsPartner(ctx, shared)
 			}
 		})
 		validation.RecallPorts(fleet, candidates(next))
 		reached = append(reached, next...)
 		selection, wanted = rdma.SelectWithPartners(candidates(members), candidates(reached), shared.Tool)
 	}
-	skipped := lists.Filter(reached, func(h *host) bool { return h.err != nil })
-	validation.WarnOfFirst(fleet, "rdma_perftest: partners left out: ", lists.Map(skipped, func(h *host) string { return h.Name + ": " + h.err.Error() }))
+	skipped := lists.Filter(reached, func(h *host) bool { return h.Err != nil })
+	validation.WarnOfFirst(fleet, "rdma_perftest: partners left out: ", lists.Map(skipped, func(h *host) string { return h.Name + ": " + h.Err.Error() }))
 	return selection, slices.DeleteFunc(reached, func(h *host) bool { return !selection.Partners[h.Name] })
 }
 
@@ -74,12 +74,12 @@ func soundFirst(fleet module.Fleet, names []string) []string {
 func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 	err := validation.RefuseBusy(ctx, h.Host)
 	if err == nil {
-		h.Args.IdlePrograms, err = disruption.IdlePrograms(h.Host)
+		h.IdlePrograms, err = disruption.IdlePrograms(h.Host)
 	}
 	if err != nil {
 		return err
 	}
-	h.watched = true
+	h.Watched = true
 	h.Vars = validation.ReadVariables(h.Variables.Lookup)
 	if h.Args.Devices, err = h.Vars.Devices, h.Vars.Err(validation.Devices); err != nil {
 		return err
@@ -87,5 +87,5 @@ func (h *host) prepareAsPartner(ctx context.Context, shared Shared) error {
 	if h.Args.GPUs, err = module.Variable[gpuChoice](h.Host, "rdma_perftest_gpus"); err != nil {
 		return err
 	}
-	return h.prepare(ctx, shared)
+	return h.prepare(ctx, module.Fleet{}, shared)
 }

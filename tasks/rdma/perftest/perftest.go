@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/clock"
+	"rdmarun/tasks/host/traffic"
 	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/topology"
 )
@@ -58,7 +59,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []validation.Membe
 	var acting []validation.Member[Arguments]
 	var present []*host
 	for i, member := range members {
-		hosts[i] = &host{Member: member}
+		hosts[i] = &host{Member: member, Guard: traffic.Guard{On: member.Host, AllowBusy: member.Args.AllowBusy, IdlePrograms: member.Args.IdlePrograms}}
 		if !member.CheckMode {
 			acting, present = append(acting, member), append(present, hosts[i])
 		}
@@ -81,7 +82,7 @@ func measure(ctx context.Context, fleet module.Fleet, members []validation.Membe
 	}
 	ctx, done := fleet.Slurm.Guard(ctx)
 	defer done()
-	present, left, err := admit(ctx, fleet.Slurm, present, shared)
+	present, left, err := admit(ctx, fleet, present, shared)
 	if err != nil {
 		return module.FleetResult{}, err
 	}

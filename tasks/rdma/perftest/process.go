@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"rdmarun/internal/module"
 	"rdmarun/internal/text/answer"
 )
 
@@ -39,15 +40,6 @@ func newProcess(words []string) *process {
 	return p
 }
 
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
-}
-
 func (p *process) hear(event, text string) {
 	keep := func(stream *strings.Builder) {
 		if stream.Len() < mostOutput {
@@ -65,11 +57,11 @@ func (p *process) hear(event, text string) {
 	case "exit":
 		p.status, p.exited = number, true
 	case "port":
-		if !isClosed(p.ready) {
+		if !module.IsClosed(p.ready) {
 			p.port = number
 		}
 	case "listening", "unseen":
-		if !isClosed(p.ready) {
+		if !module.IsClosed(p.ready) {
 			p.listened, p.unseen = true, event == "unseen"
 		}
 		p.closeReady()
@@ -82,7 +74,7 @@ func (p *process) hear(event, text string) {
 
 // finish notes that nothing more will be heard, and why if that is too early.
 func (p *process) finish(err error) {
-	if !isClosed(p.done) {
+	if !module.IsClosed(p.done) {
 		p.err = err
 	}
 	p.closeReady()

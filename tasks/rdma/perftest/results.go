@@ -1,10 +1,7 @@
 package perftest
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"rdmarun/internal/lists"
 	"rdmarun/internal/module"
@@ -35,9 +32,9 @@ func outcomes(hosts []*host, learnt record.Update, partners map[string]bool) mod
 		}
 		outcome.Result.Set("tests", lists.Map(tests[h.Name], testValue))
 		outcome.Result.Set("findings", lists.Map(findings, validation.FindingValue))
-		outcome.Result.Warnings, outcome.Err = h.warnings, h.err
-		if h.err == nil && h.Args.Fatal {
-			outcome.Err = fatalError(h.Name, learnt, passedWith(h.Name, tests[h.Name], partners))
+		outcome.Result.Warnings, outcome.Err = h.Warnings, h.Err
+		if h.Err == nil && h.Args.Fatal {
+			outcome.Err = validation.FatalError(h.Name, learnt, passedWith(h.Name, tests[h.Name], partners))
 		}
 	}
 	return result
@@ -55,23 +52,4 @@ func passedWith(host string, tests []record.Test, partners map[string]bool) bool
 		}
 		return r.Result != record.ResultPass || r.SendGbps == nil || r.ReceiveGbps == nil
 	})
-}
-
-// fatalError spares a vouched-for host the failures that have no culprit.
-func fatalError(name string, learnt record.Update, vouched bool) error {
-	var reasons []string
-	for _, f := range learnt.Findings {
-		if f.Severity == record.SeverityFail && (len(f.Hosts) == 0 && !vouched || slices.Contains(f.Hosts, name)) {
-			reasons = append(reasons, f.Summary)
-		}
-	}
-	for _, untested := range learnt.Untested {
-		if learnt.CoverageShort && untested.Host == name {
-			reasons = append(reasons, fmt.Sprintf("not tested: %s", untested.Reason))
-		}
-	}
-	if len(reasons) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(slices.Compact(reasons), "\n"))
 }

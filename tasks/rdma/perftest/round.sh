@@ -20,7 +20,7 @@ run() {
 	say "$id end"
 }
 
-read_sockets() { sockets=$(cat -- "$root/proc/net/tcp" "$root/proc/net/tcp6" 2>/dev/null); }
+read_sockets() { sockets=$(grep -hF ':0000 0A' -- "$root/proc/net/tcp" "$root/proc/net/tcp6" 2>/dev/null); }
 
 # listening HEXPORT. A connection to find out would use up the server's only accept.
 listening() {
@@ -50,10 +50,11 @@ serve() {
 # await_servers TICKS reports each server that listens, and after so many ticks of 50 ms
 # each that lives unseen, as in another network namespace. One that dies reports itself.
 await_servers() {
-	ticks=$1 paused=0
+	ticks=$1 paused=0 usual=16
+	for server in $pending; do usual=$((usual + 4)); done
 	while [ -n "$pending" ]; do
-		# A host that is slow to start a server is busy, and is asked ever less often.
-		pause=$((paused < 4 ? 1 : paused < 20 ? 4 : 16))
+		# A host that is slow to start its servers is busy, and is asked ever less often.
+		pause=$((paused < 4 ? 1 : paused < usual ? 4 : 16))
 		case $pending in
 		*:rdma_cm:*) sleep 1 ;; # its listener shows nowhere in /proc
 		*) sleep "0.$((pause / 2))$((pause % 2 * 5))" 2>/dev/null || sleep 1 ;;

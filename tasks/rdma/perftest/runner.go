@@ -60,7 +60,7 @@ func newRunner(hosts []*host, fleet module.Fleet, switches *topology.Watch, port
 	// Hosts that share TCP ports would all pick the same one, and a client could reach the wrong server.
 	taken := map[string]int{}
 	for _, h := range hosts {
-		if h.err == nil {
+		if h.Err == nil {
 			r.hosts[h.Name], h.unanswered = h, map[string]bool{}
 			h.firstPort = ports.first + taken[h.sharedNetwork()]%max(1, ports.last-ports.first+2-max(1, len(h.facts.Ports)))
 			taken[h.sharedNetwork()] += len(h.facts.Ports)
@@ -87,14 +87,12 @@ func (r *runner) runSize(ctx context.Context, account *perftest.Task, variants [
 
 // complete runs a series' rounds until it wants no more, or ctx ends.
 func (r *runner) complete(ctx context.Context, account *perftest.Task, s *perftest.Tester, series seriesPlan) {
-	withdrawn := map[*host]bool{}
 	withdraw := func() {
-		for _, h := range r.hosts {
-			if reason := h.whyOut(); reason != "" && !withdrawn[h] {
-				withdrawn[h] = true
-				s.Withdraw(h.Name, reason)
-			}
+		reasons := map[string]string{}
+		for name, h := range r.hosts {
+			reasons[name] = h.whyOut()
 		}
+		s.Withdraw(reasons)
 	}
 	withdraw()
 	r.timeout = series.timeout
@@ -106,7 +104,7 @@ func (r *runner) complete(ctx context.Context, account *perftest.Task, s *perfte
 			continue
 		}
 		seconds := slices.Max(lists.Map(next.Pairs, func(pair perftest.Pair) int { return cmp.Or(pair.Seconds, series.Settings.Seconds) }))
-		round := record.Round{Number: r.round, Purpose: next.Purpose, Tests: len(next.Pairs), Seconds: float64(seconds)}
+		round := record.Round{Number: r.round, Purpose: next.Purpose, Tests: len(next.Pairs), Seconds: float64(seconds), Planned: s.Planned()}
 		r.round++
 		r.progress.RoundStarted(round)
 		meter := r.startMeter(ctx, next)
@@ -130,17 +128,10 @@ func (r *runner) complete(ctx context.Context, account *perftest.Task, s *perfte
 }
 
 func (h *host) whyOut() string {
-	switch {
-	case h.err != nil:
-		return "the host was lost: " + h.err.Error()
-	case h.stuck:
+	if h.stuck && h.Err == nil {
 		return "a perftest on the host did not end when killed"
-	case h.barred != "":
-		return h.barred
-	case h.claim.lost():
-		return "its traffic lock ended with a lost connection"
 	}
-	return h.busy
+	return h.WhyOut()
 }
 
 // test is one pair's part of a round, over all the attempts to start it.
@@ -248,7 +239,7 @@ func (t *test) versionsLack(address string) error {
 	return nil
 }
 
-// prepareRetry reports whether the test failed to start in a way that another attempt may mend.
+// prepareRetry reports whether the test failed to start in a way that another attempt may fix.
 func (t *test) prepareRetry(outcome perftest.Measurement) bool {
 	t.attempts++
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"rdmarun/internal/rdma/perftest"
 	"rdmarun/internal/rdma/perftest/tool"
+	"rdmarun/tasks/host/validation"
 )
 
 const (
@@ -70,7 +71,7 @@ func (a Shared) plan() [][]seriesPlan {
 	return plan
 }
 
-func (a Shared) sizes() []byteSize {
+func (a Shared) sizes() []validation.ByteSize {
 	if sizes := slices.Compact(slices.Sorted(slices.Values(a.Sizes))); len(sizes) > 0 {
 		if !a.latency() {
 			slices.Reverse(sizes)
@@ -85,11 +86,11 @@ func (a Shared) sizes() []byteSize {
 	case a.latency():
 		size = 2
 	case slices.ContainsFunc(a.variants(), func(v variant) bool { return v.Connection == "UD" }):
-		size = byteSize(cmp.Or(a.MTU, udSize))
+		size = validation.ByteSize(cmp.Or(a.MTU, udSize))
 	default:
 		size = tool.DefaultSize
 	}
-	return []byteSize{size}
+	return []validation.ByteSize{size}
 }
 
 // variants returns each variant with its name, and with the task's settings where it has none.
@@ -108,7 +109,7 @@ func (a Shared) variants() []variant {
 			if field := own.Field(j); field.IsZero() {
 				field.Set(inherited.Field(j))
 			} else {
-				settings = append(settings, own.Type().Field(j).Tag.Get("arg")+"="+shown(field))
+				settings = append(settings, own.Type().Field(j).Tag.Get("arg")+"="+validation.Shown(field))
 			}
 		}
 		variants[i].Name = cmp.Or(variants[i].Name, strings.Join(settings, " "), "the default")

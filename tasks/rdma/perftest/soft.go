@@ -49,7 +49,7 @@ func keepReferences(known *perftest.Known, hosts []*host) {
 		}
 	}
 	for _, h := range hosts {
-		if h.err != nil {
+		if h.Err != nil {
 			continue
 		}
 		for _, port := range h.facts.Ports {

@@ -71,12 +71,12 @@ func (t *test) question(load map[string]string) module.Test {
 func (p *process) trace(on *host) module.Program {
 	told := module.Program{
 		Words: p.words, Stdout: p.stdout.String(), Stderr: p.stderr.String(), PID: p.pid, Port: p.port,
-		Unseen: p.unseen, CrowdedOut: p.crowdedOut, Cut: module.FailureOf(p.err), HostLost: module.FailureOf(on.err),
+		Unseen: p.unseen, CrowdedOut: p.crowdedOut, Cut: module.FailureOf(p.err), HostLost: module.FailureOf(on.Err),
 	}
 	if p.exited {
 		told.Status = &p.status
 	}
-	if on.err == nil {
+	if on.Err == nil {
 		told.HostOut = on.whyOut()
 	}
 	return told
@@ -92,9 +92,9 @@ func (p *process) retrace(told module.Program, on *host) {
 	}
 	p.finish(told.Cut.Err())
 	if told.HostLost != nil {
-		on.err = told.HostLost
+		on.Err = told.HostLost
 	}
 	if told.HostOut != "" {
-		on.barred = told.HostOut
+		on.Barred = told.HostOut
 	}
 }

@@ -36,7 +36,7 @@ type portArgs struct {
 	Devices []string `arg:"devices" doc:"The ports, as mlx5_0 or mlx5_0/1. Needed to disable or reset; otherwise every port but those of virtual functions."`
 	State   string   `arg:"state" default:"active" choices:"active,enabled,disabled,reset" doc:"active only waits. enabled and disabled act if need be. reset takes the link down and up every time."`
 	Wait    bool     `arg:"wait" default:"true" doc:"After enabled or reset, wait until the ports are active."`
-	Timeout int      `arg:"timeout" default:"120" min:"1" doc:"Seconds to wait."`
+	Timeout int      `arg:"timeout,seconds" default:"120" min:"1" doc:"Seconds to wait."`
 	disruption.Consent
 }
 

@@ -102,7 +102,9 @@ func (t *step) judge() {
 	now := *t.fleet.Known
 	now.Untested = slices.Clone(now.Untested)
 	leaveUntested := func(host, port, reason string) {
-		if !slices.ContainsFunc(now.Untested, func(u record.Untested) bool { return u.Host == host && (u.Port == port || u.Port == "") }) {
+		if !slices.ContainsFunc(now.Untested, func(u record.Untested) bool {
+			return u.Host == host && (u.Port == port || u.Port == "") && (!u.Collective || u.Reason == reason)
+		}) {
 			now.Untested = append(now.Untested, record.Untested{Host: host, Port: port, Reason: reason})
 		}
 	}

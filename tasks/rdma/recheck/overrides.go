@@ -7,6 +7,7 @@ import (
 	"rdmarun/internal/ansible/value"
 	"rdmarun/internal/lists"
 	"rdmarun/tasks/host/validation"
+	"rdmarun/tasks/rdma/nccl"
 )
 
 // overrides returns, as name=value, the user's variables that replace the report's settings.
@@ -16,7 +17,7 @@ func (s *session) overrides(lookup validation.Lookup) (overrides []string, err e
 		if err != nil {
 			return nil, err
 		}
-		if !s.repeats(name, v) {
+		if v = nccl.Recordable(name, v); !s.repeats(name, v) {
 			overrides = append(overrides, name+"="+value.Text(v))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/validation"
 	"rdmarun/tasks/rdma/check"
+	"rdmarun/tasks/rdma/nccl"
 	"rdmarun/tasks/rdma/perftest"
 	"rdmarun/tasks/rdma/topology"
 )
@@ -40,7 +41,7 @@ func (t *step) listRepetitions() {
 		}
 		return numbers
 	}
-	t.set("checks", add(lists.Filter(t.tasks, func(task task) bool { return !task.measures() && !task.recounts() }), nil))
+	t.set("checks", add(lists.Filter(t.tasks, func(task task) bool { return !task.measures() && !task.recounts() && !task.isCollective() }), nil))
 	tests := lists.Filter(t.tasks, task.measures)
 	measurements := add(tests, nil)
 	paths := lists.Filter(t.fleet.Known.Recheck.Paths, func(path record.Path) bool {
@@ -51,6 +52,7 @@ func (t *step) listRepetitions() {
 		own := lists.Filter(tests, func(task task) bool { return task.assumed || task.Covers(record.HostOf(path.Client)) })
 		measurements = append(measurements, add(own, &path)...)
 	}
+	measurements = append(measurements, add(lists.Filter(t.tasks, task.isCollective), nil)...)
 	recounts := lists.Filter(t.tasks, task.recounts)
 	t.set("measurements", append(measurements, add(recounts[:min(len(recounts), 1)], nil)...))
 }
@@ -172,6 +174,10 @@ func (t *step) call(ctx context.Context, own task, hosts []*module.Host, pair *[
 			if args.SwitchModules == "all" {
 				args.SwitchModules = "suspects"
 			}
+		})
+	case own.isCollective():
+		return callAs(ctx, t, own, hosts, nccl.Run, func(args *nccl.Arguments, successors map[string]string) {
+			args.Devices = renamed(args.Devices, successors)
 		})
 	case own.Module == check.Name:
 		return callAs(ctx, t, own, hosts, check.Run, func(args *check.Arguments, successors map[string]string) {

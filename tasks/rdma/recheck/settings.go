@@ -13,6 +13,7 @@ import (
 	"rdmarun/internal/rdma/perftest/tool"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/host/validation"
+	"rdmarun/tasks/rdma/nccl"
 )
 
 var (
@@ -53,7 +54,8 @@ type settings struct {
 // find returns a setting's value, and whether that is not the report's.
 func (s settings) find(name string, stored json.RawMessage, inventoryFirst bool) (v any, replaced bool, err error) {
 	v = valueOf(stored)
-	withheld := v == record.Withheld
+	// A report, which anyone may have written, must not choose what root runs.
+	withheld := v == record.Withheld || nccl.ChoosesCode(name, v)
 	if !inventoryFirst && !withheld && !s.task.assumed && !slices.Contains(s.plan.Given, name) {
 		return v, false, nil
 	}
@@ -61,7 +63,7 @@ func (s settings) find(name string, stored json.RawMessage, inventoryFirst bool)
 	case defined || err != nil:
 		return live, true, err
 	case withheld:
-		return nil, false, fmt.Errorf("the report withholds %s, which held a secret: give it with -e", name)
+		return nil, false, fmt.Errorf("%s is not taken from a report, since it held a secret or names something to run: give it with -e, or in the inventory", name)
 	}
 	return v, false, nil
 }

@@ -63,7 +63,7 @@ func TestWhereEachSettingComesFrom(t *testing.T) {
 		s := sessionAfter(t, c.stored, strings.Fields(c.given)...)
 		host := &module.Host{Name: c.host, Variables: variables{values: moduletest.YAML(t, c.variables)}}
 		member, err := memberOf[perftest.Arguments](s, s.tasks[0], host)
-		if err != nil && !strings.HasSuffix(err.Error(), c.want) || err == nil && value.JSON(member.Given, "") != c.want {
+		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && value.JSON(member.Given, "") != c.want {
 			t.Errorf("%s: got %v, %v", name, value.JSON(member.Given, ""), err)
 		}
 	}

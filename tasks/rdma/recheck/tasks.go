@@ -9,6 +9,7 @@ import (
 	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 	"rdmarun/tasks/rdma/check"
+	"rdmarun/tasks/rdma/nccl"
 	"rdmarun/tasks/rdma/perftest"
 	"rdmarun/tasks/rdma/topology"
 )
@@ -20,10 +21,10 @@ type task struct {
 	assumed bool
 }
 
-var modules = []string{topology.Name, check.Name, perftest.Name}
+var modules = []string{topology.Name, check.Name, perftest.Name, nccl.Name}
 
 // ownArguments may differ between the hosts of a task.
-var ownArguments = []string{"devices", "gpus", "expect", "ignore", "plan_ports"}
+var ownArguments = []string{"devices", "gpus", "expect", "ignore", "plan_ports", "variables", "program", "mpirun"}
 
 // tasksOf returns the tasks to repeat, in their order.
 func tasksOf(earlier *record.Record) (tasks []task) {
@@ -44,7 +45,7 @@ func tasksOf(earlier *record.Record) (tasks []task) {
 		})})
 	}
 	for _, name := range modules {
-		if len(settled) == 0 || name == perftest.Name && !slices.ContainsFunc(tasks, task.measures) {
+		if len(settled) == 0 && name != nccl.Name || name == perftest.Name && !slices.ContainsFunc(tasks, task.measures) {
 			tasks = append(tasks, task{record.TaskSettings{Module: name, Groups: []record.HostSettings{{}}}, true})
 		}
 	}
@@ -52,6 +53,8 @@ func tasksOf(earlier *record.Record) (tasks []task) {
 }
 
 func (t task) measures() bool { return t.Module == perftest.Name }
+
+func (t task) isCollective() bool { return t.Module == nccl.Name }
 
 // recounts reports whether the task only reads the switches' counters again.
 func (t task) recounts() bool {

@@ -42,7 +42,7 @@ func Vet(p *recheck.Plan) error {
 
 func vetArguments(arguments record.Values, given []string) error {
 	if plan := value.Text(valueOf(arguments["plan"])); valueOf(arguments["plan"]) != nil && plan != "" && plan != record.Withheld && !slices.Contains(cabling.Extensions(), strings.ToLower(filepath.Ext(plan))) && !slices.Contains(given, topology.Name+"_plan") {
-		return fmt.Errorf("a report may name only a file of the kinds %s as the cabling plan, not %q: if that is meant, give it with --plan", strings.Join(cabling.Extensions(), ", "), plan)
+		return fmt.Errorf("a report may name only a file of the kinds %s as the cabling plan, not %q: if that is intended, give it with --plan", strings.Join(cabling.Extensions(), ", "), plan)
 	}
 	extra := valueOf(arguments["extra_args"])
 	if extra == nil || extra == record.Withheld || slices.Contains(given, perftest.Name+"_extra_args") {
@@ -54,7 +54,7 @@ func vetArguments(arguments record.Values, given []string) error {
 	}
 	for _, option := range options {
 		if strings.HasPrefix(option.Flag, "--") && !slices.Contains(harmless, option.Flag) {
-			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is meant, give all the flags with -e %s_extra_args=FLAGS", option.Flag, perftest.Name)
+			return fmt.Errorf("extra_args has %s, which is not taken from a report since it may name a file: if it is intended, give all the flags with -e %s_extra_args=FLAGS", option.Flag, perftest.Name)
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ import (
 )
 
 // measure looks at the batch as it is before its upgrade. The record gets only baselines
-// of that, since a fault that the upgrade mends is none of the run's.
+// of that, since a fault that the upgrade fixes is none of the run's.
 func (s *step) measure(ctx context.Context) error {
 	known := s.fleet.Known
 	s.before, s.testsBefore = record.Update{Findings: slices.Clone(known.Findings), LastRound: known.LastRound}, len(known.Tests)

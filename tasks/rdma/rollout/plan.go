@@ -24,7 +24,7 @@ func (s *step) plan(ctx context.Context) error {
 		// Otherwise each further run would spend another canary on the same upgrade.
 		if harm := slices.IndexFunc(faults, func(f record.Finding) bool { return f.ByUpgrade }); harm >= 0 && !s.due(m.Name) {
 			s.result.Hosts[i].Err = fmt.Errorf("it got worse with this upgrade in an earlier run, and is still at fault: %s. "+
-				"Mend it and run rdmarun recheck, or leave it out with -l", faults[harm].Summary)
+				"Fix it and run rdmarun recheck, or leave it out with -l", faults[harm].Summary)
 		} else if m.Args.Reason != "" {
 			s.passOver(i, m.Args.Reason)
 		} else if obstacles[i] != "" && !s.drains(m.Name) {

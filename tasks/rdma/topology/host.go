@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/module"
 	"rdmarun/internal/rdma"
 	"rdmarun/internal/rdma/topology"
 	"rdmarun/internal/record"
@@ -30,8 +31,8 @@ type host struct {
 	err       error
 }
 
-func (h *host) inspect(ctx context.Context) error {
-	found, said, err := facts.Inspect(ctx, h.Host, hostScript.Text())
+func (h *host) inspect(ctx context.Context, fleet module.Fleet) error {
+	found, said, err := facts.InspectFor(ctx, fleet, Name, h.Host, hostScript.Text())
 	if err := cmp.Or(h.Vars.Err(validation.Fabric, validation.Devices, validation.Unused), err); err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ type Arguments struct {
 	Ignore        []string  `arg:"ignore" doc:"Finding codes, port ids and switch ports (leaf1:7) to leave out, besides those in rdma_check_ignore."`
 	SwitchModules string    `arg:"switch_modules" default:"suspects" choices:"suspects,all,none" doc:"The ports of InfiniBand switches whose modules mlxlink reads: those with errors or an open finding, all, or none."`
 	ErrorsOnly    bool      `arg:"errors_only" doc:"Only read the switches' error counters again, and compare them with those of the previous rdma_topology task."`
-	Watch         float64   `arg:"watch" default:"2" min:"0" max:"86400" doc:"Seconds between two readings, where a switch has counted errors or two subnet managers are master."`
-	Timeout       float64   `arg:"timeout" default:"60" min:"1" max:"86400" doc:"Seconds that each InfiniBand tool may take."`
+	Watch         float64   `arg:"watch,seconds" default:"2" min:"0" max:"86400" doc:"Seconds between two readings, where a switch has counted errors or two subnet managers are master."`
+	Timeout       float64   `arg:"timeout,seconds" default:"60" min:"1" max:"86400" doc:"Seconds that each InfiniBand tool may take."`
 }
 
 // Inputs implements module.InputLister.
@@ -105,7 +105,7 @@ func explore(ctx context.Context, fleet module.Fleet, hosts []*host, kept *memor
 	}
 	module.InParallel(hosts, func(h *host) {
 		if h.err == nil {
-			h.err = h.inspect(ctx)
+			h.err = h.inspect(ctx, fleet)
 		}
 	})
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return h.err != nil })

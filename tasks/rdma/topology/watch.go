@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -29,11 +30,11 @@ func NewWatch(memo *module.Memo) *Watch {
 // Routes returns the routes as they were last read, or nil.
 func (w *Watch) Routes() *topology.Routes { return w.routes }
 
-// each asks all subnets that have links between switches, and joins their answers.
-func each[K comparable, V any](w *Watch, ask func(*subnet) map[K]V) map[K]V {
+// each asks the subnets for which applies is true, and joins their answers.
+func each[K comparable, V any](w *Watch, applies func(*subnet) bool, ask func(*subnet) map[K]V) map[K]V {
 	var mutex sync.Mutex
 	all := map[K]V{}
-	module.InParallel(lists.Filter(w.subnets, (*subnet).routed), func(s *subnet) {
+	module.InParallel(lists.Filter(w.subnets, applies), func(s *subnet) {
 		answer := ask(s)
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -44,7 +45,7 @@ func each[K comparable, V any](w *Watch, ask func(*subnet) map[K]V) map[K]V {
 
 // Reread returns the routes as they are now. A table that cannot be read again is taken to stand.
 func (w *Watch) Reread(ctx context.Context) *topology.Routes {
-	w.routes = w.routes.With(each(w, func(s *subnet) map[topology.GUID][]uint8 { return s.readTables(ctx) }))
+	w.routes = w.routes.With(each(w, (*subnet).routed, func(s *subnet) map[topology.GUID][]uint8 { return s.readTables(ctx) }))
 	return w.routes
 }
 
@@ -59,13 +60,29 @@ func (w *Watch) Waited(ctx context.Context) map[topology.End]uint64 {
 }
 
 func (w *Watch) counts(ctx context.Context, name string, words ...string) map[topology.End]uint64 {
-	return each(w, func(s *subnet) (counts map[topology.End]uint64) {
+	return each(w, (*subnet).routed, func(s *subnet) (counts map[topology.End]uint64) {
 		s.learn("the switches' "+name, "ibqueryerrors", func(from scout) error {
 			result, err := from.queryCounters(ctx, words...)
 			counts = topology.PortCounts(string(result.Stdout), name)
 			return err
 		})
 		return counts
+	})
+}
+
+// Loads returns what each switch port has sent and waited. One that is absent is unknown.
+func (w *Watch) Loads(ctx context.Context) map[topology.End]topology.Load {
+	return each(w, func(s *subnet) bool { return s.latest != nil }, func(s *subnet) (loads map[topology.End]topology.Load) {
+		s.learn("the switches' load", "ibqueryerrors", func(from scout) error {
+			sent, unsent := from.queryCounters(ctx, "--counters")
+			waits, unwaited := from.queryCounters(ctx, noThresholds...)
+			reading, err := topology.ParseReading(string(waits.Stdout), string(waits.Stderr))
+			if err = cmp.Or(unsent, unwaited, err); err == nil {
+				loads = s.Loads(topology.PortCounts(string(sent.Stdout), "PortXmitData"), topology.PortCounts(string(waits.Stdout), "PortXmitWait"), reading)
+			}
+			return err
+		})
+		return loads
 	})
 }
 

@@ -26,7 +26,7 @@ func listMethods() functions {
 		"sort": listEditor("reverse=", func(c *Call, items []any) []any {
 			return sortedBy(items, identity, c.Flag("reverse", false))
 		}),
-		"pop":   Define("index=", popItem),
+		"pop":   Define("index=", popItem).editing(),
 		"copy":  Define("", func(c *Call) any { return python.NewList(c.items()) }),
 		"index": Define("item", func(c *Call) any { return int64(indexOf(c.items(), c.Arg("item"))) }),
 		"count": Define("item", func(c *Call) any {
@@ -39,7 +39,7 @@ func listEditor(signature string, change func(*Call, []any) []any) *Function {
 	return Define(signature, func(c *Call) any {
 		c.Input.(*python.List).Edit(func(items []any) []any { return change(c, items) })
 		return nil
-	})
+	}).editing()
 }
 
 func indexOf(items []any, wanted any) int {
@@ -77,15 +77,15 @@ func mappingMethods() functions {
 			}
 			return c.Arg("default")
 		}),
-		"update": Define("pairs= **", func(c *Call) any { updated(c.mapping(), c); return nil }),
-		"clear":  Define("", func(c *Call) any { *c.mapping() = *python.NewMap(); return nil }),
+		"update": Define("pairs= **", func(c *Call) any { updated(c.mapping(), c); return nil }).editing(),
+		"clear":  Define("", func(c *Call) any { *c.mapping() = *python.NewMap(); return nil }).editing(),
 		"setdefault": Define("key default=", func(c *Call) any {
 			if !c.mapping().Has(c.Arg("key")) {
 				c.mapping().Set(c.Arg("key"), c.Arg("default"))
 			}
 			return Member(c.Input, c.Arg("key"))
-		}),
-		"pop": Define("key default=", popKey),
+		}).editing(),
+		"pop": Define("key default=", popKey).editing(),
 		"fromkeys": Define("iterable value=", func(c *Call) any {
 			mapping := python.NewMap()
 			for _, key := range python.Items(c.Arg("iterable")) {
@@ -101,7 +101,7 @@ func mappingMethods() functions {
 			last := keys[len(keys)-1]
 			defer c.mapping().Delete(last)
 			return python.NewTuple(last, Member(c.Input, last))
-		}),
+		}).editing(),
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func dateFilters() functions {
-	return functions{"to_datetime": Define("format=", toDatetime), "strftime": Define("second= utc=", formatEpoch)}
+	return functions{"to_datetime": Define("format=", toDatetime), "strftime": Define("second= utc=", formatEpoch).varying()}
 }
 
 func dateMethods() functions {

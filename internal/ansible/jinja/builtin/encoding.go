@@ -33,7 +33,7 @@ func encodingFilters() functions {
 		"hash":          Define("hashtype=sha1|md5|sha224|sha256|sha384|sha512|sha3_224|sha3_256|sha3_384|sha3_512|blake2b|blake2s", func(c *Call) any { return digest(c.Choice("hashtype"), python.Text(c.Input)) }),
 		"checksum sha1": ofText(func(text string) string { return digest("sha1", text) }),
 		"md5":           ofText(func(text string) string { return digest("md5", text) }),
-		"password_hash": Define("hashtype="+PasswordSchemes+" salt= salt_size= rounds=", passwordHash),
+		"password_hash": Define("hashtype="+PasswordSchemes+" salt= salt_size= rounds=", passwordHash).varying(),
 		"unvault":       decrypting(Define("secret vault_id=", unvault)),
 		"to_uuid":       Define("namespace=", toUUID),
 		"urlencode":     unary(urlEncode),

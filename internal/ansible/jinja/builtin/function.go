@@ -18,6 +18,13 @@ type Function struct {
 	// Decrypts marks one whose result is a secret.
 	Decrypts bool
 
+	// varies marks one that draws on chance or the clock.
+	varies bool
+	// delegates marks one that takes the name of a filter or test.
+	delegates bool
+	// edits marks a method that changes its owner.
+	edits bool
+
 	parameters         []string
 	required           int // how many of the parameters must be given
 	positional         int // how many may be given without their names
@@ -67,13 +74,38 @@ func (f *Function) TakingUndefined() *Function {
 	return f
 }
 
+func (f *Function) varying() *Function {
+	f.varies = true
+	return f
+}
+
+func (f *Function) editing() *Function {
+	f.edits = true
+	return f
+}
+
+func (f *Function) delegating() *Function {
+	f.delegates = true
+	return f
+}
+
+// Repeatable reports whether f gives the same result whenever it is given the same.
+func (l *Library) Repeatable(f *Function, arguments python.Arguments) bool {
+	varies := func(f *Function) bool { return f != nil && (f.varies || f.ReadsFiles) }
+	return !varies(f) && (!f.delegates || !slices.ContainsFunc(arguments.Positional, func(argument any) bool {
+		name, _ := argument.(string)
+		return varies(l.Filters.functions[shortName(name)]) || varies(l.Tests.functions[shortName(name)])
+	}))
+}
+
 // checkArguments returns what is wrong with calling f, known as name, with
 // these arguments. One whose value is not yet known is nil.
 func (f *Function) checkArguments(name string, arguments python.Arguments) *python.Failure {
 	if given := len(arguments.Positional); given > f.positional && !f.variadic {
 		return python.Failf("%s takes at most %d unnamed arguments, not %d", name, f.positional, given)
 	}
-	for _, keyword := range arguments.Keywords.Names() {
+	for key := range arguments.Keywords.All() {
+		keyword := value.Text(key)
 		switch place := slices.Index(f.parameters, keyword); {
 		case place < 0 && !f.keywords:
 			return python.Failf("%s does not support the argument %q", name, keyword).Hinting(offer(keyword, f.parameters))
@@ -127,6 +159,7 @@ func (l *Library) Invoke(f *Function, name string, input any, arguments python.A
 		if text, ok := result.(string); ok {
 			python.LimitText(len(text))
 		}
+		python.LimitMemory(result)
 		return result
 	case failure.Undefined:
 		return failure
@@ -165,7 +198,7 @@ func (c *Call) Given(name string) (any, bool) {
 	if i := slices.Index(c.function.parameters, name); i >= 0 && i < min(c.function.positional, len(c.arguments.Positional)) {
 		return c.arguments.Positional[i], true
 	}
-	return c.arguments.Keywords.Get(name)
+	return c.arguments.Keywords.Named(name)
 }
 
 // Takes reports whether the function has a parameter of this name.

@@ -10,7 +10,7 @@ func globals() functions {
 		"dict":      Define("pairs= **", func(c *Call) any { return updated(python.NewMap(), c) }).TakingUndefined(),
 		"namespace": Define("pairs= **", func(c *Call) any { return Namespace{updated(python.NewMap(), c)} }).TakingUndefined(),
 		"cycler":    Define("first *", func(c *Call) any { return &cycler{items: append([]any{c.Arg("first")}, c.Rest()...)} }),
-		"now":       Define("utc= fmt=", now),
+		"now":       Define("utc= fmt=", now).varying(),
 		"joiner":    Define("sep=", joiner),
 		"undef":     Define("hint=", func(c *Call) any { return python.Undefinedf("%s", c.text("hint", "a mandatory variable has no value")) }),
 	}
@@ -25,7 +25,7 @@ func numberRange(c *Call) any {
 		panic(python.Failf("the step cannot be zero"))
 	}
 	python.LimitItems((stop - start) / step)
-	var items []any
+	items := make([]any, 0, max(0, (stop-start)/step+1))
 	for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
 		items = append(items, int64(i))
 	}
@@ -36,7 +36,8 @@ func numberRange(c *Call) any {
 func updated(mapping *python.Map, c *Call) *python.Map {
 	for _, given := range c.arguments.Positional {
 		if other, ok := given.(*python.Map); ok {
-			given = python.NewList(other.Pairs())
+			mapping.Update(other)
+			continue
 		}
 		for _, pair := range python.Items(given) {
 			both := python.Items(pair)

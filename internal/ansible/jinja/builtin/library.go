@@ -103,6 +103,12 @@ func NewLibrary() *Library {
 	return l
 }
 
+// Edits reports whether some method of this name changes its owner.
+func (l *Library) Edits(name string) bool {
+	edits := func(f *Function) bool { return f != nil && f.edits }
+	return edits(l.ofList[name]) || edits(l.ofMapping[name])
+}
+
 // Method returns a method bound to its owner, and whether the owner has it.
 func (l *Library) Method(owner any, name string) (python.Function, bool) {
 	var method *Function

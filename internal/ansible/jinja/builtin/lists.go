@@ -75,7 +75,13 @@ func end(v any, index int64) any {
 // sum makes up for the rounding of floats as Python does, by Neumaier's method.
 func sum(c *Call) any {
 	total, lost := c.Or("start", int64(0)), 0.0
-	for _, item := range each(c.items(), getter(c.Arg("attribute"), nil)).Items() {
+	for i, item := range each(c.items(), getter(c.Arg("attribute"), nil)).Items() {
+		// After the first addition the list is sum's own, and can grow in place.
+		list, isList := total.(*python.List)
+		if more, ok := item.(*python.List); ok && isList && i > 0 && list.Tuple == more.Tuple {
+			list.Edit(func(items []any) []any { return append(items, more.Items()...) })
+			continue
+		}
 		before := total
 		total = python.Arithmetic("+", before, item)
 		if after, ok := total.(float64); ok && is[float64](before) {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,8 +47,10 @@ func machineTests() functions {
 			if !mustStat(name).Mode().IsRegular() {
 				return false
 			}
-			text := python.Must(os.ReadFile(name))
-			return strings.HasPrefix(string(text), "$ANSIBLE_VAULT")
+			const header = "$ANSIBLE_VAULT"
+			file := python.Must(os.Open(name))
+			defer file.Close()
+			return string(python.Must(io.ReadAll(io.LimitReader(file, int64(len(header)))))) == header
 		}).readingFiles(),
 	}
 }

@@ -76,7 +76,7 @@ func combine(c *Call) any {
 		}
 		for _, mapping := range mappings {
 			if mapping != nil {
-				result = m.merge(result, python.Mapping(mapping), 0)
+				result = m.mergeInto(result, python.Mapping(mapping), 0)
 			}
 		}
 	}
@@ -84,11 +84,19 @@ func combine(c *Call) any {
 }
 
 func (m merger) merge(low, high *python.Map, depth int) *python.Map {
+	return m.mergeInto(low.Clone(), high, depth)
+}
+
+// mergeInto may change result.
+func (m merger) mergeInto(result, high *python.Map, depth int) *python.Map {
 	// Ansible takes a mapping merged with its equal as it is, without doubling its lists.
-	if m.lists != "replace" && python.Equal(low, high) {
+	if m.lists != "replace" && python.Equal(result, high) {
 		return high.Clone()
 	}
-	result := low.Clone()
+	if result.Len() == 0 {
+		result.Update(high)
+		return result
+	}
 	for key, item := range high.All() {
 		old, _ := result.Get(key)
 		switch old := old.(type) {
@@ -109,7 +117,8 @@ func (m merger) merge(low, high *python.Map, depth int) *python.Map {
 func (m merger) mergeLists(low, high *python.List) any {
 	how, withoutRepeats := strings.CutSuffix(m.lists, "_rp")
 	if withoutRepeats {
-		low = keep(low.Items(), func(item any) bool { return !python.Contains(high, item) })
+		inHigh := python.Searcher(high)
+		low = keep(low.Items(), func(item any) bool { return !inHigh(item) })
 	}
 	switch how {
 	case "keep":
@@ -123,8 +132,12 @@ func (m merger) mergeLists(low, high *python.List) any {
 }
 
 func extract(c *Call) any {
-	result := Member(c.Arg("container"), c.Input)
-	switch more := c.Arg("morekeys").(type) {
+	container, more := c.Arg("container"), c.Arg("morekeys")
+	if found, absent, ok := python.Peek(container, c.Input, more); ok && !absent {
+		return found
+	}
+	result := Member(container, c.Input)
+	switch more := more.(type) {
 	case nil:
 	case *python.List:
 		for _, key := range more.Items() {

@@ -11,9 +11,9 @@ import (
 
 func randomFilters() functions {
 	return functions{
-		"random":     Define("start= step= seed=", random),
-		"shuffle":    Define("seed=", shuffle),
-		"random_mac": Define("seed=", randomMAC),
+		"random":     Define("start= step= seed=", random).varying(),
+		"shuffle":    Define("seed=", shuffle).varying(),
+		"random_mac": Define("seed=", randomMAC).varying(),
 	}
 }
 

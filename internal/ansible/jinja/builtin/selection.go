@@ -12,7 +12,7 @@ import (
 
 func selectionFilters() functions {
 	return functions{
-		"map":        Define("* **", mapFilter).TakingUndefined(),
+		"map":        Define("* **", mapFilter).TakingUndefined().delegating(),
 		"select":     selector(true, false),
 		"reject":     selector(false, false),
 		"selectattr": selector(true, true),
@@ -43,8 +43,11 @@ func Member(of, key any) any {
 }
 
 // Missing is the undefined value of a key that of does not have.
-func Missing(of, key any) *python.Failure {
-	missing := python.Undefinedf("%s has no member %s", python.Kind(of), python.Repr(key))
+func Missing(of, key any) *python.Failure { return MissingFrom(python.Kind(of), of, key) }
+
+// MissingFrom is Missing where the message calls of subject.
+func MissingFrom(subject string, of, key any) *python.Failure {
+	missing := &python.Failure{Message: subject + " has no member " + python.Repr(key), Undefined: true}
 	if mapping, ok := of.(*python.Map); ok {
 		missing.Suggesting(python.Text(key), func() []string {
 			var names []string
@@ -96,7 +99,16 @@ func loosely(c *Call) []any {
 func delegate(c *Call, table Table, arguments []any) func(any) any {
 	name := python.String(arguments[0])
 	function, rest := table.Get(name), python.Arguments{Positional: arguments[1:], Keywords: c.arguments.Keywords}
-	return func(item any) any { return c.library.Invoke(function, name, item, rest) }
+	invoke := func(item any) any { return c.library.Invoke(function, name, item, rest) }
+	if function != c.library.Tests.Get("in") || len(rest.Positional) != 1 || rest.Keywords.Len() > 0 {
+		return invoke
+	}
+	// With an index of the list, selecting by another list is linear.
+	contains := python.Searcher(rest.Positional[0])
+	indexed := *function
+	indexed.body = func(c *Call) any { return contains(c.Input) }
+	function = &indexed
+	return invoke
 }
 
 func mapFilter(c *Call) any {
@@ -155,7 +167,7 @@ func selector(wanted, byAttribute bool) *Function {
 			panic(python.Failf("named arguments need a test to go to"))
 		}
 		return keep(loosely(c), func(item any) bool { return python.Truth(test(get(item))) == wanted })
-	})
+	}).delegating()
 }
 
 // sortKey gets an attribute, in lower case unless the call says case_sensitive.

@@ -85,6 +85,9 @@ func Negate(v any) any {
 
 // Arithmetic applies one of + - * / // % **.
 func Arithmetic(operator string, a, b any) any {
+	if result, ok := smallArithmetic(operator, a, b); ok {
+		return result
+	}
 	switch {
 	case IsInteger(a) && IsInteger(b):
 		return integerArithmetic(operator, BigInt(a), BigInt(b))
@@ -108,6 +111,28 @@ func Arithmetic(operator string, a, b any) any {
 	panic(mismatch("apply "+operator+" to", a, b))
 }
 
+// smallArithmetic spares counters and indexes the cost of big integers.
+func smallArithmetic(operator string, a, b any) (int64, bool) {
+	x, xSmall := a.(int64)
+	y, ySmall := b.(int64)
+	if !xSmall || !ySmall || x < 0 || y <= 0 || max(x, y) > math.MaxInt32 {
+		return 0, false
+	}
+	switch operator {
+	case "+":
+		return x + y, true
+	case "-":
+		return x - y, true
+	case "*":
+		return x * y, true
+	case "//":
+		return x / y, true
+	case "%":
+		return x % y, true
+	}
+	return 0, false
+}
+
 func concatenate(a, b any) any {
 	switch a := a.(type) {
 	case string:
@@ -117,8 +142,7 @@ func concatenate(a, b any) any {
 		}
 	case *List:
 		if other, ok := b.(*List); ok && a.Tuple == other.Tuple {
-			LimitItems(a.Len() + other.Len())
-			return &List{items: slices.Concat(a.Items(), other.Items()), Tuple: a.Tuple}
+			return a.joined(other)
 		}
 	}
 	panic(mismatch("add", a, b))

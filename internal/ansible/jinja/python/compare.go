@@ -39,7 +39,8 @@ func equal(a, b any, depth int) bool {
 	a, b = Defined(a), Defined(b)
 	switch a := a.(type) {
 	case string:
-		return a == b
+		other, ok := b.(string)
+		return ok && a == other
 	case *List:
 		other, ok := b.(*List)
 		return ok && (a == other || a.Tuple == other.Tuple && a.Len() == other.Len() &&
@@ -140,35 +141,8 @@ func Contains(container, item any) bool {
 		return strings.Contains(container, String(item))
 	case *Map:
 		return container.Has(asKey(item))
+	case *List:
+		return container.contains(item)
 	}
 	return slices.ContainsFunc(Items(container), func(member any) bool { return Equal(member, item) })
-}
-
-// Set holds distinct values. The zero Set is empty.
-type Set struct {
-	scalars *Map
-	others  []any
-}
-
-// Has reports whether the set holds a value equal to v.
-func (s *Set) Has(v any) bool {
-	if isScalar(Defined(v)) {
-		return s.scalars != nil && s.scalars.Has(v)
-	}
-	return slices.ContainsFunc(s.others, func(other any) bool { return Equal(other, v) })
-}
-
-// Add adds v and reports whether it was new.
-func (s *Set) Add(v any) bool {
-	switch {
-	case s.Has(v):
-		return false
-	case !isScalar(v):
-		s.others = append(s.others, v)
-	case s.scalars == nil:
-		s.scalars = NewMap(v, nil)
-	default:
-		s.scalars.Set(v, nil)
-	}
-	return true
 }

@@ -11,22 +11,27 @@ import (
 // the omitted ones dropped. Shared data that needs no work is not copied.
 func Export(v any) any { return new(exporter).export(v, 0) }
 
-type exporter struct{ visited int }
+type exporter struct{ visited, text int }
 
 func (e *exporter) export(v any, depth int) any {
 	// A list that holds another twice, again and again, is small until it is exported.
 	if e.visited++; e.visited > 10*MaxItems {
 		panic(Failf("the value has more than %d members", 10*MaxItems))
 	}
-	switch v := v.(type) {
+	switch given := v.(type) {
+	case string:
+		if e.text += len(given); e.text > maxValueText {
+			panic(Failf("the value has more than %d MiB of text", maxValueText>>20))
+		}
+		return v
 	case *List:
-		return e.list(v, Deeper(depth))
+		return e.list(given, Deeper(depth))
 	case *Map:
-		return e.mapping(v, Deeper(depth))
+		return e.mapping(given, Deeper(depth))
 	case value.Omitted:
 		return v
 	case Time:
-		return v.ISO("T")
+		return given.ISO("T")
 	}
 	if !isScalar(Defined(v)) {
 		panic(Failf("%s cannot be used as a value", Kind(v)))
@@ -35,48 +40,51 @@ func (e *exporter) export(v any, depth int) any {
 }
 
 func (e *exporter) list(l *List, depth int) []any {
-	if l.loader != nil && l.loaded == nil && l.Len() > 0 && IsPlain(l.items) {
+	if l.isUntouched() && l.Len() > 0 && value.IsPlain(l.items) {
 		e.visited += l.Len()
 		return slices.Clip(l.items)
 	}
 	list := make([]any, 0, l.Len())
-	for _, item := range l.Items() {
-		if item != (value.Omitted{}) {
+	for i, member := range l.items {
+		if _, loaded := l.loaded[i]; !loaded && isPlainContainer(member) {
+			list = append(list, member)
+		} else if item := l.At(i); item != (value.Omitted{}) {
 			list = append(list, e.export(item, depth))
 		}
 	}
+	e.visited += l.Len()
 	return list
 }
 
 func (e *exporter) mapping(m *Map, depth int) *value.Dict {
-	if m.loader != nil && m.loaded == nil && m.dict != nil && IsPlain(m.dict) {
+	if m.complete(); m.isUntouched() && value.IsPlain(m.dict) {
 		e.visited += m.Len()
+		m.lent = true
 		return m.dict
 	}
-	dict := &value.Dict{}
-	for key, item := range m.All() {
-		if item != (value.Omitted{}) {
-			dict.Set(key, e.export(item, depth))
+	if m.dict == nil || !m.dict.HasOnlyNames() {
+		dict := &value.Dict{}
+		for key, item := range m.All() {
+			if item != (value.Omitted{}) {
+				dict.Set(key, e.export(item, depth))
+			}
+		}
+		return dict
+	}
+	dict := m.dict.Clone()
+	for key, member := range m.dict.All() {
+		if isPlainContainer(member) && !m.loaded.Has(key) {
+			e.visited++
+		} else if item := m.load(key, member); item == (value.Omitted{}) {
+			dict.Delete(key)
+		} else if exported := e.export(item, depth); !isScalar(member) {
+			dict.Set(key, exported)
 		}
 	}
 	return dict
 }
 
-// IsPlain reports whether shared data is its own result, with nothing to evaluate or drop.
-func IsPlain(member any) bool {
-	switch member := member.(type) {
-	case []any:
-		return !slices.ContainsFunc(member, func(item any) bool { return !IsPlain(item) })
-	case *value.Dict:
-		for key, item := range member.All() {
-			if !isScalar(key) || !IsPlain(item) {
-				return false
-			}
-		}
-		return true
-	}
-	return isScalar(member)
-}
+func isPlainContainer(member any) bool { return !isScalar(member) && value.IsPlain(member) }
 
 // Data wraps parsed data, in which even a string with markup is only text.
 func Data(member any) any { return dataLoader{}.Load(member) }
@@ -91,6 +99,8 @@ func (d dataLoader) Load(member any) any {
 		return LazyList(member, d)
 	case *value.Dict:
 		return LazyMap(member, d)
+	case frozenTuple:
+		return &List{items: member.items, fields: member.fields, Tuple: true, shared: true, loader: d}
 	}
 	return member
 }
@@ -112,6 +122,9 @@ func Text(v any) string {
 
 // Repr is Python's repr(v).
 func Repr(v any) string {
+	if isScalar(v) {
+		return value.Repr(v)
+	}
 	var out strings.Builder
 	writeRepr(&out, v, 0)
 	return out.String()

@@ -13,15 +13,18 @@ import (
 	"fmt"
 
 	"rdmarun/internal/ansible/value"
+	"rdmarun/internal/memory"
 	"rdmarun/internal/text/source"
 )
 
 // The limits that turn a runaway template into an error.
 const (
 	MaxItems = 2_000_000
-	MaxText  = 64 << 20
-	MaxDepth = value.MaxDepth
-	maxBits  = 1 << 14
+	MaxText  = source.LargestText
+	// maxValueText bounds the texts of one list or mapping together.
+	maxValueText = 4 * MaxText
+	MaxDepth     = value.MaxDepth
+	maxBits      = 1 << 14
 )
 
 // Failure is why an evaluation stopped. An undefined one is also a value, which
@@ -131,6 +134,35 @@ func LimitItems(count int) {
 func LimitText(size int) {
 	if size > MaxText {
 		panic(Failf("the text would be longer than %d MiB", MaxText>>20))
+	}
+}
+
+// Texts beyond largeText, which is all that a command's output may be, are built only
+// while the run holds less than largeTextCeiling. So a runaway ends early on a large machine too.
+const (
+	largeText        = 16 << 20
+	largeTextCeiling = 2 << 30
+	// smallValue is a size that the limit on steps bounds well enough.
+	smallValue = 128
+	itemSize   = 32
+)
+
+// LimitMemory fails if the run has no room for more values such as v, which was just built.
+func LimitMemory(v any) {
+	size := 0
+	switch v := v.(type) {
+	case string:
+		if size = len(v); size > largeText {
+			Succeed(memory.CheckWithin(size, largeTextCeiling))
+			return
+		}
+	case *List:
+		size = v.Len() * itemSize
+	case *Map:
+		size = v.dict.Len() * 2 * itemSize
+	}
+	if size > smallValue {
+		Succeed(memory.Check(size))
 	}
 }
 

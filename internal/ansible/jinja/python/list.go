@@ -3,6 +3,9 @@ package python
 import (
 	"math/big"
 	"slices"
+	"time"
+
+	"rdmarun/internal/ansible/value"
 )
 
 // Loader turns a member of a shared list or mapping into a value, evaluating
@@ -18,6 +21,9 @@ type List struct {
 	shared bool        // items must not be written
 	loader Loader      // nil once items holds only values
 	loaded map[int]any // kept so that a change to a member is not lost
+	// texts holds the items of a list of strings that is searched again and again.
+	texts    map[string]bool
+	searches int
 }
 
 // NewList returns a list of items, which it will never write to.
@@ -47,12 +53,26 @@ func isScalar(v any) bool {
 	return false
 }
 
+// needsLoading tells a member of shared data from a value.
+func needsLoading(member any) bool {
+	switch member.(type) {
+	case string, int64, *List, *Map:
+		return false
+	case []any, *value.Dict, value.Template, time.Time, frozenTuple, Names:
+		return true
+	}
+	return false
+}
+
+// isUntouched reports whether l wraps shared data of which no member was loaded.
+func (l *List) isUntouched() bool { return l.loader != nil && len(l.loaded) == 0 }
+
 // Len returns the number of items.
 func (l *List) Len() int { return len(l.items) }
 
 // At returns the item at an index within range.
 func (l *List) At(i int) any {
-	if l.loader == nil || isScalar(l.items[i]) {
+	if l.loader == nil || !needsLoading(l.items[i]) {
 		return l.items[i]
 	}
 	item, ok := l.loaded[i]
@@ -68,7 +88,7 @@ func (l *List) At(i int) any {
 
 // Items returns every item. The caller must not write to the slice.
 func (l *List) Items() []any {
-	if l.loader != nil && slices.ContainsFunc(l.items, func(v any) bool { return !isScalar(v) }) {
+	if l.loader != nil && slices.ContainsFunc(l.items, needsLoading) {
 		items := make([]any, len(l.items))
 		for i := range items {
 			items[i] = l.At(i)
@@ -84,6 +104,54 @@ func (l *List) Edit(change func(items []any) []any) {
 	if l.shared {
 		l.items, l.shared = slices.Clone(l.Items()), false
 	}
-	l.items = change(l.items)
+	l.items, l.texts, l.searches = change(l.items), nil, 0
 	LimitItems(len(l.items))
+}
+
+// joined is l + other. Plain members of l stay unloaded, so that a fact grows by one copy an item.
+func (l *List) joined(other *List) *List {
+	LimitItems(l.Len() + other.Len())
+	if l.loader == nil || !value.IsPlain(l.items) {
+		return &List{items: slices.Concat(l.Items(), other.Items()), Tuple: l.Tuple}
+	}
+	if l.loaded == nil {
+		l.loaded = map[int]any{}
+	}
+	// With loaded in common, a change to a member shows in both lists.
+	joined := &List{Tuple: l.Tuple, shared: true, loader: l.loader, loaded: l.loaded}
+	joined.items = slices.Concat(l.items, other.Items())
+	return joined
+}
+
+// searchesBeforeIndex is about how many scans it costs to build an index.
+const searchesBeforeIndex = 32
+
+func (l *List) contains(item any) bool {
+	text, isText := item.(string)
+	if isText && l.texts != nil {
+		return l.texts[text]
+	}
+	items := l.Items()
+	if l.searches++; l.searches == searchesBeforeIndex {
+		l.texts = indexOfTexts(items)
+	}
+	return slices.ContainsFunc(items, func(member any) bool {
+		if other, ok := member.(string); ok && isText {
+			return other == text
+		}
+		return Equal(member, item)
+	})
+}
+
+// indexOfTexts is nil unless all items are strings.
+func indexOfTexts(items []any) map[string]bool {
+	texts := make(map[string]bool, len(items))
+	for _, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return nil
+		}
+		texts[text] = true
+	}
+	return texts
 }

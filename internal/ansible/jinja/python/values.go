@@ -148,6 +148,9 @@ func Mapping(v any) *Map {
 
 // Int returns v, which must be an integer small enough to count with.
 func Int(v any) int {
+	if small, ok := v.(int64); ok && int64(int32(small)) == small {
+		return int(small)
+	}
 	n := BigInt(v)
 	if n.CmpAbs(big.NewInt(1<<53)) > 0 {
 		panic(Failf("the number %s is too large here", n))

@@ -162,7 +162,7 @@ func (p *parser) postfix(of Expr) Expr {
 			if p.peek().kind == tokenNumber {
 				of = &Index{at, of, p.primary()}
 			} else {
-				of = &Attribute{at + 1, of, p.name().text}
+				of = newAttribute(at+1, of, p.name().text)
 			}
 		case p.accept("["):
 			of = p.subscript(at, of)

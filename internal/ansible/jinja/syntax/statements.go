@@ -159,7 +159,7 @@ func (p *parser) setTag(tag token) Statement {
 	if p.second().is(".") {
 		owner := &Name{set.At, p.name().text}
 		p.next()
-		set.Target = &Attribute{p.at(), owner, p.name().text}
+		set.Target = newAttribute(p.at(), owner, p.name().text)
 	} else {
 		set.Target = p.tuple(p.target)
 	}

@@ -67,6 +67,8 @@ type (
 		At
 		Of   Expr
 		Name string
+		// Key is Name as a value, made once.
+		Key any
 	}
 	// Index is of[key].
 	Index struct {
@@ -143,7 +145,8 @@ type (
 	// Text is output as it stands.
 	Text struct {
 		At
-		Text string
+		// Value is a string.
+		Value any
 	}
 	// Output is {{ value }}, or a filter block.
 	Output struct {
@@ -218,3 +221,5 @@ type Member struct {
 	At
 	Name, As string
 }
+
+func newAttribute(at At, of Expr, name string) *Attribute { return &Attribute{at, of, name, name} }

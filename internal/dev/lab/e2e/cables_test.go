@@ -95,7 +95,7 @@ func TestCablesEachSlowOneIsNamed(t *testing.T) {
 	}
 }
 
-// wantProved checks that a sound run proves the links that carry a route, and claims no other.
+// wantProved checks that a healthy run proves the links that carry a route, and claims no other.
 func wantProved(t *testing.T, fabric *traffic, all []direction) {
 	t.Helper()
 	report := fabric.validate(t, lab.End{})

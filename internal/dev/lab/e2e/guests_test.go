@@ -18,7 +18,7 @@ var booted struct {
 	err    error
 }
 
-// guests returns four sound guests, booting them on first use.
+// guests returns four healthy guests, booting them on first use.
 func guests(t *testing.T) *lab.Fabric {
 	t.Helper()
 	if booted.fabric == nil && booted.err == nil {

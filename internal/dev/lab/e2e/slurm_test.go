@@ -181,7 +181,7 @@ func TestSlurmAllocations(t *testing.T) {
 		wantEqual(t, "perftest processes", 0, s.perftests(t))
 		s.awaitIdle(t)
 	})
-	t.Run("a pass under a lowered floor resumes nothing", func(t *testing.T) {
+	t.Run("a pass under a lowered threshold resumes nothing", func(t *testing.T) {
 		defer s.reset(t)
 		lab.Require(t, s.cards.Break(hardware.Fault{Kind: hardware.Slow, At: "node03"}))
 		defer func() { lab.Require(t, s.cards.Repair("all")) }()

@@ -59,7 +59,7 @@ func TestSlurmStoryOfAPortFromFaultToRepair(t *testing.T) {
 	s.Ask(t, "scancel --name=user")
 
 	lab.Require(t, s.cards.Repair(port))
-	wantEqual(t, "resumed", true, recheck(bad, 0, record.OutcomeMended).Slurm[0].Done)
+	wantEqual(t, "resumed", true, recheck(bad, 0, record.OutcomeFixed).Slurm[0].Done)
 	s.awaitIdle(t)
 
 	clean(night(0))

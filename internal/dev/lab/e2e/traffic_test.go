@@ -24,7 +24,7 @@ import (
 	"rdmarun/transport"
 )
 
-// What perftest gets from a sound HDR link, and from a slow one.
+// What perftest gets from a healthy HDR link, and from a slow one.
 const soundGbps, slowGbps = 197.0, 110.0
 
 // traffic is a module.Witness that gives ibsim a data path on which no time passes. A test
@@ -58,7 +58,7 @@ func startTraffic(t *testing.T, wiring lab.Topology, engine string) *traffic {
 	return &traffic{subnet: subnet, routes: subnet.Routes(t), sent: map[lab.End]int{}}
 }
 
-// validate does what rdmarun validate does on a first run. The zero End leaves every link sound.
+// validate does what rdmarun validate does on a first run. The zero End leaves every link healthy.
 func (f *traffic) validate(t *testing.T, slow lab.End) *record.Record {
 	t.Helper()
 	f.slow, f.crossed, f.rounds = slow, map[lab.End]bool{}, 0

@@ -3,6 +3,7 @@ package lists
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -77,6 +78,15 @@ func Set[T comparable](items []T) map[T]bool {
 	return set
 }
 
+// Index returns the place of each of some distinct items.
+func Index[T comparable](items []T) map[T]int {
+	index := make(map[T]int, len(items))
+	for i, item := range items {
+		index[item] = i
+	}
+	return index
+}
+
 // Middle returns the two middle items by key, which are one where their number is odd.
 func Middle[T any](items []T, key func(T) float64) (lower, upper T) {
 	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
@@ -97,4 +107,14 @@ func Places[K comparable](index map[K][]int, keys ...K) []int {
 	places := FlatMap(keys, func(key K) []int { return index[key] })
 	slices.Sort(places)
 	return slices.Compact(places)
+}
+
+// Ranked sorts items that have few ranks among them, and keeps the order within a rank. It asks for each item's rank once, in order.
+func Ranked[T any, R comparable](items []T, rank func(T) R, compare func(a, b R) int) []T {
+	alike := map[R][]T{}
+	for _, item := range items {
+		r := rank(item)
+		alike[r] = append(alike[r], item)
+	}
+	return FlatMap(slices.SortedFunc(maps.Keys(alike), compare), func(r R) []T { return alike[r] })
 }

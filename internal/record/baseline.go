@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 )
 
 // Baseline is what a port has shown that it can do.
@@ -57,13 +58,15 @@ type PortBaseline struct {
 func (b Baselines) With(sets []BaselineSet) Baselines {
 	all := Baselines{}
 	maps.Copy(all, b)
-	for _, set := range sets {
+	for _, alike := range lists.GroupBy(sets, func(set BaselineSet) string { return set.Settings }) {
 		participants := map[Participant]Baseline{}
-		maps.Copy(participants, all[set.Settings])
-		for _, p := range set.Ports {
-			participants[Participant{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.MinShare, p.Despite}
+		maps.Copy(participants, b[alike[0].Settings])
+		for _, set := range alike {
+			for _, p := range set.Ports {
+				participants[Participant{p.Port, p.Measure}] = Baseline{p.Figure, p.Run, p.MinShare, p.Despite}
+			}
 		}
-		all[set.Settings] = participants
+		all[alike[0].Settings] = participants
 	}
 	return all
 }

@@ -17,13 +17,14 @@ func planResumes(rec *record.Record, cluster *Cluster, passive string) []decisio
 		return nil
 	}
 	var decisions []decision
+	results := record.ByName(rec.Results)
 	for _, ports := range lists.GroupBy(rec.Recheck.Ports, func(port record.RecheckedPort) string { return port.Host }) {
 		host := ports[0].Host
 		n := cluster.node(host)
 		if n == nil || !n.outOfService() {
 			continue
 		}
-		if why := cmp.Or(whyKept(host, n, ports, rec), passive); why != "" {
+		if why := cmp.Or(whyKept(host, n, ports, rec, results), passive); why != "" {
 			decisions = append(decisions, heldBack(host, resume, why))
 		} else {
 			decisions = append(decisions, decision{record.NodeAction{Host: host, Action: resume, Reason: "every port that was at fault was measured and passed"}, n.Name})
@@ -34,7 +35,7 @@ func planResumes(rec *record.Record, cluster *Cluster, passive string) []decisio
 
 // whyKept says why a node must stay out of service, or is "". Its reason in Slurm
 // counts as well as the report, which may be of another night.
-func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Record) string {
+func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Record, results map[string]record.PortResult) string {
 	match := ourReason.FindStringSubmatch(n.Reason)
 	if match == nil {
 		return "the reason is not rdmarun's own: it is " + n.condition()
@@ -67,7 +68,6 @@ func whyKept(host string, n *Node, ports []record.RecheckedPort, rec *record.Rec
 		return "" // The recheck has followed each port, even to a new name.
 	}
 	knowsFault := slices.ContainsFunc(ports, func(port record.RecheckedPort) bool { return slices.Contains(port.Before.Codes, code) })
-	results := record.ByName(rec.Results)
 	for _, port := range drainedFor {
 		result := results[host+"/"+port]
 		bandwidth, latency := result.PassedGbps > 0, result.LatencyUs != nil && (result.Result == record.ResultPass || result.Result == record.ResultWarn)

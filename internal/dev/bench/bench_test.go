@@ -50,8 +50,12 @@ func TestPureDataBlamesTheSlowPort(t *testing.T) {
 	}
 }
 
-func TestFaultyNightsBlameTheirSlowPorts(t *testing.T) {
-	if err := faultyNights(2*hostsASwitch, t.TempDir(), io.Discard); err != nil {
+func TestFaultyNightsBlameTheirSlowPortsUntilARecheck(t *testing.T) {
+	dir := t.TempDir()
+	if err := faultyNights(2*hostsASwitch, dir, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if err := recheckData(2*hostsASwitch, dir, io.Discard); err != nil {
 		t.Error(err)
 	}
 }

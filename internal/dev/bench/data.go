@@ -76,11 +76,7 @@ func (n night) run(dir string, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	started := time.Now()
-	lap := func(phase string) {
-		fmt.Fprintf(log, "    night %d, %-22s %6.2f s\n", n.number, phase, time.Since(started).Seconds())
-		started = time.Now()
-	}
+	lap := stopwatch(log, fmt.Sprint("night ", n.number))
 	// Fixed times give equal reports, by which two builds can be compared.
 	rec := &record.Record{Run: record.Run{Kind: record.KindValidate, Started: time.Date(2026, 1, n.number, 2, 0, 0, 0, time.UTC)}}
 	if rec.Run.ID, err = folder.Begin(rec.Run.Started); err != nil {
@@ -107,6 +103,15 @@ func (n night) run(dir string, log io.Writer) error {
 			n.number, rec.Counts.Measured, rec.Run.Status, record.FoldPorts(blamed), record.FoldPorts(n.slow))
 	}
 	return nil
+}
+
+// stopwatch returns a function that logs the time since it was last called.
+func stopwatch(log io.Writer, work string) func(phase string) {
+	started := time.Now()
+	return func(phase string) {
+		fmt.Fprintf(log, "    %s, %-22s %6.2f s\n", work, phase, time.Since(started).Seconds())
+		started = time.Now()
+	}
 }
 
 // saveData returns the size of report.json.

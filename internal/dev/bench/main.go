@@ -76,6 +76,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	only := flags.String("rows", strings.Join(names, ","), "what to measure")
 	dataHosts := flags.Int(dataFlag, 0, "only validate this `many` hosts as pure data, as the row data does")
 	faultyHosts := flags.Int(faultyFlag, 0, "only leave the nights of this `many` faulty hosts in the working directory, as the row reports does")
+	recheckHosts := flags.Int(recheckFlag, 0, "only recheck the nights of this `many` faulty hosts as pure data, as the row reports does")
 	_ = flags.Parse(args) // It exits by itself.
 	chosen := strings.Split(*only, ",")
 	if i := slices.IndexFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
@@ -98,6 +99,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	}
 	if *faultyHosts > 0 {
 		return faultyNights(*faultyHosts, faultyFolder(*faultyHosts), stdout)
+	}
+	if *recheckHosts > 0 {
+		return recheckData(*recheckHosts, faultyFolder(*recheckHosts), stdout)
 	}
 	return b.report(ctx, chosen, stdout)
 }

@@ -62,6 +62,7 @@ func folderWorks(self, rdmarun string, hosts int) []folderWork {
 		{"Three nights", 0, []string{self, "-" + faultyFlag, fmt.Sprint(hosts)}},
 		{"`status`", 3, []string{rdmarun, "status", "--report-dir", dir}},
 		{"`diff`", 3, []string{rdmarun, "diff", filepath.Join(dir, "2026-01-01T020000Z"), latest}},
+		{"Planning and judging a recheck", 0, []string{self, "-" + recheckFlag, fmt.Sprint(hosts)}},
 		{"`acknowledge`", 0, append([]string{rdmarun, "acknowledge", "--report-dir", dir, "--until", "7d", "--reason", "ticket"}, faultyNight(3, hosts).slow...)},
 	}
 	for _, format := range []string{"html", "csv", "junit", "prom", "md"} {

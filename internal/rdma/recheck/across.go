@@ -1,6 +1,7 @@
 package recheck
 
 import (
+	"cmp"
 	"slices"
 
 	"rdmarun/internal/lists"
@@ -11,13 +12,30 @@ import (
 // crossingsTaken is how many of the earlier tests through one direction of a link lend their hosts.
 const crossingsTaken = 3
 
+// surroundings is what it takes to find hosts beside a link.
+type surroundings struct {
+	neighbours topology.Neighbours
+	// hostsOn has each switch's hosts, once for each port.
+	hostsOn map[string][]string
+	faulty  map[string]bool
+}
+
+func surroundingsOf(rec *record.Record) surroundings {
+	s := surroundings{neighbours: topology.NeighboursOf(rec.Topology), hostsOn: map[string][]string{}}
+	for _, a := range cmp.Or(rec.Topology, &record.Topology{}).Attachments {
+		s.hostsOn[a.Switch] = append(s.hostsOn[a.Switch], record.HostOf(a.Port))
+	}
+	s.faulty = lists.Set(lists.FlatMap(lists.Filter(rec.Findings, isFault), func(f record.Finding) []string { return f.Hosts }))
+	return s
+}
+
 // hostsAcross returns the healthy hosts whose tests may cross a finding's links, likeliest first, and how many
 // should do. First come those of the tests that did. Where there were none, or the routes have changed since,
 // it takes whole leaves at both ends: each link to a leaf carries the traffic to only some of its ports.
 func (v *view) hostsAcross(f record.Finding) (hosts []string, enough int) {
-	unsound := lists.Set(lists.FlatMap(lists.Filter(v.Findings, isFault), func(f record.Finding) []string { return f.Hosts }))
+	around := v.surroundings()
 	take := func(names ...string) {
-		hosts = append(hosts, lists.Filter(names, func(name string) bool { return !unsound[name] })...)
+		hosts = append(hosts, lists.Filter(names, func(name string) bool { return !around.faulty[name] })...)
 	}
 	takeFrom := func(tests []*record.Test, most int) {
 		pairs := lists.Distinct(lists.Map(tests, func(test *record.Test) [2]string {
@@ -41,7 +59,7 @@ func (v *view) hostsAcross(f record.Finding) (hosts []string, enough int) {
 		}
 	}
 	enough = len(lists.Distinct(hosts))
-	for i, layer := range v.leavesBeside(f) {
+	for i, layer := range around.leavesBeside(f) {
 		// The first two hosts are at different ends.
 		for k := 0; len(layer) > 0; k++ {
 			for _, leaf := range layer {
@@ -62,18 +80,14 @@ func (v *view) hostsAcross(f record.Finding) (hosts []string, enough int) {
 }
 
 // leavesBeside returns the hosts of each leaf, in layers: the nearest leaf to each end of a finding's links, then the next.
-func (v *view) leavesBeside(f record.Finding) (layers [][][]string) {
+func (s surroundings) leavesBeside(f record.Finding) (layers [][][]string) {
 	const mostLayers = 8
-	hostsOn := map[string][]string{}
-	for _, a := range v.attachments() {
-		hostsOn[a.Switch] = append(hostsOn[a.Switch], record.HostOf(a.Port))
-	}
 	var sides [][]string
-	neighbours, walked := topology.NeighboursOf(v.Topology), map[[2]string]bool{}
+	walked := map[[2]string]bool{}
 	for i, end := range f.SwitchPorts[:len(f.SwitchPorts)&^1] {
 		if key := [2]string{end.Switch, f.SwitchPorts[i^1].Switch}; !walked[key] {
-			near, _ := neighbours.Outward([]string{key[0]}, key[1])
-			sides, walked[key] = append(sides, lists.Filter(near, func(name string) bool { return len(hostsOn[name]) > 0 })), true
+			near, _ := s.neighbours.Outward([]string{key[0]}, key[1])
+			sides, walked[key] = append(sides, lists.Filter(near, func(name string) bool { return len(s.hostsOn[name]) > 0 })), true
 		}
 	}
 	taken := map[string]bool{}
@@ -81,19 +95,12 @@ func (v *view) leavesBeside(f record.Finding) (layers [][][]string) {
 		var layer [][]string
 		for _, side := range sides {
 			if i := slices.IndexFunc(side, func(name string) bool { return !taken[name] }); i >= 0 {
-				layer, taken[side[i]] = append(layer, hostsOn[side[i]]), true
+				layer, taken[side[i]] = append(layer, s.hostsOn[side[i]]), true
 			}
 		}
 		layers = append(layers, layer)
 	}
 	return layers
-}
-
-func (v *view) attachments() []record.Attachment {
-	if v.Topology == nil {
-		return nil
-	}
-	return v.Topology.Attachments
 }
 
 // isBlind is true of a path of which not even the switches are known.

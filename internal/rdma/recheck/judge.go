@@ -21,10 +21,10 @@ const (
 
 // Successors maps each earlier port of a host to the port that has its place now:
 // the same card, or else the card in its slot. Names shift when a card comes or goes.
-func (p *Plan) Successors(r *record.Recheck, host string, now []record.Port) map[string]string {
+func (p *Plan) Successors(open Open, host string, now []record.Port) map[string]string {
 	earlier := slices.Clone(p.before.hosts[host].Ports)
-	for _, port := range r.Ports {
-		if port.Host == host && port.Port != "" {
+	for _, port := range open[host] {
+		if port.Port != "" {
 			earlier = slices.DeleteFunc(earlier, func(known record.Port) bool { return known.ID == port.Port })
 			earlier = slices.Insert(earlier, 0, record.Port{ID: port.Port, GUID: port.Before.GUID, PCIAddress: port.Before.PCIAddress})
 		}
@@ -38,11 +38,16 @@ func (p *Plan) Successors(r *record.Recheck, host string, now []record.Port) map
 	return successors
 }
 
-// judgement compares a recheck's own record with the earlier one.
+// judge compares a recheck's own record with the earlier one.
 type judge struct {
 	*Plan
 	now     *view
 	targets map[string]bool
+	begun   Open
+	// unnamed are the findings without a culprit.
+	unnamed []record.Finding
+	// outnumbered has the faults whose hosts could now pass for the usual ones.
+	outnumbered map[builtWith]bool
 	// doubts says, by port or host, why a pass would prove nothing.
 	doubts map[string]string
 	// uncollected says why a host ran no collective.
@@ -55,7 +60,8 @@ type judge struct {
 // the result of Begin, and all that was learnt of the targets since.
 func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Baselines) *record.Recheck {
 	j := judge{Plan: p, now: newView(now, now.JudgePorts()), targets: lists.Set(targets), doubts: map[string]string{}, uncollected: map[string]string{}}
-	j.reached = history.ReachedBaselines(now, p.followed(now, targets, baselines))
+	j.begun, j.unnamed = OpenOf(now.Recheck), lists.Filter(now.Findings, func(f record.Finding) bool { return !f.NamesHosts() })
+	j.reached, j.outnumbered = history.ReachedBaselines(now, j.followed(baselines)), j.withoutPeers(j.begun.sharers(targets))
 	for _, path := range unsolved(now) {
 		for i, port := range path {
 			j.doubts[port] = "it failed with " + path[1-i] + ", and neither was proved at fault"
@@ -82,13 +88,13 @@ func (p *Plan) Judge(now *record.Record, targets []string, baselines record.Base
 }
 
 // followed returns a recheck's baselines, each under the name that its port has now.
-func (p *Plan) followed(now *record.Record, targets []string, baselines record.Baselines) record.Baselines {
+func (j judge) followed(baselines record.Baselines) record.Baselines {
 	var moved []record.BaselineSet
-	for _, host := range now.Hosts {
-		if !slices.Contains(targets, host.Name) {
+	for _, host := range j.now.Hosts {
+		if !j.targets[host.Name] {
 			continue
 		}
-		for was, is := range p.Successors(now.Recheck, host.Name, host.Ports) {
+		for was, is := range j.Successors(j.begun, host.Name, host.Ports) {
 			if was != is {
 				moved = append(moved, baselines.Moved(was, is)...)
 			}
@@ -101,10 +107,8 @@ func (p *Plan) followed(now *record.Record, targets []string, baselines record.B
 func (j judge) host(name string) (judged []record.RecheckedPort) {
 	open := map[string]record.Condition{}
 	var earlier []string
-	for _, port := range j.now.Recheck.Ports {
-		if port.Host == name {
-			open[port.Port], earlier = port.Before, append(earlier, port.Port)
-		}
+	for _, port := range j.begun[name] {
+		open[port.Port], earlier = port.Before, append(earlier, port.Port)
 	}
 	whole, allOpen := open[""]
 	for _, port := range j.before.hosts[name].Ports {
@@ -113,7 +117,7 @@ func (j judge) host(name string) (judged []record.RecheckedPort) {
 		}
 	}
 	ports := j.now.hosts[name].Ports
-	successors, listed := j.Successors(j.now.Recheck, name, ports), map[string]bool{}
+	successors, listed := j.Successors(j.begun, name, ports), map[string]bool{}
 	judge := func(was, is string) {
 		before, isOpen := open[was]
 		if !isOpen {
@@ -180,8 +184,8 @@ func (j judge) port(host, was, is string, before record.Condition) record.Rechec
 
 func (j judge) after(host, was, is string, before record.Condition) record.Condition {
 	after := j.now.condition(cmp.Or(is, host))
-	for _, f := range j.now.Findings {
-		if !f.NamesHosts() && j.concerns(f, is, before) {
+	for _, f := range j.unnamed {
+		if j.concerns(f, is, before) {
 			after.Note(f)
 		}
 	}
@@ -286,7 +290,7 @@ func (j judge) unproved(port record.RecheckedPort, is string) string {
 		}
 	}
 	for _, code := range port.Before.Codes {
-		if code.Needs(finding.Peers) && !slices.Contains(port.After.Codes, code) && j.outnumbered(code, port.Host) {
+		if code.Needs(finding.Peers) && !slices.Contains(port.After.Codes, code) && j.outnumbered[builtWith{j.now.build(port.Host), code}] {
 			return "too few healthy hosts of its build took part to judge " + string(code)
 		}
 	}
@@ -307,27 +311,31 @@ func (j judge) unproved(port record.RecheckedPort, is string) string {
 	return ""
 }
 
-// outnumbered reports whether the hosts that had a fault could now pass for the usual ones.
-func (j judge) outnumbered(code finding.Code, host string) bool {
-	sharers, build := sharersOf(j.now.Recheck, j.targets)[code], j.now.build(host)
-	faulty, sound := 0, 0
-	for _, other := range j.now.Hosts {
-		switch {
-		case j.now.build(other.Name) != build:
-		case sharers[other.Name]:
-			faulty++
-		default:
-			sound++
+// builtWith is a fault among the hosts of one build.
+type builtWith struct {
+	build string
+	code  finding.Code
+}
+
+// withoutPeers returns the faults that too few hosts without them can show.
+func (j judge) withoutPeers(sharers map[finding.Code]map[string]bool) map[builtWith]bool {
+	// Where all had a fault, it was found without peers. A host of unknown build may be of any.
+	candidates := map[string]int{}
+	for _, host := range j.now.Recheck.Candidates {
+		candidates[j.before.build(host)]++
+	}
+	outnumbered := map[builtWith]bool{}
+	for _, alike := range lists.GroupBy(j.now.Hosts, func(host record.Host) string { return j.now.build(host.Name) }) {
+		build, were := j.now.build(alike[0].Name), candidates[""]
+		if build != "" {
+			were += candidates[build]
+		}
+		for code, had := range sharers {
+			faulty := lists.Count(alike, func(host record.Host) bool { return had[host.Name] })
+			outnumbered[builtWith{build, code}] = len(alike)-faulty < min(faulty+1, were)
 		}
 	}
-	// Where all had it, it was found without peers.
-	were := 0
-	for _, other := range j.now.Recheck.Candidates {
-		if known := j.before.build(other); known == "" || known == build {
-			were++
-		}
-	}
-	return sound < min(faulty+1, were)
+	return outnumbered
 }
 
 // unseenCode returns a port's earlier code that only the switches show, if they were not seen now.

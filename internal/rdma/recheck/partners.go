@@ -35,50 +35,59 @@ func (p *Plan) Needs(r *record.Recheck, hosts, allowed []string) []Need {
 		permitted := lists.Set(allowed)
 		offers = slices.DeleteFunc(offers, func(host string) bool { return !permitted[host] })
 	}
-	builds, leaves := map[string]string{}, map[string]string{}
+	type kind struct{ build, leaf string }
+	kinds := map[string]kind{}
 	for _, host := range slices.Concat(hosts, offers) {
-		builds[host], leaves[host] = p.before.build(host), p.before.leaf(host)
+		kinds[host] = kind{p.before.build(host), p.before.leaf(host)}
 	}
-	needs, neighbours := p.linkNeeds(r, hosts, offers), topology.NeighboursOf(p.before.Topology)
+	needs, open := p.linkNeeds(r, hosts, offers), OpenOf(r)
 	if KeepsOrder(r) {
-		open := lists.Set(lists.Map(r.Ports, func(port record.RecheckedPort) string { return port.Host }))
-		hosts = lists.Filter(hosts, func(host string) bool { return open[host] })
+		hosts = lists.Filter(hosts, func(host string) bool { return len(open[host]) > 0 })
 	}
-	for _, alike := range lists.GroupBy(hosts, func(host string) [2]string { return [2]string{builds[host], leaves[host]} }) {
-		need, first := Need{Hosts: alike, Wanted: rdma.FewestPartners, Offers: slices.Clone(offers)}, alike[0]
+	nearness := topology.NearnessOf(p.before.attached, p.before.surroundings().neighbours)
+	for _, alike := range lists.GroupBy(hosts, func(host string) kind { return kinds[host] }) {
+		need, ours := Need{Hosts: alike, Wanted: rdma.FewestPartners}, kinds[alike[0]]
 		// The partners must outvote the hosts that shared a fault.
-		for code, sharers := range sharersOf(r, lists.Set(alike)) {
+		for code, sharers := range open.sharers(alike) {
 			if code.Needs(finding.Peers) {
 				need.Wanted = max(need.Wanted, len(sharers)+1)
 			}
 		}
-		topology.NearestFirst(need.Offers, alike, p.before.attached, neighbours)
 		met := p.before.met(alike)
-		rank := func(host string) int {
+		need.Offers = lists.Ranked(nearness.Order(offers, alike), func(host string) int {
+			its, wasMet, isCandidate := kinds[host], met[host], candidates[host]
+			sameBuild, sameLeaf := its.build == ours.build, its.leaf == ours.leaf && ours.leaf != ""
 			return slices.Index([]bool{
-				builds[host] == builds[first] && leaves[host] == leaves[first] && leaves[first] != "",
-				leaves[host] == leaves[first] && leaves[first] != "",
-				builds[host] == builds[first] && met[host] && leaves[first] == "",
-				builds[host] == builds[first] && candidates[host],
-				met[host], candidates[host], true,
+				sameBuild && sameLeaf, sameLeaf, sameBuild && wasMet && ours.leaf == "", sameBuild && isCandidate, wasMet, isCandidate, true,
 			}, true)
-		}
-		slices.SortStableFunc(need.Offers, func(a, b string) int { return rank(a) - rank(b) })
+		}, cmp.Compare)
 		needs = append(needs, need)
 	}
 	return needs
 }
 
-// sharersOf returns, by code, those of the hosts that had it.
-func sharersOf(r *record.Recheck, among map[string]bool) map[finding.Code]map[string]bool {
-	sharers := map[finding.Code]map[string]bool{}
+// Open has a recheck's ports by host.
+type Open map[string][]record.RecheckedPort
+
+// OpenOf indexes the ports that a recheck is for.
+func OpenOf(r *record.Recheck) Open {
+	open := Open{}
 	for _, port := range r.Ports {
-		for _, code := range port.Before.Codes {
-			if sharers[code] == nil {
-				sharers[code] = map[string]bool{}
-			}
-			if among[port.Host] {
-				sharers[code][port.Host] = true
+		open[port.Host] = append(open[port.Host], port)
+	}
+	return open
+}
+
+// sharers returns, by code, those of the hosts that had it.
+func (o Open) sharers(hosts []string) map[finding.Code]map[string]bool {
+	sharers := map[finding.Code]map[string]bool{}
+	for _, host := range hosts {
+		for _, port := range o[host] {
+			for _, code := range port.Before.Codes {
+				if sharers[code] == nil {
+					sharers[code] = map[string]bool{}
+				}
+				sharers[code][host] = true
 			}
 		}
 	}
@@ -154,8 +163,8 @@ func (p *Plan) WhyUnfit(partner rdma.Candidate, targets []rdma.Candidate) string
 	// A host that cannot be tested still needs peers to be checked against.
 	testable := len(ours) > 0 && slices.ContainsFunc(targets, func(c rdma.Candidate) bool { return slices.Contains(c.Tools, tool) })
 	// Only the hosts of the other part can show that a fabric is still split.
-	split := slices.ContainsFunc(p.open, func(port record.RecheckedPort) bool { return slices.Contains(port.Before.Codes, finding.FabricSplit) })
-	if testable && !split && len(theirs) == 0 && !slices.ContainsFunc(ours, unaddressed) {
+	split := func(port record.RecheckedPort) bool { return slices.Contains(port.Before.Codes, finding.FabricSplit) }
+	if testable && len(theirs) == 0 && !slices.ContainsFunc(ours, unaddressed) && !slices.ContainsFunc(p.open, split) {
 		return "it is in another fabric"
 	}
 	return ""
@@ -191,8 +200,9 @@ func suspectsAny(learnt record.Update, hosts map[string]bool) bool {
 
 // Proved returns what must outlast a test that is run again: a fault that comes and goes may not show twice.
 func Proved(learnt record.Update, r *record.Recheck, targets []string) record.Update {
+	isTarget := lists.Set(targets)
 	return record.Update{LastRound: learnt.LastRound, Findings: slices.DeleteFunc(slices.Clone(learnt.Findings), func(f record.Finding) bool {
-		ours := slices.ContainsFunc(f.Hosts, func(host string) bool { return slices.Contains(targets, host) })
+		ours := slices.ContainsFunc(f.Hosts, func(host string) bool { return isTarget[host] })
 		return !f.Fails() || !ours && (!takesUp(r, f) || f.Undecided)
 	})}
 }
@@ -201,7 +211,7 @@ func Proved(learnt record.Update, r *record.Recheck, targets []string) record.Up
 // partner, or elsewhere in the fabric, stays as a warning.
 func Excuse(learnt *record.Update, r *record.Recheck, targets []string) {
 	ours := lists.Set(targets)
-	suspected := suspectsAny(*learnt, ours)
+	suspected, sharers := suspectsAny(*learnt, ours), OpenOf(r).sharers(targets)
 	excuse := func(f *record.Finding, why string) {
 		if !f.Excused {
 			f.Extend(why)
@@ -216,7 +226,7 @@ func Excuse(learnt *record.Update, r *record.Recheck, targets []string) {
 		case len(named) > 0:
 			excuse(f, " (only a partner in this recheck, so recheck it next)")
 		case slices.ContainsFunc(f.Suspects, func(port string) bool { return f.Readings.Collective != "" && ours[record.HostOf(port)] }):
-		case suspected && f.Code.Kind().HasSuspects, len(sharersOf(r, ours)[f.Code]) > 0:
+		case suspected && f.Code.Kind().HasSuspects, len(sharers[f.Code]) > 0:
 		default:
 			excuse(f, " (not a fault of the rechecked ports)")
 		}

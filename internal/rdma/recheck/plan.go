@@ -216,7 +216,7 @@ const MostPaths = 8
 
 // portsBeside returns a port on each switch that a finding names, or else any one port.
 func (v *view) portsBeside(f record.Finding) (ports []string) {
-	attachments := v.attachments()
+	attachments := cmp.Or(v.Topology, &record.Topology{}).Attachments
 	for _, end := range f.SwitchPorts {
 		if i := slices.IndexFunc(attachments, func(a record.Attachment) bool { return a.Switch == end.Switch && a.Port != "" }); i >= 0 {
 			ports = append(ports, attachments[i].Port)

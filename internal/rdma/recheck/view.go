@@ -3,6 +3,7 @@ package recheck
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"rdmarun/internal/finding"
 	"rdmarun/internal/rdma/history"
@@ -23,15 +24,9 @@ type view struct {
 	attached map[string]record.Attachment
 	checked  *record.Checked
 	unproved func([]record.FailedPair) []record.FailedPair
-	// linkIndex is made when links first asks for it.
-	linkIndex *history.Links
-}
-
-func (v *view) links() *history.Links {
-	if v.linkIndex == nil {
-		v.linkIndex = history.LinksOf(v.Record)
-	}
-	return v.linkIndex
+	// These are made when they are first asked for.
+	links        func() *history.Links
+	surroundings func() surroundings
 }
 
 // newView takes the record's results, which it stores only once it is concluded.
@@ -40,6 +35,8 @@ func newView(rec *record.Record, results []record.PortResult) *view {
 		Record: rec, hosts: map[string]record.Host{}, ports: map[string]record.Port{}, results: record.ByName(results), suspects: record.Suspects(results),
 		partners: map[string][]string{}, findings: rec.FindingsByCulprit(), attached: rec.Topology.ByPort(), series: record.SeriesOf(rec.Tests),
 		checked: rec.Checked(), unproved: history.Unproved(rec),
+		links:        sync.OnceValue(func() *history.Links { return history.LinksOf(rec) }),
+		surroundings: sync.OnceValue(func() surroundings { return surroundingsOf(rec) }),
 	}
 	for _, host := range rec.Hosts {
 		v.hosts[host.Name] = host

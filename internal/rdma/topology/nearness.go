@@ -37,37 +37,45 @@ func (n Neighbours) Outward(from []string, without string) (order []string, hops
 	return order, hops
 }
 
-// NearestFirst orders hosts as partners of the members. Those of the members' own switches come first, since only they can prove
-// a member at fault; each switch gives as many in turn as it has members. Then come those that the fewest hops lead to.
-func NearestFirst(hosts, members []string, attached map[string]record.Attachment, neighbours Neighbours) {
-	isMember, switchesOf, seats := lists.Set(members), map[string][]string{}, map[string]int{}
-	var own []string
+// Nearness knows how far hosts are from each other.
+type Nearness struct {
+	neighbours Neighbours
+	switchesOf map[string][]string
+}
+
+// NearnessOf takes the switch of each port.
+func NearnessOf(attached map[string]record.Attachment, neighbours Neighbours) Nearness {
+	switchesOf := map[string][]string{}
 	for port, a := range attached {
 		if host := record.HostOf(port); !slices.Contains(switchesOf[host], a.Switch) {
-			if switchesOf[host] = append(switchesOf[host], a.Switch); isMember[host] {
-				own = append(own, a.Switch)
-				seats[a.Switch]++
-			}
+			switchesOf[host] = append(switchesOf[host], a.Switch)
 		}
 	}
-	_, hops := neighbours.Outward(own, "")
+	return Nearness{neighbours, switchesOf}
+}
+
+// Order returns hosts in their order as partners of the members. Those of the members' own switches come first, since only they can prove
+// a member at fault; each switch gives as many in turn as it has members. Then come those that the fewest hops lead to.
+func (n Nearness) Order(hosts, members []string) []string {
+	own, seats := lists.FlatMap(members, func(host string) []string { return n.switchesOf[host] }), map[string]int{}
+	for _, name := range own {
+		seats[name]++
+	}
+	_, hops := n.neighbours.Outward(own, "")
+	given := map[string]int{}
 	type rank struct{ hops, turn, shared int }
-	ranks, given := map[string]rank{}, map[string]int{}
-	for _, host := range hosts {
+	return lists.Ranked(hosts, func(host string) rank {
 		r := rank{hops: len(hops) + 1, turn: len(hosts)}
-		for _, name := range switchesOf[host] {
-			if n, reached := hops[name]; reached {
-				r.hops = min(r.hops, n)
+		for _, name := range n.switchesOf[host] {
+			distance, reached := hops[name]
+			if !reached {
+				continue
 			}
-			if seats[name] > 0 {
+			if r.hops = min(r.hops, distance); distance == 0 {
 				r.turn, r.shared = min(r.turn, given[name]/seats[name]), r.shared+1
 				given[name]++
 			}
 		}
-		ranks[host] = r
-	}
-	slices.SortStableFunc(hosts, func(a, b string) int {
-		x, y := ranks[a], ranks[b]
-		return cmp.Or(x.hops-y.hops, y.shared-x.shared, x.turn-y.turn)
-	})
+		return r
+	}, func(x, y rank) int { return cmp.Or(x.hops-y.hops, y.shared-x.shared, x.turn-y.turn) })
 }

@@ -73,7 +73,7 @@ func TestPartnersComeFromEachMembersSwitchFirst(t *testing.T) {
 		attached[host+"/d/1"] = record.Attachment{Switch: host[:1]}
 	}
 	hosts := strings.Fields("unknown d1 c1 a2 a3 b2 b3")
-	NearestFirst(hosts, []string{"a1", "b1"}, attached, Neighbours{"a": {"spine"}, "spine": {"c", "core"}, "core": {"d"}})
+	hosts = NearnessOf(attached, Neighbours{"a": {"spine"}, "spine": {"c", "core"}, "core": {"d"}}).Order(hosts, []string{"a1", "b1"})
 	if got := strings.Join(hosts, " "); got != "a2 b2 a3 b3 c1 d1 unknown" {
 		t.Error(got)
 	}

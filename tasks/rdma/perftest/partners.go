@@ -28,7 +28,7 @@ func recruit(ctx context.Context, fleet module.Fleet, members []*host, shared Sh
 	// A batch of a rollout has seen only its own hosts' switches.
 	attached := fleet.Past.Cables()
 	maps.Copy(attached, fleet.Known.Topology.ByPort())
-	topology.NearestFirst(offered, lists.Map(members, func(h *host) string { return h.Name }), attached, topology.NeighboursOf(fleet.Known.Topology))
+	offered = topology.NearnessOf(attached, topology.NeighboursOf(fleet.Known.Topology)).Order(offered, namesOf(members))
 	var names []string
 	for _, name := range soundFirst(fleet, offered) {
 		if !listed[name] {

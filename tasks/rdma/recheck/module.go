@@ -46,12 +46,15 @@ type step struct {
 	*session
 	fleet   module.Fleet
 	members []*module.Host
-	result  module.FleetResult
+	// places has each member's index in members and in the result.
+	places map[string]int
+	result module.FleetResult
 }
 
 func (s *session) run(ctx context.Context, fleet module.Fleet, members []module.Member[arguments]) (_ module.FleetResult, err error) {
 	t := &step{session: s, fleet: fleet, result: module.FleetResult{Hosts: make([]module.HostOutcome, len(members))}}
 	t.members = lists.Map(members, func(m module.Member[arguments]) *module.Host { return m.Host })
+	t.places = lists.Index(namesOf(t.members))
 	switch {
 	case len(members) == 0 && len(fleet.Absent) < len(s.targets):
 	// With every target lost, the recheck stays as it began, but for the reasons.
@@ -79,7 +82,7 @@ func (t *step) set(name string, v any) {
 }
 
 func (t *step) begin() (err error) {
-	t.targets = lists.Map(t.members, func(host *module.Host) string { return host.Name })
+	t.targets = namesOf(t.members)
 	t.burnsIn = t.fleet.Past.Sheet != nil && slices.ContainsFunc(t.tasks, func(own task) bool { return slices.ContainsFunc(own.Groups, soaks) })
 	learnt := &t.result.Update
 	learnt.Recheck = t.plan.Begin(t.targets)
@@ -101,11 +104,16 @@ func (t *step) judge() {
 	}
 	now := *t.fleet.Known
 	now.Untested = slices.Clone(now.Untested)
+	listed := map[string][]record.Untested{}
+	for _, u := range now.Untested {
+		listed[u.Host] = append(listed[u.Host], u)
+	}
 	leaveUntested := func(host, port, reason string) {
-		if !slices.ContainsFunc(now.Untested, func(u record.Untested) bool {
-			return u.Host == host && (u.Port == port || u.Port == "") && (!u.Collective || u.Reason == reason)
+		if !slices.ContainsFunc(listed[host], func(u record.Untested) bool {
+			return (u.Port == port || u.Port == "") && (!u.Collective || u.Reason == reason)
 		}) {
-			now.Untested = append(now.Untested, record.Untested{Host: host, Port: port, Reason: reason})
+			u := record.Untested{Host: host, Port: port, Reason: reason}
+			now.Untested, listed[host] = append(now.Untested, u), append(listed[host], u)
 		}
 	}
 	for _, absent := range t.fleet.Absent {
@@ -118,4 +126,8 @@ func (t *step) judge() {
 		}
 	}
 	t.result.Update = record.Update{Recheck: judged, Untested: now.Untested[len(t.fleet.Known.Untested):]}
+}
+
+func namesOf(hosts []*module.Host) []string {
+	return lists.Map(hosts, func(host *module.Host) string { return host.Name })
 }

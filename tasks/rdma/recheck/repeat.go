@@ -44,8 +44,9 @@ func (t *step) listRepetitions() {
 	t.set("checks", add(lists.Filter(t.tasks, func(task task) bool { return !task.measures() && !task.recounts() && !task.isCollective() }), nil))
 	tests := lists.Filter(t.tasks, task.measures)
 	measurements := add(tests, nil)
+	successors := t.successors()
 	paths := lists.Filter(t.fleet.Known.Recheck.Paths, func(path record.Path) bool {
-		hosts, _ := t.endsOf(path)
+		hosts, _ := t.endsOf(path, successors)
 		return hosts != nil
 	})
 	for _, path := range paths[:min(len(paths), recheck.MostPaths)] {
@@ -111,22 +112,25 @@ func (t *step) hostsOf(own task) (hosts []*module.Host) {
 		}
 	}
 	for i := range max(len(targets), len(partners)) {
-		hosts = slices.Concat(hosts, targets[min(i, len(targets)):min(i+1, len(targets))], partners[min(i, len(partners)):min(i+1, len(partners))])
+		for _, side := range [][]*module.Host{targets, partners} {
+			if i < len(side) {
+				hosts = append(hosts, side[i])
+			}
+		}
 	}
 	if recheck.KeepsOrder(t.fleet.Known.Recheck) {
-		slices.SortFunc(hosts, func(a, b *module.Host) int {
-			return slices.Index(t.plan.Inventory, a.Name) - slices.Index(t.plan.Inventory, b.Name)
-		})
+		order := lists.Index(t.plan.Inventory)
+		slices.SortFunc(hosts, func(a, b *module.Host) int { return order[a.Name] - order[b.Name] })
 	}
 	return hosts
 }
 
 // endsOf returns a path's hosts and the ids that its ports have now, or nothing unless both can be tested.
-func (t *step) endsOf(path record.Path) (hosts []*module.Host, ports [2]string) {
+func (t *step) endsOf(path record.Path, successors map[string]map[string]string) (hosts []*module.Host, ports [2]string) {
 	for end, port := range []string{path.Client, path.Server} {
 		name := record.HostOf(port)
-		i := t.indexOf(name)
-		if ports[end] = t.successors(name)[port]; i < 0 || t.failed[name] || t.result.Hosts[i].Err != nil || ports[end] == "" {
+		i, isTarget := t.places[name]
+		if ports[end] = successors[name][port]; !isTarget || t.failed[name] || t.result.Hosts[i].Err != nil || ports[end] == "" {
 			return nil, ports
 		}
 		hosts = append(hosts, t.members[i])
@@ -136,7 +140,7 @@ func (t *step) endsOf(path record.Path) (hosts []*module.Host, ports [2]string) 
 
 // testPath takes a path off the recheck's list once it has passed every test alone.
 func (t *step) testPath(ctx context.Context, r *repetition) error {
-	hosts, ports := t.endsOf(*r.path)
+	hosts, ports := t.endsOf(*r.path, t.successors())
 	if hosts == nil || t.failedPaths[*r.path] {
 		return nil
 	}
@@ -153,14 +157,13 @@ func (t *step) testPath(ctx context.Context, r *repetition) error {
 	return nil
 }
 
-// successors gives the ids that a host's earlier ports have now.
-func (t *step) successors(name string) map[string]string {
+// successors gives, by host, the ids that its earlier ports have now.
+func (t *step) successors() map[string]map[string]string {
+	open, successors := recheck.OpenOf(t.fleet.Known.Recheck), map[string]map[string]string{}
 	for _, host := range t.fleet.Known.Hosts {
-		if host.Name == name {
-			return t.plan.Successors(t.fleet.Known.Recheck, name, host.Ports)
-		}
+		successors[host.Name] = t.plan.Successors(open, host.Name, host.Ports)
 	}
-	return nil
+	return successors
 }
 
 // call does a task's work on the hosts; with a pair, on those ports alone.
@@ -184,6 +187,7 @@ func (t *step) call(ctx context.Context, own task, hosts []*module.Host, pair *[
 			args.Devices = renamed(args.Devices, successors)
 		})
 	}
+	present := lists.Set(namesOf(hosts))
 	return callAs(ctx, t, own, hosts, perftest.Run, func(args *perftest.Arguments, successors map[string]string) {
 		args.Devices, args.ReferenceGbps = renamed(args.Devices, successors), own.ReferenceGbps
 		// The other patterns do not retest, so they could not tell a bad partner from a bad port.
@@ -193,7 +197,7 @@ func (t *step) call(ctx context.Context, own task, hosts []*module.Host, pair *[
 		if pair != nil {
 			args.Pairs = append(args.Pairs, *pair)
 		}
-		if !slices.ContainsFunc(hosts, func(host *module.Host) bool { return host.Name == args.Hub }) {
+		if !present[args.Hub] {
 			args.Hub = ""
 		}
 	})
@@ -201,21 +205,21 @@ func (t *step) call(ctx context.Context, own task, hosts []*module.Host, pair *[
 
 func callAs[A any](ctx context.Context, t *step, own task, hosts []*module.Host, run validation.Run[A], fit func(args *A, successors map[string]string)) (record.Update, error) {
 	var members []validation.Member[A]
+	successors := t.successors()
 	for _, host := range hosts {
 		member, err := memberOf[A](t.session, own, host)
 		if err != nil {
 			return record.Update{}, fmt.Errorf("the settings of %s: %w", own.Module, err)
 		}
-		successors := t.successors(host.Name)
-		fit(&member.Args, successors)
-		member.Vars.Devices = renamed(member.Vars.Devices, successors)
+		fit(&member.Args, successors[host.Name])
+		member.Vars.Devices = renamed(member.Vars.Devices, successors[host.Name])
 		members = append(members, member)
 	}
 	fleet := t.fleet
 	fleet.Absent = nil
 	result, err := run(ctx, fleet, members)
 	for i, host := range hosts {
-		if target := t.indexOf(host.Name); target >= 0 {
+		if target, isTarget := t.places[host.Name]; isTarget {
 			if t.result.Hosts[target].Err = err; err == nil {
 				t.result.Hosts[target] = module.HostOutcome{Err: result.Hosts[i].Err, Result: module.Result{Warnings: result.Hosts[i].Result.Warnings}}
 			}

@@ -20,12 +20,13 @@ type fault struct {
 	// nodes are the culprits if proved is set, and otherwise the suspects.
 	nodes  []*node
 	proved bool
+	// contended marks the pairs that held each other down.
+	contended bool
 }
 
 // guilty also holds, once the retests are over, of a host that never passed and had time for only one cleared partner.
 func (n *node) guilty() bool {
-	_, witnessed := n.witnesses()
-	return !n.cleared && n.own.problem == "" && witnessed > 0 && (n.Faulty || len(n.failedPairs()) > 1)
+	return !n.cleared && n.own.problem == "" && len(n.witnessed()) > 0 && (n.Faulty || len(n.failedPairs()) > 1)
 }
 
 func (n *node) failures() []*trial {
@@ -53,15 +54,23 @@ func (s *Tester) faults() (faults []fault) {
 		}
 		return [2]string{string(n.own.code), n.own.problem}
 	}) {
-		faults = append(faults, fault{alike[0].own, lists.Distinct(lists.FlatMap(alike, (*node).ownFailures)), alike, true})
+		faults = append(faults, fault{trouble: alike[0].own, trials: lists.Distinct(lists.FlatMap(alike, (*node).ownFailures)), nodes: alike, proved: true})
 	}
-	guilty := lists.Filter(s.nodes, (*node).guilty)
+	contended := lists.Set(s.contended())
+	uncontended := func(t *trial) bool { return !contended[t] }
+	guilty := lists.Filter(s.nodes, func(n *node) bool {
+		return n.guilty() && (n.Faulty || slices.ContainsFunc(n.witnessed(), uncontended))
+	})
 	blamed := lists.Set(slices.Concat(owners, guilty))
 	for _, n := range guilty {
 		fair := lists.Filter(n.failedPairs(), func(t *trial) bool { return lists.Count(t.nodes, func(other *node) bool { return blamed[other] }) == 1 })
-		faults = append(faults, fault{gravest(fair).trouble, fair, []*node{n}, true})
+		faults = append(faults, fault{trouble: gravest(fair).trouble, trials: fair, nodes: []*node{n}, proved: true})
 	}
-	return append(faults, sharedFaults(s.unexplained(faults, blamed))...)
+	unexplained := s.unexplained(faults, blamed)
+	if held := lists.Filter(unexplained, func(t *trial) bool { return contended[t] }); len(held) > 0 {
+		faults = append(faults, contentionFault(held))
+	}
+	return append(faults, sharedFaults(lists.Filter(unexplained, uncontended))...)
 }
 
 // unexplained returns the failed trials for which no blamed host answers.
@@ -230,7 +239,7 @@ func (f fault) place() string {
 
 func (f fault) proof() record.Proof {
 	n := f.nodes[0]
-	cleared, _ := n.witnesses()
+	cleared := n.witnesses()
 	switch {
 	case !f.proved || !n.convicted():
 		return ""

@@ -20,9 +20,12 @@ type Tester struct {
 	nodes  []*node
 	byHost map[*Host]*node
 	trials []*trial
-	// paired counts the rounds of pairs, and later has the scopes still to come.
-	paired int
-	later  []Scope
+	// paired counts the rounds of pairs until pairsDone, and later has the scopes still to come.
+	paired    int
+	pairsDone bool
+	later     []Scope
+	// control is the slow trial that was run again with no other.
+	control *trial
 	// usual is the upper quartile of the first round of each scope, by the groups' ceiling.
 	usual map[peerGroup]float64
 	// given are the user's variables for NCCL that all hosts share, and ports is the most that one has.
@@ -70,7 +73,7 @@ func (s *Tester) Withdraw(h *Host, reason string) { s.byHost[h].out = cmp.Or(s.b
 
 // Next returns the next round, or false if there is none.
 func (s *Tester) Next() (Round, bool) {
-	if s.paired < pairRounds {
+	if !s.pairsDone && s.paired < pairRounds {
 		purpose, choose := "retest of suspects", s.retests
 		if s.paired == 0 {
 			purpose, choose = "pairs of hosts", s.firstPairs
@@ -79,7 +82,11 @@ func (s *Tester) Next() (Round, bool) {
 			s.paired++
 			return s.round(purpose, Pair, groups), true
 		}
-		s.paired = pairRounds
+	}
+	if !s.pairsDone {
+		if s.pairsDone, s.control = true, s.chooseControl(); s.control != nil {
+			return s.round("one pair alone", Pair, [][]*node{s.control.nodes}), true
+		}
 	}
 	for len(s.later) > 0 {
 		scope := s.later[0]
@@ -133,21 +140,24 @@ func (s *Tester) firstPairs() (groups [][]*node) {
 	return groups
 }
 
-// witnesses returns the cleared hosts with which alone the node failed.
-func (n *node) witnesses() (cleared []*node, failures int) {
-	for _, t := range n.trials {
-		others := lists.Filter(t.nodes, func(other *node) bool { return other != n })
-		if t.Scope == Pair && !t.passed() && t.Void == "" && !slices.ContainsFunc(others, func(other *node) bool { return !other.cleared || other.own.problem != "" && !other.own.mild }) {
-			cleared, failures = append(cleared, others...), failures+1
-		}
-	}
-	return lists.Distinct(cleared), failures
+// witnessed returns the failed pairs in which all the node's partners are cleared.
+func (n *node) witnessed() []*trial {
+	return lists.Filter(n.failedPairs(), func(t *trial) bool {
+		return !slices.ContainsFunc(t.nodes, func(other *node) bool {
+			return other != n && (!other.cleared || other.own.problem != "" && !other.own.mild)
+		})
+	})
+}
+
+// witnesses returns those partners.
+func (n *node) witnesses() []*node {
+	hosts := lists.Distinct(lists.FlatMap(n.witnessed(), func(t *trial) []*node { return t.nodes }))
+	return lists.Filter(hosts, func(other *node) bool { return other != n })
 }
 
 // convicted reports whether the node failed twice with different hosts, all of which passed with others.
 func (n *node) convicted() bool {
-	cleared, failures := n.witnesses()
-	return !n.cleared && len(cleared) > 1 && failures > 1
+	return !n.cleared && len(n.witnesses()) > 1 && len(n.witnessed()) > 1
 }
 
 func (n *node) met(other *node) bool {
@@ -162,7 +172,7 @@ func (s *Tester) retests() (groups [][]*node) {
 	if len(free) == 0 && s.hopeless() {
 		return nil
 	}
-	witnessed := func(n *node) int { _, failures := n.witnesses(); return failures }
+	witnessed := func(n *node) int { return len(n.witnessed()) }
 	slices.SortStableFunc(suspects, func(a, b *node) int { return witnessed(a) - witnessed(b) })
 	var left []*node
 	for _, n := range suspects {

@@ -34,6 +34,7 @@ func cluster(count, perSwitch int) []*Host {
 // world says how a test goes. It starts as a healthy one, with share of its rate.
 type world struct {
 	Group
+	round   Round
 	Outcome *Outcome
 	share   float64
 	log     map[string]string
@@ -50,7 +51,7 @@ func play(s *Tester, change func(*world)) (rounds int, tests []record.Test) {
 	for round, more := s.Next(); more; round, more = s.Next() {
 		rounds++
 		tests = append(tests, s.Record(rounds, lists.Map(round.Groups, func(g Group) Outcome {
-			w := &world{Group: g, Outcome: &Outcome{Group: g, Moved: map[*rdma.Port]uint64{}}, share: 1, log: map[string]string{}}
+			w := &world{Group: g, round: round, Outcome: &Outcome{Group: g, Moved: map[*rdma.Port]uint64{}}, share: 1, log: map[string]string{}}
 			for _, h := range g.Hosts {
 				w.log[h.Node], w.Outcome.Moved[h.Ports[0]], w.Outcome.Moved[h.Ports[1]] = direct, 1<<32, 1<<32
 			}
@@ -100,6 +101,45 @@ func TestEverySlowHostIsNamedAndNoOther(t *testing.T) {
 		wrong := slices.ContainsFunc(named, func(name string) bool { return slow[name] == 0 })
 		if wrong || len(named) != len(slow) || len(findings) != len(slow) || len(untested) > 0 || rounds > 8 || len(slow) == 0 && rounds > 5 {
 			t.Errorf("case %d: %d hosts, slow %v: %d rounds, %v, untested %v", i, count, slow, rounds, summaries(findings), untested)
+		}
+	}
+}
+
+func TestPairsThatMeetOnUnknownUplinksNameNoHealthyHost(t *testing.T) {
+	random := rand.New(rand.NewPCG(16, 2))
+	for i := range 200 {
+		perLeaf := 4 << random.IntN(3)
+		hosts, uplinks, leaves := cluster(perLeaf*(2+random.IntN(6)), 0), max(1, perLeaf>>(1+random.IntN(3))), map[*Host]int{}
+		for place, index := range random.Perm(len(hosts)) {
+			leaves[hosts[index]] = place / perLeaf
+		}
+		s, slow := New(hosts, Rules{Collective: "all_reduce"}), []string{"", "n3"}[i%2]
+		rounds, _ := play(s, func(w *world) {
+			if w.has(slow) && w.Scope != Alone {
+				w.share = 0.6
+			}
+			leaving := map[int]int{}
+			crossings := func(g Group) (from []int) {
+				for i, h := range g.Hosts {
+					if leaves[h] != leaves[g.Hosts[(i+1)%len(g.Hosts)]] {
+						from = append(from, leaves[h])
+					}
+				}
+				return from
+			}
+			for _, leaf := range lists.FlatMap(w.round.Groups, crossings) {
+				leaving[leaf]++
+			}
+			for _, leaf := range crossings(w.Group) {
+				w.share = min(w.share, float64(uplinks)/float64(leaving[leaf]))
+			}
+		})
+		findings, _ := s.Conclude(nil, nil)
+		named := lists.FlatMap(findings, func(f record.Finding) []string { return f.Hosts })
+		suspects := lists.FlatMap(lists.Filter(findings, record.Finding.Fails), func(f record.Finding) []string { return lists.Map(f.Suspects, record.HostOf) })
+		wrong := slices.ContainsFunc(named, func(name string) bool { return name != slow })
+		if wrong || slow != "" && !slices.Contains(slices.Concat(named, suspects), slow) || len(findings) > 3 || rounds > 8 {
+			t.Errorf("case %d: %d hosts, %d on a leaf with %d uplinks, %d rounds: %q", i, len(hosts), perLeaf, uplinks, rounds, summaries(findings))
 		}
 	}
 }

@@ -28,12 +28,12 @@ type rollout struct {
 
 func newRollout(t *testing.T, faults ...hardware.Fault) rollout {
 	t.Helper()
-	return newRolloutOn(t, hardware.Alike(5, hardware.HDR()), faults...)
+	return newRolloutOn(t, sim.Options{Hosts: hardware.Alike(5, hardware.HDR()), Faults: faults})
 }
 
-func newRolloutOn(t *testing.T, hosts []hardware.Host, faults ...hardware.Fault) rollout {
+func newRolloutOn(t *testing.T, cluster sim.Options) rollout {
 	t.Helper()
-	r := rollout{t, simtest.Start(t, sim.Options{Hosts: hosts, Faults: faults}), t.TempDir()}
+	r := rollout{t, simtest.Start(t, cluster), t.TempDir()}
 	const site = `
 - import_playbook: rdmarun.upgrade
   vars: {rdma_upgrade_ofed: ofed.tgz, rdma_upgrade_firmware: new.bin, rdma_upgrade_serial: [1, 2],
@@ -101,7 +101,7 @@ func TestUpgradeStopsAtTheCanaryOfAnyKindOfCard(t *testing.T) {
 	for i := 3; i < len(hosts); i++ {
 		hosts[i].Cards[0].PSID = "MT_0000000999"
 	}
-	r := newRolloutOn(t, hosts, hardware.Fault{Kind: hardware.HugeLatency, At: "node04", Firmware: newFirmware})
+	r := newRolloutOn(t, sim.Options{Hosts: hosts, Faults: []hardware.Fault{{Kind: hardware.HugeLatency, At: "node04", Firmware: newFirmware}}})
 	for name, psid := range map[string]string{"other.bin": "MT_0000000999", "foreign.bin": "MT_0000000111"} {
 		if err := mellanox.WriteImage(filepath.Join(r.dir, name), mellanox.Image{PSID: psid, Version: newFirmware}); err != nil {
 			t.Fatal(err)
@@ -123,6 +123,15 @@ func TestUpgradeIsNotBlamedForAPortThatWasBad(t *testing.T) {
 	}
 }
 
+func TestABatchThatFillsALeafTakesTurnsOnItsUplink(t *testing.T) {
+	t.Parallel()
+	r := newRolloutOn(t, sim.Options{Hosts: hardware.Alike(8, hardware.HDR()), Layout: hardware.Layout{HostsPerLeaf: 4, Uplinks: 1}})
+	output := r.run(`site.yaml -e {"rdma_upgrade_serial":[1,3,4]}`, 0, "12345678", "PASS")
+	if !strings.Contains(output, "] node[05-08]\n") || strings.Contains(output, "did not pass") {
+		t.Errorf("no batch filled a leaf, or its tests met:\n%s", output)
+	}
+}
+
 func TestUpgradePassesOverBusyHosts(t *testing.T) {
 	t.Parallel()
 	r := newRollout(t, hardware.Fault{Kind: hardware.ForeignProgram, At: "node01"}, hardware.Fault{Kind: hardware.ForeignProgram, At: "node04"})
@@ -135,7 +144,7 @@ func TestUpgradePassesOverHostsThatRefuseAStep(t *testing.T) {
 	t.Parallel()
 	hosts := hardware.Alike(3, hardware.HDR())
 	hosts[0].Cards[0].VirtualFunctions = 2
-	r := newRolloutOn(t, hosts)
+	r := newRolloutOn(t, sim.Options{Hosts: hosts})
 	// Draining would not help, so it is in no batch.
 	for _, args := range []string{"upgrade -e rdma_upgrade_ofed=ofed.tgz", "upgrade -e rdma_upgrade_firmware=new.bin"} {
 		if output := r.run(args+" --check", 5, "", "would destroy the virtual functions"); !strings.Contains(output, "batch 1 of 2: node02") {

@@ -49,6 +49,11 @@
       rdma_facts:
       tags: [upgrade]
 
+    # A batch often fills a leaf, and its tests with other hosts must then take turns on the uplinks.
+    - name: Find the switches
+      rdma_topology:
+      tags: [upgrade]
+
     - name: Plan the batches
       rdma_rollout:
         <<: &rollout

@@ -23,6 +23,8 @@ type booking struct {
 	// crossings counts the tests between switches by fabric, and reserved marks the fabrics that are to have no more.
 	crossings map[string]int
 	reserved  map[string]bool
+	// blind counts the tests with an end whose switch is unknown.
+	blind int
 }
 
 func (s *Tester) newBooking() *booking {
@@ -46,6 +48,9 @@ func (b *booking) free(n *node) bool {
 	})
 }
 
+// full reports whether the round has as many tests over unknown links as these have shown room for.
+func (b *booking) full() bool { return b.s.width > 0 && b.blind >= b.s.width }
+
 // mayCross reports whether n can take role r with a port of another switch, over unknown links.
 func (b *booking) mayCross(n *node, r role) bool {
 	return !b.sparing || n.leaf == "" || !b.crossed[r][n.leaf] && (!b.s.rules.Settings.Bidirectional || !b.crossed[r.opposite()][n.leaf])
@@ -60,7 +65,8 @@ func (b *booking) book(n *node, r role, partner *node) bool {
 }
 
 func (b *booking) bookWay(client, server *node, way Way) bool {
-	if !b.free(client) || !b.free(server) {
+	blind := client.leaf == "" || server.leaf == ""
+	if !b.free(client) || !b.free(server) || blind && b.full() {
 		return false
 	}
 	path, routed := b.s.routeOf(client, server)
@@ -80,6 +86,9 @@ func (b *booking) bookWay(client, server *node, way Way) bool {
 	}
 	for _, h := range path.hops {
 		b.hops[h.number] = true
+	}
+	if blind {
+		b.blind++
 	}
 	if crosses || way.Sample {
 		b.crossings[client.fabric()]++

@@ -34,7 +34,7 @@ func (s *Tester) Conclude() Conclusion {
 	s.excuse()
 	links := slices.Concat(s.cableFindings(), s.loadFindings(), s.wayFindings())
 	sums, totals := s.bisections()
-	all := slices.Concat(s.trials, s.setAside)
+	all := slices.Concat(s.trials, s.setAside, s.discounted)
 	slices.SortStableFunc(all, inRoundOrder)
 	c := Conclusion{Tests: s.tests(lists.Filter(all, func(t *trial) bool { return !t.mirrored })), Shared: together.shared, Traffic: s.traffic(), Bisection: sums}
 	var guilty []*node
@@ -71,7 +71,7 @@ func (s *Tester) Conclude() Conclusion {
 	fallen, unexplained, uneven := s.sharedRegression(unexplained, uneven)
 	recurring, passing := s.recurringErrors(passing)
 	c.Findings = slices.Concat(c.Findings, intermittent, recurring, together.findings, links, s.fabricFindings(unexplained), fallen, lagging,
-		s.incastFindings(), totals, s.unjoinedFindings(), s.unattributed(slices.Concat(passing, together.passing), uneven, stalled), s.saturatedFindings())
+		s.incastFindings(), totals, s.contentionFindings(), s.unjoinedFindings(), s.unattributed(slices.Concat(passing, together.passing), uneven, stalled), s.saturatedFindings())
 	return c
 }
 
@@ -131,6 +131,9 @@ func (s *Tester) whyUntested(n *node) (reason string, noPartner bool, void *tria
 		}
 		if s.interrupted {
 			return reasonInterrupted, false, nil
+		}
+		if len(e.trials) == 0 && s.width > 0 {
+			return "its tests were slow beside others, and there was no round left to run them with fewer", false, nil
 		}
 		if len(e.trials) == 0 {
 			return s.whyAlone(), s.rules.Pattern != CrossRail && s.rules.Hub == "", nil

@@ -257,6 +257,8 @@ func (s *Tester) whyUnproved(h *hop, broken bool) string {
 		return "routing is adaptive, and this run's ports could not fill it"
 	case s.adaptive:
 		return "routing is adaptive, and only the patterns auto and soak judge links then"
+	case len(s.known.partners) > 0 && !s.known.Links[h.From.Place()]:
+		return "only some hosts were tested, against partners"
 	case h.rerouted:
 		return "the routes changed during the run"
 	case !h.routed && !s.routes.HasTable(h.Source):
@@ -265,8 +267,6 @@ func (s *Tester) whyUnproved(h *hop, broken bool) string {
 		return "the forwarding tables are incomplete, or lead nowhere"
 	case !h.routed:
 		return "no route between this run's ports uses it"
-	case len(s.known.partners) > 0 && !s.wants(h):
-		return "only some hosts were tested, against partners"
 	case !s.coversLinks() && len(h.failed) > 0:
 		return "its tests failed, and the pattern does not retest"
 	case !s.coversLinks():

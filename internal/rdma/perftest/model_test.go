@@ -59,8 +59,8 @@ type model struct {
 	// touched is set once a test has used a slow uplink.
 	touched bool
 	index   map[*rdma.Port]int
-	// searches counts the rounds that were spent on sharing.
-	rounds, searches int
+	// searches counts the rounds that were spent on sharing, and controls those on contention.
+	rounds, searches, controls int
 }
 
 func newModel(hosts, rails int, soft bool) *model {
@@ -153,8 +153,11 @@ func (m *model) complete(tb testing.TB, s *Tester) {
 			s.Reroute(s.routes.With(m.fabric.read(m.fabric.subnet.Tables)))
 			continue
 		}
-		if m.rounds++; round.Purpose == aloneRound || round.Purpose == turnsRound || round.Purpose == sideBySideRound {
+		switch m.rounds++; round.Purpose {
+		case aloneRound, turnsRound, sideBySideRound:
 			m.searches++
+		case controlRound:
+			m.controls++
 		}
 		slots := map[string]bool{}
 		var measurements []Measurement

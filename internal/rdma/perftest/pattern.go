@@ -82,7 +82,7 @@ func (s *Tester) layOutRail(r *rail, add adder) {
 	switch pattern := s.rules.Pattern; {
 	case pattern == Explicit || pattern == Bisection || len(nodes) == 0:
 	case len(s.known.partners) > 0:
-		withPartners(nodes, add)
+		s.withPartners(nodes, add)
 	case pattern == Loopback:
 		for _, n := range nodes {
 			add(0, n, n)
@@ -276,18 +276,30 @@ func acrossLanes(nodes []*node, add adder) {
 	}
 }
 
-// withPartners tests each member both ways with a healthy partner, of its own switch if there is one.
-func withPartners(nodes []*node, add adder) {
+// withPartners tests each member both ways with a healthy partner: one of its own switch, unless another is free sooner.
+func (s *Tester) withPartners(nodes []*node, add adder) {
 	partners := lists.Filter(nodes, func(n *node) bool { return n.outside && !n.faulty })
-	turns := map[*node]int{}
+	turns, crossings, latency := map[*node]int{}, map[string]int{}, s.rules.Settings.Latency()
 	for _, member := range lists.Filter(nodes, func(n *node) bool { return !n.outside && len(partners) > 0 }) {
-		choice := lists.Filter(partners, func(n *node) bool { return n.leaf == member.leaf })
-		if len(choice) == 0 {
-			choice = partners
+		isNear := func(n *node) bool { return n.leaf == member.leaf }
+		choice := lists.Filter(partners, isNear)
+		// Each switch on the way would add to a latency.
+		if len(choice) == 0 || !latency {
+			choice = append(choice, lists.Filter(partners, func(n *node) bool { return !isNear(n) })...)
 		}
-		partner := slices.MinFunc(choice, func(a, b *node) int { return turns[a] - turns[b] })
-		add(2*turns[partner], member, partner)
-		add(2*turns[partner]+1, partner, member)
-		turns[partner]++
+		uplinks := max(1, lists.Count(s.hops, func(h *hop) bool { return member.station != nil && h.Source == member.station.Switch }))
+		turnWith := func(n *node) int {
+			if isNear(n) {
+				return turns[n]
+			}
+			return max(turns[n], crossings[member.leaf]/uplinks)
+		}
+		partner := slices.MinFunc(choice, func(a, b *node) int { return turnWith(a) - turnWith(b) })
+		turn := turnWith(partner)
+		add(2*turn, member, partner)
+		add(2*turn+1, partner, member)
+		if turns[partner] = turn + 1; !isNear(partner) && !latency && member.leaf != "" {
+			crossings[member.leaf]++
+		}
 	}
 }

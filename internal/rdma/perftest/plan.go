@@ -25,12 +25,15 @@ const (
 // Next returns the next round, or false when nothing more can be learnt.
 func (s *Tester) Next() (Round, bool) {
 	if s.finished {
-		return s.planSideBySide()
+		return s.planLast()
 	}
 	if s.filling = false; s.strayed {
 		return Round{Reread: true}, true
 	}
 	if round, needed := s.planAlone(); needed {
+		return round, true
+	}
+	if round, needed := s.planControl(s.widelyContended); needed {
 		return round, true
 	}
 	for len(s.waves) > 0 && !s.waves[0].trailing {
@@ -44,7 +47,16 @@ func (s *Tester) Next() (Round, bool) {
 	if round, needed := s.planDoubts(); needed {
 		return round, true
 	}
+	if s.width > 1 {
+		// The only partners left may be those that a port had among other tests.
+		s.width, s.retests = 1, s.retests-1
+		return s.Next()
+	}
 	if round, needed := s.planLoad(); needed {
+		return round, true
+	}
+	if round, needed := s.planControl(s.lastingFailures); needed {
+		s.retests--
 		return round, true
 	}
 	if s.unverified && s.rules.Judged() && !s.rules.later {
@@ -52,7 +64,15 @@ func (s *Tester) Next() (Round, bool) {
 		return Round{Reread: true}, true
 	}
 	s.finished = true
-	return s.planSideBySide()
+	return s.planLast()
+}
+
+// planLast returns the rounds that follow once each port has been judged by itself.
+func (s *Tester) planLast() (Round, bool) {
+	if round, needed := s.planSideBySide(); needed {
+		return round, true
+	}
+	return s.planControl(s.slowedTogether)
 }
 
 // planDoubts returns a round for what the pattern's own have left in doubt or untried. It has the purpose of the first step that books anything.
@@ -78,7 +98,7 @@ func (s *Tester) planDoubts() (Round, bool) {
 		// Taking turns keeps one rail from holding a shared slot round after round.
 		for i := range s.rails {
 			r := s.rails[(i+s.retests)%len(s.rails)]
-			if inTime || retests && (hashed && r.erratic || s.retests <= overtime*s.retestLimit && r.widelyFailing()) {
+			if inTime || retests && (hashed && r.erratic || s.retests <= overtime*s.retestLimit && s.width == 0 && r.widelyFailing()) {
 				s.planRetests(r, b)
 			}
 		}
@@ -157,7 +177,7 @@ func (s *Tester) planRetests(r *rail, b *booking) {
 				slices.Reverse(roles)
 			}
 			for _, role := range roles {
-				if b.free(n) && s.inDoubt(n, role) && n.wants(role, wanted) {
+				if b.free(n) && !(n.leaf == "" && b.full()) && s.inDoubt(n, role) && n.wants(role, wanted) {
 					s.bookNearest(n, role, wanted, b)
 				}
 			}
@@ -276,6 +296,10 @@ func (s *Tester) suits(n *node, r role, partner *node, wanted partnerKind) bool 
 	// Once the port has failed within its switch, it is the likelier cause of the doubt on its own route.
 	ends, doubted := [2]*node{n, partner}, func(h *hop) bool { return h.guilty || h.busy || len(h.failed) > 0 && n.ends[r].failedNear == 0 }
 	if path, _ := s.routeOf(ends[r], ends[r.opposite()]); slices.ContainsFunc(slices.Concat(path.hops, path.back), doubted) {
+		return false
+	}
+	// Another partner may be on the port's own switch.
+	if s.width > 1 && s.hindered[Pair{Client: ends[r].Port, Server: ends[r.opposite()].Port}] {
 		return false
 	}
 	m := n.meetings(r, partner)

@@ -45,7 +45,7 @@ func TestEveryBadPortIsNamedAndNoOther(t *testing.T) {
 		if !slices.Equal(named(c.Findings), bad) || len(c.Findings) != len(bad) || len(c.Untested) > 0 {
 			t.Fatalf("seed %d, %d hosts, flaws %v: %s", seed, len(m.rails[0].Ports), m.flaws, digest(c.Findings, c.Untested))
 		}
-		if hosts := len(m.rails[0].Ports); hosts >= 8 && (m.rounds-m.searches > 8 || m.searches > 2) {
+		if hosts := len(m.rails[0].Ports); hosts >= 8 && (m.rounds-m.searches-m.controls > 8 || m.searches > 2) {
 			t.Errorf("seed %d: %d rounds for %d hosts with flaws %v", seed, m.rounds, hosts, m.flaws)
 		}
 	}
@@ -153,7 +153,7 @@ func TestExactBlameInEightRounds(t *testing.T) {
 		c := m.run(t)
 		bad := slices.Sorted(maps.Keys(m.flaws))
 		switch {
-		case !slices.Equal(named(c.Findings), bad) || len(c.Untested) > 0 || m.rounds-m.searches > 8 || m.searches > 4:
+		case !slices.Equal(named(c.Findings), bad) || len(c.Untested) > 0 || m.rounds-m.searches-m.controls > 8 || m.searches > 4:
 			t.Errorf("seed %d, %d hosts, %d rails, %d rounds, %d for sharing: %d ports named of %d, %d untested", seed, hosts, rails, m.rounds, m.searches, len(named(c.Findings)), len(bad), len(c.Untested))
 		case failing(c, "switch_link") && !m.touched:
 			t.Errorf("seed %d: a sound uplink is accused", seed)

@@ -96,7 +96,7 @@ func TestBadPortsAmongThoseThatShareAreNamed(t *testing.T) {
 		var c Conclusion
 		for night := range 2 {
 			c = m.nextRun(t, c)
-			if bad := slices.Sorted(maps.Keys(m.flaws)); !slices.Equal(named(c.Findings), bad) || failing(c, "inconclusive") || failing(c, "shared_bandwidth") || len(c.Untested) > 0 || m.rounds > 22 {
+			if bad := slices.Sorted(maps.Keys(m.flaws)); !slices.Equal(named(c.Findings), bad) || failing(c, "inconclusive") || failing(c, "shared_bandwidth") || len(c.Untested) > 0 || m.rounds-m.controls > 22 {
 				t.Errorf("seed %d, night %d, %d hosts, %d rails, %d rounds, flaws %v: %s", seed, night, hosts, len(m.rails), m.rounds, m.flaws, digest(c.Findings, c.Untested))
 			}
 		}

@@ -208,6 +208,8 @@ type trial struct {
 	// held is the least that its baseline allows, or 0.
 	held float64
 	crowd
+	// contended marks a slow trial that other hosts' may have held down, and controlled one that has since run alone.
+	contended, controlled bool
 
 	// These follow from all trials so far, since the reference is a median.
 	// withinLimits is set if it would have passed but for its baseline. limit is for latency.
@@ -227,6 +229,7 @@ type Tester struct {
 	// rounds counts those that were recorded.
 	rounds int
 	sharing
+	contention
 	network
 	// paces has, for soft devices, the most that a port did both ways in the opening rounds.
 	paces map[peerGroup]float64
@@ -347,6 +350,7 @@ func (s *Tester) Record(round int, measurements []Measurement) []record.Test {
 	s.noteBests(trials)
 	s.judge(trials)
 	s.noteCrowds(trials)
+	s.noteContention(trials)
 	s.reviewLowered(trials)
 	return s.tests(trials)
 }

@@ -55,8 +55,8 @@ func TestAFaultOnEveryHostFailsInFewRounds(t *testing.T) {
 	m := newModel(16, 1, false)
 	m.tamper = func(_ int, _ *Tester, o *Measurement) { o.Figure = 120 }
 	expect(t, m.run(t), "fail inconclusive")
-	if m.rounds > 8 {
-		t.Errorf("%d rounds", m.rounds)
+	if m.rounds-m.controls > 8 || m.controls > 1 {
+		t.Errorf("%d rounds, %d of them controls", m.rounds, m.controls)
 	}
 }
 

@@ -178,7 +178,7 @@ func (st standing) proved(standings map[side]standing) bool {
 func (s *Tester) planSideBySide() (Round, bool) {
 	b := s.newBooking()
 	b.crowding = true
-	if !s.seeksSharing() || s.rules.later || s.sideBySide >= mostSideBySide {
+	if !s.seeksSharing() || s.rules.later || s.sideBySide >= mostSideBySide || s.width > 0 {
 		return Round{}, false
 	}
 	for ; len(s.opening) > 0 && len(b.pairs) == 0; s.opening = s.opening[1:] {

@@ -1,0 +1,198 @@
+package perftest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
+	"rdmarun/internal/record"
+)
+
+const (
+	// It takes two tests that gain by running alone to show contention, and three that do not to rule it out.
+	fewestGains, mostControls = 2, 3
+	// With fewer tests at once, a series goes on until narrowRounds in a row have had no pass.
+	narrowRounds = 24
+
+	controlRound = "one pair alone"
+)
+
+// contention is the search for tests that slow each other down on a link between unknown switches.
+type contention struct {
+	// control is the trial that is being run again with the fabric to itself.
+	control *trial
+	// gains counts the controls that did better so, and unchanged are the results of the others.
+	gains     int
+	unchanged []*trial
+	// width is how many tests with an unknown switch may run at once. It is 0 until contention is shown.
+	width int
+	// discounted are the trials that are then no evidence, and hindered has their pairs.
+	discounted []*trial
+	hindered   map[Pair]bool
+}
+
+func (t *trial) sharesHost(other *trial) bool {
+	return slices.ContainsFunc(t.nodes[:], func(n *node) bool {
+		return n.machine == other.nodes[asClient].machine || n.machine == other.nodes[asServer].machine
+	})
+}
+
+// markContended marks the slow trials that those of other hosts may have held down. Tests that share a link are slow together.
+func markContended(round []*trial) {
+	floor := 0.0
+	for _, t := range round {
+		floor = max(floor, t.floor)
+	}
+	// A slower port that passes takes its share too.
+	rivals := lists.Filter(round, func(t *trial) bool { return t.failed() || t.passed && t.Figure < floor })
+	for _, t := range rivals {
+		t.contended = t.failed() && t.Error == "" && t.ceiling > 0 && slices.ContainsFunc(rivals, func(other *trial) bool { return !t.sharesHost(other) })
+		t.alone = t.alone && !t.contended
+	}
+}
+
+// noteContention takes from a round what it shows of contention.
+func (s *Tester) noteContention(round []*trial) {
+	if !s.seeksSharing() || !s.rules.Pattern.retests() {
+		return
+	}
+	blind := lists.Filter(round, (*trial).blind)
+	markContended(blind)
+	passes := lists.Count(blind, func(t *trial) bool { return t.passed })
+	switch {
+	case s.control != nil:
+		s.readControl(round)
+	case s.width == 0 || len(blind) == 0:
+	case passes == len(blind):
+		s.width = max(s.width, passes+1+passes/2)
+	case 2*passes < len(blind):
+		s.width = max(1, len(blind)/2)
+	}
+	if s.width == 0 {
+		return
+	}
+	if s.discount(); passes > 0 {
+		s.retestLimit = s.retests + narrowRounds
+	}
+}
+
+func (s *Tester) readControl(round []*trial) {
+	before := s.control
+	s.control = nil
+	again := before
+	if i := slices.IndexFunc(round, func(t *trial) bool { return t.Pair == before.Pair }); i >= 0 {
+		again = round[i]
+	}
+	if before.controlled = true; !again.passed && (again.Error != "" || evenShare*again.Figure < before.Figure) {
+		s.unchanged = append(s.unchanged, again)
+	} else if s.gains++; s.gains == fewestGains {
+		s.width, s.hindered = max(1, lists.Count(s.ranWith(before), (*trial).blind)/4), map[Pair]bool{}
+		s.retestLimit, s.finished, s.sideBySide = s.retests+narrowRounds, false, 0
+	}
+}
+
+// discount takes the contended trials out of the evidence. Samples are repeated alone as it is.
+func (s *Tester) discount() {
+	out := func(t *trial) bool { return t.contended && !t.Sample }
+	for _, t := range lists.Filter(slices.Concat(s.trials, s.setAside), out) {
+		s.discounted, s.hindered[t.Pair] = append(s.discounted, t), true
+	}
+	s.trials, s.setAside, s.slowBeside = slices.DeleteFunc(s.trials, out), slices.DeleteFunc(s.setAside, out), slices.DeleteFunc(s.slowBeside, out)
+	for _, m := range s.machines {
+		m.crowded = slices.DeleteFunc(m.crowded, out)
+		for _, n := range m.nodes {
+			for r := range n.ends {
+				n.ends[r].trials = slices.DeleteFunc(n.ends[r].trials, out)
+			}
+		}
+	}
+}
+
+// ranWith returns the trials of t's round.
+func (s *Tester) ranWith(t *trial) []*trial {
+	return lists.Filter(slices.Concat(s.trials, s.setAside), func(other *trial) bool { return other.round == t.round })
+}
+
+// planControl runs one of the candidates again. The other tests of its two hosts run too, so that only the fabric's load differs.
+func (s *Tester) planControl(candidates func() []*trial) (Round, bool) {
+	if s.width > 0 || len(s.unchanged) >= mostControls || !slices.ContainsFunc(slices.Concat(s.trials, s.setAside), func(t *trial) bool { return t.contended }) {
+		return Round{}, false
+	}
+	for _, t := range candidates() {
+		// One that looks like a failure that lasted alone is taken for another of its kind.
+		alike := func(control *trial) bool {
+			return control.aside == t.aside && (control.Pair == t.Pair || min(t.Figure, control.Figure) > evenShare*max(t.Figure, control.Figure))
+		}
+		if !t.contended || t.Sample || t.controlled || !t.nodes[asClient].usable() || !t.nodes[asServer].usable() || slices.ContainsFunc(s.unchanged, alike) {
+			continue
+		}
+		b := s.newBooking()
+		b.crowding = true
+		for _, own := range slices.Insert(lists.Filter(s.ranWith(t), t.sharesHost), 0, t) {
+			if own.nodes[asClient].withdrawn == "" && own.nodes[asServer].withdrawn == "" && b.bookWay(own.nodes[asClient], own.nodes[asServer], own.Way) {
+				s.planned[own.Pair] = own.opening
+			}
+		}
+		s.control = t
+		return Round{Purpose: controlRound, Pairs: b.pairs}, true
+	}
+	return Round{}, false
+}
+
+// widelyContended returns the pairs that were slow both ways, if over a quarter of the pattern's own tests were.
+// Retests would then only hold each other down.
+func (s *Tester) widelyContended() []*trial {
+	contended := lists.Filter(s.trials, func(t *trial) bool { return t.contended })
+	if s.retests > 0 || len(s.unchanged) > 0 || len(s.waves) > 0 && !s.waves[0].trailing || 4*len(contended) <= len(s.trials) {
+		return nil
+	}
+	return lists.Filter(contended, func(t *trial) bool {
+		client, server := t.nodes[asClient], t.nodes[asServer]
+		return t.meetings().passed == 0 && client.meetings(asServer, server).failed > 0
+	})
+}
+
+// lastingFailures returns the trials that are about to fail the run, with the likeliest victims of contention first.
+func (s *Tester) lastingFailures() []*trial {
+	neverPassed := func(t *trial) (ends int) {
+		for r, n := range t.nodes {
+			if !n.ends[r].passed {
+				ends++
+			}
+		}
+		return ends
+	}
+	failures := lists.Filter(s.trials, func(t *trial) bool {
+		m := t.meetings()
+		// Fewer failures may be chance, which would pass for a gain.
+		repeated := m.failed > 1 || max(t.nodes[asClient].ends[asClient].failures, t.nodes[asServer].ends[asServer].failures) >= s.confirmations()-1
+		return t.contended && !t.redone && m.passed == 0 && repeated
+	})
+	slices.Reverse(failures)
+	return lists.Ranked(failures, neverPassed, cmp.Compare)
+}
+
+// slowedTogether returns the trials by which hosts fall short with all their ports at once.
+func (s *Tester) slowedTogether() (trials []*trial) {
+	s.assess()
+	standings := s.standings()
+	for _, m := range s.machines {
+		for _, r := range []role{asClient, asServer} {
+			if st := standings[side{m, r}]; st.low() {
+				trials = append(trials, st.slowed()...)
+			}
+		}
+	}
+	return trials
+}
+
+func (s *Tester) contentionFindings() []record.Finding {
+	if len(s.discounted) == 0 {
+		return nil
+	}
+	summary := fmt.Sprintf("%s slowed each other down, as on too few links between switches; they count against no port, and fewer were then run at once", countTests(s.discounted))
+	return []record.Finding{record.NewFinding(record.SeverityWarn, finding.Congestion, summary, s.describeAll(s.discounted)...).
+		WithFix("Let rdmarun learn the switches, with -b and infiniband-diags or LLDP, or from rdma_switch. If these hosts should all reach line rate at once, check their uplinks.")}
+}

@@ -277,7 +277,7 @@ var (
 	})
 	Congestion = row(Kind{
 		Code: "congestion", Title: "congestion", Topic: tests, From: Test, Needs: Traffic, HasSuspects: true,
-		Fail: "Most tests of a RoCE fabric are slow and retransmit, or an incast's total is low: check the switch's PFC and ECN",
+		Fail: "Most tests of a RoCE fabric are slow and retransmit, tests collapse when they run at once, or an incast's total is low: check the switch's PFC and ECN",
 		Warn: "A test between switches failed, but not for good; tests slowed each other between unknown switches; or a path is slow that jobs on other hosts may be using",
 		Fix:  "Look for other traffic on the switches' uplinks, and run again on a quiet fabric.",
 	})

@@ -101,7 +101,7 @@ func (f fault) layer(series []*record.Series, cause *record.Finding) (record.Lay
 		return record.LayerFabric, "; it falls only when all GPUs form one job"
 	case Pair:
 		if f.contended {
-			return record.LayerFabric, "; pairs that run at once slow each other down, as on too few links between switches"
+			return record.LayerFabric, "; pairs that run at once seem to slow each other down, as on too few links between switches"
 		}
 	}
 	hostTested, hostFailed := f.portTests(series, false)

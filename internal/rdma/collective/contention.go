@@ -1,7 +1,6 @@
 package collective
 
 import (
-	"cmp"
 	"slices"
 
 	"rdmarun/internal/finding"
@@ -23,47 +22,54 @@ func (s *Tester) slowTogether() []*trial {
 	return slices.Concat(lists.Filter(rounds, func(round []*trial) bool { return len(round) > 1 })...)
 }
 
-// chooseControl returns the trial to run again with the fabric to itself, or nil. It is of a host that is about to be named: the one
-// that did best at another time, since a slow host's figures are steady, or else a typical one.
+// chooseControl returns a typical trial of those that are about to fail the run, to run again with the fabric to itself, or nil.
+// It takes the place of a retest, or of the round for each switch.
 func (s *Tester) chooseControl() *trial {
+	if s.paired+len(s.controls)+min(1, len(s.groupsOf(Switch))) > pairRounds || s.controlPassed() {
+		return nil
+	}
+	tried := lists.Set(lists.Filter(lists.FlatMap(s.controls, func(t *trial) []*node { return t.nodes }), func(n *node) bool { return !n.cleared }))
 	candidates := lists.Filter(s.slowTogether(), func(t *trial) bool {
-		return t.gbps > 0 && !slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.usable() || n.Faulty })
+		return t.gbps > 0 && !slices.ContainsFunc(t.repeats(), func(again *trial) bool { return slices.Contains(s.controls, again) }) &&
+			!slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.usable() || n.Faulty || tried[n] })
 	})
-	spreads := map[*trial]float64{}
-	for _, n := range lists.Filter(s.nodes, (*node).guilty) {
-		best := slices.Max(lists.Map(n.failedPairs(), func(t *trial) float64 { return t.gbps }))
-		for _, t := range n.witnessed() {
-			spreads[t] = best / t.gbps
+	// A host that is about to be named comes first.
+	naming := lists.Set(lists.FlatMap(lists.Filter(s.nodes, (*node).guilty), (*node).witnessed))
+	for _, wanted := range []func(*trial) bool{func(t *trial) bool { return naming[t] }, (*trial).lasted} {
+		if some := lists.Filter(candidates, wanted); len(some) > 0 {
+			return lists.Median(some, func(t *trial) float64 { return t.gbps })
 		}
 	}
-	// Where no host has passed, none is named, and any pair will do.
-	if slices.ContainsFunc(s.nodes, (*node).healthy) {
-		candidates = lists.Filter(candidates, func(t *trial) bool { return spreads[t] > 0 })
-	}
-	// It takes the place of a retest, or of the round for each switch.
-	if len(candidates) == 0 || s.paired == pairRounds && len(s.groupsOf(Switch)) > 0 {
-		return nil
-	}
-	if widest := slices.MaxFunc(candidates, func(a, b *trial) int { return cmp.Compare(spreads[a], spreads[b]) }); spreads[widest] > aloneGain {
-		return widest
-	}
-	return lists.Median(candidates, func(t *trial) float64 { return t.gbps })
+	return nil
 }
 
-// contended returns the pairs that were slow together, if they held each other down. That shows in a control that gained,
-// or in slow pairs whose hosts pass at other times: slow hosts leave none, and chance few.
+// lasted reports whether a failure has a host that never passed, or came again and never went.
+func (t *trial) lasted() bool {
+	return slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.cleared }) || len(t.repeats()) > 1 && !slices.ContainsFunc(t.repeats(), (*trial).passed)
+}
+
+func (s *Tester) controlPassed() bool {
+	return slices.ContainsFunc(s.controls, func(t *trial) bool { return t.latestRepeat().passed() })
+}
+
+func (t *trial) latestRepeat() *trial {
+	repeats := t.repeats()
+	return repeats[len(repeats)-1]
+}
+
+// contended returns the pairs that were slow together, if a control passed. Controls may have met only hosts that are really slow,
+// so no other host is named either where one of them gained, or pairs of healthy hosts were slow too.
 func (s *Tester) contended() []*trial {
-	slow, gained := s.slowTogether(), false
-	if s.control != nil {
-		repeats := s.control.repeats()
-		again := repeats[len(repeats)-1]
-		gained = again.passed() || again.gbps > aloneGain*s.control.gbps
-	}
+	slow := s.slowTogether()
 	ofHealthy := lists.Count(slow, func(t *trial) bool { return !slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.cleared }) })
-	if !gained && ofHealthy < max(2, lists.Count(s.nodes, (*node).guilty)) {
-		return nil
+	unconfirmed := func(n *node) bool {
+		return n.guilty() && !n.Faulty && !slices.ContainsFunc(n.witnessed(), func(t *trial) bool { return !slices.Contains(slow, t) })
 	}
-	return slow
+	gained := slices.ContainsFunc(s.controls, func(t *trial) bool { return t.latestRepeat().gbps > aloneGain*t.gbps })
+	if s.controlPassed() || (gained || ofHealthy > 1) && slices.ContainsFunc(s.nodes, unconfirmed) {
+		return slow
+	}
+	return nil
 }
 
 // contentionFault only warns once each of the hosts has passed.

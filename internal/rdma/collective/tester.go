@@ -24,8 +24,8 @@ type Tester struct {
 	paired    int
 	pairsDone bool
 	later     []Scope
-	// control is the slow trial that was run again with no other.
-	control *trial
+	// controls are the slow trials that were run again with no other.
+	controls []*trial
 	// usual is the upper quartile of the first round of each scope, by the groups' ceiling.
 	usual map[peerGroup]float64
 	// given are the user's variables for NCCL that all hosts share, and ports is the most that one has.
@@ -73,7 +73,7 @@ func (s *Tester) Withdraw(h *Host, reason string) { s.byHost[h].out = cmp.Or(s.b
 
 // Next returns the next round, or false if there is none.
 func (s *Tester) Next() (Round, bool) {
-	if !s.pairsDone && s.paired < pairRounds {
+	if !s.pairsDone && len(s.controls) == 0 && s.paired < pairRounds {
 		purpose, choose := "retest of suspects", s.retests
 		if s.paired == 0 {
 			purpose, choose = "pairs of hosts", s.firstPairs
@@ -84,9 +84,11 @@ func (s *Tester) Next() (Round, bool) {
 		}
 	}
 	if !s.pairsDone {
-		if s.pairsDone, s.control = true, s.chooseControl(); s.control != nil {
-			return s.round("one pair alone", Pair, [][]*node{s.control.nodes}), true
+		if t := s.chooseControl(); t != nil {
+			s.controls = append(s.controls, t)
+			return s.round("one pair alone", Pair, [][]*node{t.nodes}), true
 		}
+		s.pairsDone = true
 	}
 	for len(s.later) > 0 {
 		scope := s.later[0]

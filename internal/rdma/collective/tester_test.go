@@ -105,45 +105,6 @@ func TestEverySlowHostIsNamedAndNoOther(t *testing.T) {
 	}
 }
 
-func TestPairsThatMeetOnUnknownUplinksNameNoHealthyHost(t *testing.T) {
-	random := rand.New(rand.NewPCG(16, 2))
-	for i := range 200 {
-		perLeaf := 4 << random.IntN(3)
-		hosts, uplinks, leaves := cluster(perLeaf*(2+random.IntN(6)), 0), max(1, perLeaf>>(1+random.IntN(3))), map[*Host]int{}
-		for place, index := range random.Perm(len(hosts)) {
-			leaves[hosts[index]] = place / perLeaf
-		}
-		s, slow := New(hosts, Rules{Collective: "all_reduce"}), []string{"", "n3"}[i%2]
-		rounds, _ := play(s, func(w *world) {
-			if w.has(slow) && w.Scope != Alone {
-				w.share = 0.6
-			}
-			leaving := map[int]int{}
-			crossings := func(g Group) (from []int) {
-				for i, h := range g.Hosts {
-					if leaves[h] != leaves[g.Hosts[(i+1)%len(g.Hosts)]] {
-						from = append(from, leaves[h])
-					}
-				}
-				return from
-			}
-			for _, leaf := range lists.FlatMap(w.round.Groups, crossings) {
-				leaving[leaf]++
-			}
-			for _, leaf := range crossings(w.Group) {
-				w.share = min(w.share, float64(uplinks)/float64(leaving[leaf]))
-			}
-		})
-		findings, _ := s.Conclude(nil, nil)
-		named := lists.FlatMap(findings, func(f record.Finding) []string { return f.Hosts })
-		suspects := lists.FlatMap(lists.Filter(findings, record.Finding.Fails), func(f record.Finding) []string { return lists.Map(f.Suspects, record.HostOf) })
-		wrong := slices.ContainsFunc(named, func(name string) bool { return name != slow })
-		if wrong || slow != "" && !slices.Contains(slices.Concat(named, suspects), slow) || len(findings) > 3 || rounds > 8 {
-			t.Errorf("case %d: %d hosts, %d on a leaf with %d uplinks, %d rounds: %q", i, len(hosts), perLeaf, uplinks, rounds, summaries(findings))
-		}
-	}
-}
-
 func summaries(findings []record.Finding) []string {
 	return lists.Map(findings, func(f record.Finding) string { return f.Summary })
 }

@@ -1,6 +1,7 @@
 package perftest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,7 @@ func (s *Tester) Conclude() Conclusion {
 	var guilty []*node
 	var lagging, intermittent []record.Finding
 	var stalled []*trial
+	unjudged := s.unjudgedUnderLoad()
 	for _, r := range s.rails {
 		for _, n := range r.nodes {
 			switch erring := len(s.linkErrors(n)) > 0; {
@@ -54,7 +56,8 @@ func (s *Tester) Conclude() Conclusion {
 			case !erring && (s.lags(n, asClient) || s.lags(n, asServer)):
 				lagging = append(lagging, s.laggingFinding(n))
 			}
-			if reason, noPartner, void := s.whyUntested(n); reason != "" && !n.outside {
+			reason, noPartner, void := s.whyUntested(n)
+			if reason = cmp.Or(reason, unjudged[n]); reason != "" && !n.outside {
 				c.Untested = append(c.Untested, record.Untested{Host: n.Host, Port: n.id, Reason: reason, NoPartner: noPartner})
 				if void != nil && !slices.Contains(stalled, void) {
 					stalled = append(stalled, void)

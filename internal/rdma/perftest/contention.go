@@ -12,7 +12,8 @@ import (
 
 const (
 	// It takes two tests that gain by running alone to show contention, and three that do not to rule it out.
-	fewestGains, mostControls = 2, 3
+	// With other signs of it, bad ports may not end the search so soon.
+	fewestGains, mostControls, mostControlsInDoubt = 2, 3, 12
 	// With fewer tests at once, a series goes on until narrowRounds in a row have had no pass.
 	narrowRounds = 24
 
@@ -47,7 +48,10 @@ func markContended(round []*trial) {
 	}
 	// A slower port that passes takes its share too.
 	rivals := lists.Filter(round, func(t *trial) bool { return t.failed() || t.passed && t.Figure < floor })
+	// One that ended in an error may have sent anything until then.
+	together := totalOf(rivals) + floor*float64(lists.Count(rivals, func(t *trial) bool { return t.Error != "" }))
 	for _, t := range rivals {
+		t.collapsed = together < t.floor/2
 		t.contended = t.failed() && t.Error == "" && t.ceiling > 0 && slices.ContainsFunc(rivals, func(other *trial) bool { return !t.sharesHost(other) })
 		t.alone = t.alone && !t.contended
 	}
@@ -85,7 +89,9 @@ func (s *Tester) readControl(round []*trial) {
 	if i := slices.IndexFunc(round, func(t *trial) bool { return t.Pair == before.Pair }); i >= 0 {
 		again = round[i]
 	}
-	if before.controlled = true; !again.passed && (again.Error != "" || evenShare*again.Figure < before.Figure) {
+	// Ports that share a link within their host cannot pass side by side, even alone in the fabric.
+	gained := again.passed || before.aside && again.Error == "" && evenShare*again.Figure > before.Figure
+	if before.controlled = true; !gained {
 		s.unchanged = append(s.unchanged, again)
 	} else if s.gains++; s.gains == fewestGains {
 		s.width, s.hindered = max(1, lists.Count(s.ranWith(before), (*trial).blind)/4), map[Pair]bool{}
@@ -115,15 +121,34 @@ func (s *Tester) ranWith(t *trial) []*trial {
 	return lists.Filter(slices.Concat(s.trials, s.setAside), func(other *trial) bool { return other.round == t.round })
 }
 
+// contentionLikely reports whether a control gained, or ports that pass were slow together more often than chance has it.
+func (s *Tester) contentionLikely() bool {
+	const chance = 0.03
+	ofHealthy := lists.Count(s.trials, func(t *trial) bool { return t.contended && t.portsPass() })
+	return s.gains > 0 || float64(ofHealthy) > max(1, chance*float64(len(s.trials)))
+}
+
+// sharesSuspect reports whether both trials have the same port, in a role in which it never passed.
+func (t *trial) sharesSuspect(other *trial) bool {
+	return slices.ContainsFunc([]role{asClient, asServer}, func(r role) bool {
+		return !t.nodes[r].ends[r].passed && slices.Contains(other.nodes[:], t.nodes[r]) && other.nodes[r.opposite()].ends[r.opposite()].passed
+	})
+}
+
 // planControl runs one of the candidates again. The other tests of its two hosts run too, so that only the fabric's load differs.
 func (s *Tester) planControl(candidates func() []*trial) (Round, bool) {
-	if s.width > 0 || len(s.unchanged) >= mostControls || !slices.ContainsFunc(slices.Concat(s.trials, s.setAside), func(t *trial) bool { return t.contended }) {
+	if s.width > 0 || !slices.ContainsFunc(slices.Concat(s.trials, s.setAside), func(t *trial) bool { return t.contended }) {
+		return Round{}, false
+	}
+	likely := s.contentionLikely()
+	if len(s.unchanged) >= mostControlsInDoubt || len(s.unchanged) >= mostControls && !likely {
 		return Round{}, false
 	}
 	for _, t := range candidates() {
 		// One that looks like a failure that lasted alone is taken for another of its kind.
 		alike := func(control *trial) bool {
-			return control.aside == t.aside && (control.Pair == t.Pair || min(t.Figure, control.Figure) > evenShare*max(t.Figure, control.Figure))
+			even := min(t.Figure, control.Figure) > evenShare*max(t.Figure, control.Figure)
+			return control.aside == t.aside && (control.Pair == t.Pair || t.sharesSuspect(control) || even && !likely)
 		}
 		if !t.contended || t.Sample || t.controlled || !t.nodes[asClient].usable() || !t.nodes[asServer].usable() || slices.ContainsFunc(s.unchanged, alike) {
 			continue
@@ -150,7 +175,7 @@ func (s *Tester) widelyContended() []*trial {
 	}
 	return lists.Filter(contended, func(t *trial) bool {
 		client, server := t.nodes[asClient], t.nodes[asServer]
-		return t.meetings().passed == 0 && client.meetings(asServer, server).failed > 0
+		return !client.hasPassed(asClient) && client.meetings(asServer, server).failed > 0
 	})
 }
 
@@ -168,7 +193,9 @@ func (s *Tester) lastingFailures() []*trial {
 		m := t.meetings()
 		// Fewer failures may be chance, which would pass for a gain.
 		repeated := m.failed > 1 || max(t.nodes[asClient].ends[asClient].failures, t.nodes[asServer].ends[asServer].failures) >= s.confirmations()-1
-		return t.contended && !t.redone && m.passed == 0 && repeated
+		// A soak names a port for its lapses, which a control would miss.
+		lapse := s.rules.Pattern == Soak && s.explained(t) && neverPassed(t) == 0
+		return t.contended && !t.redone && m.passed == 0 && repeated && !lapse
 	})
 	slices.Reverse(failures)
 	return lists.Ranked(failures, neverPassed, cmp.Compare)
@@ -188,11 +215,39 @@ func (s *Tester) slowedTogether() (trials []*trial) {
 	return trials
 }
 
+// unjudgedUnderLoad says, by port, what its tests could not show once few ran at once. A batch is only held against its own past.
+func (s *Tester) unjudgedUnderLoad() map[*node]string {
+	reasons := map[*node]string{}
+	for _, t := range lists.Filter(s.discounted, func(*trial) bool { return len(s.known.partners) == 0 }) {
+		for r, n := range t.nodes {
+			asLoaded := func(other *trial) bool { return other.passed && other.beside[r] >= t.beside[r] }
+			switch {
+			case s.rules.Pattern == Soak:
+				reasons[n] = "its soak shows nothing, since tests slowed each other between unknown switches"
+			case n.machine.turns > 1 || !slices.ContainsFunc(n.ends[r].trials, asLoaded):
+				reasons[n] = "it was not judged beside its host's other ports, since tests slowed each other between unknown switches"
+			}
+		}
+	}
+	return reasons
+}
+
 func (s *Tester) contentionFindings() []record.Finding {
 	if len(s.discounted) == 0 {
 		return nil
 	}
-	summary := fmt.Sprintf("%s slowed each other down, as on too few links between switches; they count against no port, and fewer were then run at once", countTests(s.discounted))
+	for _, round := range lists.GroupBy(s.discounted, func(t *trial) int { return t.round }) {
+		if !slices.ContainsFunc(round, func(t *trial) bool { return !t.collapsed || !t.portsPass() }) {
+			return []record.Finding{record.NewFinding(record.SeverityFail, finding.Congestion,
+				countTests(s.discounted)+" were slow together, though their ports pass with fewer at once; at times they all got less than half of one link", s.describeAll(round)...).
+				WithFix("Check the switches' flow control and congestion control, and their uplinks. No host is at fault.")}
+		}
+	}
+	summary := fmt.Sprintf("%s were slow together, as on too few links between switches; they count against no port, and fewer were then run at once", countTests(s.discounted))
 	return []record.Finding{record.NewFinding(record.SeverityWarn, finding.Congestion, summary, s.describeAll(s.discounted)...).
 		WithFix("Let rdmarun learn the switches, with -b and infiniband-diags or LLDP, or from rdma_switch. If these hosts should all reach line rate at once, check their uplinks.")}
+}
+
+func (t *trial) portsPass() bool {
+	return t.nodes[asClient].ends[asClient].passed && t.nodes[asServer].ends[asServer].passed
 }

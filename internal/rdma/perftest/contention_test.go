@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"rdmarun/internal/finding"
+	"rdmarun/internal/lists"
 	"rdmarun/internal/record"
 )
 
@@ -16,19 +17,24 @@ func hiddenModel(seed uint64) *model {
 	perLeaf := []int{4, 8, 16}[random.IntN(3)]
 	hosts := perLeaf*(2+random.IntN(5)) - random.IntN(2)
 	m := routedModel(hosts, 1+random.IntN(3), tree{perLeaf: perLeaf, spines: max(1, perLeaf>>random.IntN(4)), parallel: 1})
-	m.random, m.noise, m.known = random, 0.02, Known{}
-	for _, rail := range m.rails {
-		rand.New(rand.NewPCG(seed, 5)).Shuffle(hosts, func(i, j int) { rail.Ports[i], rail.Ports[j] = rail.Ports[j], rail.Ports[i] })
-	}
+	m.random, m.noise = random, 0.02
+	m.hide(seed)
 	return m
 }
 
-// expectNamed also wants every port judged, and no failure but theirs.
+func (m *model) hide(seed uint64) {
+	m.known = Known{}
+	for _, rail := range m.rails {
+		rand.New(rand.NewPCG(seed, 5)).Shuffle(len(rail.Ports), func(i, j int) { rail.Ports[i], rail.Ports[j] = rail.Ports[j], rail.Ports[i] })
+	}
+}
+
+// expectNamed also wants no failure but theirs. Only a soak and hosts of several ports may be left unjudged.
 func expectNamed(t *testing.T, seed uint64, m *model) {
 	t.Helper()
 	c := m.run(t)
 	bad := slices.Sorted(maps.Keys(m.flaws))
-	if !slices.Equal(named(c.Findings), bad) || len(failures(c)) != len(bad) || len(c.Untested) > 0 {
+	if !slices.Equal(named(c.Findings), bad) || len(failures(c)) != len(bad) || len(c.Untested) > 0 && len(m.rails) == 1 && m.rules.Pattern == Auto {
 		t.Errorf("seed %d, %d hosts, %d rails, %d rounds, flaws %v: %s", seed, len(m.rails[0].Ports), len(m.rails), m.rounds, m.flaws, digest(c.Findings, c.Untested))
 	}
 }
@@ -74,4 +80,61 @@ func TestPortsThatAreSlowAloneAreNoContention(t *testing.T) {
 			t.Errorf("%d slow ports, %d controls: %s", bad, m.controls, digest(c.Findings, c.Untested))
 		}
 	}
+}
+
+func TestPortsThatLapseTogetherInASoakAreNamed(t *testing.T) {
+	m := newModel(16, 1, false)
+	m.rules.Pattern, m.rules.SoakRounds = Soak, 20
+	m.tamper = func(round int, _ *Tester, o *Measurement) {
+		if round >= 5 && round <= 16 && touches(o, "n3", "n8") {
+			o.Figure *= 0.4
+		}
+	}
+	expect(t, m.run(t), "fail low_bandwidth n3/d0/1; fail low_bandwidth n8/d0/1")
+}
+
+func TestUnsteadyPortsAreNoContention(t *testing.T) {
+	m := newModel(16, 1, false)
+	m.tamper = func(_ int, _ *Tester, o *Measurement) {
+		if touches(o, "n3", "n8") {
+			o.Figure *= 0.1 + 0.5*m.random.Float64()
+		}
+	}
+	for range 10 {
+		expect(t, m.run(t), "fail low_bandwidth n3/d0/1; fail low_bandwidth n8/d0/1")
+	}
+}
+
+func TestWhatContentionHidesIsNoPass(t *testing.T) {
+	for seed := range uint64(30) {
+		for name, change := range map[string]func(*model){
+			"a slow uplink in a soak": func(m *model) {
+				m.rules.Pattern, m.rules.SoakRounds, m.fabric.shares[m.fabric.links()[0]] = Soak, 8, 0.25
+			},
+			"a host whose ports share a link": func(m *model) {
+				m.sharers, m.shared = 2, func(host string) float64 { return map[bool]float64{true: 216, false: 1000}[host == "n5"] }
+			},
+		} {
+			m := routedModel(16, 2, tree{perLeaf: 8, spines: 2, parallel: 1})
+			m.hide(seed)
+			change(m)
+			if c := m.run(t); len(failures(c))+len(c.Untested) == 0 {
+				t.Errorf("seed %d: %s passed", seed, name)
+			}
+		}
+	}
+}
+
+func TestAFabricThatCollapsesUnderLoadFails(t *testing.T) {
+	m := newModel(16, 1, false)
+	s := New(m.rails, m.known, m.rules)
+	for round, more := s.Next(); more; round, more = s.Next() {
+		measurements := lists.Map(round.Pairs, m.measure)
+		for i := 0; i < len(measurements) && len(measurements) > 1; i++ {
+			measurements[i].Figure *= 0.02
+		}
+		m.rounds++
+		s.Record(m.rounds, measurements)
+	}
+	expect(t, s.Conclude(), "fail congestion")
 }

@@ -39,7 +39,8 @@ type end struct {
 	// it failed or fell short of its reference.
 	failedWith, laggedWith int
 	// failures counts the tests that it failed with them, and failedNear those within its switch or over links that pass.
-	failures, failedNear int
+	// failedUnplaced counts a batch's failures with partners whose switch is unknown, and may be its own.
+	failures, failedNear, failedUnplaced int
 }
 
 // hasPassedAsHard reports whether the end has passed a test as hard as t.
@@ -91,7 +92,7 @@ func (s *Tester) proved(n *node, r role) bool {
 	}
 	// A failure more is asked for only as long as there are rounds to ask in.
 	confirmed := len(s.nodes) <= manyPorts || e.failures >= s.confirmations() || s.finished
-	return e.failedWith >= n.rail.witnesses && confirmed && (n.leaf == "" || e.failedNear >= nearFailures)
+	return e.failedWith >= n.rail.witnesses && confirmed && (n.leaf == "" || e.failedNear >= nearFailures || e.failedUnplaced >= nearFailures)
 }
 
 // update sets what depends on who is still taking part.
@@ -166,6 +167,9 @@ func (s *Tester) countFailures(n *node, r role) {
 			e.failures++
 			if partner.leaf == n.leaf || t.routed && s.rules.Pattern != Soak && len(s.doubtedHops(t)) == 0 {
 				e.failedNear++
+			}
+			if len(s.known.partners) > 0 && partner.leaf == "" {
+				e.failedUnplaced++
 			}
 		}
 		if t.Error == "" && !s.asExpected(t) && witness.asExpected {

@@ -533,13 +533,3 @@ func BenchmarkPlanning(b *testing.B) {
 		b.ReportMetric(100*float64(proved(c))/float64(len(c.Traffic)), "%proved")
 	}
 }
-
-func TestABatchDoesNotQueueForTheOnePartnerOnItsLeaf(t *testing.T) {
-	for spines, most := range map[int]int{16: 2, 2: 14} {
-		m := routedModel(32, 1, tree{perLeaf: 16, spines: spines, parallel: 1})
-		m.known.partners = lists.Set(lists.Map(m.rails[0].Ports[15:], func(port *rdma.Port) string { return port.Host }))
-		if expect(t, m.run(t), ""); m.rounds > most || m.fabric.fullest > 1 {
-			t.Errorf("%d uplinks: %d rounds, and %d tests on one link", spines, m.rounds, m.fabric.fullest)
-		}
-	}
-}

@@ -93,6 +93,7 @@ func (s *Tester) planDoubts() (Round, bool) {
 	hashed := s.retests <= s.retestLimit+hashedRounds && slices.ContainsFunc(s.all(), func(n *node) bool { return n.LinkLayer == rdma.Ethernet })
 	// A port that failed goes first, and one that merely waits for a test may prove a link with it.
 	portsFirst := slices.ContainsFunc(s.all(), func(n *node) bool { return !n.guilty && n.usable() && (n.suspected(asClient) || n.suspected(asServer)) })
+	step("within switches", inTime && retests && len(s.known.partners) > 0, s.planWithinSwitches)
 	step("across switches", inTime && !portsFirst, s.planLinks)
 	step("retest with other partners", s.rules.Pattern != Incast && len(s.rules.Pairs) == 0, func(b *booking) {
 		// Taking turns keeps one rail from holding a shared slot round after round.
@@ -179,6 +180,28 @@ func (s *Tester) planRetests(r *rail, b *booking) {
 			for _, role := range roles {
 				if b.free(n) && !(n.leaf == "" && b.full()) && s.inDoubt(n, role) && n.wants(role, wanted) {
 					s.bookNearest(n, role, wanted, b)
+				}
+			}
+		}
+	}
+}
+
+// planWithinSwitches pairs the members that fell short only with partners on other switches, since jobs may be using the uplinks.
+func (s *Tester) planWithinSwitches(b *booking) {
+	onlyAcross := func(n *node, r role) bool {
+		e := &n.ends[r]
+		return !n.outside && !e.asExpected && s.inDoubt(n, r) && len(e.trials) > 0 &&
+			!slices.ContainsFunc(e.trials, func(t *trial) bool { return !t.crosses() || t.Error != "" })
+	}
+	for _, leaf := range lists.FlatMap(s.rails, func(r *rail) [][]*node { return r.leaves }) {
+		for _, r := range []role{asClient, asServer} {
+			for _, n := range lists.Filter(leaf, func(n *node) bool { return onlyAcross(n, r) }) {
+				others := lists.Filter(leaf, func(other *node) bool {
+					return other.Host != n.Host && other.usable() && !other.guilty && b.free(other)
+				})
+				// One test can serve two members.
+				if i := slices.IndexFunc(others, func(other *node) bool { return onlyAcross(other, r.opposite()) }); len(others) > 0 {
+					b.book(n, r, others[max(i, 0)])
 				}
 			}
 		}

@@ -209,7 +209,8 @@ type trial struct {
 	held float64
 	crowd
 	// contended marks a slow trial that other hosts' may have held down, and controlled one that has since run alone.
-	contended, controlled bool
+	// It is collapsed if together they got far less than a link carries.
+	contended, controlled, collapsed bool
 
 	// These follow from all trials so far, since the reference is a median.
 	// withinLimits is set if it would have passed but for its baseline. limit is for latency.

@@ -178,7 +178,7 @@ func (s *Tester) excuse() {
 func (s *Tester) erratic(r *rail) bool {
 	return r.hashed && r.nodes[0].leaf == "" && slices.ContainsFunc(r.nodes, func(n *node) bool {
 		return slices.ContainsFunc(n.ends[asClient].trials, func(t *trial) bool {
-			return t.failed() && n.ends[asClient].passed && t.nodes[asServer].ends[asServer].passed
+			return t.failed() && t.portsPass()
 		})
 	})
 }

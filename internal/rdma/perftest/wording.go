@@ -173,7 +173,7 @@ func (s *Tester) shortfall(n *node, counts func(role) bool) (problem string, tri
 	case s.rules.Settings.Bidirectional:
 		when = "in bidirectional tests"
 	}
-	if n.leaf != "" || s.rules.Pattern == Loopback {
+	if n.leaf != "" && max(n.ends[asClient].failedUnplaced, n.ends[asServer].failedUnplaced) < nearFailures || s.rules.Pattern == Loopback {
 		subject = "the port"
 	}
 	var best *trial

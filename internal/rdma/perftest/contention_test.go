@@ -138,3 +138,11 @@ func TestAFabricThatCollapsesUnderLoadFails(t *testing.T) {
 	}
 	expect(t, s.Conclude(), "fail congestion")
 }
+
+func TestASoakOfHostsInRackOrderNeedsNoSwitches(t *testing.T) {
+	for _, shape := range []tree{{perLeaf: 16, spines: 2, parallel: 1}, {perLeaf: 32, spines: 8, parallel: 1}} {
+		m := routedModel(3*shape.perLeaf+11, 2, shape)
+		m.known, m.rules.Pattern, m.rules.SoakRounds = Known{}, Soak, 40
+		expect(t, m.run(t), "")
+	}
+}

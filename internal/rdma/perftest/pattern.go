@@ -103,7 +103,7 @@ func (s *Tester) layOutRail(r *rail, add adder) {
 	case pattern == Incast:
 		s.converge(nodes, add)
 	case pattern == Soak:
-		soak(neighbourhoods(r), s.rules.SoakRounds, add)
+		soak(lists.FlatMap(neighbourhoods(r), racks), s.rules.SoakRounds, add)
 	default:
 		for _, group := range neighbourhoods(r) {
 			inTwos(group, add)
@@ -170,6 +170,16 @@ func neighbourhoods(r *rail) (groups [][]*node) {
 		groups[0] = append(groups[0], lone...)
 	}
 	return groups
+}
+
+// racks splits ports whose switches are unknown into neighbours in the inventory, lest nearly all their tests share the uplinks.
+func racks(nodes []*node) (groups [][]*node) {
+	// Fewer partners would hide a port that lapses only now and then.
+	const size = 16
+	for nodes[0].leaf == "" && len(nodes) >= size+size/2 {
+		groups, nodes = append(groups, nodes[:size]), nodes[size:]
+	}
+	return append(groups, nodes)
 }
 
 // inTwos tests neighbours both ways. The last three of an odd count form a ring.

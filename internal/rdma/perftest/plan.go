@@ -178,7 +178,7 @@ func (s *Tester) planRetests(r *rail, b *booking) {
 				slices.Reverse(roles)
 			}
 			for _, role := range roles {
-				if b.free(n) && !(n.leaf == "" && b.full()) && s.inDoubt(n, role) && n.wants(role, wanted) {
+				if b.free(n) && (n.leaf != "" || !b.full()) && s.inDoubt(n, role) && n.wants(role, wanted) {
 					s.bookNearest(n, role, wanted, b)
 				}
 			}

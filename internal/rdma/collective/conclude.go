@@ -49,7 +49,7 @@ func (s *Tester) faults() (faults []fault) {
 	owners := lists.Filter(s.nodes, func(n *node) bool { return n.own.problem != "" })
 	// Hosts that print the same have one fault. A slow one has figures of its own.
 	for _, alike := range lists.GroupBy(owners, func(n *node) [2]string {
-		if n.own.code.Kind().Slow || n.own.code == finding.Regression {
+		if n.own.code.Kind().Slow {
 			return [2]string{n.Name}
 		}
 		return [2]string{string(n.own.code), n.own.problem}
@@ -57,10 +57,7 @@ func (s *Tester) faults() (faults []fault) {
 		faults = append(faults, fault{trouble: alike[0].own, trials: lists.Distinct(lists.FlatMap(alike, (*node).ownFailures)), nodes: alike, proved: true})
 	}
 	contended := lists.Set(s.contended())
-	uncontended := func(t *trial) bool { return !contended[t] }
-	guilty := lists.Filter(s.nodes, func(n *node) bool {
-		return n.guilty() && (n.Faulty || slices.ContainsFunc(n.witnessed(), uncontended))
-	})
+	guilty := lists.Filter(s.nodes, func(n *node) bool { return n.guilty() && !n.guiltRestsOn(contended) })
 	blamed := lists.Set(slices.Concat(owners, guilty))
 	for _, n := range guilty {
 		fair := lists.Filter(n.failedPairs(), func(t *trial) bool { return lists.Count(t.nodes, func(other *node) bool { return blamed[other] }) == 1 })
@@ -70,7 +67,7 @@ func (s *Tester) faults() (faults []fault) {
 	if held := lists.Filter(unexplained, func(t *trial) bool { return contended[t] }); len(held) > 0 {
 		faults = append(faults, contentionFault(held))
 	}
-	return append(faults, sharedFaults(lists.Filter(unexplained, uncontended))...)
+	return append(faults, sharedFaults(lists.Filter(unexplained, func(t *trial) bool { return !contended[t] }))...)
 }
 
 // unexplained returns the failed trials for which no blamed host answers.
@@ -91,15 +88,14 @@ func (s *Tester) unexplained(faults []fault, blamed map[*node]bool) []*trial {
 
 // sharedFaults makes one fault of all the hosts that never passed in a pair, and one of each other group.
 func sharedFaults(failed []*trial) (faults []fault) {
-	neverPassed := func(n *node) bool { return !n.cleared }
 	for _, trials := range lists.GroupBy(failed, func(t *trial) *trial {
-		if t.Scope == Pair && slices.ContainsFunc(t.nodes, neverPassed) {
+		if t.Scope == Pair && !t.hostsPass() {
 			return nil
 		}
 		return t.repeats()[0]
 	}) {
-		f := fault{trouble: gravest(trials).trouble, trials: trials, nodes: lists.Distinct(lists.FlatMap(trials, func(t *trial) []*node { return t.nodes }))}
-		switch never := lists.Filter(f.nodes, neverPassed); {
+		f := fault{trouble: gravest(trials).trouble, trials: trials, nodes: nodesOf(trials)}
+		switch never := lists.Filter(f.nodes, (*node).neverPassed); {
 		case trials[0].Scope != Pair:
 		case len(never) > 0:
 			f.nodes = never
@@ -128,6 +124,10 @@ func (s *Tester) Doubts(known []record.Finding) (doubted, healthy []*Host) {
 	}
 	isDoubted := lists.Set(doubted)
 	return lists.Distinct(doubted), hostsOf(lists.Filter(s.nodes, func(n *node) bool { return n.healthy() && !isDoubted[n.Host] }))
+}
+
+func nodesOf(trials []*trial) []*node {
+	return lists.Distinct(lists.FlatMap(trials, func(t *trial) []*node { return t.nodes }))
 }
 
 func hostsOf(nodes []*node) []*Host { return lists.Map(nodes, func(n *node) *Host { return n.Host }) }

@@ -28,7 +28,7 @@ func (s *Tester) chooseControl() *trial {
 	if s.paired+len(s.controls)+min(1, len(s.groupsOf(Switch))) > pairRounds || s.controlPassed() {
 		return nil
 	}
-	tried := lists.Set(lists.Filter(lists.FlatMap(s.controls, func(t *trial) []*node { return t.nodes }), func(n *node) bool { return !n.cleared }))
+	tried := lists.Set(lists.Filter(nodesOf(s.controls), (*node).neverPassed))
 	candidates := lists.Filter(s.slowTogether(), func(t *trial) bool {
 		return t.gbps > 0 && !slices.ContainsFunc(t.repeats(), func(again *trial) bool { return slices.Contains(s.controls, again) }) &&
 			!slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.usable() || n.Faulty || tried[n] })
@@ -45,7 +45,7 @@ func (s *Tester) chooseControl() *trial {
 
 // lasted reports whether a failure has a host that never passed, or came again and never went.
 func (t *trial) lasted() bool {
-	return slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.cleared }) || len(t.repeats()) > 1 && !slices.ContainsFunc(t.repeats(), (*trial).passed)
+	return !t.hostsPass() || len(t.repeats()) > 1 && !slices.ContainsFunc(t.repeats(), (*trial).passed)
 }
 
 func (s *Tester) controlPassed() bool {
@@ -61,10 +61,8 @@ func (t *trial) latestRepeat() *trial {
 // so no other host is named either where one of them gained, or pairs of healthy hosts were slow too.
 func (s *Tester) contended() []*trial {
 	slow := s.slowTogether()
-	ofHealthy := lists.Count(slow, func(t *trial) bool { return !slices.ContainsFunc(t.nodes, func(n *node) bool { return !n.cleared }) })
-	unconfirmed := func(n *node) bool {
-		return n.guilty() && !n.Faulty && !slices.ContainsFunc(n.witnessed(), func(t *trial) bool { return !slices.Contains(slow, t) })
-	}
+	ofHealthy, isSlow := lists.Count(slow, (*trial).hostsPass), lists.Set(slow)
+	unconfirmed := func(n *node) bool { return n.guilty() && n.guiltRestsOn(isSlow) }
 	gained := slices.ContainsFunc(s.controls, func(t *trial) bool { return t.latestRepeat().gbps > aloneGain*t.gbps })
 	if s.controlPassed() || (gained || ofHealthy > 1) && slices.ContainsFunc(s.nodes, unconfirmed) {
 		return slow
@@ -72,11 +70,15 @@ func (s *Tester) contended() []*trial {
 	return nil
 }
 
+// guiltRestsOn reports whether nothing but these trials speaks against the host.
+func (n *node) guiltRestsOn(trials map[*trial]bool) bool {
+	return !n.Faulty && !slices.ContainsFunc(n.witnessed(), func(t *trial) bool { return !trials[t] })
+}
+
 // contentionFault only warns once each of the hosts has passed.
 func contentionFault(trials []*trial) fault {
-	f := fault{trouble: gravest(trials).trouble, trials: trials, contended: true}
-	f.nodes = lists.Distinct(lists.FlatMap(trials, func(t *trial) []*node { return t.nodes }))
-	never := lists.Filter(f.nodes, func(n *node) bool { return !n.cleared })
+	f := fault{trouble: gravest(trials).trouble, trials: trials, nodes: nodesOf(trials), contended: true}
+	never := lists.Filter(f.nodes, (*node).neverPassed)
 	if len(never) > 0 {
 		f.nodes = never
 	}

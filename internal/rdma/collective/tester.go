@@ -102,12 +102,16 @@ func (s *Tester) Next() (Round, bool) {
 
 func (s *Tester) round(purpose string, scope Scope, groups [][]*node) Round {
 	return Round{s.rules.Collective + ", " + purpose, lists.Map(groups, func(nodes []*node) Group {
-		return s.rules.group(scope, lists.Map(nodes, func(n *node) *Host { return n.Host }))
+		return s.rules.group(scope, hostsOf(nodes))
 	})}
 }
 
 func (n *node) usable() bool  { return n.out == "" && (n.own.problem == "" || n.own.mild) }
 func (n *node) healthy() bool { return n.cleared && n.usable() }
+
+func (n *node) neverPassed() bool { return !n.cleared }
+
+func (t *trial) hostsPass() bool { return !slices.ContainsFunc(t.nodes, (*node).neverPassed) }
 
 // goesOn reports whether its pairs let it into larger groups. A warning does, or it would hide their failures.
 func (n *node) goesOn() bool {
@@ -153,8 +157,7 @@ func (n *node) witnessed() []*trial {
 
 // witnesses returns those partners.
 func (n *node) witnesses() []*node {
-	hosts := lists.Distinct(lists.FlatMap(n.witnessed(), func(t *trial) []*node { return t.nodes }))
-	return lists.Filter(hosts, func(other *node) bool { return other != n })
+	return lists.Filter(nodesOf(n.witnessed()), func(other *node) bool { return other != n })
 }
 
 // convicted reports whether the node failed twice with different hosts, all of which passed with others.

@@ -57,9 +57,13 @@ func markContended(round []*trial) {
 	}
 }
 
+func (s *Tester) seeksContention() bool { return s.seeksSharing() && s.rules.Pattern.retests() }
+
+func (t *trial) isContended() bool { return t.contended }
+
 // noteContention takes from a round what it shows of contention.
 func (s *Tester) noteContention(round []*trial) {
-	if !s.seeksSharing() || !s.rules.Pattern.retests() {
+	if !s.seeksContention() {
 		return
 	}
 	blind := lists.Filter(round, (*trial).blind)
@@ -102,17 +106,14 @@ func (s *Tester) readControl(round []*trial) {
 // discount takes the contended trials out of the evidence. Samples are repeated alone as it is.
 func (s *Tester) discount() {
 	out := func(t *trial) bool { return t.contended && !t.Sample }
-	for _, t := range lists.Filter(slices.Concat(s.trials, s.setAside), out) {
+	trials := lists.Filter(slices.Concat(s.trials, s.setAside), out)
+	for _, t := range trials {
 		s.discounted, s.hindered[t.Pair] = append(s.discounted, t), true
 	}
-	s.trials, s.setAside, s.slowBeside = slices.DeleteFunc(s.trials, out), slices.DeleteFunc(s.setAside, out), slices.DeleteFunc(s.slowBeside, out)
+	s.strikeOut(trials)
+	s.setAside, s.slowBeside = slices.DeleteFunc(s.setAside, out), slices.DeleteFunc(s.slowBeside, out)
 	for _, m := range s.machines {
 		m.crowded = slices.DeleteFunc(m.crowded, out)
-		for _, n := range m.nodes {
-			for r := range n.ends {
-				n.ends[r].trials = slices.DeleteFunc(n.ends[r].trials, out)
-			}
-		}
 	}
 }
 
@@ -137,7 +138,7 @@ func (t *trial) sharesSuspect(other *trial) bool {
 
 // planControl runs one of the candidates again. The other tests of its two hosts run too, so that only the fabric's load differs.
 func (s *Tester) planControl(candidates func() []*trial) (Round, bool) {
-	if s.width > 0 || !slices.ContainsFunc(slices.Concat(s.trials, s.setAside), func(t *trial) bool { return t.contended }) {
+	if s.width > 0 || !s.seeksContention() || !slices.ContainsFunc(s.trials, (*trial).isContended) && !slices.ContainsFunc(s.setAside, (*trial).isContended) {
 		return Round{}, false
 	}
 	likely := s.contentionLikely()
@@ -147,8 +148,7 @@ func (s *Tester) planControl(candidates func() []*trial) (Round, bool) {
 	for _, t := range candidates() {
 		// One that looks like a failure that lasted alone is taken for another of its kind.
 		alike := func(control *trial) bool {
-			even := min(t.Figure, control.Figure) > evenShare*max(t.Figure, control.Figure)
-			return control.aside == t.aside && (control.Pair == t.Pair || t.sharesSuspect(control) || even && !likely)
+			return control.aside == t.aside && (control.Pair == t.Pair || t.sharesSuspect(control) || t.isEvenWith(control) && !likely)
 		}
 		if !t.contended || t.Sample || t.controlled || !t.nodes[asClient].usable() || !t.nodes[asServer].usable() || slices.ContainsFunc(s.unchanged, alike) {
 			continue
@@ -169,7 +169,7 @@ func (s *Tester) planControl(candidates func() []*trial) (Round, bool) {
 // widelyContended returns the pairs that were slow both ways, if over a quarter of the pattern's own tests were.
 // Retests would then only hold each other down.
 func (s *Tester) widelyContended() []*trial {
-	contended := lists.Filter(s.trials, func(t *trial) bool { return t.contended })
+	contended := lists.Filter(s.trials, (*trial).isContended)
 	if s.retests > 0 || len(s.unchanged) > 0 || len(s.waves) > 0 && !s.waves[0].trailing || 4*len(contended) <= len(s.trials) {
 		return nil
 	}
@@ -194,7 +194,7 @@ func (s *Tester) lastingFailures() []*trial {
 		// Fewer failures may be chance, which would pass for a gain.
 		repeated := m.failed > 1 || max(t.nodes[asClient].ends[asClient].failures, t.nodes[asServer].ends[asServer].failures) >= s.confirmations()-1
 		// A soak names a port for its lapses, which a control would miss.
-		lapse := s.rules.Pattern == Soak && s.explained(t) && neverPassed(t) == 0
+		lapse := s.rules.Pattern == Soak && s.explained(t) && t.portsPass()
 		return t.contended && !t.redone && m.passed == 0 && repeated && !lapse
 	})
 	slices.Reverse(failures)
@@ -217,8 +217,11 @@ func (s *Tester) slowedTogether() (trials []*trial) {
 
 // unjudgedUnderLoad says, by port, what its tests could not show once few ran at once. A batch is only held against its own past.
 func (s *Tester) unjudgedUnderLoad() map[*node]string {
+	if len(s.known.partners) > 0 {
+		return nil
+	}
 	reasons := map[*node]string{}
-	for _, t := range lists.Filter(s.discounted, func(*trial) bool { return len(s.known.partners) == 0 }) {
+	for _, t := range s.discounted {
 		for r, n := range t.nodes {
 			asLoaded := func(other *trial) bool { return other.passed && other.beside[r] >= t.beside[r] }
 			switch {

@@ -193,11 +193,15 @@ func (s *Tester) mayShare(slow []*trial, among int) []*trial {
 		return slow
 	}
 	return lists.Filter(slow, func(t *trial) bool {
-		even := lists.Filter(slow, func(other *trial) bool { return min(t.Figure, other.Figure) > evenShare*max(t.Figure, other.Figure) })
+		even := lists.Filter(slow, t.isEvenWith)
 		// Shares need not be even, but then the rail is slow on every host.
 		// Tests that one slow switch holds down are even too.
 		return len(t.hops) == 0 && len(even) > 1 && totalOf(even) >= leastShared*t.floor || !s.passedBeside[t.nodes[asClient].lane]
 	})
+}
+
+func (t *trial) isEvenWith(other *trial) bool {
+	return min(t.Figure, other.Figure) > evenShare*max(t.Figure, other.Figure)
 }
 
 func totalOf(trials []*trial) (gbps float64) {
@@ -222,16 +226,26 @@ func (t *trial) supersede() (aside []*trial) {
 }
 
 func (s *Tester) putAside(trials []*trial) {
-	isAside := func(t *trial) bool { return t.aside }
 	for _, t := range trials {
 		t.aside, t.excused = true, true
+	}
+	s.strikeOut(trials)
+	s.setAside = append(s.setAside, trials...)
+}
+
+// strikeOut takes trials out of the evidence on their ports.
+func (s *Tester) strikeOut(trials []*trial) {
+	if len(trials) == 0 {
+		return
+	}
+	struck := lists.Set(trials)
+	isStruck := func(t *trial) bool { return struck[t] }
+	for _, t := range trials {
 		for r, n := range t.nodes {
-			n.ends[r].trials = slices.DeleteFunc(n.ends[r].trials, isAside)
+			n.ends[r].trials = slices.DeleteFunc(n.ends[r].trials, isStruck)
 		}
 	}
-	if len(trials) > 0 {
-		s.trials, s.setAside = slices.DeleteFunc(s.trials, isAside), append(s.setAside, trials...)
-	}
+	s.trials = slices.DeleteFunc(s.trials, isStruck)
 }
 
 // readProbes gives more turns to the hosts whose ports gained by running alone.

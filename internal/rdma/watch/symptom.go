@@ -43,10 +43,7 @@ type reading struct {
 // The length of a tick depends on the device. At some nanoseconds, leastWait is about a hundredth of the time.
 const leastWait, leastPauses, leastRetransmissions = 1e6, 100, 1
 
-const (
-	aheadFix    = "The cause lies ahead of this port. Look first at any receiver or link that is named too, then for other jobs on its switch."
-	receiverFix = "See whether many ranks send to this host at once. If not, check its PCIe link, NUMA placement and memory load, and recheck it after the job."
-)
+const aheadFix = "The cause lies ahead of this port. Look first at any receiver or link that is named too, then for other jobs on its switch."
 
 var portSymptoms = []symptom{
 	{
@@ -54,7 +51,7 @@ var portSymptoms = []symptom{
 		problem: "waits to send", common: "wait alike to send",
 	},
 	{
-		code: finding.SlowReceiver, unit: "wait ticks", least: leastWait, fix: receiverFix, read: switchWait,
+		code: finding.SlowReceiver, unit: "wait ticks", least: leastWait, fix: finding.SlowReceiver.Kind().Fix, read: switchWait,
 		problem: "keeps its switch waiting", common: "keep their switches waiting alike",
 	},
 	{
@@ -62,7 +59,7 @@ var portSymptoms = []symptom{
 		problem: "is paused by its switch", common: "are paused alike",
 	},
 	{
-		code: finding.SlowReceiver, unit: "pause frames", least: leastPauses, fix: receiverFix, read: counted(rdma.PausesSent, rdma.ReceivedWords),
+		code: finding.SlowReceiver, unit: "pause frames", least: leastPauses, fix: finding.SlowReceiver.Kind().Fix, read: counted(rdma.PausesSent, rdma.ReceivedWords),
 		problem: "pauses its switch", common: "pause their switches alike",
 	},
 	{

@@ -3,7 +3,6 @@ package traffic
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"rdmarun/internal/lists"
@@ -67,8 +66,7 @@ func (h *Guard) lookForJobs(ctx context.Context) error {
 		return !p.Perftest() || h.otherPerftests != nil && !h.otherPerftests[p]
 	})
 	if h.claim != nil && h.otherPerftests == nil && err == nil {
-		h.otherPerftests = map[disruption.Program]bool{}
-		maps.Copy(h.otherPerftests, perftests)
+		h.otherPerftests = perftests
 	}
 	h.Watched, h.Busy = true, work.Reason()
 	return err

@@ -30,8 +30,8 @@ func (t *task) borrow(ctx context.Context, mod *module.Module, hosts []*host, ar
 	return mod.RunFleet(ctx, fleet, calls).Update
 }
 
-// runChecks returns the hosts' machines, which tell their GPUs. If the run has not checked them it does so now, and keeps the findings only as causes.
-func (t *task) runChecks(ctx context.Context, hosts []*host) map[string]record.Machine {
+// runChecks sets the hosts' machines, which tell their GPUs. If the run has not checked them it does so now, and keeps the findings only as causes.
+func (t *task) runChecks(ctx context.Context, hosts []*host) {
 	t.machines = map[string]record.Machine{}
 	for _, known := range t.fleet.Known.Hosts {
 		if known.System != nil && known.System.Machine != nil {
@@ -46,7 +46,6 @@ func (t *task) runChecks(ctx context.Context, hosts []*host) map[string]record.M
 		}
 		t.known = slices.Concat(t.known, learnt.Findings)
 	}
-	return t.machines
 }
 
 // testPorts finds the layer, and the port, at which a slow host first falls: it runs perftest from host memory, and then from GPU memory.

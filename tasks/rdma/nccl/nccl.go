@@ -151,7 +151,7 @@ func peersOf(hosts []*host) []*collective.Host {
 // choose returns the sets of hosts that can run together, and gives the others their lack.
 func (t *task) choose(ctx context.Context) [][]*host {
 	hosts := t.present()
-	machines := t.runChecks(ctx, hosts)
+	t.runChecks(ctx, hosts)
 	candidates := lists.Map(hosts, (*host).candidate)
 	validation.RecallPorts(t.fleet, candidates)
 	selection := rdma.Select(candidates, "")
@@ -176,7 +176,7 @@ func (t *task) choose(ctx context.Context) [][]*host {
 	failures, joined := lists.Filter(t.known, record.Finding.Fails), map[string]string{}
 	for _, h := range hosts {
 		h.facts.Enter(&t.learnt)
-		h.equip(machines[h.Name], lists.Filter(h.facts.Ports, func(port *rdma.Port) bool { return slices.Contains(ports[h.Name], port) }))
+		h.equip(t.machines[h.Name], lists.Filter(h.facts.Ports, func(port *rdma.Port) bool { return slices.Contains(ports[h.Name], port) }))
 		if h.Err, h.lack = selection.Mistakes[h.Name], h.whyUnfit(t.steps.Job(h.Name)); h.lack != "" || h.Err != nil {
 			continue
 		}
@@ -191,7 +191,7 @@ func (t *task) choose(ctx context.Context) [][]*host {
 		if h.bySlurm {
 			launcher = "Slurm job " + t.steps.Job(h.Name)
 		}
-		h.peer.Kind = fmt.Sprintf("%d GPUs of the model %s, %s, %s, %s", h.peer.Ranks, cmp.Or(machines[h.Name].GPUDevice, "unknown"), fabric, launcher, strings.Join(h.Args.collectives(), " "))
+		h.peer.Kind = fmt.Sprintf("%d GPUs of the model %s, %s, %s, %s", h.peer.Ranks, cmp.Or(t.machines[h.Name].GPUDevice, "unknown"), fabric, launcher, strings.Join(h.Args.collectives(), " "))
 	}
 	return t.sortByKind(lists.Filter(hosts, func(h *host) bool { return h.peer.Kind != "" }))
 }

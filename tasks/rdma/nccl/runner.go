@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"rdmarun/internal/lists"
@@ -101,7 +102,8 @@ var trafficCounters = map[string]uint64{"counters/port_xmit_data": 4, "counters/
 
 // readTraffic returns the bytes that each port has sent and received. It also finds the hosts that have stopped answering.
 func readTraffic(ctx context.Context, hosts []*host) map[*rdma.Port]uint64 {
-	said := make([]answer.Answer, len(hosts))
+	var mutex sync.Mutex
+	counts := map[*rdma.Port]uint64{}
 	module.InParallel(hosts, func(h *host) {
 		var text strings.Builder
 		text.WriteString(answer.Writer + script.Assign("folder", h.Root+"/sys/class/infiniband"))
@@ -114,20 +116,20 @@ func readTraffic(ctx context.Context, hosts []*host) map[*rdma.Port]uint64 {
 		limited, cancel := context.WithTimeout(ctx, 4*answerWait)
 		defer cancel()
 		result, err := h.Run(limited, transport.Command{Script: text.String(), Brief: true})
-		if said[slices.Index(hosts, h)] = answer.Parse(string(result.Stdout)); err != nil && ctx.Err() == nil && h.Err == nil {
+		if err != nil && ctx.Err() == nil && h.Err == nil {
 			h.Err = module.UnreachableError("it stopped answering: " + strings.TrimPrefix(err.Error(), "context "))
 		}
-	})
-	counts := map[*rdma.Port]uint64{}
-	for i, h := range hosts {
+		said := answer.Parse(string(result.Stdout))
+		mutex.Lock()
+		defer mutex.Unlock()
 		for _, port := range h.peer.Ports {
 			for file, unit := range trafficCounters {
 				// An old card's counter sticks at 32 bits.
-				if count, err := strconv.ParseUint(said[i].Line(port.Name()+" "+file), 10, 64); err == nil && count != math.MaxUint32 {
+				if count, err := strconv.ParseUint(said.Line(port.Name()+" "+file), 10, 64); err == nil && count != math.MaxUint32 {
 					counts[port] += count * unit
 				}
 			}
 		}
-	}
+	})
 	return counts
 }

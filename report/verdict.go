@@ -155,12 +155,7 @@ func causes(findings []record.Finding) string {
 	const most, longest = 3, 60
 	named := lists.Map(lists.GroupBy(findings, func(f record.Finding) finding.Code { return f.Code }), func(alike []record.Finding) string {
 		culprits := lists.Distinct(lists.FlatMap(alike, record.Finding.Named))
-		links := lists.Distinct(lists.Filter(lists.Map(alike, func(f record.Finding) string {
-			if f.NamesHosts() {
-				return ""
-			}
-			return LinkCulprit(f)
-		}), func(text string) bool { return text != "" }))
+		links := lists.Distinct(lists.Filter(lists.Map(alike, LinkCulprit), func(text string) bool { return text != "" }))
 		switch title, ports, ends := alike[0].Code.Title(), record.FoldPorts(culprits), strings.Join(links, "; "); {
 		case len(ports) > longest:
 			return title + " on " + Count(len(lists.Distinct(lists.Map(culprits, record.HostOf))), "host")

@@ -33,7 +33,7 @@ func interruptible(parent context.Context, onSignal func()) (ctx context.Context
 		number, _ := received.(syscall.Signal)
 		onSignal()
 		cancel(exitSignal + exitStatus(number))
-		// timeout and its peers signal a process and then its group, which is one request.
+		// timeout and similar programs signal a process and then its group, which is one request.
 		time.Sleep(repeatGrace)
 	}()
 	return ctx, func() { cancel(nil) }

@@ -116,6 +116,9 @@ func (f Finding) Naming(culprits []string) Finding {
 // between switches is one fault, and stays whole.
 func (f Finding) Narrowed(culprits []string) Finding { return f.Split([][]string{culprits})[0] }
 
+// Statement is the summary without the culprits.
+func (f Finding) Statement() string { return cmp.Or(f.Problem, f.Summary) }
+
 // Split returns the finding as Narrowed to each of some parts, which share no culprit.
 func (f Finding) Split(parts [][]string) []Finding {
 	split, named := slices.Repeat([]Finding{f}, len(parts)), len(f.Named())

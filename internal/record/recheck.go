@@ -58,7 +58,14 @@ const (
 
 // Words writes the outcome for a reader.
 func (o Outcome) Words() string {
-	return strings.NewReplacer("_", " ", string(OutcomeFixed), "fixed", string(OutcomeHealthy), "healthy").Replace(string(o))
+	switch o {
+	case OutcomeFixed:
+		return "fixed"
+	case OutcomeHealthy:
+		return "healthy"
+	default:
+		return strings.ReplaceAll(string(o), "_", " ")
+	}
 }
 
 // Passed reports whether the port was measured and passed, if perhaps with a warning.

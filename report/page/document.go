@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"rdmarun/internal/record"
 	"rdmarun/internal/text/printable"
 	"rdmarun/report"
 )
@@ -69,12 +70,12 @@ func renderDocument[View any](name string, view View) (string, error) {
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"fold": foldWithSpaces, "figure": report.Figure, "count": report.Count, "thousands": report.Thousands, "duration": report.Duration, "diffLines": diffLines,
 		"sign":    func(status any) string { return sign(fmt.Sprint(status)) },
-		"words":   func(status any) string { return words(fmt.Sprint(status)) },
+		"words":   func(status any) string { return record.Outcome(fmt.Sprint(status)).Words() },
 		"clip":    func(text string) string { return clip(text, mostOutputBytes) },
 		"line":    func(text string) string { return clip(text, mostLineBytes) },
 		"day":     func(t time.Time) string { return t.Format("2 Jan 2006") },
 		"moment":  func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
-		"verdict": report.VerdictWord, "statement": statementOf,
+		"verdict": report.VerdictWord,
 	}).ParseFS(files, "html/*.html")
 	if err != nil {
 		return "", err

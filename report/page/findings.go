@@ -41,11 +41,6 @@ type place struct {
 	SwitchPorts                []string
 }
 
-// Statement is the summary without the culprits, which stand beside it.
-func (c findingCard) Statement() string { return statementOf(c.Finding) }
-
-func statementOf(f record.Finding) string { return cmp.Or(f.Problem, f.Summary) }
-
 // SwitchPort is where a lone culprit is cabled, or "".
 func (c findingCard) SwitchPort() string {
 	if len(c.Ports) != 1 || len(c.SwitchPorts) != 1 {

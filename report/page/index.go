@@ -87,11 +87,12 @@ func RenderIndex(folder Folder) (string, error) {
 		links[run.Run.ID] = run.Link()
 	}
 	rows := func(findings []record.OpenFinding, limit int) capped[findingRow] {
-		return capAt(lists.Map(findings, func(f record.OpenFinding) findingRow {
+		shown, left := report.Head(findings, limit)
+		return capped[findingRow]{lists.Map(shown, func(f record.OpenFinding) findingRow {
 			row := findingRow{Finding: f.Finding, Culprits: report.CulpritText(f.Finding), First: linkedRun{*f.Since, links[f.Since.ID]}, Last: linkedRun{f.Seen, links[f.Seen.ID]}}
 			row.Where = findingCard{Finding: f.Finding}.SwitchPort()
 			return row
-		}), limit)
+		}), left}
 	}
 	view.Faults, view.Warnings = rows(report.FoldOpen(status.Faults), indexOpen), rows(report.FoldOpen(slices.Concat(status.Acknowledged, status.Warnings)), indexOpen)
 	fixed := report.FoldOpen(lists.Map(folder.Repairs, func(r history.Repair) record.OpenFinding { return record.OpenFinding{Finding: r.Finding, Seen: r.By} }))

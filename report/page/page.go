@@ -141,11 +141,6 @@ func foldWithSpaces(names []string) string {
 	return strings.Join(hostlist.Split(hostlist.Fold(names), ','), ", ")
 }
 
-// words returns a status as an operator says it.
-func words(status string) string {
-	return cmp.Or(map[record.Outcome]string{record.OutcomeFixed: "fixed", record.OutcomeHealthy: "healthy"}[record.Outcome(status)], strings.ReplaceAll(status, "_", " "))
-}
-
 // sign returns the symbol that goes with a status's colour.
 func sign(status string) string {
 	switch status {

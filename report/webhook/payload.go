@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -118,7 +117,7 @@ func slackSections(outcome Outcome) [][]string {
 	known := lists.Filter(grave, func(f record.Finding) bool { return !f.New })
 	labelled := func(label string, findings []record.Finding) []string {
 		return lists.Map(report.FoldFindings(findings), func(f record.Finding) string {
-			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, string(f.Code), culpritAndPlace(f), cmp.Or(f.Problem, f.Summary))
+			return fmt.Sprintf("%s%s %s: %s: %s", label, f.Severity, string(f.Code), culpritAndPlace(f), f.Statement())
 		})
 	}
 	var stopped []string

@@ -84,7 +84,7 @@ type test struct {
 	Trace module.Trace `json:"trace"`
 }
 
-// text is stored as an object if it is not UTF-8, which JSON would fix.
+// text is stored as an object if it is not UTF-8, which JSON would alter.
 type text string
 
 type binary struct {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,7 +34,7 @@ func (q *checker) blame(culprit string, severity record.Severity, code finding.C
 // fold makes one finding of those that say the same of different culprits.
 func fold(found []record.Finding) []record.Finding {
 	return lists.Map(lists.GroupBy(found, func(f record.Finding) [4]string {
-		return [4]string{string(f.Severity), string(f.Code), cmp.Or(f.Problem, f.Summary), f.Fix}
+		return [4]string{string(f.Severity), string(f.Code), f.Statement(), f.Fix}
 	}), func(alike []record.Finding) record.Finding {
 		f := alike[0].Naming(lists.Distinct(lists.FlatMap(alike, record.Finding.Named)))
 		f.Evidence = abridge(lists.Distinct(lists.FlatMap(alike, func(f record.Finding) []string { return f.Evidence })))

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -132,7 +131,7 @@ func (q *checker) checkQoS(fabrics [][]*rdma.Port) {
 		for _, own := range lists.GroupBy(lists.Filter(differences, func(f record.Finding) bool { return !ignored(f) }), culprit) {
 			joined := own[0]
 			for _, other := range own[1:] {
-				joined.Extend("; " + cmp.Or(other.Problem, other.Summary))
+				joined.Extend("; " + other.Statement())
 				joined.Evidence = slices.Concat(joined.Evidence, other.Evidence)
 			}
 			q.found, named[culprit(joined)] = append(q.found, joined), true
